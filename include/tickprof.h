@@ -1,0 +1,189 @@
+/* tickprof: a sampling profiler to leave on in long-running services.
+ *
+ * Mark frames, link the library, and run with TICKPROF=1. Calls that can fail return 0 or -errno.
+ * No call changes errno or is a cancellation point. With -DTICKPROF_DISABLE every call compiles
+ * to nothing and no library is needed. */
+#ifndef TICKPROF_H
+#define TICKPROF_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include <tickprof/common.h>
+
+#ifdef TICKPROF_DISABLE
+#define TICKPROF_CALL_ TICKPROF_INLINE_
+#else
+#define TICKPROF_CALL_ TICKPROF_EXPORT_
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Frames. They are tracked whether or not sampling is on. ---- */
+
+/* A frame named after the function, until the block ends.
+ * Context: any thread; async-signal-safe. Must not span a co_await. */
+#define TICKPROF_FUNCTION() TICKPROF_SCOPE_(__func__, TICKPROF_SIGNATURE_, __COUNTER__)
+
+/* The same with a name, which must be a string literal. */
+#define TICKPROF_SCOPE(name) TICKPROF_SCOPE_("" name, "", __COUNTER__)
+
+typedef uint32_t tickprof_method_id;
+
+/* The ID of a name known only at run time. Strings are copied, up to 1023 bytes each; equal
+ * arguments give the same ID; file may be NULL. IDs stay valid for the life of the process.
+ * Context: any thread, before or after start; async-signal-safe.
+ * Return: the ID, which is that of "[overflow]" once names have filled their memory. */
+TICKPROF_CALL_ tickprof_method_id tickprof_method_register(const char *name, const char *file,
+							   unsigned line);
+
+/* Open a frame.
+ * Context: any thread; async-signal-safe. */
+TICKPROF_INLINE_ void tickprof_push(tickprof_method_id id);
+
+/* Close the newest frame. With none open, the mismatch is counted and nothing else happens.
+ * Context: any thread; async-signal-safe. */
+TICKPROF_INLINE_ void tickprof_pop(void);
+
+/* The number of open frames, those past the depth limit included.
+ * Context: any thread; async-signal-safe. */
+TICKPROF_INLINE_ unsigned tickprof_depth(void);
+
+/* Close frames until `depth` remain, after longjmp or a caught exception.
+ * Context: any thread; async-signal-safe. */
+TICKPROF_INLINE_ void tickprof_pop_to(unsigned depth);
+
+/* Take the pending sample, if there is one: a sampling point inside a long loop.
+ * Context: any thread; async-signal-safe. */
+TICKPROF_INLINE_ void tickprof_poll(void);
+
+/* ---- Labels ---- */
+
+#define TICKPROF_LABELS_MAX 16
+#define TICKPROF_LABEL_KEY_MAX 63
+#define TICKPROF_LABEL_VALUE_MAX 127
+
+/* Put a label on this thread's samples from now on; a NULL value clears it. Strings are copied.
+ * A longer value is cut between characters. Cuts and refusals are counted.
+ * Context: any thread; async-signal-safe.
+ * Return: 0; -EINVAL for an empty or overlong key; -ENOSPC with TICKPROF_LABELS_MAX set already;
+ * -EBUSY in a signal handler that interrupted the library, or on a thread it cannot track. */
+TICKPROF_CALL_ int tickprof_label_set(const char *key, const char *value);
+
+/* Context: any thread.
+ * Return: the label's value, valid until this thread's labels next change, or NULL. */
+TICKPROF_CALL_ const char *tickprof_label_get(const char *key);
+
+/* ---- Fibers: each has its own frames and labels, and may move between threads. ---- */
+
+struct tickprof_fiber;
+
+/* Context: any thread; calls malloc.
+ * Return: 0 or -ENOMEM. */
+TICKPROF_CALL_ int tickprof_fiber_create(struct tickprof_fiber **out);
+
+/* Call just before switching stacks: `to` is the fiber about to run, NULL the thread's own stack.
+ * Context: any thread; no lock, no allocation. */
+TICKPROF_CALL_ void tickprof_fiber_switch(struct tickprof_fiber *to);
+
+/* NULL is fine. The fiber must not be running on another thread.
+ * Context: any thread; calls free. */
+TICKPROF_CALL_ void tickprof_fiber_destroy(struct tickprof_fiber *fiber);
+
+/* ---- Starting and stopping ---- */
+
+/* Set on a chunk that needs no earlier one: a file or a stream may begin with it. */
+#define TICKPROF_CHUNK_FIRST 1U
+
+/* Receives each chunk, on a thread of the library. Chunks written end to end make a .tprof file.
+ * Return 0, or -errno to have the chunk counted as lost; the next one is then a first chunk. */
+typedef int tickprof_sink_fn(void *context, const void *chunk, size_t size, unsigned flags);
+
+/* Receives the library's rare messages, one line each without its newline, on any thread. */
+typedef void tickprof_log_fn(void *context, const char *message);
+
+enum tickprof_switch {
+	TICKPROF_DEFAULT,
+	TICKPROF_OFF,
+	TICKPROF_ON,
+	TICKPROF_AUTO
+};
+
+/* A zero field takes its value from the variable beside it, or else the default. */
+struct tickprof_opts {
+	uint32_t size;
+	uint32_t hz;		/* TICKPROF_HZ */
+	uint32_t max_depth;	/* TICKPROF_DEPTH */
+	uint32_t children;	/* TICKPROF_CHILDREN, an enum tickprof_switch */
+	uint32_t perf;		/* TICKPROF_PERF, an enum tickprof_switch */
+	uint32_t reserved;	/* must be zero */
+	uint64_t flush_ns;	/* TICKPROF_FLUSH */
+	uint64_t delay_ns;	/* TICKPROF_DELAY */
+	uint64_t rotate_ns;	/* TICKPROF_ROTATE_AGE */
+	uint64_t rotate_bytes;	/* TICKPROF_ROTATE_SIZE */
+	uint64_t disk_bytes;	/* TICKPROF_DISK */
+	uint64_t memory_bytes;	/* TICKPROF_MEMORY */
+	const char *out;	/* TICKPROF_OUT */
+	const char *service;	/* TICKPROF_SERVICE */
+	const char *labels;	/* TICKPROF_LABELS */
+	tickprof_sink_fn *sink; /* takes the place of `out` */
+	void *sink_context;
+	tickprof_log_fn *log; /* takes the place of standard error */
+	void *log_context;
+};
+
+#define TICKPROF_OPTS_INIT TICKPROF_SIZED_(tickprof_opts)
+
+/* Start sampling. NULL takes the environment and the defaults. Strings are copied.
+ * Context: any thread; not async-signal-safe.
+ * Return: 0; -EALREADY; -EINVAL for a bad option, named in the log; -E2BIG for an option that this
+ * version does not know; -EEXIST if another copy of the library is sampling; -EBUSY while the
+ * sink of the last run is still stuck; -ENOMEM; -EAGAIN. */
+TICKPROF_CALL_ int tickprof_start(const struct tickprof_opts *opts);
+
+/* Hand every sample so far to the sink.
+ * Context: any thread; waits up to 1 s; not async-signal-safe.
+ * Return: 0; -ESRCH when not sampling; -ETIMEDOUT; -EDEADLK in a callback; the sink's error. */
+TICKPROF_CALL_ int tickprof_flush(void);
+
+/* Flush and stop. This also happens at exit. After -ETIMEDOUT the stuck callback is still running,
+ * but no other call follows it.
+ * Context: any thread; waits up to 1 s; not async-signal-safe.
+ * Return: 0; -EALREADY when not sampling; -ETIMEDOUT; -EDEADLK in a callback; the sink's error. */
+TICKPROF_CALL_ int tickprof_stop(void);
+
+/* Counts run from the start of the process, or from the fork that made it. */
+struct tickprof_stats {
+	uint32_t size;
+	uint32_t running;
+	uint64_t samples;	     /* accepted by the sink */
+	uint64_t dropped_samples;    /* taken, and then lost */
+	uint64_t ticks;		     /* of the timer, which rests while every thread is blocked */
+	uint64_t late_ticks;	     /* more than half a period late, or skipped */
+	uint64_t median_interval_ns; /* between ticks; 0 while unknown */
+	uint64_t chunks;
+	uint64_t bytes;
+	uint64_t profiler_cpu_ns;	      /* of the library's threads, as of the last flush */
+	uint64_t losses[TICKPROF_LOSS_SLOTS]; /* by enum tickprof_loss */
+};
+
+#define TICKPROF_STATS_INIT TICKPROF_SIZED_(tickprof_stats)
+
+/* Fill in `stats`, whose size field must be set.
+ * Context: any thread; async-signal-safe.
+ * Return: 0 or -EINVAL. */
+TICKPROF_CALL_ int tickprof_stats_get(struct tickprof_stats *stats);
+
+#ifdef __cplusplus
+}
+#endif
+
+#ifdef TICKPROF_DISABLE
+#include <tickprof/disabled.h>
+#else
+#include <tickprof/inline.h>
+#endif
+
+#endif

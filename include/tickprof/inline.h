@@ -1,0 +1,182 @@
+/* The inline path of <tickprof.h>. It is compiled into programs, so these layouts and symbols are
+ * ABI for good. Do not use them directly. */
+#ifndef TICKPROF_INLINE_H
+#define TICKPROF_INLINE_H
+
+#ifndef TICKPROF_H
+#error "include <tickprof.h> instead"
+#endif
+
+#ifdef __cplusplus
+#define TICKPROF_SIGNATURE_ __PRETTY_FUNCTION__
+#define TICKPROF_CAST_(type, value) reinterpret_cast<type>(value)
+extern "C" {
+#else
+#define TICKPROF_SIGNATURE_ ""
+#define TICKPROF_CAST_(type, value) ((type)(value))
+#endif
+
+#define TICKPROF_ABI_FRAMES 1024
+
+/* The start of a thread's block, which the library owns and which outlives the thread. Whatever
+ * needs the thread's attention makes `*watch` differ from `seen`. */
+struct tickprof_abi_thread {
+	const uint64_t *watch;
+	uint64_t seen;
+	uint32_t depth;
+	uint32_t reserved;
+	/* A method ID, and above it the low half of the stack address at the push, which orders
+	 * the frame among native ones. */
+	uint64_t frames[TICKPROF_ABI_FRAMES];
+};
+
+/* One use of TICKPROF_FUNCTION or TICKPROF_SCOPE. */
+struct tickprof_abi_site {
+	const char *name;
+	const char *signature; /* in C++, where it supplies the name's class and namespace */
+	const char *file;
+	uint32_t line;
+	tickprof_method_id id; /* 0 until first use */
+};
+
+TICKPROF_EXPORT_ extern __thread struct tickprof_abi_thread *tickprof_abi_self
+	__attribute__((tls_model("initial-exec")));
+
+/* The slow halves. Each does the whole operation; those that open a frame return the old depth. */
+#define TICKPROF_SLOW_ TICKPROF_EXPORT_ __attribute__((cold, nothrow))
+TICKPROF_SLOW_ unsigned tickprof_abi_push(uint64_t frame);
+TICKPROF_SLOW_ unsigned tickprof_abi_enter(struct tickprof_abi_site *site, uint64_t place);
+TICKPROF_SLOW_ void tickprof_abi_leave(unsigned depth);
+TICKPROF_SLOW_ void tickprof_abi_pop_to(unsigned depth);
+
+#define TICKPROF_RARELY_(condition) __builtin_expect(!!(condition), 0)
+#define TICKPROF_LOAD_(object) __atomic_load_n(&(object), __ATOMIC_RELAXED)
+
+/* A fiber may resume on another thread, so the thread pointer must be read afresh each time. */
+TICKPROF_INLINE_ struct tickprof_abi_thread *tickprof_thread_(void)
+{
+#ifdef __aarch64__
+	struct tickprof_abi_thread *thread;
+	uint64_t offset;
+
+	__asm__ __volatile__("mrs %0, tpidr_el0\n\t"
+			     "adrp %1, :gottprel:tickprof_abi_self\n\t"
+			     "ldr %1, [%1, #:gottprel_lo12:tickprof_abi_self]\n\t"
+			     "ldr %0, [%0, %1]"
+			     : "=&r"(thread), "=&r"(offset));
+	return thread;
+#else
+	return TICKPROF_LOAD_(tickprof_abi_self);
+#endif
+}
+
+TICKPROF_INLINE_ uint64_t tickprof_place_(void)
+{
+#ifdef __x86_64__
+	uint64_t address;
+
+	__asm__("{movq %%rsp, %0|mov %0, rsp}" : "=r"(address));
+	return address << 32;
+#else
+	return TICKPROF_CAST_(uint64_t, __builtin_frame_address(0)) << 32;
+#endif
+}
+
+TICKPROF_INLINE_ int tickprof_wanted_(const struct tickprof_abi_thread *thread)
+{
+	return TICKPROF_LOAD_(*TICKPROF_LOAD_(thread->watch)) != thread->seen;
+}
+
+TICKPROF_INLINE_ void tickprof_store_(struct tickprof_abi_thread *thread, unsigned depth,
+				      uint64_t frame)
+{
+	__atomic_store_n(&thread->frames[depth], frame, __ATOMIC_RELAXED);
+	/* Hands the frame to the library's acquire when it copies a blocked thread's stack. */
+	__atomic_store_n(&thread->depth, depth + 1, __ATOMIC_RELEASE);
+	/* A signal handler that ran between those two stores has used the slot. */
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	__atomic_store_n(&thread->frames[depth], frame, __ATOMIC_RELAXED);
+}
+
+TICKPROF_INLINE_ unsigned tickprof_depth(void)
+{
+	return TICKPROF_LOAD_(tickprof_thread_()->depth);
+}
+
+TICKPROF_INLINE_ void tickprof_push(tickprof_method_id id)
+{
+	struct tickprof_abi_thread *thread = tickprof_thread_();
+	unsigned depth = thread->depth;
+
+	if (TICKPROF_RARELY_(tickprof_wanted_(thread) || depth >= TICKPROF_ABI_FRAMES))
+		tickprof_abi_push(tickprof_place_() | id);
+	else
+		tickprof_store_(thread, depth, tickprof_place_() | id);
+}
+
+TICKPROF_INLINE_ void tickprof_pop_to(unsigned depth)
+{
+	struct tickprof_abi_thread *thread = tickprof_thread_();
+
+	if (TICKPROF_RARELY_(tickprof_wanted_(thread) || depth > thread->depth))
+		tickprof_abi_pop_to(depth);
+	else
+		__atomic_store_n(&thread->depth, depth, __ATOMIC_RELAXED);
+}
+
+TICKPROF_INLINE_ void tickprof_pop(void)
+{
+	struct tickprof_abi_thread *thread = tickprof_thread_();
+	unsigned depth = thread->depth;
+
+	if (TICKPROF_RARELY_(tickprof_wanted_(thread) || depth == 0))
+		tickprof_abi_pop_to(depth ? depth - 1 : 1);
+	else
+		__atomic_store_n(&thread->depth, depth - 1, __ATOMIC_RELAXED);
+}
+
+TICKPROF_INLINE_ void tickprof_poll(void)
+{
+	struct tickprof_abi_thread *thread = tickprof_thread_();
+
+	if (TICKPROF_RARELY_(tickprof_wanted_(thread)))
+		tickprof_abi_pop_to(thread->depth);
+}
+
+TICKPROF_INLINE_ unsigned tickprof_enter_(struct tickprof_abi_site *site)
+{
+	struct tickprof_abi_thread *thread = tickprof_thread_();
+	unsigned depth = thread->depth;
+	tickprof_method_id id = TICKPROF_LOAD_(site->id);
+
+	if (TICKPROF_RARELY_(tickprof_wanted_(thread) || depth >= TICKPROF_ABI_FRAMES || !id))
+		return tickprof_abi_enter(site, tickprof_place_());
+	tickprof_store_(thread, depth, tickprof_place_() | id);
+	return depth;
+}
+
+TICKPROF_INLINE_ void tickprof_leave_(const volatile unsigned *saved)
+{
+	struct tickprof_abi_thread *thread = tickprof_thread_();
+	unsigned depth = *saved;
+
+	if (TICKPROF_RARELY_(tickprof_wanted_(thread) || thread->depth != depth + 1))
+		tickprof_abi_leave(depth);
+	else
+		__atomic_store_n(&thread->depth, depth, __ATOMIC_RELAXED);
+}
+
+/* Unless the saved depth is volatile, gcc warns of it in any function that calls setjmp. */
+#define TICKPROF_SCOPE_(name, signature, unique) TICKPROF_SCOPE_AT_(name, signature, unique)
+#define TICKPROF_SCOPE_AT_(name, signature, unique)                                                \
+	static struct tickprof_abi_site tickprof_site_##unique = { name, signature, __FILE__,      \
+								   __LINE__, 0 };                  \
+	const volatile unsigned tickprof_scope_##unique                                            \
+		__attribute__((cleanup(tickprof_leave_), unused)) =                                \
+			tickprof_enter_(&tickprof_site_##unique)
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,185 @@
+/* Reads .tprof files as one sequence of records in time order. pkg-config: tickprof-reader.
+ *
+ * Calls return 0 or -errno unless they say otherwise. A reader belongs to one thread at a time.
+ * Its memory depends on the names and stacks in use, not on the number of samples.
+ *
+ * The reader owns every struct that it hands out, and later versions may append fields. They are
+ * valid until the next call on the reader. The `user` fields alone are the caller's to write: each
+ * starts at zero and comes back whenever the same object does, so it can cache a look-up.
+ * Strings are never NULL, and are untrusted: any bytes but NUL. */
+#ifndef TICKPROF_READER_H
+#define TICKPROF_READER_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include <tickprof/common.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct tickprof_label {
+	const char *key;
+	const char *value;
+};
+
+struct tickprof_label_set {
+	uintptr_t user;
+	size_t count;
+	const struct tickprof_label *labels;
+};
+
+/* How CPU time was divided among stacks. */
+enum tickprof_cpu_method {
+	TICKPROF_CPU_UNKNOWN,
+	TICKPROF_CPU_CLOCKS,	    /* threads' CPU clocks */
+	TICKPROF_CPU_SWITCH_EVENTS, /* perf_event_open's context switches */
+};
+
+struct tickprof_process {
+	uintptr_t user;
+	uint32_t pid;
+	uint32_t parent_pid;
+	uint64_t start_monotonic_ns; /* of sampling; with host and pid, it identifies a run */
+	const char *service;
+	const char *host;
+	const char *program;
+	const char *version; /* of the library that wrote the file */
+	struct tickprof_label_set labels;
+	uint32_t max_depth;
+	/* These three are as of the current record. */
+	uint32_t cpu_method; /* an enum tickprof_cpu_method */
+	uint64_t period_ns;
+	uint64_t median_interval_ns; /* 0 while unknown */
+};
+
+struct tickprof_thread {
+	uintptr_t user;
+	uint32_t tid; /* 0 stands for threads that came and went unseen */
+	const char *name;
+};
+
+enum tickprof_function_kind {
+	TICKPROF_FUNCTION_EXPLICIT,
+	TICKPROF_FUNCTION_MARKER, /* the profiler's own, such as "[truncated]" */
+};
+
+struct tickprof_function {
+	uintptr_t user;
+	const char *name;
+	const char *file;
+	uint32_t line;
+	uint32_t kind; /* an enum tickprof_function_kind */
+};
+
+/* A stack is its innermost frame and the stack that called it. */
+struct tickprof_stack {
+	uintptr_t user;
+	struct tickprof_stack *caller; /* NULL at the root */
+	struct tickprof_function *function;
+	uint32_t depth; /* 1 at the root */
+};
+
+/* A run of samples with one stack, which covers the wall_ns before the record's time. */
+struct tickprof_sample {
+	struct tickprof_thread *thread;
+	struct tickprof_stack *stack;
+	struct tickprof_label_set *labels;
+	uint64_t count; /* 0 for time that is known without any sample */
+	uint64_t wall_ns;
+	uint64_t cpu_ns;
+};
+
+/* What happened since the process's previous record of this type. */
+struct tickprof_counters {
+	uint64_t ticks;
+	uint64_t late_ticks;
+	uint64_t profiler_cpu_ns;
+	uint64_t losses[TICKPROF_LOSS_SLOTS];
+};
+
+/* Pass over types that you do not know. */
+enum tickprof_record_type {
+	TICKPROF_RECORD_SAMPLE = 1,
+	TICKPROF_RECORD_COUNTERS,
+};
+
+struct tickprof_record {
+	uint32_t type;	  /* an enum tickprof_record_type */
+	uint64_t time_ns; /* since the Unix epoch */
+	uint64_t monotonic_ns;
+	struct tickprof_process *process;
+	const struct tickprof_sample *sample; /* each is NULL in records of other types */
+	const struct tickprof_counters *counters;
+};
+
+struct tickprof_reader;
+
+struct tickprof_reader_opts {
+	uint32_t size;
+	uint32_t reserved; /* must be zero */
+	/* Receives the cause of each failure, and a warning for each damaged part that is passed
+	 * over. Messages quote file names as they are. */
+	void (*log)(void *context, int is_error, const char *message);
+	void *log_context;
+};
+
+#define TICKPROF_READER_OPTS_INIT TICKPROF_SIZED_(tickprof_reader_opts)
+
+/* Each path is a file, plain or gzipped; a directory, searched to any depth; or "-" for standard
+ * input. What is appended to a file later is not read. `opts` may be NULL.
+ * Return: 0; -EBADMSG for a named file that is no profile; -EPROTONOSUPPORT for a newer format;
+ * the system's error. */
+TICKPROF_EXPORT_ int tickprof_reader_open(const char *const *paths, size_t count,
+					  const struct tickprof_reader_opts *opts,
+					  struct tickprof_reader **out);
+
+/* NULL is fine. */
+TICKPROF_EXPORT_ void tickprof_reader_close(struct tickprof_reader *reader);
+
+/* Return: 1 with a record, 0 at the end, or -errno. */
+TICKPROF_EXPORT_ int tickprof_reader_next(struct tickprof_reader *reader,
+					  const struct tickprof_record **out);
+
+/* Visit the remaining records, until `visit` returns nonzero. The cursor stays after that record.
+ * Return: 0 at the end, what `visit` returned, or -errno. */
+TICKPROF_EXPORT_ int tickprof_reader_each(struct tickprof_reader *reader,
+					  int (*visit)(void *context,
+						       const struct tickprof_record *record),
+					  void *context);
+
+/* Go to the first record at or after the time. Earlier chunks' samples are not inflated. */
+TICKPROF_EXPORT_ int tickprof_reader_seek(struct tickprof_reader *reader, uint64_t time_ns);
+
+/* Plain bytes: it may be saved, and used with another reader of the same profiles. */
+struct tickprof_position {
+	uint64_t opaque[4];
+};
+
+TICKPROF_EXPORT_ void tickprof_reader_tell(const struct tickprof_reader *reader,
+					   struct tickprof_position *position);
+TICKPROF_EXPORT_ int tickprof_reader_resume(struct tickprof_reader *reader,
+					    const struct tickprof_position *position);
+
+struct tickprof_reader_summary {
+	uint64_t files;
+	uint64_t chunks;
+	uint64_t bytes;
+	uint64_t first_ns; /* of the records, since the Unix epoch; 0 if there are none */
+	uint64_t last_ns;
+	/* These grow as the cursor moves. */
+	uint64_t bytes_read;
+	uint64_t sample_bytes_inflated;
+	uint64_t warnings;
+};
+
+/* Valid, and kept up to date, until the reader is closed. */
+TICKPROF_EXPORT_ const struct tickprof_reader_summary *
+tickprof_reader_summary_get(const struct tickprof_reader *reader);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,43 @@
+/* A wake-up that never blocks the ringer and is safe in a signal handler. The waiter reads the
+ * bell, checks its condition, and waits with what it read, so no ring is missed. */
+#ifndef TKP_BASE_BELL_H
+#define TKP_BASE_BELL_H
+
+#include <limits.h>
+#include <linux/futex.h>
+#include <stdatomic.h>
+#include <time.h>
+
+#include "base/sys.h"
+
+#define TKP_NEVER UINT64_MAX
+
+struct tkp_bell {
+	atomic_uint rings;
+};
+
+static inline unsigned tkp_bell_read(struct tkp_bell *bell)
+{
+	/* Pairs with the release in tkp_bell_ring(). */
+	return atomic_load_explicit(&bell->rings, memory_order_acquire);
+}
+
+static inline void tkp_bell_ring(struct tkp_bell *bell)
+{
+	/* Hands the ringer's earlier stores to the acquire in tkp_bell_read(). */
+	atomic_fetch_add_explicit(&bell->rings, 1, memory_order_release);
+	TKP_SYS(SYS_futex, &bell->rings, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+/* May return early. False means that the deadline, on the monotonic clock, has passed. */
+static inline bool tkp_bell_wait(struct tkp_bell *bell, unsigned read, uint64_t deadline_ns)
+{
+	struct timespec deadline = { (time_t)(deadline_ns / TKP_SECOND),
+				     (long)(deadline_ns % TKP_SECOND) };
+
+	TKP_SYS(SYS_futex, &bell->rings, FUTEX_WAIT_BITSET_PRIVATE, read,
+		deadline_ns == TKP_NEVER ? NULL : &deadline, NULL, FUTEX_BITSET_MATCH_ANY);
+	return tkp_now_ns() < deadline_ns;
+}
+
+#endif

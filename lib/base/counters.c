@@ -1,0 +1,3 @@
+#include "base/counters.h"
+
+_Atomic uint64_t tkp_counters[TKP_COUNTERS];

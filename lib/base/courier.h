@@ -1,0 +1,22 @@
+/* The timer and the flusher have descriptor tables of their own, out of the host's reach. What
+ * needs the host's table (standard error, the user's callbacks) they hand to the courier, the one
+ * thread of ours that shares it. */
+#ifndef TKP_BASE_COURIER_H
+#define TKP_BASE_COURIER_H
+
+#include <stdbool.h>
+
+/* Give the calling thread an empty table of its own, if the kernel allows it. */
+void tkp_leave_host_descriptors(void);
+bool tkp_has_own_descriptors(void);
+
+/* Run `errand` where the host's descriptors are, and wait for it. Of the threads that have left
+ * the host's table, only the flusher may call this. */
+void tkp_courier_run(void (*errand)(void *argument), void *argument);
+
+/* The courier's loop. It returns after tkp_courier_dismiss(). */
+void tkp_courier_serve(void);
+void tkp_courier_dismiss(void);
+void tkp_courier_reset(void);
+
+#endif

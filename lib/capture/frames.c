@@ -1,0 +1,72 @@
+/* The slow halves of push and pop. Each takes the pending sample before it changes the stack, so
+ * that ticks belong to the stack that was current when they fell. */
+#include "base/counters.h"
+#include "capture/methods.h"
+#include "capture/thread.h"
+
+/* Linking any of these from the static library brings the constructor that reads TICKPROF. */
+__attribute__((used)) static int (*const keep_constructor)(void) = tickprof_stop;
+
+static void set_depth(struct tkp_lane *lane, unsigned depth)
+{
+	/* Relaxed: the frames below it were published when they were pushed. */
+	__atomic_store_n(&lane->abi.depth, depth, __ATOMIC_RELAXED);
+}
+
+unsigned tickprof_abi_push(uint64_t frame)
+{
+	TKP_KEEP_ERRNO();
+	struct tkp_lane *lane = tkp_self();
+	unsigned depth;
+	bool locked;
+
+	if (!lane)
+		return 0;
+	locked = tkp_lane_lock(lane);
+	depth = lane->abi.depth;
+	if (depth < TICKPROF_ABI_FRAMES)
+		tickprof_store_(&lane->abi, depth, frame);
+	else
+		set_depth(lane, depth + 1);
+	if (locked)
+		tkp_lane_unlock(lane);
+	return depth;
+}
+
+unsigned tickprof_abi_enter(struct tickprof_abi_site *site, uint64_t place)
+{
+	TKP_KEEP_ERRNO();
+	tickprof_method_id id = __atomic_load_n(&site->id, __ATOMIC_RELAXED);
+
+	/* The lane comes first: an instrumented mmap may call back while the name is stored. */
+	if (!tkp_self())
+		return 0;
+	return tickprof_abi_push(place | (id ? id : tkp_site_register(site)));
+}
+
+static void pop_to(unsigned depth, bool ends_scope)
+{
+	TKP_KEEP_ERRNO();
+	struct tkp_lane *lane = tkp_self();
+	bool locked;
+
+	if (!lane)
+		return;
+	locked = tkp_lane_lock(lane);
+	if (ends_scope ? lane->abi.depth != depth + 1 : depth > lane->abi.depth)
+		tkp_count(TICKPROF_LOSS_UNBALANCED, 1);
+	if (ends_scope || depth <= lane->abi.depth)
+		set_depth(lane, depth);
+	if (locked)
+		tkp_lane_unlock(lane);
+}
+
+void tickprof_abi_leave(unsigned depth)
+{
+	pop_to(depth, true);
+}
+
+void tickprof_abi_pop_to(unsigned depth)
+{
+	pop_to(depth, false);
+}

@@ -1,0 +1,163 @@
+/* A lane is a thread's block: its frames, its labels, the counter that the timer adds to, and the
+ * ring that carries its samples to the flusher. Lanes are never unmapped. When a thread ends the
+ * next one takes its lane at once, ring and all, which is why each record names its thread.
+ *
+ * A lane is timed either by the timer or by its owner; see sample.c.
+ *
+ * A lane is awake or parked. The timer ticks those that are awake. Once a thread has left a tick
+ * untouched and used no CPU since, the timer parks its lane: it leaves a last tick pending and
+ * looks no more. The owner wakes the lane when it needs the timer again.
+ *
+ * While a tick is pending, or the owner keeps time, the stack changes only inside tkp_lane_lock(),
+ * apart from one inline operation already under way, which leaves it consistent. So the flusher
+ * can copy the stack of a blocked thread under the sequence count. */
+#ifndef TKP_CAPTURE_LANE_H
+#define TKP_CAPTURE_LANE_H
+
+#include <tickprof.h>
+
+#include "base/bell.h"
+#include "capture/ring.h"
+
+#define TKP_LANES_MAX 65536
+#define TKP_TICK_PARKED 1U /* the low bit of `tick`; the count is above it */
+#define TKP_LABEL_BYTES                                                                            \
+	(TICKPROF_LABELS_MAX * (TICKPROF_LABEL_KEY_MAX + TICKPROF_LABEL_VALUE_MAX + 2))
+
+/* Keys and values in turn, each with its NUL, sorted by key: equal sets are equal bytes. */
+struct tkp_labels {
+	uint32_t size;
+	char text[TKP_LABEL_BYTES];
+};
+
+enum tkp_timing_kind {
+	TKP_TIMED_BY_TIMER,
+	TKP_TIMED_WHILE_PARKED, /* the stack has not changed since the lane was parked */
+	TKP_TIMED_BY_OWNER,	/* nor since the owner last read its clocks */
+};
+
+/* How far a thread had come. A sample covers the ticks between its mark and the one before. */
+struct tkp_mark {
+	pid_t tid;
+	uint32_t hits; /* the lane's count of ticks that found it on a CPU */
+	uint64_t time_ns;
+	uint64_t born_ns; /* when the thread took the lane, and its CPU clock then */
+	uint64_t born_cpu_ns;
+	uint32_t hits_before; /* the count when the owner last looked */
+	enum tkp_timing_kind kind;
+	/* Unless the timer timed it: the clocks at that earlier moment, and the CPU clock now. */
+	uint64_t since_ns;
+	uint64_t since_cpu_ns;
+	uint64_t cpu_ns;
+};
+
+/* The frames and labels of a fiber that is not running. */
+struct tickprof_fiber {
+	uint32_t depth;
+	uint32_t capacity;
+	uint64_t *frames;
+	struct tkp_labels labels;
+};
+
+/* What the timer remembers of a lane; no one else touches it. */
+struct tkp_probe {
+	pid_t tid;
+	int status_fd; /* plus one, so that zero is none */
+	uint32_t visits;
+	uint32_t sequence;
+	uint32_t self_timed_ticks;
+	bool runnable;
+	bool ring_tried;
+	uint64_t preemptions;
+	uint64_t time_ns;
+	uint64_t cpu_ns;
+	const void *switches;
+};
+
+struct tkp_lane {
+	/* Stored by the timer, or with no timer running. The release on `tick` publishes the rest
+	 * to the acquire in tkp_lane_mark(). */
+	_Atomic uint64_t tick;
+	_Atomic uint64_t tick_ns; /* when the last tick was due; it may come a little early */
+	_Atomic uint64_t parked_cpu_ns;
+	_Atomic uint32_t hits;
+	uint32_t index; /* fixed */
+
+	_Alignas(64) struct tkp_probe probe;
+
+	/* Stored by the owner. Others read them between two reads of `sequence`. */
+	_Alignas(64) _Atomic uint32_t sequence; /* odd while locked */
+	_Atomic pid_t tid;			/* 0 while free */
+	atomic_int last_cpu;			/* a hint for the timer; relaxed */
+	atomic_bool self_timed;
+	_Atomic uint64_t segment_ns; /* if self-timed: the clocks when the stack last changed */
+	_Atomic uint64_t segment_cpu_ns;
+	_Atomic uint32_t hits_seen;
+	_Atomic uint64_t born_ns;
+	_Atomic uint64_t born_cpu_ns;
+	struct tkp_mark dropped; /* of the last sample that found no room; tid 0 if none is owed */
+	struct tkp_labels labels;
+
+	/* The owner's alone. */
+	uint64_t next_tick_ns;
+	uint64_t spent_until_ns; /* the allowance for keeping time is used up to here */
+	uintptr_t locked_at;
+	struct tickprof_fiber *fiber;
+	bool ending;
+
+	struct tkp_ring ring;
+	_Alignas(64) struct tickprof_abi_thread abi;
+
+	struct tickprof_fiber home; /* the thread's own stack, while a fiber runs */
+	uint64_t home_frames[TICKPROF_ABI_FRAMES];
+	uint64_t ring_words[TKP_RING_WORDS];
+};
+
+static inline struct tkp_lane *tkp_lane_of(struct tickprof_abi_thread *abi)
+{
+	return (struct tkp_lane *)((char *)abi - offsetof(struct tkp_lane, abi));
+}
+
+/* Whether the owner has a tick to take. */
+static inline bool tkp_lane_pending(struct tkp_lane *lane)
+{
+	/* Relaxed: a stale answer only puts off parking, or is caught by the sequence count. */
+	return atomic_load_explicit(&lane->tick, memory_order_relaxed) !=
+	       __atomic_load_n(&lane->abi.seen, __ATOMIC_RELAXED);
+}
+
+/* A free lane, now the caller's, or NULL. */
+struct tkp_lane *tkp_lane_claim(void);
+void tkp_lane_release(struct tkp_lane *lane);
+
+/* Lanes are numbered from 0. One that is still being made reads as NULL. */
+uint32_t tkp_lane_count(void);
+struct tkp_lane *tkp_lane_at(uint32_t index);
+
+/* The timer's side. */
+void tkp_lane_tick(struct tkp_lane *lane, uint64_t ticks, uint32_t hits, uint64_t due_ns);
+void tkp_lane_park(struct tkp_lane *lane, uint64_t cpu_ns);
+/* Returns how many lanes it visited. */
+uint32_t tkp_lanes_visit_awake(void (*visit)(void *context, struct tkp_lane *lane), void *context);
+/* Sleeps until a lane is awake, or the bell has rung since `read`. */
+void tkp_lanes_await_waking(unsigned read);
+extern struct tkp_bell tkp_timer_bell;
+/* Set while the timer wants to run for any busy thread, in order to measure its intervals. */
+extern atomic_bool tkp_timer_is_curious;
+
+void tkp_lane_wake(struct tkp_lane *lane);
+
+/* Returns the tick word that the mark stands for. The caller adds cpu_ns, and moves
+ * time_ns up to the present. */
+uint64_t tkp_lane_mark(struct tkp_lane *lane, struct tkp_mark *mark);
+
+static inline bool tkp_lane_is_self_timed(struct tkp_lane *lane)
+{
+	/* Relaxed: a hint for the timer, and read under the sequence count by the flusher. */
+	return atomic_load_explicit(&lane->self_timed, memory_order_relaxed);
+}
+
+/* In a forked child: only `survivor`, which may be NULL, still has a thread. */
+void tkp_lanes_after_fork(struct tkp_lane *survivor);
+
+#endif

@@ -1,0 +1,199 @@
+#include "capture/thread.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+#include "base/counters.h"
+#include "capture/sample.h"
+
+/* glibc allocates memory to hold the value of any later key. */
+#define KEYS_WITHOUT_MALLOC 32
+
+/* No `seen` ever equals this. */
+static const uint64_t always_different = UINT64_MAX;
+
+/* The inline path never writes to these two, since it always leaves for the slow one. */
+static const struct tickprof_abi_thread unattached = { .watch = &always_different };
+static const struct tickprof_abi_thread ignored = { .watch = &always_different };
+
+__thread struct tickprof_abi_thread *tickprof_abi_self __attribute__((tls_model("initial-exec"))) =
+	(struct tickprof_abi_thread *)&unattached;
+
+static pthread_key_t exit_key;
+static atomic_bool have_exit_key; /* publishes exit_key; sequentially consistent */
+
+static void (*deferred_call)(void);
+static _Atomic uint64_t deferred_until_ns; /* publishes deferred_call; sequentially consistent */
+
+static void set_self(const struct tickprof_abi_thread *abi)
+{
+	atomic_signal_fence(memory_order_seq_cst);
+	__atomic_store_n(&tickprof_abi_self, (struct tickprof_abi_thread *)abi, __ATOMIC_RELAXED);
+	atomic_signal_fence(memory_order_seq_cst);
+}
+
+void tkp_thread_ignore(void)
+{
+	set_self(&ignored);
+}
+
+static void begin_change(struct tkp_lane *lane)
+{
+	uint32_t sequence = atomic_load_explicit(&lane->sequence, memory_order_relaxed);
+
+	atomic_store_explicit(&lane->sequence, (sequence + 1) | 1, memory_order_relaxed);
+	/* Pairs with the acquire fence in tkp_sample_observe(). */
+	atomic_thread_fence(memory_order_release);
+}
+
+void tkp_lane_unlock(struct tkp_lane *lane)
+{
+	uint32_t sequence = atomic_load_explicit(&lane->sequence, memory_order_relaxed);
+	bool slow = tkp_lane_is_self_timed(lane) || atomic_load(&deferred_until_ns);
+
+	__atomic_store_n(&lane->abi.watch, slow ? &always_different : (const uint64_t *)&lane->tick,
+			 __ATOMIC_RELAXED);
+	/* Pairs with the acquire in tkp_sample_observe(). */
+	atomic_store_explicit(&lane->sequence, (sequence | 1) + 1, memory_order_release);
+	atomic_signal_fence(memory_order_seq_cst);
+	lane->locked_at = 0;
+}
+
+/* A handler runs deeper in the stack than what it interrupted, or on the alternate stack. If the
+ * caller is neither, a handler has left the earlier change by siglongjmp. */
+static bool interrupts_change(const struct tkp_lane *lane, uintptr_t here)
+{
+	stack_t alternate = { 0 };
+
+	if (!lane->locked_at)
+		return false;
+	return here < lane->locked_at || TKP_SYS(SYS_sigaltstack, NULL, &alternate) < 0 ||
+	       alternate.ss_flags & SS_ONSTACK;
+}
+
+bool tkp_lane_lock(struct tkp_lane *lane)
+{
+	uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+	uint64_t until_ns;
+
+	if (interrupts_change(lane, here))
+		return false;
+	lane->locked_at = here;
+	atomic_signal_fence(memory_order_seq_cst);
+	begin_change(lane);
+	until_ns = atomic_load(&deferred_until_ns);
+	tkp_sample_take(lane, until_ns != 0);
+	if (until_ns && tkp_now_ns() >= until_ns && tkp_threads_undefer())
+		deferred_call();
+	return true;
+}
+
+static struct tkp_lane *attach(void)
+{
+	struct tkp_lane *lane;
+
+	/* Whatever interrupts this, or is called from it, finds a thread without frames. */
+	set_self(&ignored);
+	lane = tkp_lane_claim();
+	if (!lane) {
+		tkp_count(TICKPROF_LOSS_THREAD, 1);
+		return NULL;
+	}
+	begin_change(lane);
+	lane->labels.size = 0;
+	lane->fiber = NULL;
+	lane->ending = false;
+	__atomic_store_n(&lane->abi.depth, 0, __ATOMIC_RELAXED);
+	__atomic_store_n(&lane->abi.seen, atomic_load(&lane->tick), __ATOMIC_RELAXED);
+	tkp_sample_begin(lane);
+	atomic_store(&lane->tid, tkp_gettid());
+	tkp_lane_unlock(lane);
+	if (atomic_load(&have_exit_key))
+		pthread_setspecific(exit_key, lane);
+	set_self(&lane->abi);
+	return lane;
+}
+
+static void detach(void *value)
+{
+	TKP_KEEP_ERRNO();
+	struct tkp_lane *lane = value;
+
+	/* Wait a round, so that the host's own destructors still have their frames. */
+	if (!lane->ending) {
+		lane->ending = true;
+		pthread_setspecific(exit_key, lane);
+		return;
+	}
+	set_self(&ignored);
+	begin_change(lane);
+	tkp_sample_take(lane, true);
+	tkp_sample_end(lane);
+	atomic_store(&lane->tid, 0);
+	tkp_lane_unlock(lane);
+	tkp_lane_release(lane);
+}
+
+struct tkp_lane *tkp_self_if_attached(void)
+{
+	struct tickprof_abi_thread *abi = tickprof_thread_();
+
+	return abi == &unattached || abi == &ignored ? NULL : tkp_lane_of(abi);
+}
+
+struct tkp_lane *tkp_self(void)
+{
+	return tickprof_thread_() == &unattached ? attach() : tkp_self_if_attached();
+}
+
+void tkp_threads_defer(uint64_t when_ns, void (*resume)(void))
+{
+	deferred_call = resume;
+	atomic_store(&deferred_until_ns, when_ns);
+	for (uint32_t index = 0; index < tkp_lane_count(); index++) {
+		struct tkp_lane *lane = tkp_lane_at(index);
+
+		if (lane)
+			tkp_lane_park(lane, 0);
+	}
+}
+
+void tkp_threads_retry(uint64_t when_ns)
+{
+	atomic_store(&deferred_until_ns, when_ns);
+}
+
+bool tkp_threads_undefer(void)
+{
+	return atomic_exchange(&deferred_until_ns, 0) != 0;
+}
+
+/* Without the key, lanes are taken back when their threads are found dead. */
+void tkp_threads_setup(void)
+{
+	if (pthread_key_create(&exit_key, detach) != 0)
+		return;
+	if (exit_key < KEYS_WITHOUT_MALLOC)
+		atomic_store(&have_exit_key, true);
+	else
+		pthread_key_delete(exit_key);
+}
+
+void tkp_threads_teardown(void)
+{
+	if (atomic_exchange(&have_exit_key, false))
+		pthread_key_delete(exit_key);
+}
+
+void tkp_threads_after_fork(void)
+{
+	struct tkp_lane *lane = tkp_self_if_attached();
+
+	tkp_threads_undefer();
+	tkp_lanes_after_fork(lane);
+	if (lane) {
+		tkp_ring_consume(&lane->ring, tkp_ring_head(&lane->ring));
+		tkp_sample_begin(lane);
+		__atomic_store_n(&lane->abi.watch, &always_different, __ATOMIC_RELAXED);
+	}
+}

@@ -1,0 +1,33 @@
+/* The calling thread and its lane, from the first push to the thread's end. */
+#ifndef TKP_CAPTURE_THREAD_H
+#define TKP_CAPTURE_THREAD_H
+
+#include "capture/lane.h"
+
+/* The caller's lane, claimed at first use. NULL on our own threads, on one that has ended, and
+ * without memory. */
+struct tkp_lane *tkp_self(void);
+struct tkp_lane *tkp_self_if_attached(void);
+
+/* The owner's changes to its lane go between these two, and the pending sample is taken first.
+ * It is no lock that anyone waits for: false means that the caller is a signal handler which
+ * interrupted such a change, and must not unlock. */
+bool tkp_lane_lock(struct tkp_lane *lane);
+void tkp_lane_unlock(struct tkp_lane *lane);
+
+/* Frames pushed on this thread from now on are ignored. */
+void tkp_thread_ignore(void);
+
+/* Have `resume` called from the first push or pop after `when_ns`. Until then every push and pop
+ * leaves the inline path, and if sampling is on the threads keep time themselves. */
+void tkp_threads_defer(uint64_t when_ns, void (*resume)(void));
+/* For `resume` itself: have it called once more. */
+void tkp_threads_retry(uint64_t when_ns);
+/* Calls that off. False if it was not pending any more. */
+bool tkp_threads_undefer(void);
+
+void tkp_threads_setup(void);
+void tkp_threads_teardown(void);
+void tkp_threads_after_fork(void);
+
+#endif

@@ -1,0 +1,51 @@
+/* What the flusher knows of each thread. An account's place in the array holds until the next
+ * sweep, which comes only between two windows. */
+#ifndef TKP_FLUSH_ACCOUNTS_H
+#define TKP_FLUSH_ACCOUNTS_H
+
+#include "base/arena.h"
+#include "base/procfs.h"
+#include "capture/methods.h"
+
+struct tkp_account {
+	pid_t tid;
+	char name[TKP_THREAD_NAME_SIZE];
+	bool has_lane;
+	bool ended;  /* it has given up its lane */
+	bool brief;  /* it ended having used too little CPU time to count on a hit */
+	bool missed; /* its CPU clock is gone */
+	bool dead;   /* and no record of it is still to come */
+	bool named;
+
+	/* How far its time has been turned into entries. */
+	uint32_t hits;
+	uint64_t ticks;
+	uint64_t cpu_ns;
+	uint64_t exact_cpu_ns;
+
+	int64_t owed_ns; /* CPU time that no entry has been given yet */
+	uint64_t hit_ns; /* what each of this window's hits is given */
+	uint32_t window_hits;
+	struct tkp_file_id written;
+	struct tkp_sample_context context; /* the encoder's, while context_chunk is current */
+	uint32_t context_chunk;
+};
+
+/* Account 0 has tid 0 and stands for the threads that have none. */
+struct tkp_accounts {
+	struct tkp_account *all;
+	uint32_t *slots;
+	uint32_t count;
+	uint32_t capacity;
+};
+
+void tkp_accounts_layout(struct tkp_accounts *accounts, struct tkp_arena *arena, size_t memory);
+/* The newest account with this ID, or NULL. */
+struct tkp_account *tkp_account_find(const struct tkp_accounts *accounts, pid_t tid);
+/* NULL if there is no room. */
+struct tkp_account *tkp_account_open(struct tkp_accounts *accounts, pid_t tid);
+void tkp_account_rename(struct tkp_account *account, const char name[TKP_THREAD_NAME_SIZE]);
+/* Closes the accounts of dead threads. */
+void tkp_accounts_sweep(struct tkp_accounts *accounts);
+
+#endif

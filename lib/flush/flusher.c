@@ -1,0 +1,105 @@
+#include "flush/flusher.h"
+
+#include "timer/probe.h"
+
+#define OBSERVE_TRIES 3
+
+static void close_window(struct tkp_flusher *flusher, bool last)
+{
+	struct tkp_timing timing = {
+		.period_ns = flusher->ledger.schedule.period_ns,
+		.median_ns = tkp_counter(TKP_MEDIAN_INTERVAL_NS),
+		.cpu_method = tkp_probe_method(),
+	};
+	int error;
+
+	tkp_ledger_settle(&flusher->ledger, last);
+	error = tkp_writer_write(&flusher->writer, &flusher->ledger, &timing);
+	if (error)
+		flusher->error = error;
+	if (tkp_ledger_turn_page(&flusher->ledger))
+		tkp_writer_restart(&flusher->writer);
+}
+
+static void make_room(struct tkp_flusher *flusher)
+{
+	if (!tkp_ledger_has_room(&flusher->ledger))
+		close_window(flusher, false);
+}
+
+static void drain_lane(struct tkp_flusher *flusher, struct tkp_lane *lane)
+{
+	uint64_t head = tkp_ring_head(&lane->ring);
+
+	while (tkp_sample_pop(lane, head, &flusher->sample)) {
+		make_room(flusher);
+		tkp_ledger_add(&flusher->ledger, &flusher->sample);
+	}
+}
+
+static void drain_all(struct tkp_flusher *flusher)
+{
+	for (uint32_t index = 0; index < tkp_lane_count(); index++) {
+		struct tkp_lane *lane = tkp_lane_at(index);
+
+		if (lane)
+			drain_lane(flusher, lane);
+	}
+}
+
+/* Takes the sample that a blocked or busy owner has not. Returns true if it passed over one. */
+static bool observe_lane(struct tkp_flusher *flusher, struct tkp_lane *lane, bool even_idle)
+{
+	const struct tkp_raw_header *header = &flusher->sample.header;
+	enum tkp_sight sight = TKP_SIGHT_NONE;
+	struct tkp_account *account;
+	struct tkp_mark dropped;
+
+	for (int tries = 0; tries < OBSERVE_TRIES && sight == TKP_SIGHT_NONE; tries++) {
+		drain_lane(flusher, lane);
+		sight = tkp_sample_observe(lane, &flusher->sample, &dropped);
+	}
+	if (sight == TKP_SIGHT_NONE)
+		return false;
+	make_room(flusher);
+	account = tkp_ledger_meet(&flusher->ledger, &header->mark);
+	if (dropped.tid)
+		tkp_ledger_add_lost(&flusher->ledger, &dropped);
+	if (sight != TKP_SIGHT_SAMPLE)
+		return false;
+	if (!even_idle && account && header->depth == 0 && header->mark.cpu_ns == account->cpu_ns)
+		return true;
+	tkp_ledger_add(&flusher->ledger, &flusher->sample);
+	return false;
+}
+
+static bool observe_all(struct tkp_flusher *flusher, bool even_idle)
+{
+	bool passed_over = false;
+
+	for (uint32_t index = 0; index < tkp_lane_count(); index++) {
+		struct tkp_lane *lane = tkp_lane_at(index);
+
+		if (lane)
+			passed_over |= observe_lane(flusher, lane, even_idle);
+	}
+	return passed_over;
+}
+
+int tkp_flusher_flush(struct tkp_flusher *flusher, bool last)
+{
+	flusher->error = 0;
+	/* Threads asleep outside any frame are no reason to write: their time can wait. */
+	if (observe_all(flusher, last) && flusher->ledger.count > 0)
+		observe_all(flusher, true);
+	drain_all(flusher);
+	close_window(flusher, last);
+	return flusher->error;
+}
+
+void tkp_flusher_drain(struct tkp_flusher *flusher)
+{
+	drain_all(flusher);
+	if (flusher->ledger.count > 0 && tkp_ledger_crowded(&flusher->ledger))
+		tkp_flusher_flush(flusher, false);
+}

@@ -1,0 +1,19 @@
+/* The flusher thread's work: drains the lanes into the ledger, and closes a window when it is
+ * crowded, at the flush period, on request and at the end. */
+#ifndef TKP_FLUSH_FLUSHER_H
+#define TKP_FLUSH_FLUSHER_H
+
+#include "flush/writer.h"
+
+struct tkp_flusher {
+	struct tkp_ledger ledger;
+	struct tkp_writer writer;
+	struct tkp_raw_sample sample;
+	int error; /* the sink's last, in the current flush */
+};
+
+void tkp_flusher_drain(struct tkp_flusher *flusher);
+/* Returns 0 or the sink's error. */
+int tkp_flusher_flush(struct tkp_flusher *flusher, bool last);
+
+#endif

@@ -1,0 +1,71 @@
+/* Turns raw samples into entries with a wall time and a CPU time, one window at a time.
+ *
+ * Wall time is a period for each tick. CPU time comes from each thread's own clock, so totals are
+ * exact and only the division among stacks is estimated: what a thread is known to have used in
+ * a long stay in one stack belongs to that stack, and the rest is shared among its hits. A tick in
+ * a shorter stay that the thread timed itself is as much of a hit as the stay was on a CPU. */
+#ifndef TKP_FLUSH_LEDGER_H
+#define TKP_FLUSH_LEDGER_H
+
+#include "capture/sample.h"
+#include "capture/schedule.h"
+#include "flush/accounts.h"
+#include "flush/tables.h"
+
+#define TKP_OWN_THREADS 3
+
+struct tkp_entry {
+	uint64_t time_ns;
+	uint64_t wall_ns;
+	uint64_t cpu_ns;
+	uint32_t count; /* of ticks; 0 for time that is known without any */
+	uint32_t hits;	/* in parts */
+	uint32_t account;
+	uint32_t stack;
+	uint32_t labels;
+};
+
+/* The flusher's alone once it runs. */
+struct tkp_ledger {
+	struct tkp_schedule schedule;
+	struct tkp_tables tables;
+	struct tkp_accounts accounts;
+	struct tkp_entry *entries;
+	uint32_t count;
+	uint32_t capacity;
+
+	pid_t own_threads[TKP_OWN_THREADS];
+	bool since_fork;
+	bool have_census;	   /* procfs lists the threads */
+	uint64_t own_cpu_ns;	   /* so far */
+	uint64_t explained_cpu_ns; /* the part of the process's CPU clock that is accounted for */
+};
+
+void tkp_ledger_layout(struct tkp_ledger *ledger, struct tkp_arena *arena, size_t memory);
+
+/* Before the threads start: parks every lane and notes where its thread stands. In a forked child
+ * there is no need, since everything so far is part of the run. */
+void tkp_ledger_open(struct tkp_ledger *ledger, bool since_fork);
+/* First thing in the flusher: notes where the threads without a lane stand. */
+void tkp_ledger_greet(struct tkp_ledger *ledger);
+
+/* Whether one more sample fits, which the next three calls rely on. */
+bool tkp_ledger_has_room(const struct tkp_ledger *ledger);
+bool tkp_ledger_crowded(const struct tkp_ledger *ledger);
+void tkp_ledger_add(struct tkp_ledger *ledger, const struct tkp_raw_sample *sample);
+void tkp_ledger_add_lost(struct tkp_ledger *ledger, const struct tkp_mark *mark);
+struct tkp_account *tkp_ledger_meet(struct tkp_ledger *ledger, const struct tkp_mark *mark);
+
+/* Ends the window: gives out the CPU time and sorts the entries by time. */
+void tkp_ledger_settle(struct tkp_ledger *ledger, bool last);
+/* Starts the next. Returns whether the tables were cleared. */
+bool tkp_ledger_turn_page(struct tkp_ledger *ledger);
+
+/* For settle.c: CPU time that has no tick, and so only a marker for a stack. */
+void tkp_ledger_add_unseen(struct tkp_ledger *ledger, const struct tkp_account *account,
+			   enum tkp_marker marker, uint64_t time_ns, uint64_t cpu_ns);
+/* For settle.c: the thread's CPU clock has reached `cpu_ns`. Returns how far it moved. */
+uint64_t tkp_ledger_advance(struct tkp_ledger *ledger, struct tkp_account *account,
+			    uint64_t cpu_ns);
+
+#endif

@@ -1,0 +1,164 @@
+/* The end of a window: reads every thread's CPU clock and divides the time among the entries. */
+#include "base/counters.h"
+#include "base/sort.h"
+#include "flush/ledger.h"
+
+/* CPU time waits for a hit to carry it. After this many periods, none is coming. */
+#define PATIENCE_PERIODS 8
+
+static bool is_own(const struct tkp_ledger *ledger, pid_t tid)
+{
+	for (size_t at = 0; at < TKP_OWN_THREADS; at++) {
+		if (ledger->own_threads[at] == tid)
+			return true;
+	}
+	return false;
+}
+
+static struct tkp_account *enrol(struct tkp_ledger *ledger, pid_t tid)
+{
+	if (is_own(ledger, tid) || tkp_account_find(&ledger->accounts, tid))
+		return NULL;
+	return tkp_account_open(&ledger->accounts, tid);
+}
+
+static void enrol_old_thread(void *context, pid_t tid)
+{
+	struct tkp_account *account = enrol(context, tid);
+
+	if (account)
+		tkp_thread_cpu_ns(tid, &account->cpu_ns);
+}
+
+static void enrol_new_thread(void *context, pid_t tid)
+{
+	enrol(context, tid);
+}
+
+void tkp_ledger_greet(struct tkp_ledger *ledger)
+{
+	ledger->have_census =
+		tkp_task_list(ledger->since_fork ? enrol_new_thread : enrol_old_thread, ledger) ==
+		0;
+}
+
+static void read_own_clocks(struct tkp_ledger *ledger)
+{
+	uint64_t total_ns = 0;
+	uint64_t used_ns;
+
+	for (size_t at = 0; at < TKP_OWN_THREADS; at++) {
+		uint64_t cpu_ns = 0;
+
+		tkp_thread_cpu_ns(ledger->own_threads[at], &cpu_ns);
+		total_ns += cpu_ns;
+	}
+	used_ns = tkp_excess(total_ns, ledger->own_cpu_ns);
+	ledger->own_cpu_ns += used_ns;
+	ledger->explained_cpu_ns += used_ns;
+	tkp_count(TKP_PROFILER_CPU_NS, used_ns);
+}
+
+static void read_clock(struct tkp_ledger *ledger, struct tkp_account *account)
+{
+	char name[TKP_THREAD_NAME_SIZE];
+	uint64_t used_ns;
+	uint64_t cpu_ns;
+
+	if (!tkp_thread_cpu_ns(account->tid, &cpu_ns) || cpu_ns < account->cpu_ns) {
+		/* Its last records may have reached its ring after the drain. */
+		account->dead = account->ended || !account->has_lane || account->missed;
+		account->missed = true;
+		return;
+	}
+	if (account->ended)
+		return;
+	used_ns = tkp_ledger_advance(ledger, account, cpu_ns);
+	account->owed_ns += (int64_t)used_ns;
+	if ((used_ns || !account->named) && tkp_task_name(account->tid, name))
+		tkp_account_rename(account, name);
+}
+
+/* The hits of brief threads stand for all brief threads, most of which were never hit. */
+static struct tkp_account *payer(struct tkp_ledger *ledger, struct tkp_account *account)
+{
+	return account->brief ? &ledger->accounts.all[0] : account;
+}
+
+static void pay_hits(struct tkp_ledger *ledger)
+{
+	for (uint32_t at = 1; at < ledger->accounts.count; at++) {
+		struct tkp_account *account = &ledger->accounts.all[at];
+		struct tkp_account *pool = payer(ledger, account);
+
+		if (pool != account) {
+			pool->owed_ns += account->owed_ns;
+			pool->window_hits += account->window_hits;
+			account->owed_ns = 0;
+		}
+	}
+	/* Equal shares compress to nothing; the remainder waits for the next window. */
+	for (uint32_t at = 0; at < ledger->accounts.count; at++) {
+		struct tkp_account *account = &ledger->accounts.all[at];
+
+		account->hit_ns = account->window_hits && account->owed_ns > 0
+					  ? (uint64_t)account->owed_ns / account->window_hits
+					  : 0;
+		account->owed_ns -= (int64_t)(account->hit_ns * account->window_hits);
+	}
+	for (struct tkp_entry *entry = ledger->entries; entry < ledger->entries + ledger->count;
+	     entry++)
+		entry->cpu_ns +=
+			entry->hits * payer(ledger, &ledger->accounts.all[entry->account])->hit_ns;
+}
+
+static void write_off(struct tkp_ledger *ledger, struct tkp_account *account, bool last,
+		      uint64_t now_ns)
+{
+	bool frameless = account->tid && !account->has_lane;
+	uint64_t patience_ns = ledger->schedule.period_ns * (frameless ? 1 : PATIENCE_PERIODS);
+
+	if (last || account->ended || account->dead)
+		patience_ns = TKP_US * 100;
+	if (account->owed_ns >= (int64_t)patience_ns) {
+		tkp_ledger_add_unseen(ledger, account,
+				      frameless ? TKP_MARKER_NO_FRAME : TKP_MARKER_UNSAMPLED,
+				      now_ns, (uint64_t)account->owed_ns);
+		account->owed_ns = 0;
+	}
+	account->window_hits = 0;
+}
+
+static bool is_earlier(const void *a, const void *b)
+{
+	const struct tkp_entry *first = a;
+	const struct tkp_entry *second = b;
+
+	return first->time_ns != second->time_ns ? first->time_ns < second->time_ns
+						 : first->account < second->account;
+}
+
+void tkp_ledger_settle(struct tkp_ledger *ledger, bool last)
+{
+	/* Read before its parts, so that what they use meanwhile cannot look unexplained. */
+	uint64_t process_ns = tkp_process_cpu_ns();
+	uint64_t now_ns = tkp_now_ns();
+	uint64_t unexplained_ns;
+
+	if (ledger->have_census)
+		ledger->have_census = tkp_task_list(enrol_new_thread, ledger) == 0;
+	for (uint32_t at = 1; at < ledger->accounts.count; at++)
+		read_clock(ledger, &ledger->accounts.all[at]);
+	read_own_clocks(ledger);
+	pay_hits(ledger);
+	for (uint32_t at = 0; at < ledger->accounts.count; at++)
+		write_off(ledger, &ledger->accounts.all[at], last, now_ns);
+	unexplained_ns = tkp_excess(process_ns, ledger->explained_cpu_ns);
+	if (unexplained_ns >= (last ? TKP_MS : ledger->schedule.period_ns)) {
+		tkp_ledger_add_unseen(ledger, &ledger->accounts.all[0], TKP_MARKER_NO_FRAME, now_ns,
+				      unexplained_ns);
+		ledger->explained_cpu_ns += unexplained_ns;
+	}
+	_Static_assert(sizeof *ledger->entries <= TKP_SORT_ITEM_MAX, "entries can be sorted");
+	tkp_sort(ledger->entries, ledger->count, sizeof *ledger->entries, is_earlier);
+}

@@ -1,0 +1,42 @@
+/* Sends a settled window to the sink as compressed chunks, and decides which are first chunks. */
+#ifndef TKP_FLUSH_WRITER_H
+#define TKP_FLUSH_WRITER_H
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include "flush/encoder.h"
+#include "sink/sink.h"
+
+struct tkp_writer {
+	const struct tkp_settings *settings;
+	struct tkp_sink *sink;
+	struct tkp_process process;
+	struct tkp_encoder encoder;
+	struct tkp_chunk_header header; /* of the next chunk; sequence 0 makes it a first one */
+	uint64_t bytes_since_first;
+
+	z_stream zlib;
+	struct tkp_arena zlib_arena;
+	uint8_t *chunk;
+
+	uint64_t reported[TKP_COUNTERS]; /* the counters as of the last chunk that arrived */
+};
+
+void tkp_writer_layout(struct tkp_writer *writer, struct tkp_arena *arena,
+		       const struct tkp_settings *settings, struct tkp_sink *sink);
+/* Before the threads start: earlier counts are no part of this run, unless it goes back to a fork.
+ */
+void tkp_writer_open(struct tkp_writer *writer, uint64_t start_ns, bool since_fork);
+
+/* Writes nothing if there is neither an entry nor a loss to tell of. Entries that the sink does
+ * not take are counted as lost, and its error is returned. */
+int tkp_writer_write(struct tkp_writer *writer, struct tkp_ledger *ledger,
+		     const struct tkp_timing *timing);
+
+static inline void tkp_writer_restart(struct tkp_writer *writer)
+{
+	writer->header.sequence = 0;
+}
+
+#endif

@@ -1,0 +1,158 @@
+/* Decodes a chunk's events. */
+#include "reader/stream.h"
+
+#include <stdlib.h>
+
+struct tkp_stream *tkp_stream_open(struct tkp_catalog *catalog, const struct tkp_extent *extents,
+				   size_t count, uint64_t from_ns)
+{
+	struct tkp_stream *stream = calloc(1, sizeof *stream);
+
+	if (!stream)
+		return NULL;
+	stream->tables_id = extents->tables_id;
+	stream->catalog = catalog;
+	stream->from_ns = from_ns;
+	stream->extent = extents;
+	stream->extents_end = extents + count;
+	stream->offset = extents->start;
+	stream->record.time_ns = extents->first_ns;
+	stream->record.process = &stream->definitions.process;
+	tkp_definitions_init(&stream->definitions);
+	return stream;
+}
+
+void tkp_stream_close(struct tkp_stream *stream)
+{
+	tkp_definitions_free(&stream->definitions);
+	free(stream->inflated.bytes);
+	free(stream);
+}
+
+static void set_record(struct tkp_stream *stream, enum tickprof_record_type type,
+		       uint64_t monotonic_ns)
+{
+	struct tickprof_record *record = &stream->record;
+
+	record->type = type;
+	record->monotonic_ns = tkp_min(monotonic_ns, stream->header.last_ns);
+	record->time_ns =
+		tkp_max(record->time_ns, tkp_real_time(&stream->header, record->monotonic_ns));
+	record->sample = type == TICKPROF_RECORD_SAMPLE ? &stream->sample : NULL;
+	record->counters = type == TICKPROF_RECORD_COUNTERS ? &stream->counters : NULL;
+}
+
+static void switch_thread(struct tkp_stream *stream, uint64_t id)
+{
+	struct tkp_definitions *definitions = &stream->definitions;
+	struct tkp_thread *thread =
+		tkp_defined(definitions, TKP_THREADS, id, &definitions->unknown_thread);
+
+	stream->thread = thread;
+	if (thread->context_record == stream->samples_record)
+		return;
+	thread->context_record = stream->samples_record;
+	thread->context = (struct tkp_sample_context){ 0 };
+	thread->stack = &definitions->unknown_stack;
+	thread->labels = &definitions->no_labels;
+}
+
+static bool read_sample(struct tkp_stream *stream)
+{
+	struct tkp_definitions *definitions = &stream->definitions;
+	struct tickprof_sample *sample = &stream->sample;
+	struct tkp_input *in = &stream->samples;
+	uint8_t flags = *in->at++;
+	struct tkp_thread *thread;
+
+	stream->sample_ns += tkp_get_number(in) * TKP_US;
+	if (flags & TKP_SAMPLE_THREAD)
+		switch_thread(stream, tkp_get_number(in));
+	thread = stream->thread;
+	if (flags & TKP_SAMPLE_STACK)
+		thread->stack = tkp_defined(definitions, TKP_STACKS, tkp_get_number(in),
+					    &definitions->unknown_stack);
+	if (flags & TKP_SAMPLE_LABELS)
+		thread->labels = tkp_defined(definitions, TKP_LABEL_SETS, tkp_get_number(in),
+					     &definitions->no_labels);
+	sample->thread = &thread->public;
+	sample->stack = thread->stack;
+	sample->labels = thread->labels;
+	sample->count = flags & TKP_SAMPLE_COUNT ? tkp_get_number(in) : 1;
+	sample->wall_ns = flags & TKP_SAMPLE_WALL ? tkp_get_number(in)
+						  : sample->count * thread->context.wall_each_ns;
+	if (flags & TKP_SAMPLE_CPU)
+		sample->cpu_ns = tkp_get_number(in);
+	else
+		sample->cpu_ns =
+			flags & TKP_SAMPLE_IDLE ? 0 : sample->count * thread->context.cpu_each_ns;
+	tkp_sample_context_learn(&thread->context, sample->count, sample->wall_ns, sample->cpu_ns);
+	if (flags & 0x80)
+		tkp_input_fail(in);
+	set_record(stream, TICKPROF_RECORD_SAMPLE, stream->sample_ns);
+	return !in->bad;
+}
+
+static bool read_counters(struct tkp_stream *stream, struct tkp_input *in)
+{
+	struct tickprof_counters *counters = &stream->counters;
+	uint64_t causes;
+
+	*counters = (struct tickprof_counters){ 0 };
+	counters->ticks = tkp_get_number(in);
+	counters->late_ticks = tkp_get_number(in);
+	counters->profiler_cpu_ns = tkp_get_number(in);
+	causes = tkp_min(tkp_get_number(in), TICKPROF_LOSS_SLOTS);
+	for (size_t cause = 0; cause < causes; cause++)
+		counters->losses[cause] = tkp_get_number(in);
+	set_record(stream, TICKPROF_RECORD_COUNTERS, stream->header.last_ns);
+	return !in->bad;
+}
+
+enum step {
+	STEP_RECORD,
+	STEP_NOTHING,
+	STEP_MALFORMED
+};
+
+static enum step read_event(struct tkp_stream *stream)
+{
+	uint64_t type = tkp_get_number(&stream->events);
+	struct tkp_input payload = tkp_get_span(&stream->events);
+
+	if (payload.bad)
+		return STEP_MALFORMED;
+	if (type == TKP_RECORD_COUNTERS)
+		return read_counters(stream, &payload) ? STEP_RECORD : STEP_MALFORMED;
+	if (type == TKP_RECORD_SAMPLES) {
+		stream->samples = payload;
+		stream->samples_record++;
+		stream->sample_ns = stream->header.first_ns;
+		switch_thread(stream, 0);
+	}
+	return STEP_NOTHING;
+}
+
+int tkp_stream_advance(struct tkp_stream *stream)
+{
+	for (;;) {
+		enum step step = STEP_NOTHING;
+
+		if (tkp_input_more(&stream->samples)) {
+			step = read_sample(stream) ? STEP_RECORD : STEP_MALFORMED;
+		} else if (tkp_input_more(&stream->events)) {
+			step = read_event(stream);
+		} else {
+			int loaded = tkp_stream_load_chunk(stream);
+
+			if (loaded <= 0)
+				return loaded;
+		}
+		if (step == STEP_RECORD && stream->record.time_ns >= stream->from_ns)
+			return 1;
+		if (step == STEP_MALFORMED) {
+			tkp_stream_warn(stream, "is malformed", "the rest of it is lost");
+			tkp_input_fail(&stream->events);
+		}
+	}
+}

@@ -1,0 +1,13 @@
+/* A process may hold several copies of the library: one linked statically, say, and one in a
+ * plugin. Only one may sample. They find each other through an ELF note, which needs neither
+ * exported symbols nor procfs. */
+#ifndef TKP_SESSION_COPIES_H
+#define TKP_SESSION_COPIES_H
+
+#include <stdbool.h>
+
+/* False if another copy holds the claim. */
+bool tkp_copy_claim(void);
+void tkp_copy_release(void);
+
+#endif

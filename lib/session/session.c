@@ -1,0 +1,299 @@
+/* Start, flush and stop, and the moments that do the same by themselves: load, fork and exit. */
+#include <pthread.h>
+
+#include "base/counters.h"
+#include "base/log.h"
+#include "capture/sample.h"
+#include "capture/thread.h"
+#include "session/copies.h"
+#include "session/run.h"
+
+#define PATIENCE_NS TKP_SECOND
+/* A child that goes straight on to exec or unshare must find itself without threads. */
+#define FORK_GRACE_NS (20 * TKP_MS)
+
+enum state {
+	OFF,
+	DELAYED, /* started, but without threads until TICKPROF_DELAY is over */
+	FORKED,	 /* the same, for FORK_GRACE_NS */
+	ON,
+};
+
+/* The session lock is a word, because a forked child must be able to reset it, and every wait for
+ * it has a deadline. The atomics are sequentially consistent. */
+static struct {
+	atomic_bool locked;
+	struct tkp_bell unlocked;
+	/* Stored under the lock. */
+	_Atomic enum state state;
+	_Atomic pid_t pid; /* tells a child made by vfork or clone from the process itself */
+	struct tkp_settings settings;
+	uint64_t resume_ns;
+	pthread_key_t main_key;
+	bool have_main_key;
+} session;
+
+struct guard {
+	bool held;
+	int cancel_state;
+};
+
+static struct guard lock(uint64_t deadline_ns)
+{
+	struct guard guard = { 0 };
+	unsigned read;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard.cancel_state);
+	do {
+		read = tkp_bell_read(&session.unlocked);
+		guard.held = !atomic_exchange(&session.locked, true);
+	} while (!guard.held && tkp_bell_wait(&session.unlocked, read, deadline_ns));
+	return guard;
+}
+
+static void unlock(const struct guard *guard)
+{
+	if (guard->held) {
+		atomic_store(&session.locked, false);
+		tkp_bell_ring(&session.unlocked);
+	}
+	pthread_setcancelstate(guard->cancel_state, NULL);
+}
+
+#define LOCK_UNTIL_RETURN(guard, deadline_ns)                                                      \
+	const struct guard guard __attribute__((cleanup(unlock))) = lock(deadline_ns)
+
+static enum state current_state(void)
+{
+	return atomic_load(&session.pid) == tkp_getpid() ? atomic_load(&session.state) : OFF;
+}
+
+static void switch_off(void)
+{
+	tkp_threads_undefer();
+	tkp_sampling_stop();
+	atomic_store(&session.state, OFF);
+	tkp_copy_release();
+}
+
+static int begin_run(void)
+{
+	int error = tkp_run_begin(&session.settings, atomic_load(&session.state) == FORKED);
+
+	if (error) {
+		tkp_log("cannot start sampling: %s", tkp_error_text(error));
+		switch_off();
+	} else {
+		tkp_threads_undefer();
+		atomic_store(&session.state, ON);
+	}
+	return error;
+}
+
+static bool is_waiting(void)
+{
+	enum state state = current_state();
+
+	return state == DELAYED || state == FORKED;
+}
+
+/* Called from a push or a pop, which must not wait. */
+static void resume(void)
+{
+	LOCK_UNTIL_RETURN(guard, 0);
+
+	if (!is_waiting())
+		return;
+	if (guard.held)
+		begin_run();
+	else
+		tkp_threads_retry(tkp_now_ns() + TKP_MS);
+}
+
+static void defer(enum state state, uint64_t wait_ns)
+{
+	session.resume_ns = tkp_now_ns() + wait_ns;
+	atomic_store(&session.state, state);
+	tkp_threads_defer(session.resume_ns, resume);
+}
+
+static void main_thread_left(void *unused)
+{
+	TKP_KEEP_ERRNO();
+
+	(void)unused;
+	tkp_run_watch_for_last_thread();
+}
+
+static void watch_main_thread(void)
+{
+	if (tkp_gettid() != tkp_getpid())
+		return;
+	if (!session.have_main_key)
+		session.have_main_key =
+			pthread_key_create(&session.main_key, main_thread_left) == 0;
+	if (session.have_main_key)
+		pthread_setspecific(session.main_key, &session);
+}
+
+static int start(const struct tickprof_opts *opts)
+{
+	int error;
+
+	if (is_waiting() || (current_state() == ON && tkp_run_exists()))
+		return -EALREADY;
+	if (tkp_run_exists())
+		return -EBUSY;
+	tkp_log_route(opts->log, opts->log_context);
+	if (!tkp_copy_claim()) {
+		tkp_log("another copy of the library is sampling this process; this one stays off");
+		return -EEXIST;
+	}
+	atomic_store(&session.state, OFF);
+	atomic_store(&session.pid, tkp_getpid());
+	error = tkp_settings_load(opts, &session.settings);
+	if (error) {
+		switch_off();
+		return error;
+	}
+	watch_main_thread();
+	if (!session.settings.opts.delay_ns)
+		return begin_run();
+	defer(DELAYED, session.settings.opts.delay_ns);
+	return 0;
+}
+
+int tickprof_start(const struct tickprof_opts *given)
+{
+	TKP_KEEP_ERRNO();
+	struct tickprof_opts opts = { 0 };
+	int error = given ? tkp_import_sized(&opts, sizeof opts, given) : 0;
+
+	if (error || opts.reserved)
+		return error ? error : -E2BIG;
+	if (tkp_run_owns_caller())
+		return -EALREADY;
+	LOCK_UNTIL_RETURN(guard, tkp_now_ns() + 2 * PATIENCE_NS);
+	return guard.held ? start(&opts) : -EBUSY;
+}
+
+int tickprof_flush(void)
+{
+	TKP_KEEP_ERRNO();
+	uint64_t deadline_ns = tkp_now_ns() + PATIENCE_NS;
+
+	if (tkp_run_owns_caller())
+		return -EDEADLK;
+	if (current_state() == FORKED) {
+		LOCK_UNTIL_RETURN(guard, deadline_ns);
+
+		if (guard.held && current_state() == FORKED)
+			begin_run();
+	}
+	if (current_state() == DELAYED)
+		return 0;
+	return current_state() == ON && tkp_run_is_live() ? tkp_run_flush(deadline_ns) : -ESRCH;
+}
+
+/* Most children that end this early have nothing to say, and need no threads to say it. */
+static bool child_has_samples(void)
+{
+	struct tkp_schedule schedule = tkp_sampling_schedule();
+
+	return tkp_lane_count() > 0 && tkp_ticks_due(&schedule, tkp_now_ns()) > 0;
+}
+
+int tickprof_stop(void)
+{
+	TKP_KEEP_ERRNO();
+	uint64_t deadline_ns = tkp_now_ns() + PATIENCE_NS;
+	int result = 0;
+
+	if (current_state() == OFF)
+		return -EALREADY;
+	if (tkp_run_owns_caller())
+		return -EDEADLK;
+	LOCK_UNTIL_RETURN(guard, deadline_ns);
+	if (!guard.held)
+		return -ETIMEDOUT;
+	if (current_state() == OFF)
+		return -EALREADY;
+	if (current_state() == FORKED && child_has_samples())
+		begin_run();
+	if (current_state() == ON)
+		result = tkp_run_end(deadline_ns);
+	switch_off();
+	return result;
+}
+
+int tickprof_stats_get(struct tickprof_stats *stats)
+{
+	TKP_KEEP_ERRNO();
+	struct tickprof_stats now = {
+		.running = is_waiting() || (current_state() == ON && tkp_run_is_live()),
+		.samples = tkp_counter(TKP_SAMPLES),
+		.ticks = tkp_counter(TKP_TICKS),
+		.late_ticks = tkp_counter(TKP_LATE_TICKS),
+		.median_interval_ns = tkp_counter(TKP_MEDIAN_INTERVAL_NS),
+		.chunks = tkp_counter(TKP_CHUNKS),
+		.bytes = tkp_counter(TKP_BYTES),
+		.profiler_cpu_ns = tkp_counter(TKP_PROFILER_CPU_NS),
+	};
+
+	if (!stats || stats->size < sizeof stats->size)
+		return -EINVAL;
+	for (unsigned cause = 0; cause < TICKPROF_LOSS_SLOTS; cause++)
+		now.losses[cause] = tkp_counter(cause);
+	now.dropped_samples =
+		now.losses[TICKPROF_LOSS_BUFFER_FULL] + now.losses[TICKPROF_LOSS_SINK];
+	now.size = stats->size;
+	memset(stats, 0, now.size);
+	memcpy(stats, &now, tkp_min(now.size, sizeof now));
+	return 0;
+}
+
+static void after_fork_in_child(void)
+{
+	TKP_KEEP_ERRNO();
+	uint64_t now_ns = tkp_now_ns();
+	enum state state = atomic_load(&session.state);
+	bool follow = state != OFF && session.settings.opts.children == TICKPROF_ON &&
+		      !tkp_run_owns_caller();
+
+	atomic_store(&session.locked, false);
+	atomic_store(&session.pid, tkp_getpid());
+	for (unsigned counter = 0; counter < TKP_COUNTERS; counter++)
+		tkp_counter_set(counter, 0);
+	tkp_run_after_fork();
+	if (follow && state != DELAYED)
+		tkp_run_start_sampling(&session.settings);
+	tkp_threads_after_fork();
+	if (!follow) {
+		switch_off();
+		return;
+	}
+	watch_main_thread();
+	if (state == DELAYED)
+		defer(DELAYED, tkp_max(tkp_excess(session.resume_ns, now_ns), FORK_GRACE_NS));
+	else
+		defer(FORKED, FORK_GRACE_NS);
+}
+
+/* The earliest priority open to us, so that a statically linked host's own constructors and
+ * destructors are profiled. */
+__attribute__((constructor(101))) static void load(void)
+{
+	TKP_KEEP_ERRNO();
+
+	tkp_threads_setup();
+	if (pthread_atfork(NULL, NULL, after_fork_in_child) == 0 && tkp_settings_autostart())
+		tickprof_start(NULL);
+}
+
+__attribute__((destructor(101))) static void unload(void)
+{
+	tickprof_stop();
+	tkp_threads_teardown();
+	if (session.have_main_key)
+		pthread_key_delete(session.main_key);
+}

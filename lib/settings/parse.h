@@ -1,0 +1,24 @@
+/* Values as people type them. Each parser ignores case, and spaces and quotes around the value. */
+#ifndef TKP_SETTINGS_PARSE_H
+#define TKP_SETTINGS_PARSE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Copies `text` without the spaces and quotes around it. False if it does not fit. */
+bool tkp_trim(const char *text, char *trimmed, size_t size);
+
+/* on, off or auto in their usual spellings, as an enum tickprof_switch. */
+bool tkp_parse_switch(const char *text, uint64_t *value);
+bool tkp_parse_count(const char *text, uint64_t *value);
+bool tkp_parse_rate(const char *text, uint64_t *hz);
+/* 250ms, 1.5 s, 1h30m. A bare number is seconds. */
+bool tkp_parse_duration(const char *text, uint64_t *ns);
+/* 64M, 1.5 GiB. Units are powers of 1024; a bare number is bytes. */
+bool tkp_parse_size(const char *text, uint64_t *bytes);
+
+/* Turns "a=1, b=2" into "a\0" "1\0" "b\0" "2\0" "\0". */
+bool tkp_parse_labels(const char *text, char *pairs, size_t size);
+
+#endif

@@ -1,0 +1,58 @@
+/* One table describes every setting, for the environment, the options struct and the command. */
+#ifndef TKP_SETTINGS_SETTINGS_H
+#define TKP_SETTINGS_SETTINGS_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+#include <tickprof.h>
+
+/* Every field has its final value, and the strings in `opts` are not to be used. */
+struct tkp_settings {
+	struct tickprof_opts opts;
+	char out[PATH_MAX];
+	char service[128];
+	char labels[2048]; /* as tkp_parse_labels() gives them */
+};
+
+enum tkp_setting_type {
+	TKP_SETTING_SWITCH,
+	TKP_SETTING_SWITCH_OR_AUTO,
+	TKP_SETTING_COUNT,
+	TKP_SETTING_RATE,
+	TKP_SETTING_DURATION,
+	TKP_SETTING_SIZE,
+	TKP_SETTING_TEXT,
+	TKP_SETTING_LABELS,
+};
+
+struct tkp_setting {
+	const char *variable;
+	const char *flag;
+	const char *meaning;
+	const char *accepts;
+	const char *fallback; /* as a user would type it */
+	enum tkp_setting_type type;
+	size_t option; /* offset and size in struct tickprof_opts */
+	size_t option_size;
+	uint64_t min;
+	uint64_t max;
+	size_t text; /* for strings: offset and size in struct tkp_settings */
+	size_t text_size;
+};
+
+/* Ends with a NULL variable. */
+extern const struct tkp_setting tkp_setting_table[];
+
+/* False, with `settings` unchanged, if the setting does not accept the text. */
+bool tkp_setting_apply(const struct tkp_setting *setting, const char *text,
+		       struct tkp_settings *settings);
+
+/* Options over the environment over the defaults. A bad variable is logged and passed over; a bad
+ * option is logged and gives -EINVAL. */
+int tkp_settings_load(const struct tickprof_opts *opts, struct tkp_settings *settings);
+
+/* Whether TICKPROF asks for sampling from the moment the library loads. */
+bool tkp_settings_autostart(void);
+
+#endif

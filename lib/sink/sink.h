@@ -1,0 +1,29 @@
+/* Where chunks go. Only the flusher calls a sink. */
+#ifndef TKP_SINK_SINK_H
+#define TKP_SINK_SINK_H
+
+#include "base/arena.h"
+#include "settings/settings.h"
+
+/* From `write`: what came before is gone, so send the same samples again as a first chunk. */
+#define TKP_SINK_RESTART 1
+
+struct tkp_sink {
+	/* Returns 0, TKP_SINK_RESTART or -errno. After anything but 0 a first chunk follows. */
+	int (*write)(struct tkp_sink *sink, const void *chunk, size_t size, bool first);
+	void (*close)(struct tkp_sink *sink);
+};
+
+/* These only lay out memory; NULL means that the arena is overdrawn. */
+struct tkp_sink *tkp_directory_sink(struct tkp_arena *arena, const struct tkp_settings *settings);
+/* The callback is not called once `*abandoned` is set. */
+struct tkp_sink *tkp_callback_sink(struct tkp_arena *arena, const struct tkp_settings *settings,
+				   const _Atomic bool *abandoned);
+
+/* The size at which the next chunk is a first one. Several files must fit under the disk cap. */
+static inline uint64_t tkp_rotation_size(const struct tkp_settings *settings)
+{
+	return tkp_min(settings->opts.rotate_bytes, settings->opts.disk_bytes / 4);
+}
+
+#endif

@@ -1,0 +1,258 @@
+#include "timer/probe.h"
+
+#include <sched.h>
+#include <stdlib.h>
+
+#include "base/courier.h"
+#include "capture/sample.h"
+#include "timer/switches.h"
+
+/* Threads that end within a few ticks are not worth a ring. */
+#define VISITS_BEFORE_RING 2
+/* After this many ticks in a row that a thread did not need, the timer leaves it alone. */
+#define SELF_TIMED_TICKS 4
+#define RINGS_MAX 256
+#define STATUS_FILES_MAX 256
+
+enum perf_state {
+	PERF_OFF,
+	PERF_ALLOWED, /* the timer moves on from here */
+	PERF_WANTED,  /* and the flusher from here */
+	PERF_READY,
+};
+
+static struct {
+	_Atomic enum perf_state perf; /* sequentially consistent */
+	const void *first_ring;	      /* the flusher's */
+	unsigned rings;		      /* the timer's */
+	unsigned status_files;	      /* the timer's */
+} probes;
+
+void tkp_probes_reset(void)
+{
+	atomic_store(&probes.perf, PERF_OFF);
+	probes.first_ring = NULL;
+	probes.rings = 0;
+	probes.status_files = 0;
+}
+
+void tkp_probes_allow_perf(void)
+{
+	atomic_store(&probes.perf, PERF_ALLOWED);
+}
+
+int tkp_probes_assist(void)
+{
+	int error;
+
+	if (atomic_load(&probes.perf) != PERF_WANTED)
+		return 0;
+	error = tkp_switches_open(0, &probes.first_ring);
+	atomic_store(&probes.perf, error ? PERF_OFF : PERF_READY);
+	return error;
+}
+
+void tkp_probes_assist_end(void)
+{
+	if (probes.first_ring)
+		tkp_switches_close(probes.first_ring);
+}
+
+enum tickprof_cpu_method tkp_probe_method(void)
+{
+	return atomic_load(&probes.perf) == PERF_READY ? TICKPROF_CPU_SWITCH_EVENTS
+						       : TICKPROF_CPU_CLOCKS;
+}
+
+static void close_status(struct tkp_probe *probe)
+{
+	if (!probe->status_fd)
+		return;
+	tkp_close(probe->status_fd - 1);
+	probe->status_fd = 0;
+	probes.status_files--;
+}
+
+static void forget(struct tkp_probe *probe)
+{
+	close_status(probe);
+	if (probe->switches) {
+		tkp_switches_close(probe->switches);
+		probes.rings--;
+	}
+	*probe = (struct tkp_probe){ 0 };
+}
+
+void tkp_probes_end(void)
+{
+	for (uint32_t index = 0; index < tkp_lane_count(); index++) {
+		struct tkp_lane *lane = tkp_lane_at(index);
+
+		if (lane)
+			forget(&lane->probe);
+	}
+}
+
+/* Updates `runnable` and `preemptions`. False without procfs. */
+static bool read_status(struct tkp_probe *probe)
+{
+	static const char preemptions_key[] = "\nnonvoluntary_ctxt_switches:";
+	const char *preemptions;
+	char status[8192];
+
+	if (!probe->status_fd && tkp_has_own_descriptors() &&
+	    probes.status_files < STATUS_FILES_MAX) {
+		int fd = tkp_task_open(probe->tid, "status");
+
+		if (fd < 0)
+			return false;
+		probe->status_fd = fd + 1;
+		probes.status_files++;
+	}
+	if ((probe->status_fd ? tkp_read_text(probe->status_fd - 1, status, sizeof status)
+			      : tkp_task_read(probe->tid, "status", status, sizeof status)) <= 0)
+		return false;
+	preemptions = strstr(status, preemptions_key);
+	probe->runnable = strstr(status, "\nState:\tR");
+	if (preemptions)
+		probe->preemptions = strtoull(preemptions + strlen(preemptions_key), NULL, 10);
+	return preemptions;
+}
+
+/* The thread has run since the last tick, on this CPU, and is not running. We may have pushed it
+ * aside; or it has blocked; or the interrupt that woke us has woken it too. */
+static bool was_displaced(struct tkp_probe *probe, uint64_t ran_ns, uint64_t now_ns)
+{
+	uint64_t preemptions = probe->preemptions;
+
+	if (read_status(probe))
+		return probe->runnable && probe->preemptions != preemptions;
+	/* Without procfs, go by the odds. */
+	return tkp_mix(now_ns) % (now_ns - probe->time_ns + 1) < ran_ns;
+}
+
+static uint32_t hits_within(const struct tkp_tick *tick, uint64_t ran_ns)
+{
+	return (uint32_t)tkp_min(tick->count, ran_ns / tick->period_ns + 1);
+}
+
+/* A thread that only waits for a CPU is never dormant. It tends to get one at a tick, which would
+ * count the rest of its frame both exactly and through the hits. */
+static struct tkp_finding probe_clock(struct tkp_lane *lane, const struct tkp_tick *tick)
+{
+	struct tkp_probe *probe = &lane->probe;
+	struct tkp_finding finding = { 0 };
+	uint64_t again_ns = 0;
+	uint64_t ran_ns;
+
+	if (!tkp_thread_cpu_ns(probe->tid, &finding.cpu_ns)) {
+		finding.dormant = true;
+		return finding;
+	}
+	ran_ns = finding.cpu_ns - probe->cpu_ns;
+	probe->cpu_ns = finding.cpu_ns;
+	if (ran_ns == 0) {
+		finding.dormant = !probe->runnable && tkp_lane_pending(lane) &&
+				  !(read_status(probe) && probe->runnable);
+		return finding;
+	}
+	probe->runnable = false;
+	tkp_thread_cpu_ns(probe->tid, &again_ns);
+	if (again_ns > finding.cpu_ns ||
+	    (atomic_load_explicit(&lane->last_cpu, memory_order_relaxed) == sched_getcpu() &&
+	     was_displaced(probe, ran_ns, tick->now_ns)))
+		finding.hits = hits_within(tick, ran_ns);
+	return finding;
+}
+
+static struct tkp_finding probe_switches(struct tkp_lane *lane, const struct tkp_tick *tick,
+					 struct tkp_switch last)
+{
+	struct tkp_probe *probe = &lane->probe;
+	struct tkp_finding finding = { 0 };
+
+	switch (last.kind) {
+	case TKP_SWITCH_IN:
+		finding.hits = hits_within(tick, tkp_excess(tick->now_ns, last.time_ns));
+		break;
+	case TKP_SWITCH_PREEMPTED:
+		if (last.time_ns >= tick->woken_ns)
+			finding.hits = hits_within(tick, last.time_ns - tick->woken_ns);
+		break;
+	case TKP_SWITCH_BLOCKED:
+		finding.dormant = last.time_ns < probe->time_ns && tkp_lane_pending(lane);
+		if (finding.dormant)
+			tkp_thread_cpu_ns(probe->tid, &finding.cpu_ns);
+		break;
+	}
+	return finding;
+}
+
+/* It needs no hits; the question is only whether to go on ticking it. */
+static struct tkp_finding probe_self_timed(struct tkp_lane *lane)
+{
+	struct tkp_probe *probe = &lane->probe;
+	uint32_t sequence = atomic_load_explicit(&lane->sequence, memory_order_relaxed);
+	struct tkp_finding finding = { .cpu_ns = probe->cpu_ns };
+
+	if (!atomic_load(&tkp_timer_is_curious) && probe->self_timed_ticks++ >= SELF_TIMED_TICKS) {
+		/* Its owner may leave off keeping time just now, and then has no clock from us. */
+		return (struct tkp_finding){ .dormant = true, .cpu_ns = UINT64_MAX };
+	}
+	if (sequence == probe->sequence) {
+		tkp_thread_cpu_ns(probe->tid, &finding.cpu_ns);
+		finding.dormant = finding.cpu_ns == probe->cpu_ns;
+		probe->cpu_ns = finding.cpu_ns;
+	}
+	probe->sequence = sequence;
+	return finding;
+}
+
+/* A ring adds to the cost of each context switch, so only threads that need hits get one. A thread
+ * that is refused one stays with the clocks. */
+static void offer_ring(struct tkp_lane *lane)
+{
+	enum perf_state perf = atomic_load(&probes.perf);
+	struct tkp_probe *probe = &lane->probe;
+
+	if (perf == PERF_ALLOWED) {
+		atomic_store(&probes.perf, PERF_WANTED);
+		tkp_bell_ring(&tkp_flusher_bell);
+	} else if (perf == PERF_READY && probes.rings < RINGS_MAX &&
+		   !tkp_lane_is_self_timed(lane)) {
+		probe->ring_tried = true;
+		probes.rings += tkp_switches_open(probe->tid, &probe->switches) == 0;
+	}
+}
+
+struct tkp_finding tkp_probe(struct tkp_lane *lane, struct tkp_tick *tick)
+{
+	struct tkp_probe *probe = &lane->probe;
+	pid_t tid = atomic_load(&lane->tid);
+	struct tkp_finding finding;
+	struct tkp_switch last;
+
+	if (tid != probe->tid) {
+		forget(probe);
+		probe->tid = tid;
+		probe->time_ns = atomic_load_explicit(&lane->born_ns, memory_order_relaxed);
+	}
+	/* A thread that takes this lane at this very moment must not be credited a clock. */
+	if (!tid)
+		return (struct tkp_finding){ .dormant = true, .cpu_ns = UINT64_MAX };
+	if (tkp_lane_is_self_timed(lane)) {
+		finding = probe_self_timed(lane);
+	} else {
+		tick->needed = true;
+		probe->self_timed_ticks = 0;
+		finding = probe->switches && tkp_switches_last(probe->switches, &last)
+				  ? probe_switches(lane, tick, last)
+				  : probe_clock(lane, tick);
+	}
+	probe->time_ns = tick->now_ns;
+	if (finding.dormant)
+		close_status(probe);
+	else if (!probe->ring_tried && probe->visits++ >= VISITS_BEFORE_RING)
+		offer_ring(lane);
+	return finding;
+}

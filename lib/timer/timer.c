@@ -1,0 +1,128 @@
+#include "timer/timer.h"
+
+#include <sched.h>
+#include <sys/prctl.h>
+
+#include "base/counters.h"
+#include "base/procfs.h"
+#include "timer/probe.h"
+
+#define SLICE_NS (100 * TKP_US)
+#define LEAD_MAX_NS (100 * TKP_US)
+/* Enough to give the median to a percent or two. */
+#define INTERVALS_WANTED 1024
+/* Woken from rest, the timer would miss the start of the next burst. */
+#define LINGER_NS (500 * TKP_MS)
+
+/* The kernel's struct sched_attr, which older C libraries do not declare. */
+struct scheduling {
+	uint32_t size;
+	uint32_t policy;
+	uint64_t flags;
+	int32_t nice;
+	uint32_t priority;
+	uint64_t runtime;
+	uint64_t deadline;
+	uint64_t period;
+};
+
+/* A timer that shares a CPU with a worker otherwise runs when the worker next sleeps, and so only
+ * ever sees it asleep. From Linux 6.12 a thread with a shorter slice goes first. */
+static void ask_for_short_slices(void)
+{
+	struct scheduling scheduling = { 0 };
+
+	if (TKP_SYS(SYS_sched_getattr, 0, &scheduling, sizeof scheduling, 0) < 0 ||
+	    scheduling.policy != SCHED_OTHER)
+		return;
+	scheduling.runtime = SLICE_NS;
+	TKP_SYS(SYS_sched_setattr, 0, &scheduling, 0);
+}
+
+static void visit(void *context, struct tkp_lane *lane)
+{
+	struct tkp_tick *tick = context;
+	struct tkp_finding finding = tkp_probe(lane, tick);
+
+	if (finding.dormant)
+		tkp_lane_park(lane, finding.cpu_ns);
+	else
+		tkp_lane_tick(lane, tick->count, finding.hits, tick->last_due_ns);
+}
+
+/* Follows the median of the time that the timer takes to wake, a microsecond a tick. */
+static uint64_t adjust_lead(uint64_t lead_ns, const struct tkp_tick *tick)
+{
+	if (tick->now_ns <= tick->due_ns)
+		return tkp_excess(lead_ns, TKP_US);
+	return tkp_min(lead_ns + TKP_US, tkp_min(LEAD_MAX_NS, tick->period_ns / 4));
+}
+
+static void keep_statistics(struct tkp_timer *timer, uint64_t first, uint64_t previous_ns,
+			    const struct tkp_tick *tick)
+{
+	const struct tkp_schedule *schedule = &timer->schedule;
+	uint64_t overdue = tkp_ticks_due(schedule, tick->now_ns - schedule->period_ns / 2);
+
+	tkp_count(TKP_TICKS, tick->count);
+	if (overdue > first)
+		tkp_count(TKP_LATE_TICKS, overdue - first);
+	if (previous_ns) {
+		tkp_median_add(&timer->median, tick->now_ns - previous_ns);
+		tkp_counter_set(TKP_MEDIAN_INTERVAL_NS, tkp_median_get(&timer->median));
+		if (timer->median.count == INTERVALS_WANTED)
+			atomic_store(&tkp_timer_is_curious, false);
+	}
+}
+
+void tkp_timer_run(struct tkp_timer *timer)
+{
+	const struct tkp_schedule *schedule = &timer->schedule;
+	/* Some filters kill the process for a call that they do not list. */
+	bool may_try = timer->perf == TICKPROF_ON || !tkp_may_be_filtered();
+	uint64_t next = tkp_ticks_due(schedule, tkp_now_ns());
+	uint64_t previous_ns = 0;
+	uint64_t linger_until_ns = 0;
+	uint64_t lead_ns = 0;
+
+	/* With slack, our wake-ups would gather on the host's own. */
+	TKP_SYS(SYS_prctl, PR_SET_TIMERSLACK, 1);
+	if (may_try)
+		ask_for_short_slices();
+	if (may_try && timer->perf != TICKPROF_OFF)
+		tkp_probes_allow_perf();
+	atomic_store(&tkp_timer_is_curious, true);
+	for (;;) {
+		unsigned read = tkp_bell_read(&tkp_timer_bell);
+		struct tkp_tick tick = { .due_ns = tkp_tick_instant(schedule, next),
+					 .period_ns = schedule->period_ns };
+
+		if (atomic_load(&timer->stopping))
+			break;
+		tick.woken_ns = tick.due_ns - lead_ns;
+		if (tkp_bell_wait(&tkp_timer_bell, read, tick.woken_ns))
+			continue;
+		tick.now_ns = tkp_now_ns();
+		tick.count = tkp_ticks_due(schedule, tkp_max(tick.now_ns, tick.due_ns)) - next;
+		tick.last_due_ns = tkp_tick_instant(schedule, next + tick.count - 1);
+		lead_ns = adjust_lead(lead_ns, &tick);
+		if (tkp_lanes_visit_awake(visit, &tick) == 0 && tick.now_ns > linger_until_ns) {
+			tkp_lanes_await_waking(read);
+			next = tkp_ticks_due(schedule, tkp_now_ns());
+			previous_ns = 0;
+			continue;
+		}
+		if (tick.needed)
+			linger_until_ns = tick.now_ns + LINGER_NS;
+		keep_statistics(timer, next, previous_ns, &tick);
+		next += tick.count;
+		previous_ns = tick.now_ns;
+	}
+	tkp_probes_end();
+}
+
+void tkp_timer_stop(struct tkp_timer *timer)
+{
+	atomic_store(&timer->stopping, true);
+	tkp_bell_ring(&tkp_timer_bell);
+}

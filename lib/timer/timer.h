@@ -1,0 +1,24 @@
+/* The timer thread: adds ticks to the lanes that are awake, parks those that have blocked, and
+ * rests while none is awake. */
+#ifndef TKP_TIMER_TIMER_H
+#define TKP_TIMER_TIMER_H
+
+#include <stdatomic.h>
+
+#include "capture/schedule.h"
+#include "timer/median.h"
+
+struct tkp_timer {
+	/* Fixed before the thread starts. */
+	struct tkp_schedule schedule;
+	uint32_t perf; /* an enum tickprof_switch */
+
+	atomic_bool stopping;	  /* set by tkp_timer_stop(); sequentially consistent */
+	struct tkp_median median; /* the timer thread's */
+};
+
+/* The thread's whole life. */
+void tkp_timer_run(struct tkp_timer *timer);
+void tkp_timer_stop(struct tkp_timer *timer);
+
+#endif

@@ -1,0 +1,57 @@
+EXTRA_DIST += tests/run tests/fixtures tests/process tests/bench/accuracy.py tests/bench/truth.py \
+	setup.cfg
+
+# With libtool's -static, our own libraries alone are linked statically.
+LDADD = lib/libtickprof.la
+
+check_PROGRAMS = tests/bench/workload tests/bench/frame_cost tests/bench/frame_cost_static
+tests_bench_workload_LDFLAGS = -static
+tests_bench_frame_cost_LDFLAGS = -no-install
+tests_bench_frame_cost_static_SOURCES = tests/bench/frame_cost.c
+tests_bench_frame_cost_static_LDFLAGS = -static
+
+check_PROGRAMS += tests/hosts/host tests/hosts/cxx_host
+tests_hosts_host_SOURCES = \
+	tests/hosts/control.c \
+	tests/hosts/frames.c \
+	tests/hosts/host.c tests/hosts/host.h \
+	tests/hosts/processes.c
+tests_hosts_host_LDFLAGS = -no-install
+tests_hosts_cxx_host_SOURCES = tests/hosts/cxx_host.cc
+tests_hosts_cxx_host_LDFLAGS = -no-install
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/unit/unit
+tests_unit_unit_SOURCES = \
+	tests/unit/labels.c \
+	tests/unit/main.c \
+	tests/unit/median.c \
+	tests/unit/methods.c \
+	tests/unit/reader.c \
+	tests/unit/recording.c tests/unit/recording.h \
+	tests/unit/settings.c \
+	tests/unit/unit.h
+tests_unit_unit_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)
+tests_unit_unit_LDADD = lib/libtickprof.la lib/libtickprof-reader.la $(CMOCKA_LIBS)
+tests_unit_unit_LDFLAGS = -static
+endif
+
+.PHONY: check-programs check-unit check-process
+check-programs: all $(check_LTLIBRARIES) $(check_PROGRAMS)
+
+check-local: check-unit check-process
+
+check-unit: check-programs
+if HAVE_CMOCKA
+	tests/unit/unit
+else
+	@echo "The unit tests are skipped: cmocka is missing."
+endif
+
+check-process: check-programs
+if HAVE_PYTEST
+	BUILD='$(abs_builddir)' PYTHONDONTWRITEBYTECODE=1 $(PYTEST) -q -ra -p no:cacheprovider \
+		$(PYTEST_FLAGS) '$(abs_srcdir)/tests/process'
+else
+	@echo "The whole-process tests are skipped: pytest is missing."
+endif

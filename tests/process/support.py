@@ -1,0 +1,99 @@
+"""Runs programs in a directory of their own, with a deadline, and reads their profiles."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("BUILD", SOURCE / "build/default")).resolve()
+TICKPROF = BUILD / "tools/tickprof"
+HOST = BUILD / "tests/hosts/host"
+CXX_HOST = BUILD / "tests/hosts/cxx_host"
+FIXTURES = SOURCE / "tests/fixtures"
+DEADLINE = 120
+MS = 1_000_000
+
+_sanitizer = re.search(r"^CFLAGS =.*-fsanitize=(\w+)", (BUILD / "Makefile").read_text(), re.M)
+SANITIZER = _sanitizer[1] if _sanitizer else ""
+
+unsanitized = pytest.mark.skipif(bool(SANITIZER), reason="a sanitizer's runtime is in the way")
+no_tsan = pytest.mark.skipif(SANITIZER == "thread", reason="ThreadSanitizer cannot follow this")
+
+
+def built_with(part):
+    found = f"#define HAVE_{part} 1" in (BUILD / "config.h").read_text()
+    return pytest.mark.skipif(not found, reason=f"built without {part}")
+
+
+def wait_until(condition, what="the condition"):
+    deadline = time.monotonic() + DEADLINE / 4
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.01)
+    return result
+
+
+class Bench:
+    """A scratch directory. Keyword arguments in capitals are TICKPROF_ variables."""
+
+    def __init__(self, path):
+        self.path = path
+        self.out = path / "tickprof-data"
+        self.started = []
+
+    def start(self, *command, env=None, stdin=subprocess.DEVNULL, text=True, **settings):
+        variables = {k: v for k, v in os.environ.items() if not k.startswith("TICKPROF")}
+        variables.update({"TZ": "UTC", "LC_ALL": "C.UTF-8", **(env or {})})
+        for name, value in settings.items():
+            variables["TICKPROF" if name == "ON" else f"TICKPROF_{name}"] = str(value)
+        process = subprocess.Popen(
+            [word if isinstance(word, bytes) else str(word) for word in command],
+            cwd=self.path, env=variables, text=text, start_new_session=True,
+            stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+        )
+        self.started.append(process)
+        return process
+
+    def finish(self, process, status=0, deadline=DEADLINE):
+        out, err = process.communicate(timeout=deadline)
+        assert process.returncode == status, f"{process.args}: {out[-2000:]}{err[-4000:]}"
+        assert "Sanitizer" not in str(err) and "runtime error" not in str(err), err
+        return subprocess.CompletedProcess(process.args, status, out, err)
+
+    def run(self, *command, status=0, **options):
+        return self.finish(self.start(*command, **options), status)
+
+    def host(self, *words, quiet=True, **options):
+        """Runs a scenario with sampling on at 1 kHz, and returns what it told."""
+        done = self.run(HOST, *words, **{"ON": 1, "HZ": 1000, **options})
+        assert not (quiet and done.stderr), done.stderr
+        told = {key: int(value) for key, value in re.findall(r"(\w+) (\d+)", done.stdout)}
+        return {**told, "stderr": done.stderr}
+
+    def tool(self, *words, **options):
+        return self.run(TICKPROF, *words, **options)
+
+    def info(self, *words):
+        return json.loads(self.tool("info", "--json", *words).stdout)
+
+    def folded(self, *words, clock="wall"):
+        """Milliseconds by stack."""
+        text = self.tool("export", "--format", "folded", "--clock", clock, *words).stdout
+        return {
+            stack: int(us) / 1000 for stack, _, us in (s.rpartition(" ") for s in text.splitlines())
+        }
+
+    def files(self):
+        return sorted(self.out.glob("*.tprof"))
+
+    def close(self):
+        for process in self.started:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+                process.wait()

@@ -1,0 +1,203 @@
+"""A second reader and writer of .tprof files, from docs/format.md alone."""
+
+import struct
+import zlib
+from collections import namedtuple
+
+MARKER = b"\x89TPROF\r\n"
+HEADER = struct.Struct("<8sIIQQQQQIIIII")
+PROCESS, TIMING, THREAD, FUNCTION, STACK, LABELS, SAMPLES, COUNTERS = 1, 2, 3, 4, 5, 6, 32, 33
+EPOCH_NS = 1_700_000_000 * 10**9  # 2023-11-14 22:13:20 UTC
+
+Chunk = namedtuple("Chunk", "offset size sequence first_ns last_ns definitions events")
+Sample = namedtuple("Sample", "time_ns pid tid thread stack labels count wall_ns cpu_ns")
+
+
+class Fields:
+    def __init__(self, data):
+        self.data, self.at = data, 0
+
+    def more(self):
+        return self.at < len(self.data)
+
+    def take(self, size):
+        self.at += size
+        assert self.at <= len(self.data)
+        return self.data[self.at - size : self.at]
+
+    def number(self):
+        value = shift = 0
+        while (byte := self.take(1)[0]) & 0x80:
+            value |= (byte & 0x7F) << shift
+            shift += 7
+        return value | byte << shift
+
+    def text(self):
+        return self.take(self.number()).decode(errors="replace")
+
+    def pairs(self):
+        return dict((self.text(), self.text()) for _ in range(self.number()))
+
+
+def records(section):
+    fields = Fields(zlib.decompress(section) if section else b"")
+    found = []
+    while fields.more():
+        found.append((fields.number(), fields.take(fields.number())))
+    return found
+
+
+def chunks(data):
+    offset = 0
+    while offset < len(data):
+        marker, version, sequence, _, first, last, _, _, defs, events, _, _, crc = (
+            HEADER.unpack_from(data, offset)
+        )
+        body = data[offset + 80 : offset + 80 + defs + events]
+        assert (marker, version, crc) == (MARKER, 1, zlib.crc32(body))
+        assert data[offset + 76 : offset + 80] == checksum(data[offset : offset + 76])
+        yield Chunk(
+            offset, 80 + len(body), sequence, first, last, *map(records, (body[:defs], body[defs:]))
+        )
+        offset += 80 + len(body)
+
+
+def define(tables, kind, fields):
+    if kind == TIMING or kind not in tables:
+        return
+    key = fields.number()
+    if kind == PROCESS:
+        tables[PROCESS] = key
+    elif kind == THREAD:
+        tables[THREAD][key] = (fields.number(), fields.text())
+    elif kind == FUNCTION:
+        fields.number()
+        tables[FUNCTION][key] = fields.text()
+    elif kind == LABELS:
+        tables[LABELS][key] = fields.pairs()
+    elif kind == STACK:
+        distance = fields.number()
+        stack = tables[STACK][key - distance] if distance else ()
+        for step in range(fields.number()):
+            stack = tables[STACK][key + step] = (*stack, tables[FUNCTION][fields.number()])
+
+
+def decode_samples(tables, time_ns, fields):
+    contexts, thread = {}, 0
+    while fields.more():
+        flags = fields.take(1)[0]
+        time_ns += 1000 * fields.number()
+        thread = fields.number() if flags & 1 else thread
+        stack, labels, wall_each, cpu_each = contexts.get(thread, (0, 0, 0, 0))
+        stack = fields.number() if flags & 2 else stack
+        labels = fields.number() if flags & 4 else labels
+        count = fields.number() if flags & 8 else 1
+        wall = fields.number() if flags & 16 else count * wall_each
+        cpu = fields.number() if flags & 32 else 0 if flags & 64 else count * cpu_each
+        if count == 1:
+            wall_each, cpu_each = wall, cpu or cpu_each
+        contexts[thread] = (stack, labels, wall_each, cpu_each)
+        yield Sample(
+            time_ns, tables[PROCESS], *tables[THREAD][thread], tables[STACK][stack],
+            tables[LABELS][labels], count, wall, cpu,
+        )
+
+
+def samples(*paths):
+    found = []
+    for path in paths:
+        for chunk in chunks(path.read_bytes()):
+            if chunk.sequence == 0:
+                tables = {PROCESS: 0, THREAD: {}, FUNCTION: {}, STACK: {}, LABELS: {0: {}}}
+            for kind, payload in chunk.definitions:
+                define(tables, kind, Fields(payload))
+            for kind, payload in chunk.events:
+                if kind == SAMPLES:
+                    found += decode_samples(tables, chunk.first_ns, Fields(payload))
+    return found
+
+
+def checksum(data):
+    return struct.pack("<I", zlib.crc32(data))
+
+
+def pack(*values):
+    """Numbers, texts and dictionaries of pairs."""
+    out = bytearray()
+    for value in values:
+        if isinstance(value, dict):
+            out += pack(len(value), *(text for pair in value.items() for text in pair))
+        elif isinstance(value, int):
+            while value >= 0x80:
+                out.append(value & 0x7F | 0x80)
+                value >>= 7
+            out.append(value)
+        else:
+            data = value.encode() if isinstance(value, str) else value
+            out += pack(len(data)) + data
+    return bytes(out)
+
+
+def record(kind, *values):
+    return pack(kind, pack(*values))
+
+
+def chunk(definitions, events, sequence=0, tables_id=1, span=(0, 0), version=1, real_ns=EPOCH_NS):
+    stored = [zlib.compress(section) if section else b"" for section in (definitions, events)]
+    body = b"".join(stored)
+    header = HEADER.pack(
+        MARKER, version, sequence, tables_id, *span, 0, real_ns,
+        *map(len, stored), len(definitions), len(events), zlib.crc32(body),
+    )
+    return header + checksum(header) + body
+
+
+class Writer:
+    """Makes a profile whose every figure is known. Times are in milliseconds."""
+
+    def __init__(self, pid=100, service="shop", labels=None, real_ns=EPOCH_NS):
+        self.pid, self.real_ns, self.sequence, self.data = pid, real_ns, 0, b""
+        self.ids = {THREAD: {}, FUNCTION: {}, STACK: {}, LABELS: {}}
+        self.definitions = bytearray(
+            record(PROCESS, pid, 1, 0, 128, service, "box", "/bin/shop", "0.1.0", labels or {})
+            + record(TIMING, 10**6, 10**6, 1)
+        )
+        self.events, self.first_ms, self.now_ms = bytearray(), 0, 0
+
+    def identify(self, kind, key, fields):
+        ids = self.ids[kind]
+        if key not in ids:
+            ids[key] = len(ids) + 1
+            self.definitions += record(kind, ids[key], *fields(ids[key]))
+        return ids[key]
+
+    def add(self, stack, wall=1, cpu=None, thread=(1, "main"), labels=None, times=1):
+        names = tuple(stack.split(";") if isinstance(stack, str) else stack)
+        node = 0
+        for depth, name in enumerate(names):
+            function = self.identify(FUNCTION, name, lambda key: (0, name, "shop.c", key))
+            node = self.identify(
+                STACK, names[: depth + 1], lambda key: (key - node if node else 0, 1, function)
+            )
+        label_set = labels and self.identify(LABELS, str(labels), lambda _: (labels,))
+        self.events += times * pack(
+            63, 1000 * wall, self.identify(THREAD, thread, lambda _: thread), node,
+            label_set or 0, wall, wall * 10**6, (wall if cpu is None else cpu) * 10**6,
+        )
+        self.now_ms += times * wall
+        return self
+
+    def flush(self, extra_definitions=b"", extra_events=b""):
+        self.data += chunk(
+            extra_definitions + self.definitions,
+            extra_events + pack(SAMPLES, bytes(self.events)) + record(COUNTERS, 0, 0, 0, 0),
+            self.sequence, self.pid, (self.first_ms * 10**6, self.now_ms * 10**6), 1, self.real_ns,
+        )
+        self.definitions, self.events, self.first_ms = bytearray(), bytearray(), self.now_ms
+        self.sequence += 1
+        return self
+
+    def save(self, path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes((self.flush() if self.events else self).data)
+        return path

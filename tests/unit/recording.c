@@ -1,0 +1,135 @@
+#include "recording.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "flush/writer.h"
+
+#define MEMORY (16 * TKP_MIB)
+#define THREADS 5
+
+struct file_sink {
+	struct tkp_sink sink;
+	int fd;
+	size_t size;
+};
+
+struct maker {
+	struct tkp_settings settings;
+	struct tkp_ledger ledger;
+	struct tkp_writer writer;
+	struct file_sink file;
+	uint64_t seed;
+	uint64_t time_ns;
+};
+
+static int write_chunk(struct tkp_sink *sink, const void *chunk, size_t size, bool first)
+{
+	struct file_sink *file = (struct file_sink *)sink;
+
+	(void)first;
+	file->size += size;
+	return tkp_write_all(file->fd, chunk, size);
+}
+
+static uint64_t digest_text(uint64_t digest, const char *text)
+{
+	return tkp_hash(digest, text, strlen(text));
+}
+
+struct told_sample tell_sample(const struct tickprof_record *record)
+{
+	const struct tickprof_sample *sample = record->sample;
+	uint64_t digest = sample->thread->tid;
+
+	for (const struct tickprof_stack *stack = sample->stack; stack; stack = stack->caller)
+		digest += digest_text(stack->depth + stack->function->line, stack->function->name);
+	for (size_t at = 0; at < sample->labels->count; at++)
+		digest += digest_text(digest_text(0, sample->labels->labels[at].key),
+				      sample->labels->labels[at].value);
+	return (struct told_sample){ record->monotonic_ns, sample->count, sample->wall_ns,
+				     sample->cpu_ns, digest };
+}
+
+static uint64_t add_stack(struct maker *maker, struct tkp_entry *entry)
+{
+	uint64_t depth = 1 + draw(&maker->seed, draw(&maker->seed, 200) ? 6 : TICKPROF_ABI_FRAMES);
+	uint64_t digest = 0;
+
+	for (uint64_t level = 1; level <= depth; level++) {
+		unsigned line = (unsigned)draw(&maker->seed, 4);
+		char name[256];
+
+		snprintf(name, sizeof name, "%0*u\xff\n", line == 3 ? 200 : 1, line);
+		entry->stack = tkp_tables_child(&maker->ledger.tables, entry->stack,
+						tickprof_method_register(name, "f.c", line));
+		digest += digest_text(level + line, name);
+	}
+	return digest;
+}
+
+static struct told_sample add_sample(struct maker *maker)
+{
+	struct tkp_entry *entry = &maker->ledger.entries[maker->ledger.count++];
+	uint64_t *seed = &maker->seed;
+	char label[] = "key\0v";
+	uint64_t digest;
+
+	maker->time_ns += draw(seed, 3) * draw(seed, 2000) * TKP_US;
+	*entry = (struct tkp_entry){
+		.time_ns = maker->time_ns,
+		.count = draw(seed, 4) ? 1 : (uint32_t)draw(seed, 100),
+		.cpu_ns = draw(seed, 3) ? draw(seed, 2) * TKP_MS : draw(seed, UINT64_MAX),
+		.account = 1 + (uint32_t)draw(seed, THREADS),
+	};
+	entry->wall_ns = draw(seed, 8) ? entry->count * TKP_MS : draw(seed, TKP_SECOND);
+	digest = (uint64_t)maker->ledger.accounts.all[entry->account].tid + add_stack(maker, entry);
+	if (draw(seed, 2)) {
+		label[4] = (char)('a' + draw(seed, 9));
+		entry->labels = tkp_tables_labels(&maker->ledger.tables, label, sizeof label);
+		digest += digest_text(digest_text(0, label), label + 4);
+	}
+	return (struct told_sample){ entry->time_ns, entry->count, entry->wall_ns, entry->cpu_ns,
+				     digest };
+}
+
+void recording_make(struct recording *recording, uint64_t seed, unsigned windows,
+		    unsigned samples_each)
+{
+	struct tkp_arena arena = { .base = tkp_map(MEMORY), .size = MEMORY };
+	struct maker *maker = tkp_arena_take(&arena, 1, sizeof *maker);
+	const struct tkp_timing timing = { .period_ns = TKP_MS };
+
+	*recording = (struct recording){ .path = "/tmp/tickprof-test-XXXXXX" };
+	recording->samples = calloc((size_t)windows * samples_each, sizeof *recording->samples);
+	maker->seed = tkp_mix(seed);
+	maker->time_ns = tkp_now_ns();
+	maker->file =
+		(struct file_sink){ .sink.write = write_chunk, .fd = mkstemp(recording->path) };
+	assert_int_equal(tkp_settings_load(&(struct tickprof_opts){ 0 }, &maker->settings), 0);
+	tkp_writer_layout(&maker->writer, &arena, &maker->settings, &maker->file.sink);
+	tkp_ledger_layout(&maker->ledger, &arena, MEMORY);
+	tkp_tables_clear(&maker->ledger.tables);
+	tkp_writer_open(&maker->writer, maker->time_ns, false);
+	for (pid_t tid = 1; tid <= THREADS; tid++)
+		tkp_account_open(&maker->ledger.accounts, 1000 * tid);
+	for (unsigned window = 0; window < windows; window++) {
+		/* Each set of tables reads the clocks anew, so they must not overlap. */
+		maker->time_ns += TKP_MS;
+		for (unsigned at = 0; at < samples_each && tkp_ledger_has_room(&maker->ledger);
+		     at++)
+			recording->samples[recording->count++] = add_sample(maker);
+		assert_int_equal(tkp_writer_write(&maker->writer, &maker->ledger, &timing), 0);
+		if (tkp_ledger_turn_page(&maker->ledger) || draw(&maker->seed, 5) == 0)
+			tkp_writer_restart(&maker->writer);
+	}
+	recording->size = maker->file.size;
+	close(maker->file.fd);
+	tkp_unmap(arena.base, arena.size);
+}
+
+void recording_remove(struct recording *recording)
+{
+	unlink(recording->path);
+	free(recording->samples);
+}

@@ -1,0 +1,11 @@
+/* The subcommands, each defined in the file of its name. */
+#ifndef TOOL_COMMANDS_H
+#define TOOL_COMMANDS_H
+
+#include "common/options.h"
+
+extern const struct command export_command;
+extern const struct command info_command;
+extern const struct command report_command;
+
+#endif

@@ -1,0 +1,44 @@
+/* A subcommand's flags, in tables that serve both parsing and --help. */
+#ifndef TOOL_COMMON_OPTIONS_H
+#define TOOL_COMMON_OPTIONS_H
+
+#include "common/containers.h"
+
+struct words {
+	const char **items;
+	size_t count;
+	size_t capacity;
+};
+
+/* Exactly one of the three targets is set. A table ends with a NULL name. */
+struct flag {
+	const char *name;
+	char letter;
+	const char *argument; /* its placeholder in --help */
+	const char *help;
+	bool *set;
+	const char **value;
+	struct words *values; /* for a flag that may be repeated */
+};
+
+struct command {
+	const char *name;
+	const char *arguments;
+	const char *summary;
+	const char *details;
+	const struct flag *flags[3]; /* up to the first NULL */
+	bool runs_program;	     /* flags end at the first other word */
+	int (*run)(const struct words *operands);
+};
+
+/* Handles --help and wrong usage itself, by exiting. argv[0] is the subcommand. */
+void parse_command_line(const struct command *command, int argc, char **argv,
+			struct words *operands);
+
+/* The index of `word` among `choices`, which end with NULL. Anything else is wrong usage. */
+int choose(const char *flag, const char *word, const char *const *choices);
+uint64_t parse_count(const char *flag, const char *text);
+/* How many slips of the finger lie between two words. */
+size_t edit_distance(const char *a, const char *b);
+
+#endif

@@ -1,0 +1,28 @@
+/* The profile by function name, which is how functions are matched across files and builds. */
+#ifndef TOOL_PROFILE_FUNCTIONS_H
+#define TOOL_PROFILE_FUNCTIONS_H
+
+#include "profile/profile.h"
+
+/* Makes a tree whose keys are names from the profile's stacks. It is not yet finished.
+ * `rename` may be NULL. */
+void tree_by_name(const struct profile *profile, struct tree *named,
+		  string_id (*rename)(string_id name));
+
+struct row {
+	string_id name;
+	struct weight self;
+	struct weight total; /* a recursive call counts once */
+};
+
+struct rows {
+	struct row *items;
+	size_t count;
+	size_t capacity;
+};
+
+/* A row for each key in a finished tree of names. */
+void rows_from_tree(const struct tree *named, struct rows *rows);
+void rows_sort(struct rows *rows, enum clock clock, bool by_total);
+
+#endif

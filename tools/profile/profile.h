@@ -1,0 +1,108 @@
+/* The profiles that a subcommand was given, with equal things from different files made one:
+ * frames, stacks, threads, processes and label sets each get a small number. */
+#ifndef TOOL_PROFILE_PROFILE_H
+#define TOOL_PROFILE_PROFILE_H
+
+#include <tickprof/reader.h>
+
+#include "common/intern.h"
+#include "common/options.h"
+#include "profile/tree.h"
+
+struct frame {
+	string_id name;
+	string_id file;
+	uint32_t line;
+	uint32_t kind; /* an enum tickprof_function_kind */
+};
+
+struct label {
+	string_id key;
+	string_id value;
+};
+
+struct process {
+	uint32_t pid;
+	uint32_t parent_pid;
+	string_id service;
+	string_id host;
+	string_id program;
+	string_id version;
+	uint32_t labels;
+	uint32_t cpu_method;
+	uint64_t period_ns;
+	uint64_t median_interval_ns;
+	struct weight weight;
+};
+
+struct thread {
+	uint32_t process;
+	uint32_t tid;
+	string_id name; /* the last that it had */
+	struct weight weight;
+};
+
+struct sample {
+	uint64_t time_ns; /* real time; the sample covers the wall time before it */
+	struct weight weight;
+	uint32_t stack;
+	uint32_t thread;
+	uint32_t labels;
+};
+
+struct profile {
+	struct interner frames;
+	struct tree stacks; /* its keys are frames */
+	struct interner label_sets;
+	ARRAY(struct process) processes;
+	ARRAY(struct thread) threads;
+	struct interner process_keys;
+	struct map thread_keys;
+
+	struct weight total;
+	uint64_t first_ns;
+	uint64_t last_ns;
+	struct tickprof_counters counters;
+	struct tickprof_reader_summary input;
+};
+
+typedef void sample_visitor(void *context, const struct sample *sample);
+
+/* Reads the paths, or the default directory, into a zeroed profile, and hands each sample in time
+ * order to `visit`, which may be NULL. Ends the command if there is nothing to read. */
+void profile_scan(struct profile *profile, const struct words *paths, sample_visitor *visit,
+		  void *context);
+/* Ends the command, with the likely cause, if the scan found no time at all. */
+void profile_require_samples(const struct profile *profile);
+void profile_free(struct profile *profile);
+
+static inline const struct frame *profile_frame(const struct profile *profile, uint32_t frame)
+{
+	return interned(&profile->frames, frame);
+}
+
+/* The innermost frame. */
+static inline const struct frame *stack_frame(const struct profile *profile, uint32_t stack)
+{
+	return profile_frame(profile, profile->stacks.nodes.items[stack].key);
+}
+
+static inline size_t profile_labels(const struct profile *profile, uint32_t set,
+				    const struct label **labels)
+{
+	*labels = interned(&profile->label_sets, set);
+	return profile->label_sets.values.items[set].size / sizeof **labels;
+}
+
+static inline uint64_t dropped_samples(const struct profile *profile)
+{
+	return profile->counters.losses[TICKPROF_LOSS_BUFFER_FULL] +
+	       profile->counters.losses[TICKPROF_LOSS_SINK];
+}
+
+/* For scan.c: the numbers of the reader's objects, which are cached in them. */
+uint32_t profile_import_process(struct profile *profile, struct tickprof_process *process);
+void profile_import_sample(struct profile *profile, const struct tickprof_record *record,
+			   struct sample *sample);
+
+#endif
