@@ -34,8 +34,15 @@ AC_DEFUN([TICKPROF_OPTIONAL], [
   optional_summary="$optional_summary
   $4 ($3): $have_$2"
 ])
+TICKPROF_OPTIONAL([UNWIND], [libunwind], [libunwind-generic], [native stacks])
+TICKPROF_OPTIONAL([DW], [libdw], [libdw libelf], [source lines and separate debug files])
 TICKPROF_OPTIONAL([CMOCKA], [cmocka], [cmocka], [the unit tests])
 TICKPROF_OPTIONAL([SERVICE], [service], [sqlite3 lua5.4], [the sample service])
+
+AC_CHECK_LIB([stdc++], [__cxa_demangle],
+             [DEMANGLE_LIBS=-lstdc++
+              AC_DEFINE([HAVE_DEMANGLE], [1], [Define to demangle C++ names.])])
+AC_SUBST([DEMANGLE_LIBS])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 WARNINGS="-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla"
@@ -49,6 +56,6 @@ AC_SUBST([PC_RPATH])
 AC_CHECK_PROGS([PYTEST], [pytest-3 pytest])
 AM_CONDITIONAL([HAVE_PYTEST], [test -n "$PYTEST"])
 
-AC_CONFIG_FILES([Makefile lib/tickprof.pc lib/tickprof-reader.pc])
+AC_CONFIG_FILES([Makefile lib/tickprof.pc lib/tickprof-instrument.pc lib/tickprof-reader.pc])
 AC_OUTPUT
 AC_MSG_NOTICE([optional parts:$optional_summary])

@@ -43,6 +43,11 @@ TICKPROF_CALL_ tickprof_method_id tickprof_method_register(const char *name, con
  * Context: any thread; async-signal-safe. */
 TICKPROF_INLINE_ void tickprof_push(tickprof_method_id id);
 
+/* The same from an interpreter's hook. In native mode the frame stands right below the function
+ * that has `local` among its variables, such as the one that started the interpreter.
+ * Context: any thread; async-signal-safe. */
+TICKPROF_INLINE_ void tickprof_push_at(tickprof_method_id id, const void *local);
+
 /* Close the newest frame. With none open, the mismatch is counted and nothing else happens.
  * Context: any thread; async-signal-safe. */
 TICKPROF_INLINE_ void tickprof_pop(void);
@@ -118,6 +123,8 @@ struct tickprof_opts {
 	uint32_t max_depth;	/* TICKPROF_DEPTH */
 	uint32_t children;	/* TICKPROF_CHILDREN, an enum tickprof_switch */
 	uint32_t perf;		/* TICKPROF_PERF, an enum tickprof_switch */
+	uint32_t native;	/* TICKPROF_NATIVE, an enum tickprof_switch */
+	uint32_t signal;	/* TICKPROF_SIGNAL */
 	uint32_t reserved;	/* must be zero */
 	uint64_t flush_ns;	/* TICKPROF_FLUSH */
 	uint64_t delay_ns;	/* TICKPROF_DELAY */
@@ -153,6 +160,13 @@ TICKPROF_CALL_ int tickprof_flush(void);
  * Context: any thread; waits up to 1 s; not async-signal-safe.
  * Return: 0; -EALREADY when not sampling; -ETIMEDOUT; -EDEADLK in a callback; the sink's error. */
 TICKPROF_CALL_ int tickprof_stop(void);
+
+/* Stop, and later start again with the same settings, around a call that needs the process to have
+ * none of our threads: unshare, setns, or a change of user that keeps capabilities.
+ * Context: as for tickprof_stop() and tickprof_start().
+ * Return: as they do; tickprof_resume() gives -ESRCH unless it follows tickprof_suspend(). */
+TICKPROF_CALL_ int tickprof_suspend(void);
+TICKPROF_CALL_ int tickprof_resume(void);
 
 /* Counts run from the start of the process, or from the fork that made it. */
 struct tickprof_stats {

@@ -1,6 +1,7 @@
-lib_LTLIBRARIES = lib/libtickprof.la lib/libtickprof-reader.la
-pkgconfig_DATA = lib/tickprof.pc lib/tickprof-reader.pc
-EXTRA_DIST += lib/tickprof.map lib/tickprof-reader.map
+lib_LTLIBRARIES = lib/libtickprof.la lib/libtickprof-reader.la lib/libtickprof-instrument.la \
+	lib/libtickprof-preload.la
+pkgconfig_DATA = lib/tickprof.pc lib/tickprof-instrument.pc lib/tickprof-reader.pc
+EXTRA_DIST += lib/tickprof.map lib/tickprof-instrument.map lib/tickprof-reader.map
 
 LIBRARY_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 
@@ -9,18 +10,31 @@ format_sources = \
 	lib/format/header.c \
 	lib/format/wire.h
 
-lib_libtickprof_la_SOURCES = $(format_sources) \
+# What it takes to name a function, which the compiler hooks need too.
+noinst_LTLIBRARIES = lib/libbase.la
+lib_libbase_la_SOURCES = \
 	lib/base/arena.h \
 	lib/base/bell.h \
 	lib/base/counters.c lib/base/counters.h \
 	lib/base/courier.c lib/base/courier.h \
+	lib/base/fork_guard.c lib/base/fork_guard.h \
 	lib/base/log.c lib/base/log.h \
+	lib/base/notes.h \
+	lib/base/peek.c lib/base/peek.h \
+	lib/base/perf.c lib/base/perf.h \
 	lib/base/procfs.c lib/base/procfs.h \
 	lib/base/sort.h \
 	lib/base/sys.c lib/base/sys.h \
+	lib/base/unsteady.h \
 	lib/base/util.h \
+	lib/native/loader.c lib/native/loader.h \
+	lib/unwind/symbols.c lib/unwind/symbols.h
+lib_libbase_la_CFLAGS = $(LIBRARY_CFLAGS)
+
+lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/settings/parse.c lib/settings/parse.h \
 	lib/settings/settings.c lib/settings/settings.h \
+	lib/settings/settings_table.c \
 	lib/capture/fiber.c \
 	lib/capture/frames.c \
 	lib/capture/labels.c \
@@ -28,10 +42,22 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/capture/methods.c lib/capture/methods.h \
 	lib/capture/ring.h \
 	lib/capture/sample.c lib/capture/sample.h \
+	lib/capture/schedule.h \
 	lib/capture/thread.c lib/capture/thread.h \
+	lib/native/handler.c lib/native/handler.h \
+	lib/native/module_list.c \
+	lib/native/posture.c \
+	lib/native/queue.c lib/native/queue.h \
+	lib/native/registers.h \
+	lib/native/sources.c \
+	lib/native/task_clock.c lib/native/task_clock.h \
+	lib/native/watcher.c lib/native/watcher.h \
+	lib/unwind/frame_pointer.c lib/unwind/frame_pointer.h \
+	lib/unwind/modules.c lib/unwind/modules.h \
+	lib/unwind/rules.c lib/unwind/rules.h \
+	lib/unwind/unwinder.c lib/unwind/unwinder.h \
 	lib/timer/median.c lib/timer/median.h \
 	lib/timer/probe.c lib/timer/probe.h \
-	lib/capture/schedule.h \
 	lib/timer/switches.c lib/timer/switches.h \
 	lib/timer/timer.c lib/timer/timer.h \
 	lib/sink/callback.c \
@@ -42,14 +68,16 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/flush/encoder.c lib/flush/encoder.h \
 	lib/flush/flusher.c lib/flush/flusher.h \
 	lib/flush/ledger.c lib/flush/ledger.h \
+	lib/flush/native.c lib/flush/native.h \
 	lib/flush/settle.c \
 	lib/flush/tables.c lib/flush/tables.h \
+	lib/flush/weave.c \
 	lib/flush/writer.c lib/flush/writer.h \
 	lib/session/copies.c lib/session/copies.h \
 	lib/session/run.c lib/session/run.h \
 	lib/session/session.c
-lib_libtickprof_la_CFLAGS = $(LIBRARY_CFLAGS)
-lib_libtickprof_la_LIBADD = $(ZLIB_LIBS)
+lib_libtickprof_la_CFLAGS = $(LIBRARY_CFLAGS) $(UNWIND_CFLAGS)
+lib_libtickprof_la_LIBADD = lib/libbase.la $(ZLIB_LIBS) -ldl
 # Its threads and TLS destructor outlive dlclose, and lazy binding would need the host's stack.
 lib_libtickprof_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete -Wl,-z,now \
 	-Wl,--version-script=$(srcdir)/lib/tickprof.map
@@ -68,3 +96,17 @@ lib_libtickprof_reader_la_LIBADD = $(ZLIB_LIBS)
 lib_libtickprof_reader_la_LDFLAGS = -version-info 0:0:0 \
 	-Wl,--version-script=$(srcdir)/lib/tickprof-reader.map
 EXTRA_lib_libtickprof_reader_la_DEPENDENCIES = lib/tickprof-reader.map
+
+lib_libtickprof_instrument_la_SOURCES = \
+	lib/instrument/hooks.c \
+	lib/instrument/names.c lib/instrument/names.h
+lib_libtickprof_instrument_la_CFLAGS = $(LIBRARY_CFLAGS)
+lib_libtickprof_instrument_la_LIBADD = lib/libbase.la lib/libtickprof.la
+lib_libtickprof_instrument_la_LDFLAGS = -version-info 0:0:0 \
+	-Wl,--version-script=$(srcdir)/lib/tickprof-instrument.map
+EXTRA_lib_libtickprof_instrument_la_DEPENDENCIES = lib/tickprof-instrument.map
+
+lib_libtickprof_preload_la_SOURCES = lib/preload/preload.c
+lib_libtickprof_preload_la_CFLAGS = $(LIBRARY_CFLAGS)
+lib_libtickprof_preload_la_LIBADD = lib/libtickprof.la -ldl
+lib_libtickprof_preload_la_LDFLAGS = -shared -avoid-version -Wl,-z,now

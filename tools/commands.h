@@ -6,6 +6,7 @@
 
 extern const struct command export_command;
 extern const struct command info_command;
+extern const struct command record_command;
 extern const struct command report_command;
 
 #endif

@@ -3,6 +3,7 @@
 #include "common/fail.h"
 #include "common/output.h"
 #include "export/formats.h"
+#include "symbols/debug_info.h"
 
 static const char *format_word;
 static const char *clock_word = "cpu";
@@ -37,6 +38,6 @@ const struct command export_command = {
 	.arguments = "--format FORMAT [OPTION...] [PATH...]",
 	.summary = "the profile in other tools' formats",
 	.details = "Converts the profiles in each PATH (default: tickprof-data).",
-	.flags = { flags },
+	.flags = { flags, debug_info_flags },
 	.run = run,
 };

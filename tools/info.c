@@ -7,6 +7,7 @@
 #include "common/units.h"
 #include "profile/json.h"
 #include "profile/summary.h"
+#include "symbols/debug_info.h"
 
 static bool as_json;
 
@@ -77,6 +78,23 @@ static void json_weight(const struct weight *weight)
 	printf("\"wall_ns\": %" PRIu64 "}", weight->ns[CLOCK_WALL]);
 }
 
+static void json_mappings(const struct profile *profile, const struct process *process)
+{
+	fputs("\"mappings\": [", stdout);
+	for (size_t at = 0; at < process->mappings.count; at++) {
+		const struct mapping *mapping = &process->mappings.items[at];
+		const struct module *module = profile_module(profile, mapping->module);
+
+		fputs(at ? ",\n   {" : "\n   {", stdout);
+		json_string("path", string_text(module->path));
+		json_string("build_id", string_text(module->build_id));
+		json_number("start", mapping->start);
+		json_number("end", mapping->end);
+		printf("\"file_offset\": %" PRIu64 "}", mapping->file_offset);
+	}
+	fputs("], ", stdout);
+}
+
 static void json_processes(const struct profile *profile)
 {
 	fputs("\n \"processes\": [", stdout);
@@ -93,6 +111,7 @@ static void json_processes(const struct profile *profile)
 		fputs("\"labels\": ", stdout);
 		print_json_labels(stdout, profile, process->labels);
 		fputs(", ", stdout);
+		json_mappings(profile, process);
 		json_timing(process);
 		json_weight(&process->weight);
 	}
@@ -158,6 +177,6 @@ const struct command info_command = {
 	.arguments = "[OPTION...] [PATH...]",
 	.summary = "what was recorded, and what was lost",
 	.details = "Describes the profiles in each PATH (default: tickprof-data).",
-	.flags = { flags },
+	.flags = { flags, debug_info_flags },
 	.run = run,
 };

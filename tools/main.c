@@ -10,6 +10,7 @@
 #include "common/output.h"
 
 static const struct command *const commands[] = {
+	&record_command,
 	&report_command,
 	&export_command,
 	&info_command,
@@ -18,7 +19,7 @@ static const struct command *const commands[] = {
 static void print_usage(FILE *out)
 {
 	fputs("Usage: tickprof COMMAND [OPTION...] [ARGUMENT...]\n\n"
-	      "Reads the profiles that libtickprof writes.\n\n",
+	      "Records and reads sampled profiles.\n\n",
 	      out);
 	for (size_t at = 0; at < TKP_COUNT(commands); at++)
 		fprintf(out, "  %-9s %s\n", commands[at]->name, commands[at]->summary);

@@ -7,6 +7,7 @@
 #include "common/units.h"
 #include "profile/functions.h"
 #include "profile/summary.h"
+#include "symbols/debug_info.h"
 
 static const char *clock_word = "cpu";
 static const char *limit_word = "30";
@@ -56,6 +57,6 @@ const struct command report_command = {
 	.arguments = "[OPTION...] [PATH...]",
 	.summary = "the table of self and total time",
 	.details = "Shows where the time went in each PATH (default: tickprof-data).",
-	.flags = { flags },
+	.flags = { flags, debug_info_flags },
 	.run = run,
 };

@@ -29,6 +29,12 @@ TICKPROF_INLINE_ void tickprof_push(tickprof_method_id id)
 	(void)id;
 }
 
+TICKPROF_INLINE_ void tickprof_push_at(tickprof_method_id id, const void *local)
+{
+	(void)id;
+	(void)local;
+}
+
 TICKPROF_INLINE_ void tickprof_pop(void)
 {
 }
@@ -88,6 +94,16 @@ TICKPROF_INLINE_ int tickprof_flush(void)
 }
 
 TICKPROF_INLINE_ int tickprof_stop(void)
+{
+	return 0;
+}
+
+TICKPROF_INLINE_ int tickprof_suspend(void)
+{
+	return 0;
+}
+
+TICKPROF_INLINE_ int tickprof_resume(void)
 {
 	return 0;
 }

@@ -17,6 +17,8 @@ extern "C" {
 #endif
 
 #define TICKPROF_ABI_FRAMES 1024
+/* Added to a stack address whose function may return while the frame stays open. */
+#define TICKPROF_ABI_LOOSE 1U
 
 /* The start of a thread's block, which the library owns and which outlives the thread. Whatever
  * needs the thread's attention makes `*watch` differ from `seen`. */
@@ -70,15 +72,15 @@ TICKPROF_INLINE_ struct tickprof_abi_thread *tickprof_thread_(void)
 #endif
 }
 
-TICKPROF_INLINE_ uint64_t tickprof_place_(void)
+TICKPROF_INLINE_ uint64_t tickprof_sp_(void)
 {
 #ifdef __x86_64__
 	uint64_t address;
 
 	__asm__("{movq %%rsp, %0|mov %0, rsp}" : "=r"(address));
-	return address << 32;
+	return address;
 #else
-	return TICKPROF_CAST_(uint64_t, __builtin_frame_address(0)) << 32;
+	return TICKPROF_CAST_(uint64_t, __builtin_frame_address(0));
 #endif
 }
 
@@ -103,15 +105,25 @@ TICKPROF_INLINE_ unsigned tickprof_depth(void)
 	return TICKPROF_LOAD_(tickprof_thread_()->depth);
 }
 
-TICKPROF_INLINE_ void tickprof_push(tickprof_method_id id)
+TICKPROF_INLINE_ void tickprof_push_frame_(uint64_t frame)
 {
 	struct tickprof_abi_thread *thread = tickprof_thread_();
 	unsigned depth = thread->depth;
 
 	if (TICKPROF_RARELY_(tickprof_wanted_(thread) || depth >= TICKPROF_ABI_FRAMES))
-		tickprof_abi_push(tickprof_place_() | id);
+		tickprof_abi_push(frame);
 	else
-		tickprof_store_(thread, depth, tickprof_place_() | id);
+		tickprof_store_(thread, depth, frame);
+}
+
+TICKPROF_INLINE_ void tickprof_push(tickprof_method_id id)
+{
+	tickprof_push_frame_((tickprof_sp_() + TICKPROF_ABI_LOOSE) << 32 | id);
+}
+
+TICKPROF_INLINE_ void tickprof_push_at(tickprof_method_id id, const void *local)
+{
+	tickprof_push_frame_(TICKPROF_CAST_(uint64_t, local) >> 1 << 33 | id);
 }
 
 TICKPROF_INLINE_ void tickprof_pop_to(unsigned depth)
@@ -150,8 +162,8 @@ TICKPROF_INLINE_ unsigned tickprof_enter_(struct tickprof_abi_site *site)
 	tickprof_method_id id = TICKPROF_LOAD_(site->id);
 
 	if (TICKPROF_RARELY_(tickprof_wanted_(thread) || depth >= TICKPROF_ABI_FRAMES || !id))
-		return tickprof_abi_enter(site, tickprof_place_());
-	tickprof_store_(thread, depth, tickprof_place_() | id);
+		return tickprof_abi_enter(site, tickprof_sp_() << 32);
+	tickprof_store_(thread, depth, tickprof_sp_() << 32 | id);
 	return depth;
 }
 

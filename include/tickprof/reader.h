@@ -35,6 +35,24 @@ enum tickprof_cpu_method {
 	TICKPROF_CPU_UNKNOWN,
 	TICKPROF_CPU_CLOCKS,	    /* threads' CPU clocks */
 	TICKPROF_CPU_SWITCH_EVENTS, /* perf_event_open's context switches */
+	TICKPROF_CPU_TASK_CLOCK,    /* native samples from perf_event_open */
+	TICKPROF_CPU_TIMERS,	    /* native samples from CPU timers and a signal */
+	TICKPROF_CPU_TASK_CLOCK_AND_TIMERS,
+};
+
+/* A program or a shared library. */
+struct tickprof_module {
+	uintptr_t user;
+	const char *path;
+	const char *build_id; /* in hexadecimal; may be empty */
+};
+
+/* Where a module's code lies in memory. */
+struct tickprof_mapping {
+	struct tickprof_module *module;
+	uint64_t start;
+	uint64_t end;
+	uint64_t file_offset;
 };
 
 struct tickprof_process {
@@ -48,10 +66,12 @@ struct tickprof_process {
 	const char *version; /* of the library that wrote the file */
 	struct tickprof_label_set labels;
 	uint32_t max_depth;
-	/* These three are as of the current record. */
+	/* The rest are as of the current record. */
 	uint32_t cpu_method; /* an enum tickprof_cpu_method */
 	uint64_t period_ns;
 	uint64_t median_interval_ns; /* 0 while unknown */
+	size_t mapping_count;
+	const struct tickprof_mapping *mappings;
 };
 
 struct tickprof_thread {
@@ -62,7 +82,9 @@ struct tickprof_thread {
 
 enum tickprof_function_kind {
 	TICKPROF_FUNCTION_EXPLICIT,
-	TICKPROF_FUNCTION_MARKER, /* the profiler's own, such as "[truncated]" */
+	TICKPROF_FUNCTION_MARKER,  /* the profiler's own, such as "[truncated]" */
+	TICKPROF_FUNCTION_NATIVE,  /* named by its symbol, which may be mangled */
+	TICKPROF_FUNCTION_UNNAMED, /* native, and named "module+0xADDRESS" */
 };
 
 struct tickprof_function {
@@ -70,7 +92,9 @@ struct tickprof_function {
 	const char *name;
 	const char *file;
 	uint32_t line;
-	uint32_t kind; /* an enum tickprof_function_kind */
+	uint32_t kind;			/* an enum tickprof_function_kind */
+	struct tickprof_module *module; /* NULL unless native */
+	uint64_t address;		/* of its start, as the module's file gives it */
 };
 
 /* A stack is its innermost frame and the stack that called it. */
@@ -78,7 +102,9 @@ struct tickprof_stack {
 	uintptr_t user;
 	struct tickprof_stack *caller; /* NULL at the root */
 	struct tickprof_function *function;
-	uint32_t depth; /* 1 at the root */
+	uint32_t depth;	 /* 1 at the root */
+	uint32_t offset; /* if native: from the function's start to the instruction, or into the
+			    call */
 };
 
 /* A run of samples with one stack, which covers the wall_ns before the record's time. */

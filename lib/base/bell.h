@@ -32,8 +32,7 @@ static inline void tkp_bell_ring(struct tkp_bell *bell)
 /* May return early. False means that the deadline, on the monotonic clock, has passed. */
 static inline bool tkp_bell_wait(struct tkp_bell *bell, unsigned read, uint64_t deadline_ns)
 {
-	struct timespec deadline = { (time_t)(deadline_ns / TKP_SECOND),
-				     (long)(deadline_ns % TKP_SECOND) };
+	struct timespec deadline = tkp_timespec(deadline_ns);
 
 	TKP_SYS(SYS_futex, &bell->rings, FUTEX_WAIT_BITSET_PRIVATE, read,
 		deadline_ns == TKP_NEVER ? NULL : &deadline, NULL, FUTEX_BITSET_MATCH_ANY);

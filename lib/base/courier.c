@@ -26,6 +26,11 @@ void tkp_leave_host_descriptors(void)
 	own_descriptors = TKP_SYS(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE_FLAG) == 0;
 }
 
+bool tkp_can_leave_host_descriptors(void)
+{
+	return TKP_SYS(SYS_close_range, ~0U, ~0U, 0) == 0;
+}
+
 bool tkp_has_own_descriptors(void)
 {
 	return own_descriptors;

@@ -3,15 +3,43 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
+#include "base/courier.h"
 #include "base/sys.h"
+
+#define TASKS "/proc/self/task"
+
+/* Plus one, so that zero is none. */
+static __thread int held_tasks __attribute__((tls_model("initial-exec")));
+
+static int open_tasks(void)
+{
+	return tkp_open_at(AT_FDCWD, TASKS, O_RDONLY | O_DIRECTORY);
+}
+
+void tkp_tasks_hold(void)
+{
+	int fd = tkp_has_own_descriptors() ? open_tasks() : -1;
+
+	held_tasks = fd < 0 ? 0 : fd + 1;
+}
+
+long tkp_task_count(void)
+{
+	struct stat status = { 0 };
+	long error = held_tasks ? TKP_SYS(SYS_fstat, held_tasks - 1, &status)
+				: TKP_SYS(SYS_newfstatat, AT_FDCWD, TASKS, &status, 0);
+
+	return error ? error : (long)status.st_nlink - 2;
+}
 
 int tkp_task_open(pid_t tid, const char *file)
 {
 	char path[64];
 
-	snprintf(path, sizeof path, "/proc/self/task/%d/%s", tid, file);
-	return tkp_open_at(AT_FDCWD, path, O_RDONLY);
+	snprintf(path, sizeof path, "%s%d/%s", held_tasks ? "" : TASKS "/", tid, file);
+	return tkp_open_at(held_tasks ? held_tasks - 1 : AT_FDCWD, path, O_RDONLY);
 }
 
 long tkp_task_read(pid_t tid, const char *file, char *text, size_t size)
@@ -52,10 +80,11 @@ static void visit_task(void *context, const char *name)
 int tkp_task_list(void (*visit)(void *context, pid_t tid), void *context)
 {
 	struct task_visitor visitor = { visit, context };
-	int fd = tkp_open_at(AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY);
+	int fd = held_tasks ? held_tasks - 1 : open_tasks();
 	int error = fd < 0 ? fd : tkp_list_directory(fd, visit_task, &visitor);
 
-	tkp_close(fd);
+	if (!held_tasks)
+		tkp_close(fd);
 	return error;
 }
 

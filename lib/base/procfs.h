@@ -8,6 +8,10 @@
 
 #define TKP_THREAD_NAME_SIZE 16
 
+/* For a thread with descriptors of its own: keeps the threads' directory within reach, whatever
+ * root the host enters. */
+void tkp_tasks_hold(void);
+long tkp_task_count(void);
 int tkp_task_open(pid_t tid, const char *file);
 long tkp_task_read(pid_t tid, const char *file, char *text, size_t size);
 bool tkp_task_name(pid_t tid, char name[static TKP_THREAD_NAME_SIZE]);

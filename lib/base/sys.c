@@ -55,14 +55,21 @@ uint64_t tkp_process_cpu_ns(void)
 
 bool tkp_thread_cpu_ns(pid_t tid, uint64_t *ns)
 {
-	/* The kernel's name for a thread's scheduler clock. */
-	clockid_t clock = (clockid_t)(~(unsigned)tid << 3 | 6);
 	struct timespec time;
 
-	if (TKP_SYS(SYS_clock_gettime, clock, &time) < 0)
+	if (TKP_SYS(SYS_clock_gettime, tkp_thread_clock(tid), &time) < 0)
 		return false;
 	*ns = nanoseconds(time);
 	return true;
+}
+
+uint64_t tkp_thread_descriptor(pid_t tid)
+{
+	uint64_t robust_list = 0;
+	size_t size;
+
+	TKP_SYS(SYS_get_robust_list, tid, &robust_list, &size);
+	return robust_list;
 }
 
 void *tkp_map(size_t size)

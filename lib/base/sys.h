@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <sys/syscall.h>
 #include <sys/types.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/util.h"
@@ -29,9 +30,25 @@ static inline void tkp_restore_errno(const int *saved)
 #define TKP_KEEP_ERRNO()                                                                           \
 	const int host_errno __attribute__((cleanup(tkp_restore_errno), unused)) = errno
 
+#define TKP_PROGRAM_LINK "/proc/thread-self/exe"
+
 pid_t tkp_gettid(void);
 pid_t tkp_getpid(void);
 uint64_t tkp_random(void);
+
+static inline struct timespec tkp_timespec(uint64_t ns)
+{
+	return (struct timespec){ (time_t)(ns / TKP_SECOND), (long)(ns % TKP_SECOND) };
+}
+
+/* The kernel's name for a thread's CPU clock. */
+static inline clockid_t tkp_thread_clock(pid_t tid)
+{
+	return (clockid_t)(~(unsigned)tid << 3 | 6);
+}
+
+/* An address in the thread's struct pthread, which glibc puts at the top of its stack; or 0. */
+uint64_t tkp_thread_descriptor(pid_t tid);
 
 uint64_t tkp_now_ns(void);
 uint64_t tkp_real_ns(void);

@@ -51,7 +51,9 @@ static void resume(struct tkp_lane *lane, const struct tickprof_fiber *fiber)
 				 at < fiber->capacity ? fiber->frames[at] : TKP_MARKER_TRUNCATED,
 				 __ATOMIC_RELAXED);
 	__atomic_store_n(&lane->abi.depth, fiber->depth, __ATOMIC_RELAXED);
+	tkp_labels_announce_change(lane, true);
 	copy_labels(&lane->labels, &fiber->labels);
+	tkp_labels_announce_change(lane, false);
 }
 
 void tickprof_fiber_switch(struct tickprof_fiber *to)

@@ -65,7 +65,9 @@ int tickprof_label_set(const char *key, const char *value)
 	if (!key || !*key || strnlen(key, TICKPROF_LABEL_KEY_MAX + 1) > TICKPROF_LABEL_KEY_MAX) {
 		error = -EINVAL;
 	} else if (lane && tkp_lane_lock(lane)) {
+		tkp_labels_announce_change(lane, true);
 		error = change(&lane->labels, key, value);
+		tkp_labels_announce_change(lane, false);
 		tkp_lane_unlock(lane);
 	}
 	if (error)

@@ -10,6 +10,7 @@ static struct {
 	_Atomic uint64_t awake[TKP_LANES_MAX / BITS];
 	_Atomic uint32_t count;
 	_Atomic uint32_t next_suspect;
+	_Atomic uint64_t claims;
 	atomic_bool resting;
 } lanes;
 
@@ -90,6 +91,17 @@ struct tkp_lane *tkp_lane_claim(void)
 	if (!lane)
 		lane = take_abandoned();
 	return lane ? lane : make_lane();
+}
+
+uint64_t tkp_lane_claims(void)
+{
+	return atomic_load(&lanes.claims) + 1;
+}
+
+void tkp_lane_announce(struct tkp_lane *lane)
+{
+	atomic_store(&lane->tid, tkp_gettid());
+	atomic_fetch_add(&lanes.claims, 1);
 }
 
 void tkp_lane_release(struct tkp_lane *lane)

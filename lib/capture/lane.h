@@ -71,7 +71,7 @@ struct tkp_probe {
 	uint64_t preemptions;
 	uint64_t time_ns;
 	uint64_t cpu_ns;
-	const void *switches;
+	void *switches;
 };
 
 struct tkp_lane {
@@ -96,6 +96,7 @@ struct tkp_lane {
 	_Atomic uint64_t born_ns;
 	_Atomic uint64_t born_cpu_ns;
 	struct tkp_mark dropped; /* of the last sample that found no room; tid 0 if none is owed */
+	atomic_bool labels_changing; /* for a signal handler on the same thread */
 	struct tkp_labels labels;
 
 	/* The owner's alone. */
@@ -118,6 +119,14 @@ static inline struct tkp_lane *tkp_lane_of(struct tickprof_abi_thread *abi)
 	return (struct tkp_lane *)((char *)abi - offsetof(struct tkp_lane, abi));
 }
 
+static inline void tkp_labels_announce_change(struct tkp_lane *lane, bool changing)
+{
+	/* Relaxed: the reader is this thread's handler, or has seen the thread stand still. */
+	atomic_signal_fence(memory_order_seq_cst);
+	atomic_store_explicit(&lane->labels_changing, changing, memory_order_relaxed);
+	atomic_signal_fence(memory_order_seq_cst);
+}
+
 /* Whether the owner has a tick to take. */
 static inline bool tkp_lane_pending(struct tkp_lane *lane)
 {
@@ -129,6 +138,10 @@ static inline bool tkp_lane_pending(struct tkp_lane *lane)
 /* A free lane, now the caller's, or NULL. */
 struct tkp_lane *tkp_lane_claim(void);
 void tkp_lane_release(struct tkp_lane *lane);
+
+/* Moves on, from 1, whenever a thread has finished taking a lane. */
+uint64_t tkp_lane_claims(void);
+void tkp_lane_announce(struct tkp_lane *lane);
 
 /* Lanes are numbered from 0. One that is still being made reads as NULL. */
 uint32_t tkp_lane_count(void);

@@ -22,6 +22,9 @@ static struct tkp_method markers[TKP_MARKERS] = {
 	[TKP_MARKER_NO_FRAME] = MARKER("[no frame]"),
 	[TKP_MARKER_UNSAMPLED] = MARKER("[unsampled]"),
 	[TKP_MARKER_LOST] = MARKER("[lost]"),
+	[TKP_MARKER_KERNEL] = MARKER("[kernel]"),
+	[TKP_MARKER_CUT_SHORT] = MARKER("[cut short]"),
+	[TKP_MARKER_HIDDEN] = MARKER("[blocked, stack not readable]"),
 };
 
 /* Any thread changes these, by compare-and-swap; all accesses are sequentially consistent. */
@@ -108,6 +111,8 @@ static tickprof_method_id search(const struct query *query, tickprof_method_id i
 		const struct tkp_method *method = tkp_method_get(id);
 
 		if (method->key.line == query->key->line && method->key.kind == query->key->kind &&
+		    method->key.module == query->key->module &&
+		    method->key.address == query->key->address &&
 		    same_text(method->key.name, query->key->name, query->name_length) &&
 		    same_text(method->key.file, query->key->file, query->file_length))
 			return id;
@@ -137,8 +142,8 @@ static struct tkp_method *create(const struct query *query)
 static tickprof_method_id intern(const struct tkp_method_key *key, size_t name_length)
 {
 	struct query query = { key, name_length, tkp_text_fit(key->file, TKP_NAME_MAX) };
-	uint64_t hash =
-		tkp_hash(tkp_hash(key->line, key->name, name_length), key->file, query.file_length);
+	uint64_t hash = tkp_hash(tkp_hash(key->line ^ key->address, key->name, name_length),
+				 key->file, query.file_length);
 	_Atomic tickprof_method_id *bucket = &buckets[hash % BUCKETS];
 	tickprof_method_id first = atomic_load(bucket);
 	struct tkp_method *method = NULL;

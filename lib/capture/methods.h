@@ -19,6 +19,9 @@ enum tkp_marker {
 	TKP_MARKER_NO_FRAME,
 	TKP_MARKER_UNSAMPLED,
 	TKP_MARKER_LOST,
+	TKP_MARKER_KERNEL,
+	TKP_MARKER_CUT_SHORT,
+	TKP_MARKER_HIDDEN,
 	TKP_MARKERS
 };
 
@@ -28,11 +31,16 @@ struct tkp_file_id {
 	uint32_t id;
 };
 
+/* A module is kept like a method: its path is the name, its build ID the file. */
+#define TKP_KIND_MODULE UINT32_MAX
+
 struct tkp_method_key {
 	const char *name;
 	const char *file;
 	uint32_t line;
-	enum tickprof_function_kind kind;
+	uint32_t kind;		   /* an enum tickprof_function_kind, or TKP_KIND_MODULE */
+	tickprof_method_id module; /* these two if native */
+	uint64_t address;
 };
 
 struct tkp_method {

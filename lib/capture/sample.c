@@ -9,6 +9,7 @@
 #include <sys/prctl.h>
 
 #include "base/counters.h"
+#include "base/unsteady.h"
 
 /* Samples leave this much of the ring to the records that account for losses and endings. */
 #define RESERVE_WORDS 256
@@ -180,7 +181,6 @@ void tkp_sample_take(struct tkp_lane *lane, bool no_timer)
 	atomic_store_explicit(&lane->hits_seen, mark.hits, memory_order_relaxed);
 	if (!max_depth) {
 		begin_segment(lane, false, 0, 0);
-		tkp_lane_wake(lane);
 		return;
 	}
 	read_clocks(&mark);
@@ -231,14 +231,6 @@ bool tkp_sample_pop(struct tkp_lane *lane, uint64_t head, struct tkp_raw_sample 
 	return true;
 }
 
-/* The source may be changing; the sequence count tells afterwards. */
-__attribute__((no_sanitize("thread"), noinline)) static void
-copy_unsteady(void *to, const volatile void *from, size_t size)
-{
-	for (size_t at = 0; at < size; at++)
-		((char *)to)[at] = ((const volatile char *)from)[at];
-}
-
 enum tkp_sight tkp_sample_observe(struct tkp_lane *lane, struct tkp_raw_sample *sample,
 				  struct tkp_mark *dropped)
 {
@@ -256,7 +248,7 @@ enum tkp_sight tkp_sample_observe(struct tkp_lane *lane, struct tkp_raw_sample *
 	header->mark.time_ns = tkp_max(header->mark.time_ns, tkp_now_ns());
 	if (!header->mark.tid || !tkp_thread_cpu_ns(header->mark.tid, &header->mark.cpu_ns))
 		return TKP_SIGHT_NONE;
-	copy_unsteady(dropped, &lane->dropped, sizeof *dropped);
+	tkp_copy_unsteady(dropped, &lane->dropped, sizeof *dropped);
 	if (pending) {
 		/* Pairs with the release in tickprof_store_(). */
 		describe_stack(header, __atomic_load_n(&lane->abi.depth, __ATOMIC_ACQUIRE),
@@ -264,9 +256,10 @@ enum tkp_sight tkp_sample_observe(struct tkp_lane *lane, struct tkp_raw_sample *
 		for (uint32_t at = 0; at < header->depth; at++)
 			sample->frames[at] =
 				__atomic_load_n(&lane->abi.frames[at], __ATOMIC_RELAXED);
-		copy_unsteady(&header->label_bytes, &lane->labels.size, sizeof lane->labels.size);
+		tkp_copy_unsteady(&header->label_bytes, &lane->labels.size,
+				  sizeof lane->labels.size);
 		header->label_bytes = (uint32_t)tkp_min(header->label_bytes, sizeof sample->labels);
-		copy_unsteady(sample->labels, lane->labels.text, header->label_bytes);
+		tkp_copy_unsteady(sample->labels, lane->labels.text, header->label_bytes);
 	}
 	/* Pairs with the release fence in tkp_lane_lock(). */
 	atomic_thread_fence(memory_order_acquire);

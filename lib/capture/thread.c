@@ -106,7 +106,7 @@ static struct tkp_lane *attach(void)
 	__atomic_store_n(&lane->abi.depth, 0, __ATOMIC_RELAXED);
 	__atomic_store_n(&lane->abi.seen, atomic_load(&lane->tick), __ATOMIC_RELAXED);
 	tkp_sample_begin(lane);
-	atomic_store(&lane->tid, tkp_gettid());
+	tkp_lane_announce(lane);
 	tkp_lane_unlock(lane);
 	if (atomic_load(&have_exit_key))
 		pthread_setspecific(exit_key, lane);

@@ -17,6 +17,15 @@ struct tkp_account {
 	bool dead;   /* and no record of it is still to come */
 	bool named;
 
+	/* In native mode. */
+	bool watched;
+	bool user_only;		/* its samples leave out the kernel */
+	bool awaits_stack;	/* it is blocked, and the watcher has been asked where */
+	uint32_t blocked_stack; /* 0 while it runs */
+	uint32_t blocked_labels;
+	uint64_t owed_wall_ns; /* running time that no entry has been given yet */
+	uint64_t hit_wall_ns;
+
 	/* How far its time has been turned into entries. */
 	uint32_t hits;
 	uint64_t ticks;

@@ -66,6 +66,7 @@ void tkp_encoder_begin(struct tkp_encoder *encoder, const struct tkp_process *pr
 	if (process) {
 		encoder->epoch = ++last_epoch;
 		memset(&encoder->defined, 0, sizeof encoder->defined);
+		encoder->module_changes = 0;
 		define_process(out, process);
 	}
 	if (process || memcmp(timing, &encoder->timing, sizeof *timing) != 0) {
@@ -133,6 +134,60 @@ static bool define_labels(struct tkp_encoder *encoder, struct tkp_label_set *set
 	return true;
 }
 
+static bool define_module(struct tkp_encoder *encoder, struct tkp_method *module)
+{
+	struct tkp_output *out = &encoder->sections[TKP_DEFINITIONS];
+	size_t record;
+
+	if (is_defined(encoder, &module->written))
+		return true;
+	record = begin_definition(encoder, TKP_RECORD_MODULE, &module->written,
+				  &encoder->defined.modules);
+	if (!record)
+		return false;
+	tkp_put_text(out, module->key.name);
+	tkp_put_text(out, module->key.file);
+	tkp_record_end(out, record);
+	return true;
+}
+
+static bool is_mapped(const struct tkp_module *module)
+{
+	return module->serial && module->until_ns == UINT64_MAX &&
+	       module->identity != TKP_MARKER_OVERFLOW;
+}
+
+bool tkp_encoder_add_mappings(struct tkp_encoder *encoder, const struct tkp_modules *modules)
+{
+	struct tkp_output *out = &encoder->sections[TKP_DEFINITIONS];
+	const struct tkp_module *end = modules->slots + modules->count;
+	uint64_t count = 0;
+	size_t record;
+
+	if (encoder->module_changes == modules->changes)
+		return true;
+	for (const struct tkp_module *module = modules->slots; module < end; module++) {
+		if (is_mapped(module) && !define_module(encoder, tkp_method_get(module->identity)))
+			return false;
+		count += is_mapped(module);
+	}
+	if (tkp_output_room(out) < (count + 1) * 4 * TKP_NUMBER_MAX)
+		return false;
+	record = tkp_record_begin(out, TKP_RECORD_MAPPINGS);
+	tkp_put_number(out, count);
+	for (const struct tkp_module *module = modules->slots; module < end; module++) {
+		if (!is_mapped(module))
+			continue;
+		tkp_put_number(out, tkp_method_get(module->identity)->written.id);
+		tkp_put_number(out, module->facts.code_start);
+		tkp_put_number(out, module->facts.code_end - module->facts.code_start);
+		tkp_put_number(out, module->facts.code_offset);
+	}
+	tkp_record_end(out, record);
+	encoder->module_changes = modules->changes;
+	return true;
+}
+
 static bool define_function(struct tkp_encoder *encoder, struct tkp_method *method)
 {
 	struct tkp_output *out = &encoder->sections[TKP_DEFINITIONS];
@@ -140,6 +195,8 @@ static bool define_function(struct tkp_encoder *encoder, struct tkp_method *meth
 
 	if (is_defined(encoder, &method->written))
 		return true;
+	if (method->key.module && !define_module(encoder, tkp_method_get(method->key.module)))
+		return false;
 	record = begin_definition(encoder, TKP_RECORD_FUNCTION, &method->written,
 				  &encoder->defined.functions);
 	if (!record)
@@ -148,8 +205,20 @@ static bool define_function(struct tkp_encoder *encoder, struct tkp_method *meth
 	tkp_put_text(out, method->key.name);
 	tkp_put_text(out, method->key.file);
 	tkp_put_number(out, method->key.line);
+	if (method->key.module) {
+		tkp_put_number(out, tkp_method_get(method->key.module)->written.id);
+		tkp_put_number(out, method->key.address);
+	}
 	tkp_record_end(out, record);
 	return true;
+}
+
+/* The host may push any number, a module's too. */
+static struct tkp_method *function_of(const struct tkp_node *node)
+{
+	struct tkp_method *method = tkp_method_get(node->method);
+
+	return method->key.kind == TKP_KIND_MODULE ? tkp_method_get(TKP_MARKER_UNKNOWN) : method;
 }
 
 /* `run` lists new nodes from a leaf up to the child of one that is defined. */
@@ -161,7 +230,7 @@ static bool define_run(struct tkp_encoder *encoder, struct tkp_node *nodes, cons
 	size_t record;
 
 	for (size_t at = length; at-- > 0;) {
-		if (!define_function(encoder, tkp_method_get(nodes[run[at]].method)))
+		if (!define_function(encoder, function_of(&nodes[run[at]])))
 			return false;
 	}
 	record = begin_definition(encoder, TKP_RECORD_STACK, &first->written,
@@ -177,7 +246,9 @@ static bool define_run(struct tkp_encoder *encoder, struct tkp_node *nodes, cons
 		if (node != first)
 			node->written =
 				(struct tkp_file_id){ encoder->epoch, ++encoder->defined.stacks };
-		tkp_put_number(out, tkp_method_get(node->method)->written.id);
+		tkp_put_number(out, 2 * function_of(node)->written.id + (node->offset != 0));
+		if (node->offset)
+			tkp_put_number(out, node->offset);
 	}
 	tkp_record_end(out, record);
 	return true;

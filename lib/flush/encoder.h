@@ -6,6 +6,7 @@
 #include "base/counters.h"
 #include "flush/ledger.h"
 #include "format/wire.h"
+#include "unwind/modules.h"
 
 #define TKP_SECTION_CAPACITY (128 * TKP_KIB)
 
@@ -34,8 +35,10 @@ struct tkp_encoder {
 		uint32_t functions;
 		uint32_t stacks;
 		uint32_t labels;
+		uint32_t modules;
 	} defined;
 	struct tkp_timing timing;
+	uint32_t module_changes; /* as of the last list of mappings */
 
 	/* The chunk being made. */
 	uint32_t chunk;
@@ -50,6 +53,8 @@ void tkp_encoder_layout(struct tkp_encoder *encoder, struct tkp_arena *arena);
 /* Starts a chunk. With `process` it is a first one, and every definition is forgotten. */
 void tkp_encoder_begin(struct tkp_encoder *encoder, const struct tkp_process *process,
 		       const struct tkp_timing *timing);
+/* Lists the mappings, if they have changed. False if the chunk is full. */
+bool tkp_encoder_add_mappings(struct tkp_encoder *encoder, const struct tkp_modules *modules);
 /* False if the chunk is full; the next one will take the entry further. */
 bool tkp_encoder_add(struct tkp_encoder *encoder, struct tkp_ledger *ledger,
 		     const struct tkp_entry *entry);

@@ -9,7 +9,8 @@ static void close_window(struct tkp_flusher *flusher, bool last)
 	struct tkp_timing timing = {
 		.period_ns = flusher->ledger.schedule.period_ns,
 		.median_ns = tkp_counter(TKP_MEDIAN_INTERVAL_NS),
-		.cpu_method = tkp_probe_method(),
+		.cpu_method =
+			flusher->native ? tkp_native_method(flusher->native) : tkp_probe_method(),
 	};
 	int error;
 
@@ -17,8 +18,11 @@ static void close_window(struct tkp_flusher *flusher, bool last)
 	error = tkp_writer_write(&flusher->writer, &flusher->ledger, &timing);
 	if (error)
 		flusher->error = error;
-	if (tkp_ledger_turn_page(&flusher->ledger))
-		tkp_writer_restart(&flusher->writer);
+	if (!tkp_ledger_turn_page(&flusher->ledger))
+		return;
+	tkp_writer_restart(&flusher->writer);
+	if (flusher->native)
+		tkp_native_forget_stacks(flusher->native, &flusher->ledger);
 }
 
 static void make_room(struct tkp_flusher *flusher)
@@ -86,20 +90,54 @@ static bool observe_all(struct tkp_flusher *flusher, bool even_idle)
 	return passed_over;
 }
 
-int tkp_flusher_flush(struct tkp_flusher *flusher, bool last)
+static void drain_queue(struct tkp_flusher *flusher)
 {
-	flusher->error = 0;
+	tkp_native_scan(flusher->native);
+	do
+		make_room(flusher);
+	while (tkp_native_enter_next(flusher->native, &flusher->ledger));
+}
+
+static void gather_native(struct tkp_flusher *flusher, enum tkp_flush_reason reason)
+{
+	struct tkp_accounts *accounts = &flusher->ledger.accounts;
+
+	if (reason != TKP_FLUSH_DUE)
+		tkp_watcher_catch_up(&flusher->native->watcher);
+	drain_queue(flusher);
+	for (uint32_t at = 1; at < accounts->count; at++) {
+		tkp_native_extend(flusher->native, &flusher->ledger, &accounts->all[at]);
+		make_room(flusher);
+	}
+	/* A host that is about to give up its privileges asks, so as to have its file open. */
+	flusher->writer.insists = reason == TKP_FLUSH_ASKED;
+}
+
+static void gather_lanes(struct tkp_flusher *flusher, bool last)
+{
 	/* Threads asleep outside any frame are no reason to write: their time can wait. */
 	if (observe_all(flusher, last) && flusher->ledger.count > 0)
 		observe_all(flusher, true);
 	drain_all(flusher);
-	close_window(flusher, last);
+}
+
+int tkp_flusher_flush(struct tkp_flusher *flusher, enum tkp_flush_reason reason)
+{
+	flusher->error = 0;
+	if (flusher->native)
+		gather_native(flusher, reason);
+	else
+		gather_lanes(flusher, reason == TKP_FLUSH_LAST);
+	close_window(flusher, reason == TKP_FLUSH_LAST);
 	return flusher->error;
 }
 
 void tkp_flusher_drain(struct tkp_flusher *flusher)
 {
-	drain_all(flusher);
+	if (flusher->native)
+		drain_queue(flusher);
+	else
+		drain_all(flusher);
 	if (flusher->ledger.count > 0 && tkp_ledger_crowded(&flusher->ledger))
-		tkp_flusher_flush(flusher, false);
+		tkp_flusher_flush(flusher, TKP_FLUSH_DUE);
 }

@@ -3,17 +3,25 @@
 #ifndef TKP_FLUSH_FLUSHER_H
 #define TKP_FLUSH_FLUSHER_H
 
+#include "flush/native.h"
 #include "flush/writer.h"
 
 struct tkp_flusher {
 	struct tkp_ledger ledger;
 	struct tkp_writer writer;
+	struct tkp_native *native; /* NULL unless in native mode */
 	struct tkp_raw_sample sample;
 	int error; /* the sink's last, in the current flush */
 };
 
 void tkp_flusher_drain(struct tkp_flusher *flusher);
+enum tkp_flush_reason {
+	TKP_FLUSH_DUE,
+	TKP_FLUSH_ASKED,
+	TKP_FLUSH_LAST,
+};
+
 /* Returns 0 or the sink's error. */
-int tkp_flusher_flush(struct tkp_flusher *flusher, bool last);
+int tkp_flusher_flush(struct tkp_flusher *flusher, enum tkp_flush_reason reason);
 
 #endif

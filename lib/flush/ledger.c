@@ -7,8 +7,6 @@
 #define BRIEF_PERIODS 2
 /* A stay of this length is sure to hold a tick. */
 #define LONG_STAY_PERIODS 2
-/* Coarse parts keep the CPU times few in kind, and so files small. */
-#define PARTS_OF_HIT 8
 
 void tkp_ledger_layout(struct tkp_ledger *ledger, struct tkp_arena *arena, size_t memory)
 {
@@ -43,7 +41,7 @@ void tkp_ledger_open(struct tkp_ledger *ledger, bool since_fork)
 	if (since_fork)
 		return;
 	ledger->explained_cpu_ns = tkp_process_cpu_ns();
-	for (uint32_t index = 0; index < tkp_lane_count(); index++) {
+	for (uint32_t index = 0; !ledger->native && index < tkp_lane_count(); index++) {
 		struct tkp_lane *lane = tkp_lane_at(index);
 		struct tkp_account *account;
 		uint64_t cpu_ns = 0;
@@ -67,8 +65,8 @@ void tkp_ledger_open(struct tkp_ledger *ledger, bool since_fork)
 	}
 }
 
-static struct tkp_entry *add_entry(struct tkp_ledger *ledger, const struct tkp_account *account,
-				   uint64_t time_ns)
+struct tkp_entry *tkp_ledger_add_entry(struct tkp_ledger *ledger, const struct tkp_account *account,
+				       uint64_t time_ns)
 {
 	struct tkp_entry *entry = &ledger->entries[ledger->count++];
 
@@ -77,15 +75,17 @@ static struct tkp_entry *add_entry(struct tkp_ledger *ledger, const struct tkp_a
 	return entry;
 }
 
-void tkp_ledger_add_unseen(struct tkp_ledger *ledger, const struct tkp_account *account,
-			   enum tkp_marker marker, uint64_t time_ns, uint64_t cpu_ns)
+struct tkp_entry *tkp_ledger_add_unseen(struct tkp_ledger *ledger,
+					const struct tkp_account *account, enum tkp_marker marker,
+					uint64_t time_ns, uint64_t cpu_ns)
 {
-	struct tkp_entry *entry = add_entry(ledger, account, time_ns);
+	struct tkp_entry *entry = tkp_ledger_add_entry(ledger, account, time_ns);
 
 	entry->stack = tkp_marker_stack(marker);
 	entry->cpu_ns = cpu_ns;
-	/* The wall time of a thread with a lane is all in its ticks. */
+	/* The wall time of a thread that has ticks is all in them. */
 	entry->wall_ns = marker == TKP_MARKER_NO_FRAME ? cpu_ns : 0;
+	return entry;
 }
 
 uint64_t tkp_ledger_advance(struct tkp_ledger *ledger, struct tkp_account *account, uint64_t cpu_ns)
@@ -95,6 +95,17 @@ uint64_t tkp_ledger_advance(struct tkp_ledger *ledger, struct tkp_account *accou
 	account->cpu_ns += used_ns;
 	ledger->explained_cpu_ns += used_ns;
 	return used_ns;
+}
+
+void tkp_ledger_start_samples(struct tkp_ledger *ledger, struct tkp_account *account,
+			      uint64_t time_ns, uint64_t cpu_ns)
+{
+	uint64_t used_ns = tkp_ledger_advance(ledger, account, cpu_ns);
+
+	if (used_ns >= PRELUDE_MIN_NS)
+		tkp_ledger_add_unseen(ledger, account, TKP_MARKER_UNSAMPLED, time_ns, used_ns);
+	else
+		account->owed_ns += (int64_t)used_ns;
 }
 
 struct tkp_account *tkp_ledger_meet(struct tkp_ledger *ledger, const struct tkp_mark *mark)
@@ -133,7 +144,7 @@ static void add_stay(const struct tkp_schedule *schedule, struct tkp_account *ac
 		account->owed_ns -= (int64_t)cpu_ns;
 	} else if (stay_ns > 0) {
 		/* Rounded at random, so that it is right on average. */
-		uint64_t parts = tkp_min(cpu_ns, stay_ns) * entry->count * PARTS_OF_HIT;
+		uint64_t parts = tkp_min(cpu_ns, stay_ns) * entry->count * TKP_PARTS_OF_HIT;
 
 		entry->hits += (uint32_t)((parts + tkp_mix(mark->time_ns) % stay_ns) / stay_ns);
 	}
@@ -158,10 +169,10 @@ static struct tkp_entry *reach(struct tkp_ledger *ledger, const struct tkp_mark 
 	/* Some may have been counted when the flusher looked at the lane itself. */
 	hits = (uint32_t)tkp_min(mark->hits - account->hits, mark->hits - mark->hits_before);
 	account->hits = mark->hits;
-	entry = add_entry(ledger, account, tkp_tick_instant(schedule, due - 1));
+	entry = tkp_ledger_add_entry(ledger, account, tkp_tick_instant(schedule, due - 1));
 	entry->wall_ns = (due - account->ticks) * schedule->period_ns;
 	entry->count = (uint32_t)tkp_min(due - account->ticks, UINT32_MAX);
-	entry->hits = hits * PARTS_OF_HIT;
+	entry->hits = hits * TKP_PARTS_OF_HIT;
 	account->ticks = due;
 	if (mark->kind != TKP_TIMED_BY_TIMER)
 		add_stay(schedule, account, mark, entry);
@@ -207,10 +218,10 @@ static uint32_t intern_stack(struct tkp_tables *tables, const struct tkp_raw_sam
 			truncated = true;
 			break;
 		}
-		stack = tkp_tables_child(tables, stack, method);
+		stack = tkp_tables_child(tables, stack, method, 0);
 	}
 	if (truncated)
-		return tkp_tables_child(tables, stack, TKP_MARKER_TRUNCATED);
+		return tkp_tables_child(tables, stack, TKP_MARKER_TRUNCATED, 0);
 	return stack ? stack : tkp_marker_stack(TKP_MARKER_NO_FRAME);
 }
 

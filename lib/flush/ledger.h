@@ -13,6 +13,8 @@
 #include "flush/tables.h"
 
 #define TKP_OWN_THREADS 3
+/* Coarse parts keep the CPU times few in kind, and so files small. */
+#define TKP_PARTS_OF_HIT 8
 
 struct tkp_entry {
 	uint64_t time_ns;
@@ -35,6 +37,7 @@ struct tkp_ledger {
 	uint32_t capacity;
 
 	pid_t own_threads[TKP_OWN_THREADS];
+	bool native;
 	bool since_fork;
 	bool have_census;	   /* procfs lists the threads */
 	uint64_t own_cpu_ns;	   /* so far */
@@ -61,9 +64,16 @@ void tkp_ledger_settle(struct tkp_ledger *ledger, bool last);
 /* Starts the next. Returns whether the tables were cleared. */
 bool tkp_ledger_turn_page(struct tkp_ledger *ledger);
 
+/* For native.c: an entry with only its time and thread. */
+struct tkp_entry *tkp_ledger_add_entry(struct tkp_ledger *ledger, const struct tkp_account *account,
+				       uint64_t time_ns);
+/* For native.c: the thread has a new source of samples, and had used `cpu_ns` without any. */
+void tkp_ledger_start_samples(struct tkp_ledger *ledger, struct tkp_account *account,
+			      uint64_t time_ns, uint64_t cpu_ns);
 /* For settle.c: CPU time that has no tick, and so only a marker for a stack. */
-void tkp_ledger_add_unseen(struct tkp_ledger *ledger, const struct tkp_account *account,
-			   enum tkp_marker marker, uint64_t time_ns, uint64_t cpu_ns);
+struct tkp_entry *tkp_ledger_add_unseen(struct tkp_ledger *ledger,
+					const struct tkp_account *account, enum tkp_marker marker,
+					uint64_t time_ns, uint64_t cpu_ns);
 /* For settle.c: the thread's CPU clock has reached `cpu_ns`. Returns how far it moved. */
 uint64_t tkp_ledger_advance(struct tkp_ledger *ledger, struct tkp_account *account,
 			    uint64_t cpu_ns);

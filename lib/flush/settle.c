@@ -5,6 +5,7 @@
 
 /* CPU time waits for a hit to carry it. After this many periods, none is coming. */
 #define PATIENCE_PERIODS 8
+#define CRUMB_NS (100 * TKP_US)
 
 static bool is_own(const struct tkp_ledger *ledger, pid_t tid)
 {
@@ -67,7 +68,8 @@ static void read_clock(struct tkp_ledger *ledger, struct tkp_account *account)
 
 	if (!tkp_thread_cpu_ns(account->tid, &cpu_ns) || cpu_ns < account->cpu_ns) {
 		/* Its last records may have reached its ring after the drain. */
-		account->dead = account->ended || !account->has_lane || account->missed;
+		account->dead = account->ended || !(account->has_lane || account->watched) ||
+				account->missed;
 		account->missed = true;
 		return;
 	}
@@ -85,7 +87,7 @@ static struct tkp_account *payer(struct tkp_ledger *ledger, struct tkp_account *
 	return account->brief ? &ledger->accounts.all[0] : account;
 }
 
-static void pay_hits(struct tkp_ledger *ledger)
+static void pool_brief_threads(struct tkp_ledger *ledger)
 {
 	for (uint32_t at = 1; at < ledger->accounts.count; at++) {
 		struct tkp_account *account = &ledger->accounts.all[at];
@@ -95,38 +97,60 @@ static void pay_hits(struct tkp_ledger *ledger)
 			pool->owed_ns += account->owed_ns;
 			pool->window_hits += account->window_hits;
 			account->owed_ns = 0;
+			account->window_hits = 0;
 		}
 	}
-	/* Equal shares compress to nothing; the remainder waits for the next window. */
-	for (uint32_t at = 0; at < ledger->accounts.count; at++) {
-		struct tkp_account *account = &ledger->accounts.all[at];
-
-		account->hit_ns = account->window_hits && account->owed_ns > 0
-					  ? (uint64_t)account->owed_ns / account->window_hits
-					  : 0;
-		account->owed_ns -= (int64_t)(account->hit_ns * account->window_hits);
-	}
-	for (struct tkp_entry *entry = ledger->entries; entry < ledger->entries + ledger->count;
-	     entry++)
-		entry->cpu_ns +=
-			entry->hits * payer(ledger, &ledger->accounts.all[entry->account])->hit_ns;
 }
 
-static void write_off(struct tkp_ledger *ledger, struct tkp_account *account, bool last,
-		      uint64_t now_ns)
+static enum tkp_marker marker_for_rest(const struct tkp_ledger *ledger,
+				       const struct tkp_account *account)
 {
-	bool frameless = account->tid && !account->has_lane;
-	uint64_t patience_ns = ledger->schedule.period_ns * (frameless ? 1 : PATIENCE_PERIODS);
+	if (ledger->native)
+		return account->user_only ? TKP_MARKER_KERNEL : TKP_MARKER_UNSAMPLED;
+	return account->tid && !account->has_lane ? TKP_MARKER_NO_FRAME : TKP_MARKER_UNSAMPLED;
+}
 
-	if (last || account->ended || account->dead)
-		patience_ns = TKP_US * 100;
-	if (account->owed_ns >= (int64_t)patience_ns) {
-		tkp_ledger_add_unseen(ledger, account,
-				      frameless ? TKP_MARKER_NO_FRAME : TKP_MARKER_UNSAMPLED,
-				      now_ns, (uint64_t)account->owed_ns);
-		account->owed_ns = 0;
-	}
+/* Equal shares compress to nothing; what is left over waits for the next window. */
+static void price_hits(struct tkp_ledger *ledger, struct tkp_account *account, bool last,
+		       uint64_t now_ns)
+{
+	enum tkp_marker marker = marker_for_rest(ledger, account);
+	uint64_t period_ns = ledger->schedule.period_ns;
+	uint64_t patience_ns = period_ns * (marker == TKP_MARKER_NO_FRAME ? 1 : PATIENCE_PERIODS);
+	uint64_t owed_ns = account->owed_ns > 0 ? (uint64_t)account->owed_ns : 0;
+	uint32_t hits = account->window_hits;
+	uint64_t rest_ns;
+
+	last |= account->ended || account->dead;
+	account->hit_ns = hits ? owed_ns / hits : 0;
+	if (ledger->native)
+		account->hit_ns = tkp_min(account->hit_ns, period_ns / TKP_PARTS_OF_HIT);
+	rest_ns = owed_ns - account->hit_ns * hits;
+	if (rest_ns < (last ? CRUMB_NS : patience_ns))
+		rest_ns = 0;
+	owed_ns = account->hit_ns * hits + rest_ns;
+	account->owed_ns -= (int64_t)owed_ns;
+	account->hit_wall_ns =
+		owed_ns ? tkp_share(account->owed_wall_ns, account->hit_ns, owed_ns) : 0;
+	account->owed_wall_ns -= account->hit_wall_ns * hits;
 	account->window_hits = 0;
+	if (rest_ns || (last && account->owed_wall_ns >= period_ns)) {
+		tkp_ledger_add_unseen(ledger, account, marker, now_ns, rest_ns)->wall_ns +=
+			account->owed_wall_ns;
+		account->owed_wall_ns = 0;
+	}
+}
+
+static void pay_hits(struct tkp_ledger *ledger)
+{
+	for (struct tkp_entry *entry = ledger->entries; entry < ledger->entries + ledger->count;
+	     entry++) {
+		const struct tkp_account *account =
+			payer(ledger, &ledger->accounts.all[entry->account]);
+
+		entry->cpu_ns += entry->hits * account->hit_ns;
+		entry->wall_ns += entry->hits * account->hit_wall_ns;
+	}
 }
 
 static bool is_earlier(const void *a, const void *b)
@@ -150,13 +174,15 @@ void tkp_ledger_settle(struct tkp_ledger *ledger, bool last)
 	for (uint32_t at = 1; at < ledger->accounts.count; at++)
 		read_clock(ledger, &ledger->accounts.all[at]);
 	read_own_clocks(ledger);
-	pay_hits(ledger);
+	pool_brief_threads(ledger);
 	for (uint32_t at = 0; at < ledger->accounts.count; at++)
-		write_off(ledger, &ledger->accounts.all[at], last, now_ns);
+		price_hits(ledger, &ledger->accounts.all[at], last, now_ns);
+	pay_hits(ledger);
 	unexplained_ns = tkp_excess(process_ns, ledger->explained_cpu_ns);
 	if (unexplained_ns >= (last ? TKP_MS : ledger->schedule.period_ns)) {
-		tkp_ledger_add_unseen(ledger, &ledger->accounts.all[0], TKP_MARKER_NO_FRAME, now_ns,
-				      unexplained_ns);
+		tkp_ledger_add_unseen(ledger, &ledger->accounts.all[0],
+				      ledger->native ? TKP_MARKER_UNSAMPLED : TKP_MARKER_NO_FRAME,
+				      now_ns, unexplained_ns);
 		ledger->explained_cpu_ns += unexplained_ns;
 	}
 	_Static_assert(sizeof *ledger->entries <= TKP_SORT_ITEM_MAX, "entries can be sorted");

@@ -2,12 +2,12 @@
 
 #include "capture/lane.h"
 
-#define STACK_NODES_MAX (TICKPROF_ABI_FRAMES + 1)
+#define STACK_NODES_MAX (TICKPROF_ABI_FRAMES + 2)
 #define SET_ALIGNMENT _Alignof(struct tkp_label_set)
 
 void tkp_tables_layout(struct tkp_tables *tables, struct tkp_arena *arena, size_t memory)
 {
-	tables->node_capacity = (uint32_t)(memory / 128);
+	tables->node_capacity = (uint32_t)(memory / 144);
 	tables->node_bucket_count = tables->node_capacity / 2;
 	tables->nodes = tkp_arena_take(arena, tables->node_capacity, sizeof *tables->nodes);
 	tables->node_buckets = tkp_arena_take(arena, tables->node_bucket_count, sizeof(uint32_t));
@@ -27,7 +27,7 @@ void tkp_tables_clear(struct tkp_tables *tables)
 	tables->node_count = 1;
 	tables->label_size = sizeof(struct tkp_label_set);
 	for (tickprof_method_id marker = 0; marker < TKP_MARKERS; marker++)
-		tkp_tables_child(tables, 0, marker);
+		tkp_tables_child(tables, 0, marker, 0);
 }
 
 bool tkp_tables_have_room(const struct tkp_tables *tables)
@@ -43,17 +43,20 @@ bool tkp_tables_crowded(const struct tkp_tables *tables)
 	       tables->label_size > tables->label_capacity / 4 * 3;
 }
 
-uint32_t tkp_tables_child(struct tkp_tables *tables, uint32_t parent, tickprof_method_id method)
+uint32_t tkp_tables_child(struct tkp_tables *tables, uint32_t parent, tickprof_method_id method,
+			  uint32_t offset)
 {
-	uint64_t hash = tkp_mix((uint64_t)parent << 32 | method);
+	uint64_t hash = tkp_mix((uint64_t)parent << 32 | (method + offset * 8191));
 	uint32_t *bucket = &tables->node_buckets[(hash >> 32) * tables->node_bucket_count >> 32];
 
 	for (uint32_t at = *bucket; at; at = tables->nodes[at].next) {
-		if (tables->nodes[at].parent == parent && tables->nodes[at].method == method)
+		if (tables->nodes[at].parent == parent && tables->nodes[at].method == method &&
+		    tables->nodes[at].offset == offset)
 			return at;
 	}
-	tables->nodes[tables->node_count] =
-		(struct tkp_node){ .parent = parent, .method = method, .next = *bucket };
+	tables->nodes[tables->node_count] = (struct tkp_node){
+		.parent = parent, .method = method, .offset = offset, .next = *bucket
+	};
 	*bucket = tables->node_count++;
 	return *bucket;
 }

@@ -11,7 +11,8 @@
 struct tkp_node {
 	uint32_t parent;
 	tickprof_method_id method;
-	uint32_t next; /* in its bucket */
+	uint32_t offset; /* into a native function */
+	uint32_t next;	 /* in its bucket */
 	struct tkp_file_id written;
 };
 
@@ -44,7 +45,8 @@ void tkp_tables_clear(struct tkp_tables *tables);
 bool tkp_tables_have_room(const struct tkp_tables *tables);
 bool tkp_tables_crowded(const struct tkp_tables *tables);
 
-uint32_t tkp_tables_child(struct tkp_tables *tables, uint32_t parent, tickprof_method_id method);
+uint32_t tkp_tables_child(struct tkp_tables *tables, uint32_t parent, tickprof_method_id method,
+			  uint32_t offset);
 uint32_t tkp_tables_labels(struct tkp_tables *tables, const char *text, uint32_t size);
 
 static inline uint32_t tkp_marker_stack(enum tkp_marker marker)

@@ -40,7 +40,7 @@ void tkp_writer_open(struct tkp_writer *writer, uint64_t start_ns, bool since_fo
 
 	TKP_SYS(SYS_uname, &system);
 	tkp_text_copy(process->host, sizeof process->host, system.nodename);
-	if (TKP_SYS(SYS_readlinkat, AT_FDCWD, "/proc/thread-self/exe", process->program,
+	if (TKP_SYS(SYS_readlinkat, AT_FDCWD, TKP_PROGRAM_LINK, process->program,
 		    sizeof process->program - 1) < 0)
 		tkp_text_copy(process->program, sizeof process->program, program_invocation_name);
 	process->pid = tkp_getpid();
@@ -182,7 +182,8 @@ int tkp_writer_write(struct tkp_writer *writer, struct tkp_ledger *ledger,
 	uint32_t sent = 0;
 	int result;
 
-	if (ledger->count == 0 && !has_loss_to_report(writer))
+	if (ledger->count == 0 && !has_loss_to_report(writer) &&
+	    !(writer->insists && writer->header.sequence == 0))
 		return 0;
 	if (first_chunk_is_due(writer))
 		tkp_writer_restart(writer);
@@ -191,7 +192,9 @@ int tkp_writer_write(struct tkp_writer *writer, struct tkp_ledger *ledger,
 		uint32_t next = sent;
 
 		begin_chunk(writer, timing);
-		while (next < ledger->count &&
+		while ((!writer->modules ||
+			tkp_encoder_add_mappings(&writer->encoder, writer->modules)) &&
+		       next < ledger->count &&
 		       tkp_encoder_add(&writer->encoder, ledger, &ledger->entries[next]))
 			next++;
 		result = send_chunk(writer);

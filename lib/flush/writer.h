@@ -11,6 +11,8 @@
 struct tkp_writer {
 	const struct tkp_settings *settings;
 	struct tkp_sink *sink;
+	const struct tkp_modules *modules; /* in native mode */
+	bool insists;			   /* on a chunk, even without an entry */
 	struct tkp_process process;
 	struct tkp_encoder encoder;
 	struct tkp_chunk_header header; /* of the next chunk; sequence 0 makes it a first one */

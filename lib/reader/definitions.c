@@ -6,6 +6,7 @@
 #define BLOCK_SIZE (64 * TKP_KIB)
 #define MEMORY_MAX (512 * TKP_MIB)
 #define LABELS_MAX 256
+#define MAPPINGS_MAX 65536
 
 struct tkp_block {
 	struct tkp_block *next;
@@ -21,6 +22,7 @@ void tkp_definitions_init(struct tkp_definitions *definitions)
 				      .file = "",
 				      .kind = TICKPROF_FUNCTION_MARKER },
 		.unknown_stack = { .function = &definitions->unknown_function, .depth = 1 },
+		.unknown_module = { .path = "", .build_id = "" },
 	};
 }
 
@@ -158,6 +160,41 @@ static void read_thread(struct tkp_definitions *definitions, struct tkp_input *i
 	define(definitions, TKP_THREADS, id, in, &thread, sizeof thread);
 }
 
+static void read_module(struct tkp_definitions *definitions, struct tkp_input *in)
+{
+	uint64_t id = tkp_get_number(in);
+	struct tickprof_module module = { 0 };
+
+	module.path = get_text(definitions, in);
+	module.build_id = get_text(definitions, in);
+	define(definitions, TKP_MODULES, id, in, &module, sizeof module);
+}
+
+static struct tickprof_module *get_module(struct tkp_definitions *definitions, struct tkp_input *in)
+{
+	return tkp_defined(definitions, TKP_MODULES, tkp_get_number(in),
+			   &definitions->unknown_module);
+}
+
+static void read_mappings(struct tkp_definitions *definitions, struct tkp_input *in)
+{
+	uint64_t count = tkp_get_number(in);
+	struct tickprof_mapping *mappings =
+		count > MAPPINGS_MAX ? refuse(definitions, -E2BIG)
+				     : allocate(definitions, count * sizeof *mappings);
+
+	if (!mappings)
+		return;
+	for (size_t at = 0; at < count; at++) {
+		mappings[at].module = get_module(definitions, in);
+		mappings[at].start = tkp_get_number(in);
+		mappings[at].end = mappings[at].start + tkp_get_number(in);
+		mappings[at].file_offset = tkp_get_number(in);
+	}
+	definitions->process.mapping_count = count;
+	definitions->process.mappings = mappings;
+}
+
 static void read_function(struct tkp_definitions *definitions, struct tkp_input *in)
 {
 	uint64_t id = tkp_get_number(in);
@@ -167,6 +204,11 @@ static void read_function(struct tkp_definitions *definitions, struct tkp_input 
 	function.name = get_text(definitions, in);
 	function.file = get_text(definitions, in);
 	function.line = (uint32_t)tkp_get_number(in);
+	if (function.kind == TICKPROF_FUNCTION_NATIVE ||
+	    function.kind == TICKPROF_FUNCTION_UNNAMED) {
+		function.module = get_module(definitions, in);
+		function.address = tkp_get_number(in);
+	}
 	define(definitions, TKP_FUNCTIONS, id, in, &function, sizeof function);
 }
 
@@ -181,11 +223,13 @@ static void read_stacks(struct tkp_definitions *definitions, struct tkp_input *i
 			 : NULL;
 
 	for (; count > 0 && !definitions->error; count--) {
+		uint64_t function = tkp_get_number(in);
 		struct tickprof_stack stack = {
 			.caller = caller,
-			.function = tkp_defined(definitions, TKP_FUNCTIONS, tkp_get_number(in),
+			.function = tkp_defined(definitions, TKP_FUNCTIONS, function / 2,
 						&definitions->unknown_function),
 			.depth = caller ? caller->depth + 1 : 1,
+			.offset = function % 2 ? (uint32_t)tkp_get_number(in) : 0,
 		};
 
 		if (stack.depth > TKP_STACK_DEPTH_MAX)
@@ -208,6 +252,7 @@ int tkp_definitions_read(struct tkp_definitions *definitions, struct tkp_input s
 		[TKP_RECORD_PROCESS] = read_process, [TKP_RECORD_TIMING] = read_timing,
 		[TKP_RECORD_THREAD] = read_thread,   [TKP_RECORD_FUNCTION] = read_function,
 		[TKP_RECORD_STACK] = read_stacks,    [TKP_RECORD_LABELS] = read_label_set,
+		[TKP_RECORD_MODULE] = read_module,   [TKP_RECORD_MAPPINGS] = read_mappings,
 	};
 
 	definitions->error = 0;

@@ -15,6 +15,7 @@ enum tkp_table {
 	TKP_FUNCTIONS,
 	TKP_STACKS,
 	TKP_LABEL_SETS,
+	TKP_MODULES,
 	TKP_TABLES
 };
 
@@ -38,6 +39,7 @@ struct tkp_definitions {
 	struct tickprof_function unknown_function;
 	struct tickprof_stack unknown_stack;
 	struct tickprof_label_set no_labels;
+	struct tickprof_module unknown_module;
 
 	struct tkp_block *blocks;
 	char *spare;

@@ -1,9 +1,8 @@
 #include "session/copies.h"
 
-#include <link.h>
 #include <stdatomic.h>
 
-#include "base/util.h"
+#include "base/notes.h"
 
 #define NOTE_NAME "tickprof"
 #define NOTE_TYPE 1
@@ -21,38 +20,51 @@ __asm__(".pushsection .note.tickprof, \"a\", %note\n"
 	".long tkp_copy_claimed - .\n"
 	".popsection");
 
-static bool notes_show_rival(const char *at, const char *end, size_t alignment)
+/* Another copy's word, if the object holds one. */
+static atomic_int *find_other_copy(const struct dl_phdr_info *object)
 {
-	while (at + sizeof(ElfW(Nhdr)) <= end) {
-		const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)at;
-		const char *payload = at + tkp_round_up(sizeof *note + note->n_namesz, alignment);
+	for (size_t index = 0; index < object->dlpi_phnum; index++) {
+		const ElfW(Phdr) *segment = &object->dlpi_phdr[index];
+		const char *start = (const char *)(object->dlpi_addr + segment->p_vaddr);
+		size_t size = 0;
+		const char *payload =
+			segment->p_type == PT_NOTE
+				? tkp_note_find(start, segment, NOTE_NAME, NOTE_TYPE, &size)
+				: NULL;
+		atomic_int *word = size == sizeof(int32_t)
+					   ? (atomic_int *)(payload + *(const int32_t *)payload)
+					   : NULL;
 
-		at = payload + tkp_round_up(note->n_descsz, alignment);
-		if (at <= end && note->n_type == NOTE_TYPE && note->n_namesz == sizeof NOTE_NAME &&
-		    note->n_descsz == sizeof(int32_t) &&
-		    memcmp(note + 1, NOTE_NAME, sizeof NOTE_NAME) == 0) {
-			atomic_int *word = (atomic_int *)(payload + *(const int32_t *)payload);
-
-			if (word != &tkp_copy_claimed && atomic_load(word))
-				return true;
-		}
+		if (word && word != &tkp_copy_claimed)
+			return word;
 	}
-	return false;
+	return NULL;
 }
 
 static int object_has_rival(struct dl_phdr_info *object, size_t size, void *context)
 {
+	atomic_int *word = find_other_copy(object);
+
 	(void)size;
 	(void)context;
-	for (size_t index = 0; index < object->dlpi_phnum; index++) {
-		const ElfW(Phdr) *segment = &object->dlpi_phdr[index];
-		const char *start = (const char *)(object->dlpi_addr + segment->p_vaddr);
+	return word && atomic_load(word);
+}
 
-		if (segment->p_type == PT_NOTE && notes_show_rival(start, start + segment->p_memsz,
-								   segment->p_align == 8 ? 8 : 4))
-			return 1;
-	}
-	return 0;
+static int check_first_object(struct dl_phdr_info *object, size_t size, void *found)
+{
+	atomic_int *word = find_other_copy(object);
+
+	(void)size;
+	*(bool *)found = word && !atomic_load(word);
+	return 1;
+}
+
+bool tkp_program_has_idle_copy(void)
+{
+	bool found = false;
+
+	dl_iterate_phdr(check_first_object, &found);
+	return found;
 }
 
 bool tkp_copy_claim(void)

@@ -10,4 +10,7 @@
 bool tkp_copy_claim(void);
 void tkp_copy_release(void);
 
+/* The program's own copy starts after a preloaded one would, and it alone sees the frames. */
+bool tkp_program_has_idle_copy(void);
+
 #endif

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "capture/thread.h"
 #include "flush/flusher.h"
+#include "native/queue.h"
 #include "timer/probe.h"
 #include "timer/timer.h"
 
@@ -114,12 +115,18 @@ static bool take_role(enum role role, const char *name)
 	on_own_thread = true;
 	tkp_thread_ignore();
 	TKP_SYS(SYS_prctl, PR_SET_NAME, name);
-	if (role != COURIER)
+	if (role != COURIER) {
 		tkp_leave_host_descriptors();
+		tkp_tasks_hold();
+	}
 	atomic_store(&shared.tids[role], tkp_gettid());
 	tkp_bell_ring(&shared.news);
 	await(phase_is_not, ASSEMBLING, TKP_NEVER);
-	return !phase_is(ABORTING);
+	if (phase_is(ABORTING))
+		return false;
+	for (enum role other = 0; other < TKP_OWN_THREADS; other++)
+		await(has_started, other, TKP_NEVER);
+	return true;
 }
 
 static void *timer_main(void *argument)
@@ -135,10 +142,10 @@ static void *timer_main(void *argument)
 static bool host_is_gone(void)
 {
 	char stat[1024];
-	const char *threads;
+	const char *threads = NULL;
 
-	tkp_read_file("/proc/self/stat", stat, sizeof stat);
-	threads = tkp_stat_field(stat, 20);
+	if (tkp_task_read(tkp_getpid(), "stat", stat, sizeof stat) > 0)
+		threads = tkp_stat_field(stat, 20);
 	if (threads)
 		return *tkp_stat_field(stat, 3) == 'Z' &&
 		       strtol(threads, NULL, 10) == 1 + TKP_OWN_THREADS;
@@ -150,9 +157,12 @@ static bool host_is_gone(void)
 
 static void assist_timer(const struct run *run)
 {
+	bool perf_demanded = run->settings->opts.perf == TICKPROF_ON;
 	int error = tkp_probes_assist();
 
-	if (error && run->settings->opts.perf == TICKPROF_ON)
+	if (run->flusher.native)
+		tkp_native_give_notices(run->flusher.native, perf_demanded);
+	if (error && perf_demanded)
 		tkp_log("TICKPROF_PERF=1, but perf_event_open failed: %s; using the portable method",
 			tkp_error_text(error));
 }
@@ -165,15 +175,18 @@ static void serve_flushes(struct run *run)
 	for (;;) {
 		unsigned read = tkp_bell_read(&tkp_flusher_bell);
 		uint64_t asked = atomic_load(&shared.flushes_asked);
+		bool is_asked = asked > atomic_load(&shared.flushes_done);
 		bool watching = atomic_load(&shared.main_has_left);
 		uint64_t now_ns = tkp_now_ns();
 
 		if (!phase_is(LIVE) || ((watching || now_ns >= due_ns) && host_is_gone()))
 			return;
 		assist_timer(run);
-		if (now_ns >= due_ns || asked > atomic_load(&shared.flushes_done)) {
+		if (now_ns >= due_ns || is_asked) {
 			due_ns = now_ns + period_ns;
-			atomic_store(&shared.result, tkp_flusher_flush(&run->flusher, false));
+			atomic_store(&shared.result,
+				     tkp_flusher_flush(&run->flusher,
+						       is_asked ? TKP_FLUSH_ASKED : TKP_FLUSH_DUE));
 			atomic_store(&shared.flushes_done, asked);
 			tkp_bell_ring(&shared.news);
 		} else {
@@ -191,18 +204,26 @@ static void *flusher_main(void *argument)
 
 	if (!take_role(FLUSHER, "tickprof-flush"))
 		return NULL;
-	for (enum role role = 0; role < TKP_OWN_THREADS; role++) {
-		await(has_started, role, TKP_NEVER);
+	for (enum role role = 0; role < TKP_OWN_THREADS; role++)
 		flusher->ledger.own_threads[role] = atomic_load(&shared.tids[role]);
-	}
 	tkp_ledger_greet(&flusher->ledger);
 	serve_flushes(run);
-	atomic_store(&shared.result, tkp_flusher_flush(flusher, true));
+	atomic_store(&shared.result, tkp_flusher_flush(flusher, TKP_FLUSH_LAST));
+	assist_timer(run);
+	if (flusher->native)
+		tkp_modules_forget(&flusher->native->unwinder.modules, UINT64_MAX);
 	tkp_sampling_stop();
 	tkp_probes_assist_end();
 	flusher->writer.sink->close(flusher->writer.sink);
 	tkp_courier_dismiss();
 	return NULL;
+}
+
+static void free_run(void)
+{
+	tkp_unmap(shared.arena.base, shared.arena.size);
+	shared.arena.base = NULL;
+	set_phase(ABSENT);
 }
 
 static void *courier_main(void *argument)
@@ -214,9 +235,7 @@ static void *courier_main(void *argument)
 	tkp_timer_stop(&run->timer);
 	for (size_t role = TIMER; role < run->thread_count; role++)
 		pthread_join(run->threads[role], NULL);
-	tkp_unmap(shared.arena.base, shared.arena.size);
-	shared.arena.base = NULL;
-	set_phase(ABSENT);
+	free_run();
 	return NULL;
 }
 
@@ -247,14 +266,31 @@ static int make_threads(struct run *run)
 	return -error;
 }
 
+static void lay_out_native(struct run *run, struct tkp_native *native)
+{
+	const struct tickprof_opts *opts = &run->settings->opts;
+
+	native->max_depth = opts->max_depth;
+	native->watcher.period_ns = TKP_SECOND / opts->hz;
+	native->watcher.signal = (int)opts->signal;
+	native->watcher.own_threads = shared.tids;
+	native->watcher.own_thread_count = TKP_OWN_THREADS;
+	run->timer.watcher = &native->watcher;
+	run->flusher.native = native;
+	run->flusher.ledger.native = true;
+	run->flusher.writer.modules = &native->unwinder.modules;
+}
+
 static struct run *lay_out(const struct tkp_settings *settings)
 {
+	bool native = settings->opts.native == TICKPROF_ON;
 	size_t memory = settings->opts.memory_bytes;
 	struct tkp_arena *arena = &shared.arena;
 	struct tkp_sink *sink;
 	struct run *run;
 
-	*arena = (struct tkp_arena){ .base = tkp_map(memory), .size = memory };
+	*arena = (struct tkp_arena){ .size = memory + (native ? sizeof(struct tkp_native) : 0) };
+	arena->base = native && tkp_queue_open() != 0 ? NULL : tkp_map(arena->size);
 	if (!arena->base)
 		return NULL;
 	run = tkp_arena_take(arena, 1, sizeof *run);
@@ -266,6 +302,8 @@ static struct run *lay_out(const struct tkp_settings *settings)
 	 */
 	tkp_methods_limit(memory / 4);
 	tkp_ledger_layout(&run->flusher.ledger, arena, memory - arena->used * 3 / 2);
+	if (native)
+		lay_out_native(run, tkp_arena_take(arena, 1, sizeof(struct tkp_native)));
 	return run;
 }
 
@@ -299,7 +337,9 @@ void tkp_run_start_sampling(const struct tkp_settings *settings)
 					 .period_ns = TKP_SECOND / settings->opts.hz,
 					 .seed = tkp_random() };
 
-	tkp_sampling_start(&schedule, settings->opts.max_depth);
+	/* In native mode the threads only keep their frames; the samples are taken for them. */
+	tkp_sampling_start(&schedule,
+			   settings->opts.native == TICKPROF_ON ? 0 : settings->opts.max_depth);
 }
 
 int tkp_run_begin(const struct tkp_settings *settings, bool since_fork)
@@ -313,9 +353,7 @@ int tkp_run_begin(const struct tkp_settings *settings, bool since_fork)
 	set_phase(ASSEMBLING);
 	error = make_threads(run);
 	if (error && run->thread_count == 0) {
-		tkp_unmap(shared.arena.base, shared.arena.size);
-		shared.arena.base = NULL;
-		set_phase(ABSENT);
+		free_run();
 	} else if (error) {
 		set_phase(ABORTING);
 		await(phase_is, ABSENT, tkp_now_ns() + TKP_SECOND);
@@ -370,4 +408,5 @@ void tkp_run_after_fork(void)
 	atomic_store(&shared.phase, ABSENT);
 	atomic_store(&shared.main_has_left, false);
 	tkp_sampling_stop();
+	tkp_queue_after_fork();
 }

@@ -1,12 +1,17 @@
 /* Start, flush and stop, and the moments that do the same by themselves: load, fork and exit. */
 #include <pthread.h>
+#include <stdlib.h>
 
 #include "base/counters.h"
+#include "base/courier.h"
+#include "base/fork_guard.h"
 #include "base/log.h"
 #include "capture/sample.h"
 #include "capture/thread.h"
+#include "native/handler.h"
 #include "session/copies.h"
 #include "session/run.h"
+#include "unwind/rules.h"
 
 #define PATIENCE_NS TKP_SECOND
 /* A child that goes straight on to exec or unshare must find itself without threads. */
@@ -28,6 +33,7 @@ static struct {
 	_Atomic enum state state;
 	_Atomic pid_t pid; /* tells a child made by vfork or clone from the process itself */
 	struct tkp_settings settings;
+	bool suspended;
 	uint64_t resume_ns;
 	pthread_key_t main_key;
 	bool have_main_key;
@@ -136,6 +142,30 @@ static void watch_main_thread(void)
 		pthread_setspecific(session.main_key, &session);
 }
 
+static void prepare_native_mode(struct tickprof_opts *opts)
+{
+	const char *obstacle = tkp_can_leave_host_descriptors()
+				       ? tkp_rules_load()
+				       : "close_range is not available (Linux 5.9 has it)";
+
+	if (!obstacle)
+		return;
+	tkp_log("no native stacks: %s; sampling explicit frames only", obstacle);
+	opts->native = TICKPROF_OFF;
+}
+
+static int claim(void)
+{
+	if (!tkp_copy_claim()) {
+		tkp_log("another copy of the library is sampling this process; this one stays off");
+		return -EEXIST;
+	}
+	session.suspended = false;
+	atomic_store(&session.state, OFF);
+	atomic_store(&session.pid, tkp_getpid());
+	return 0;
+}
+
 static int start(const struct tickprof_opts *opts)
 {
 	int error;
@@ -145,17 +175,16 @@ static int start(const struct tickprof_opts *opts)
 	if (tkp_run_exists())
 		return -EBUSY;
 	tkp_log_route(opts->log, opts->log_context);
-	if (!tkp_copy_claim()) {
-		tkp_log("another copy of the library is sampling this process; this one stays off");
-		return -EEXIST;
-	}
-	atomic_store(&session.state, OFF);
-	atomic_store(&session.pid, tkp_getpid());
+	error = claim();
+	if (error)
+		return error;
 	error = tkp_settings_load(opts, &session.settings);
 	if (error) {
 		switch_off();
 		return error;
 	}
+	if (session.settings.opts.native == TICKPROF_ON)
+		prepare_native_mode(&session.settings.opts);
 	watch_main_thread();
 	if (!session.settings.opts.delay_ns)
 		return begin_run();
@@ -203,7 +232,7 @@ static bool child_has_samples(void)
 	return tkp_lane_count() > 0 && tkp_ticks_due(&schedule, tkp_now_ns()) > 0;
 }
 
-int tickprof_stop(void)
+static int stop(bool suspend)
 {
 	TKP_KEEP_ERRNO();
 	uint64_t deadline_ns = tkp_now_ns() + PATIENCE_NS;
@@ -223,7 +252,30 @@ int tickprof_stop(void)
 	if (current_state() == ON)
 		result = tkp_run_end(deadline_ns);
 	switch_off();
+	session.suspended = suspend;
 	return result;
+}
+
+int tickprof_stop(void)
+{
+	return stop(false);
+}
+
+int tickprof_suspend(void)
+{
+	return stop(true);
+}
+
+int tickprof_resume(void)
+{
+	TKP_KEEP_ERRNO();
+	LOCK_UNTIL_RETURN(guard, tkp_now_ns() + PATIENCE_NS);
+	int error;
+
+	if (guard.held && !session.suspended)
+		return -ESRCH;
+	error = guard.held && !tkp_run_exists() ? claim() : -EBUSY;
+	return error ? error : begin_run();
 }
 
 int tickprof_stats_get(struct tickprof_stats *stats)
@@ -260,6 +312,7 @@ static void after_fork_in_child(void)
 	bool follow = state != OFF && session.settings.opts.children == TICKPROF_ON &&
 		      !tkp_run_owns_caller();
 
+	tkp_fork_guard_child();
 	atomic_store(&session.locked, false);
 	atomic_store(&session.pid, tkp_getpid());
 	for (unsigned counter = 0; counter < TKP_COUNTERS; counter++)
@@ -277,6 +330,9 @@ static void after_fork_in_child(void)
 		defer(DELAYED, tkp_max(tkp_excess(session.resume_ns, now_ns), FORK_GRACE_NS));
 	else
 		defer(FORKED, FORK_GRACE_NS);
+	/* No push will come to wake a program that has no frames. */
+	if (state != DELAYED && session.settings.opts.native == TICKPROF_ON)
+		begin_run();
 }
 
 /* The earliest priority open to us, so that a statically linked host's own constructors and
@@ -284,15 +340,22 @@ static void after_fork_in_child(void)
 __attribute__((constructor(101))) static void load(void)
 {
 	TKP_KEEP_ERRNO();
+	void *volatile first_allocation;
 
 	tkp_threads_setup();
-	if (pthread_atfork(NULL, NULL, after_fork_in_child) == 0 && tkp_settings_autostart())
+	/* A forked child may make threads, so the allocator's own handler must be ahead of ours. */
+	first_allocation = malloc(1);
+	free(first_allocation);
+	if (pthread_atfork(tkp_fork_guard_prepare, tkp_fork_guard_parent, after_fork_in_child) ==
+		    0 &&
+	    tkp_settings_autostart() && !tkp_program_has_idle_copy())
 		tickprof_start(NULL);
 }
 
 __attribute__((destructor(101))) static void unload(void)
 {
 	tickprof_stop();
+	tkp_handler_withdraw();
 	tkp_threads_teardown();
 	if (session.have_main_key)
 		pthread_key_delete(session.main_key);

@@ -1,5 +1,7 @@
 #include "settings/parse.h"
 
+#include <signal.h>
+
 #include <tickprof.h>
 
 #include "base/util.h"
@@ -38,6 +40,17 @@ static const struct unit sizes[] = {
 	{ "|t|tb|ti|tib|", TKP_GIB << 10 },
 	{ 0 },
 };
+
+static const struct unit signals[] = {
+	{ "|urg|sigurg|", SIGURG },
+	{ "|prof|sigprof|", SIGPROF },
+	{ "|vtalrm|sigvtalrm|", SIGVTALRM },
+	{ "|winch|sigwinch|", SIGWINCH },
+	{ "|usr1|sigusr1|", SIGUSR1 },
+	{ "|usr2|sigusr2|", SIGUSR2 },
+	{ 0 },
+};
+static const struct unit first_real_time_signal[] = { { "|rtmin|sigrtmin|", 0 }, { 0 } };
 
 /* The host's locale has no say here, so <ctype.h> is of no use. */
 static bool is_space(char c)
@@ -185,6 +198,32 @@ bool tkp_parse_duration(const char *text, uint64_t *ns)
 			return false;
 	} while (*at);
 	return true;
+}
+
+bool tkp_parse_signal(const char *text, uint64_t *number)
+{
+	char trimmed[VALUE_MAX];
+	const char *plus;
+
+	if (!tkp_trim(text, trimmed, sizeof trimmed))
+		return false;
+	plus = strchrnul(trimmed, '+');
+	if (!look_up(first_real_time_signal, trimmed, (size_t)(plus - trimmed), number))
+		return look_up(signals, trimmed, strlen(trimmed), number) ||
+		       tkp_parse_count(trimmed, number);
+	if (*plus && !(tkp_parse_count(plus + 1, number) && *number < NSIG))
+		return false;
+	*number += (uint64_t)SIGRTMIN;
+	return true;
+}
+
+bool tkp_signal_is_usable(uint64_t number)
+{
+	for (const struct unit *signal = signals; signal->spellings; signal++) {
+		if (signal->value == number)
+			return true;
+	}
+	return number >= (uint64_t)SIGRTMIN && number <= (uint64_t)SIGRTMAX;
 }
 
 bool tkp_parse_labels(const char *text, char *pairs, size_t size)

@@ -18,6 +18,11 @@ bool tkp_parse_duration(const char *text, uint64_t *ns);
 /* 64M, 1.5 GiB. Units are powers of 1024; a bare number is bytes. */
 bool tkp_parse_size(const char *text, uint64_t *bytes);
 
+/* PROF, SIGPROF, 27, RTMIN+3. */
+bool tkp_parse_signal(const char *text, uint64_t *number);
+/* Not one that means a fault, job control or the end. */
+bool tkp_signal_is_usable(uint64_t number);
+
 /* Turns "a=1, b=2" into "a\0" "1\0" "b\0" "2\0" "\0". */
 bool tkp_parse_labels(const char *text, char *pairs, size_t size);
 

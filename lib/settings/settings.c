@@ -1,3 +1,4 @@
+/* Settles each setting from the options, the environment and its default. */
 #include "settings/settings.h"
 
 #include <stdio.h>
@@ -6,95 +7,6 @@
 #include "base/log.h"
 #include "base/sys.h"
 #include "settings/parse.h"
-
-#define FIELD(type, name) offsetof(type, name), sizeof(((type *)0)->name)
-#define NUMBER(type, name, min, max) type, FIELD(struct tickprof_opts, name), min, max, 0, 0
-#define STRING(type, name)                                                                         \
-	type, FIELD(struct tickprof_opts, name), 0, 0, FIELD(struct tkp_settings, name)
-#define HOUR (3600 * TKP_SECOND)
-#define ON_OR_OFF "1 or 0 (on, off, true, false, yes, no)"
-
-const struct tkp_setting tkp_setting_table[] = {
-	{ "TICKPROF_OUT", "out", "where profiles go", "a directory", "tickprof-data",
-	  STRING(TKP_SETTING_TEXT, out) },
-	{ "TICKPROF_HZ", "hz", "ticks a second", "a rate from 1 to 10000", "100",
-	  NUMBER(TKP_SETTING_RATE, hz, 1, 10000) },
-	{ "TICKPROF_FLUSH", "flush", "longest time before a sample reaches the sink",
-	  "a time from 10ms to 1h", "5s",
-	  NUMBER(TKP_SETTING_DURATION, flush_ns, 10 * TKP_MS, HOUR) },
-	{ "TICKPROF_DEPTH", "depth", "frames kept of a stack", "a number from 1 to 1024", "128",
-	  NUMBER(TKP_SETTING_COUNT, max_depth, 1, TICKPROF_ABI_FRAMES) },
-	{ "TICKPROF_PERF", "perf", "whether to use perf_event_open", "auto, " ON_OR_OFF, "auto",
-	  NUMBER(TKP_SETTING_SWITCH_OR_AUTO, perf, TICKPROF_OFF, TICKPROF_AUTO) },
-	{ "TICKPROF_CHILDREN", "children", "whether to profile forked children", ON_OR_OFF, "1",
-	  NUMBER(TKP_SETTING_SWITCH, children, TICKPROF_OFF, TICKPROF_ON) },
-	{ "TICKPROF_DELAY", "delay", "time to stay without threads before sampling starts",
-	  "a time from 0 to 1h", "0", NUMBER(TKP_SETTING_DURATION, delay_ns, 0, HOUR) },
-	{ "TICKPROF_SERVICE", "service", "the service's name, by default the program's",
-	  "a name of up to 127 bytes", "", STRING(TKP_SETTING_TEXT, service) },
-	{ "TICKPROF_LABELS", "labels", "labels on the whole process",
-	  "up to 16 pairs such as region=eu,version=1.4", "", STRING(TKP_SETTING_LABELS, labels) },
-	{ "TICKPROF_ROTATE_AGE", "rotate-age", "age at which a new file is started",
-	  "a time from 100ms to 30d", "1h",
-	  NUMBER(TKP_SETTING_DURATION, rotate_ns, 100 * TKP_MS, 720 * HOUR) },
-	{ "TICKPROF_ROTATE_SIZE", "rotate-size", "size at which a new file is started",
-	  "a size from 1K to 1G", "16M", NUMBER(TKP_SETTING_SIZE, rotate_bytes, TKP_KIB, TKP_GIB) },
-	{ "TICKPROF_DISK", "disk", "disk space past which the service's oldest files are removed",
-	  "a size of 4K or more, such as 256M", "256M",
-	  NUMBER(TKP_SETTING_SIZE, disk_bytes, 4 * TKP_KIB, UINT64_MAX) },
-	{ "TICKPROF_MEMORY", "memory", "memory for names, tables and buffers",
-	  "a size from 4M to 1G", "16M",
-	  NUMBER(TKP_SETTING_SIZE, memory_bytes, 4 * TKP_MIB, TKP_GIB) },
-	{ 0 },
-};
-
-/* Fields are 4 or 8 bytes, and the machine is little-endian. */
-static bool store_number(const struct tkp_setting *setting, uint64_t value,
-			 struct tkp_settings *settings)
-{
-	if (value < setting->min || value > setting->max)
-		return false;
-	memcpy((char *)&settings->opts + setting->option, &value, setting->option_size);
-	return true;
-}
-
-static bool store_text(const struct tkp_setting *setting, const char *text,
-		       struct tkp_settings *settings)
-{
-	char *field = (char *)settings + setting->text;
-	char pairs[sizeof settings->labels] = { 0 };
-
-	if (setting->type == TKP_SETTING_LABELS) {
-		if (!tkp_parse_labels(text, pairs, sizeof pairs))
-			return false;
-		memcpy(field, pairs, sizeof pairs);
-		return true;
-	}
-	if (strlen(text) >= setting->text_size)
-		return false;
-	tkp_text_copy(field, setting->text_size, text);
-	return true;
-}
-
-bool tkp_setting_apply(const struct tkp_setting *setting, const char *text,
-		       struct tkp_settings *settings)
-{
-	static bool (*const parsers[])(const char *, uint64_t *) = {
-		[TKP_SETTING_SWITCH] = tkp_parse_switch,
-		[TKP_SETTING_SWITCH_OR_AUTO] = tkp_parse_switch,
-		[TKP_SETTING_COUNT] = tkp_parse_count,
-		[TKP_SETTING_RATE] = tkp_parse_rate,
-		[TKP_SETTING_DURATION] = tkp_parse_duration,
-		[TKP_SETTING_SIZE] = tkp_parse_size,
-	};
-	char trimmed[PATH_MAX];
-	uint64_t value;
-
-	if (setting->text_size)
-		return tkp_trim(text, trimmed, sizeof trimmed) &&
-		       store_text(setting, trimmed, settings);
-	return parsers[setting->type](text, &value) && store_number(setting, value, settings);
-}
 
 /* A set-uid program must not take orders from its caller, and an empty value means none. */
 static const char *variable_value(const char *name)
@@ -114,8 +26,9 @@ static int load_setting(const struct tkp_setting *setting, const struct tickprof
 	tkp_setting_apply(setting, setting->fallback, settings);
 	memcpy(&option, (const char *)opts + setting->option, setting->option_size);
 	if (option) {
-		if (setting->text_size ? store_text(setting, (const char *)option, settings)
-				       : store_number(setting, option, settings))
+		if (setting->text_size
+			    ? tkp_setting_store_text(setting, (const char *)option, settings)
+			    : tkp_setting_store_number(setting, option, settings))
 			return 0;
 		tkp_log("the option for %s is not valid: it takes %s", setting->variable,
 			setting->accepts);
@@ -175,6 +88,6 @@ bool tkp_settings_autostart(void)
 		return false;
 	if (tkp_parse_switch(text, &value) && value != TICKPROF_AUTO)
 		return value == TICKPROF_ON;
-	tkp_log("TICKPROF=\"%.80s\" is not valid: it takes " ON_OR_OFF "; staying off", text);
+	tkp_log("TICKPROF=\"%.80s\" is not valid: it takes " TKP_ON_OR_OFF "; staying off", text);
 	return false;
 }

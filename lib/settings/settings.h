@@ -22,6 +22,7 @@ enum tkp_setting_type {
 	TKP_SETTING_RATE,
 	TKP_SETTING_DURATION,
 	TKP_SETTING_SIZE,
+	TKP_SETTING_SIGNAL,
 	TKP_SETTING_TEXT,
 	TKP_SETTING_LABELS,
 };
@@ -44,7 +45,14 @@ struct tkp_setting {
 /* Ends with a NULL variable. */
 extern const struct tkp_setting tkp_setting_table[];
 
-/* False, with `settings` unchanged, if the setting does not accept the text. */
+#define TKP_ON_OR_OFF "1 or 0 (on, off, true, false, yes, no)"
+
+/* Each is false, with `settings` unchanged, if the setting does not accept the value. The last
+ * takes it as a user would type it. */
+bool tkp_setting_store_number(const struct tkp_setting *setting, uint64_t value,
+			      struct tkp_settings *settings);
+bool tkp_setting_store_text(const struct tkp_setting *setting, const char *text,
+			    struct tkp_settings *settings);
 bool tkp_setting_apply(const struct tkp_setting *setting, const char *text,
 		       struct tkp_settings *settings);
 

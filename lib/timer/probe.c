@@ -23,7 +23,7 @@ enum perf_state {
 
 static struct {
 	_Atomic enum perf_state perf; /* sequentially consistent */
-	const void *first_ring;	      /* the flusher's */
+	void *first_ring;	      /* the flusher's */
 	unsigned rings;		      /* the timer's */
 	unsigned status_files;	      /* the timer's */
 } probes;

@@ -1,10 +1,6 @@
 #include "timer/switches.h"
 
-#include <linux/perf_event.h>
-#include <sys/mman.h>
-#include <time.h>
-
-#include "base/sys.h"
+#include "base/perf.h"
 
 /* The only record that the event makes. Its size divides a page, so none wraps. */
 struct switch_record {
@@ -12,45 +8,22 @@ struct switch_record {
 	uint64_t time_ns;
 };
 
-static size_t ring_size(void)
-{
-	return 2 * (size_t)getpagesize();
-}
-
-int tkp_switches_open(pid_t tid, const void **ring)
+int tkp_switches_open(pid_t tid, void **ring)
 {
 	struct perf_event_attr attributes = {
-		.type = PERF_TYPE_SOFTWARE,
-		.size = sizeof attributes,
 		.config = PERF_COUNT_SW_DUMMY,
 		.sample_type = PERF_SAMPLE_TIME,
 		.exclude_kernel = 1,
-		.exclude_hv = 1,
 		.sample_id_all = 1,
-		.use_clockid = 1,
-		.clockid = CLOCK_MONOTONIC,
 		.context_switch = 1,
-		.watermark = 1,
-		.wakeup_watermark = UINT32_MAX,
 	};
-	int fd = (int)TKP_SYS(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
-	void *memory;
-	int error;
 
-	if (fd < 0)
-		return fd;
-	/* A read-only mapping is what makes the kernel overwrite. It keeps the event alive. */
-	memory = mmap(NULL, ring_size(), PROT_READ, MAP_SHARED, fd, 0);
-	error = memory == MAP_FAILED ? -errno : 0;
-	tkp_close(fd);
-	if (!error)
-		*ring = memory;
-	return error;
+	return tkp_perf_map(&attributes, tid, (size_t)getpagesize(), false, ring);
 }
 
-void tkp_switches_close(const void *ring)
+void tkp_switches_close(void *ring)
 {
-	munmap((void *)ring, ring_size());
+	tkp_perf_unmap(ring, (size_t)getpagesize());
 }
 
 bool tkp_switches_last(const void *ring, struct tkp_switch *last)

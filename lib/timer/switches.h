@@ -17,8 +17,8 @@ struct tkp_switch {
 	uint64_t time_ns;
 };
 
-int tkp_switches_open(pid_t tid, const void **ring);
-void tkp_switches_close(const void *ring);
+int tkp_switches_open(pid_t tid, void **ring);
+void tkp_switches_close(void *ring);
 /* False if the thread has not switched since the ring was opened. */
 bool tkp_switches_last(const void *ring, struct tkp_switch *last);
 

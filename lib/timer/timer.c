@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 
 #include "base/counters.h"
+#include "base/peek.h"
 #include "base/procfs.h"
 #include "timer/probe.h"
 
@@ -75,49 +76,79 @@ static void keep_statistics(struct tkp_timer *timer, uint64_t first, uint64_t pr
 	}
 }
 
-void tkp_timer_run(struct tkp_timer *timer)
+/* Returns false if the timer is of no use to anyone for now. */
+static bool deliver(struct tkp_timer *timer, struct tkp_tick *tick, uint64_t *linger_until_ns)
+{
+	uint32_t awake;
+
+	if (timer->watcher) {
+		tkp_watcher_round(timer->watcher);
+		return true;
+	}
+	awake = tkp_lanes_visit_awake(visit, tick);
+	if (tick->needed)
+		*linger_until_ns = tick->now_ns + LINGER_NS;
+	return awake > 0 || tick->now_ns < *linger_until_ns;
+}
+
+static void keep_ticking(struct tkp_timer *timer)
 {
 	const struct tkp_schedule *schedule = &timer->schedule;
-	/* Some filters kill the process for a call that they do not list. */
-	bool may_try = timer->perf == TICKPROF_ON || !tkp_may_be_filtered();
 	uint64_t next = tkp_ticks_due(schedule, tkp_now_ns());
-	uint64_t previous_ns = 0;
 	uint64_t linger_until_ns = 0;
+	uint64_t previous_ns = 0;
 	uint64_t lead_ns = 0;
 
-	/* With slack, our wake-ups would gather on the host's own. */
-	TKP_SYS(SYS_prctl, PR_SET_TIMERSLACK, 1);
-	if (may_try)
-		ask_for_short_slices();
-	if (may_try && timer->perf != TICKPROF_OFF)
-		tkp_probes_allow_perf();
-	atomic_store(&tkp_timer_is_curious, true);
 	for (;;) {
 		unsigned read = tkp_bell_read(&tkp_timer_bell);
 		struct tkp_tick tick = { .due_ns = tkp_tick_instant(schedule, next),
 					 .period_ns = schedule->period_ns };
 
 		if (atomic_load(&timer->stopping))
-			break;
+			return;
+		if (timer->watcher && atomic_load(&timer->watcher->wants_round))
+			tkp_watcher_round(timer->watcher);
 		tick.woken_ns = tick.due_ns - lead_ns;
 		if (tkp_bell_wait(&tkp_timer_bell, read, tick.woken_ns))
 			continue;
 		tick.now_ns = tkp_now_ns();
 		tick.count = tkp_ticks_due(schedule, tkp_max(tick.now_ns, tick.due_ns)) - next;
 		tick.last_due_ns = tkp_tick_instant(schedule, next + tick.count - 1);
-		lead_ns = adjust_lead(lead_ns, &tick);
-		if (tkp_lanes_visit_awake(visit, &tick) == 0 && tick.now_ns > linger_until_ns) {
+		/* The watcher dates what it sees by the clock, and so must not be early. */
+		lead_ns = timer->watcher ? 0 : adjust_lead(lead_ns, &tick);
+		if (deliver(timer, &tick, &linger_until_ns)) {
+			keep_statistics(timer, next, previous_ns, &tick);
+			next += tick.count;
+			previous_ns = tick.now_ns;
+		} else {
 			tkp_lanes_await_waking(read);
 			next = tkp_ticks_due(schedule, tkp_now_ns());
 			previous_ns = 0;
-			continue;
 		}
-		if (tick.needed)
-			linger_until_ns = tick.now_ns + LINGER_NS;
-		keep_statistics(timer, next, previous_ns, &tick);
-		next += tick.count;
-		previous_ns = tick.now_ns;
 	}
+}
+
+void tkp_timer_run(struct tkp_timer *timer)
+{
+	/* Some filters kill the process for a call that they do not list. */
+	bool may_try = timer->perf == TICKPROF_ON || !tkp_may_be_filtered();
+	bool use_perf = may_try && timer->perf != TICKPROF_OFF;
+
+	/* With slack, our wake-ups would gather on the host's own. */
+	TKP_SYS(SYS_prctl, PR_SET_TIMERSLACK, 1);
+	if (may_try)
+		ask_for_short_slices();
+	if (timer->watcher) {
+		tkp_peek_allow_direct(!tkp_may_be_filtered());
+		tkp_watcher_begin(timer->watcher, use_perf);
+		keep_ticking(timer);
+		tkp_watcher_end(timer->watcher);
+		return;
+	}
+	if (use_perf)
+		tkp_probes_allow_perf();
+	atomic_store(&tkp_timer_is_curious, true);
+	keep_ticking(timer);
 	tkp_probes_end();
 }
 

@@ -6,12 +6,14 @@
 #include <stdatomic.h>
 
 #include "capture/schedule.h"
+#include "native/watcher.h"
 #include "timer/median.h"
 
 struct tkp_timer {
 	/* Fixed before the thread starts. */
 	struct tkp_schedule schedule;
-	uint32_t perf; /* an enum tickprof_switch */
+	uint32_t perf;		     /* an enum tickprof_switch */
+	struct tkp_watcher *watcher; /* in native mode, where it takes the place of the lanes */
 
 	atomic_bool stopping;	  /* set by tkp_timer_stop(); sequentially consistent */
 	struct tkp_median median; /* the timer thread's */

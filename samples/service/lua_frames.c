@@ -25,6 +25,9 @@ static __thread struct {
 } calls[CALLS_MAX];
 static __thread unsigned call_count;
 
+/* Among native frames, Lua's stand below the function that entered the interpreter. */
+static __thread const void *entry;
+
 static tickprof_method_id identify(lua_State *lua, lua_Debug *call)
 {
 	struct known_function *known;
@@ -70,17 +73,20 @@ static void on_call_or_return(lua_State *lua, lua_Debug *call)
 		return;
 	calls[call_count].call = call->i_ci;
 	calls[call_count++].depth = tickprof_depth();
-	tickprof_push(identify(lua, call));
+	tickprof_push_at(identify(lua, call), entry);
 }
 
 int lua_frames_pcall(lua_State *lua, int arguments, int results)
 {
 	unsigned depth = tickprof_depth();
 	unsigned outer_calls = call_count;
+	const void *outer_entry = entry;
 	int status;
 
+	entry = &status;
 	lua_sethook(lua, on_call_or_return, LUA_MASKCALL | LUA_MASKRET, 0);
 	status = lua_pcall(lua, arguments, results, 0);
+	entry = outer_entry;
 	call_count = outer_calls;
 	tickprof_pop_to(depth);
 	return status;

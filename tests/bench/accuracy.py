@@ -63,9 +63,9 @@ def run_gperftools(prefix: list[str], command: list[str], scratch: Path) -> str:
 
 def run_perf(prefix: list[str], command: list[str], scratch: Path) -> str:
     data = str(scratch / "perf.data")
-    record = "perf record -q -N -B -e cpu-clock -F 1000 --call-graph dwarf,512 -o".split()
+    record = "perf record -q -N -B -e cpu-clock:u -F 1000 -o".split()
     truth = output_of([*prefix, *record, data, *command])
-    script = output_of(["perf", "script", "-f", "--no-inline", "-F", "ip,sym", "-i", data])
+    script = output_of(["perf", "script", "-f", "-F", "ip,sym", "-i", data])
     os.unlink(data)
     names = re.findall(r"\b(in_\w+)", script)
     return peer_cell(truth, as_shares({name: names.count(name) for name in set(names)}))

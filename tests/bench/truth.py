@@ -34,7 +34,7 @@ class Outcome:
 
     def thread_error(self) -> float:
         """The worst thread's CPU time against its own clock, in percent."""
-        found = {thread["tid"]: thread["cpu_ns"] for thread in self.info["threads"]}
+        found = {int(thread["tid"]): int(thread["cpu_ns"]) for thread in self.info["threads"]}
         # Threads too short to be hit one by one are held to their sum.
         if self.truth.brief_cpu_ns:
             brief_ns = sum(ns for tid, ns in found.items() if tid not in self.truth.thread_cpu_ns)

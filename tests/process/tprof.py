@@ -79,7 +79,10 @@ def define(tables, kind, fields):
         distance = fields.number()
         stack = tables[STACK][key - distance] if distance else ()
         for step in range(fields.number()):
-            stack = tables[STACK][key + step] = (*stack, tables[FUNCTION][fields.number()])
+            function, has_offset = divmod(fields.number(), 2)
+            if has_offset:
+                fields.number()
+            stack = tables[STACK][key + step] = (*stack, tables[FUNCTION][function])
 
 
 def decode_samples(tables, time_ns, fields):
@@ -177,7 +180,7 @@ class Writer:
         for depth, name in enumerate(names):
             function = self.identify(FUNCTION, name, lambda key: (0, name, "shop.c", key))
             node = self.identify(
-                STACK, names[: depth + 1], lambda key: (key - node if node else 0, 1, function)
+                STACK, names[: depth + 1], lambda key: (node and key - node, 1, 2 * function)
             )
         label_set = labels and self.identify(LABELS, str(labels), lambda _: (labels,))
         self.events += times * pack(

@@ -62,7 +62,7 @@ static uint64_t add_stack(struct maker *maker, struct tkp_entry *entry)
 
 		snprintf(name, sizeof name, "%0*u\xff\n", line == 3 ? 200 : 1, line);
 		entry->stack = tkp_tables_child(&maker->ledger.tables, entry->stack,
-						tickprof_method_register(name, "f.c", line));
+						tickprof_method_register(name, "f.c", line), 0);
 		digest += digest_text(level + line, name);
 	}
 	return digest;

@@ -1,6 +1,7 @@
-/* From the reader's objects to the profile's numbers. Each `user` field holds the number plus one.
- */
+/* From the reader's objects to the profile's numbers. A `user` field holds the number plus one. */
 #include "profile/profile.h"
+#include "symbols/debug_info.h"
+#include "symbols/demangle.h"
 
 static uint32_t import_labels(struct profile *profile, struct tickprof_label_set *set)
 {
@@ -59,31 +60,104 @@ static uint32_t import_thread(struct profile *profile, const struct tickprof_rec
 	return (uint32_t)thread->user - 1;
 }
 
-static uint32_t import_function(struct profile *profile, struct tickprof_function *function)
+static uint32_t import_module(struct profile *profile, struct tickprof_module *module)
 {
-	if (!function->user) {
-		struct frame frame = {
-			.name = string_from(*function->name ? function->name : "[unnamed]"),
-			.file = string_from(function->file),
-			.line = function->line,
-			.kind = function->kind,
-		};
+	if (!module->user) {
+		struct module known = { string_from(module->path), string_from(module->build_id) };
 
-		function->user = 1 + intern(&profile->frames, &frame, sizeof frame);
+		module->user = 1 + intern(&profile->modules, &known, sizeof known);
 	}
-	return (uint32_t)function->user - 1;
+	return (uint32_t)module->user - 1;
+}
+
+void profile_import_mappings(struct profile *profile, const struct tickprof_process *source,
+			     struct process *process)
+{
+	process->mappings.count = 0;
+	for (size_t at = 0; at < source->mapping_count; at++) {
+		const struct tickprof_mapping *mapping = &source->mappings[at];
+
+		ARRAY_PUSH(&process->mappings) =
+			(struct mapping){ import_module(profile, mapping->module), mapping->start,
+					  mapping->end, mapping->file_offset };
+	}
+}
+
+static string_id import_name(struct tickprof_function *function)
+{
+	const char *name = *function->name ? function->name : "[unnamed]";
+
+	/* Compiler hooks register symbols as they are. */
+	if (!function->user)
+		function->user = 1 + (function->kind == TICKPROF_FUNCTION_NATIVE ||
+						      strncmp(name, "_Z", 2) == 0
+					      ? readable_name(name)
+					      : string_from(name));
+	return (string_id)function->user - 1;
+}
+
+static uint32_t add_frame(struct profile *profile, uint32_t caller, const struct frame *frame)
+{
+	return tree_child(&profile->stacks, caller, intern(&profile->frames, frame, sizeof *frame));
+}
+
+static uint32_t add_native_frames(struct profile *profile, uint32_t caller,
+				  const struct tickprof_stack *stack, struct frame frame)
+{
+	const struct tickprof_function *function = stack->function;
+	struct debug_info *info =
+		debug_info_for(function->module->path, function->module->build_id);
+	struct source_places places = { 0 };
+
+	frame.module = 1 + import_module(profile, function->module);
+	if (info)
+		places = debug_info_look_up(info, function->address + stack->offset);
+	if (places.count == 0)
+		return add_frame(profile, caller, &frame);
+	for (size_t at = 0; at < places.count; at++) {
+		if (places.items[at].name && (at > 0 || frame.kind == TICKPROF_FUNCTION_UNNAMED))
+			frame.name = places.items[at].name;
+		frame.file = places.items[at].file;
+		frame.line = places.items[at].line;
+		frame.inlined = at > 0;
+		caller = add_frame(profile, caller, &frame);
+	}
+	return caller;
+}
+
+/* TICKPROF_FUNCTION() in a function that the native stack shows already. */
+static bool repeats_native_frame(const struct profile *profile, uint32_t caller, string_id name)
+{
+	for (; caller; caller = profile->stacks.nodes.items[caller].parent) {
+		const struct frame *frame = stack_frame(profile, caller);
+
+		if (frame->module && frame->name == name)
+			return true;
+		if (frame->module && !frame->inlined)
+			break;
+	}
+	return false;
 }
 
 /* The reader limits depth, and so this recursion. */
 static uint32_t import_stack(struct profile *profile, struct tickprof_stack *stack)
 {
-	if (!stack->user) {
-		uint32_t caller = stack->caller ? import_stack(profile, stack->caller) : 0;
+	struct tickprof_function *function = stack->function;
+	struct frame frame = { .line = function->line, .kind = function->kind };
+	uint32_t node;
 
-		stack->user = 1 + tree_child(&profile->stacks, caller,
-					     import_function(profile, stack->function));
-	}
-	return (uint32_t)stack->user - 1;
+	if (stack->user)
+		return (uint32_t)stack->user - 1;
+	node = stack->caller ? import_stack(profile, stack->caller) : 0;
+	frame.name = import_name(function);
+	frame.file = string_from(function->file);
+	if (function->module)
+		node = add_native_frames(profile, node, stack, frame);
+	else if (!stack->caller || !profile->modules.values.count ||
+		 !repeats_native_frame(profile, node, frame.name))
+		node = add_frame(profile, node, &frame);
+	stack->user = 1 + node;
+	return node;
 }
 
 void profile_import_sample(struct profile *profile, const struct tickprof_record *record,
@@ -96,7 +170,8 @@ void profile_import_sample(struct profile *profile, const struct tickprof_record
 	sample->weight.ns[CLOCK_WALL] = source->wall_ns;
 	sample->weight.samples = source->count;
 	sample->thread = import_thread(profile, record);
-	sample->stack = import_stack(profile, source->stack);
+	sample->stack = source->stack->user ? (uint32_t)source->stack->user - 1
+					    : import_stack(profile, source->stack);
 	sample->labels = import_labels(profile, source->labels);
 }
 
@@ -105,6 +180,9 @@ void profile_free(struct profile *profile)
 	interner_free(&profile->frames);
 	tree_free(&profile->stacks);
 	interner_free(&profile->label_sets);
+	interner_free(&profile->modules);
+	for (size_t at = 0; at < profile->processes.count; at++)
+		free(profile->processes.items[at].mappings.items);
 	free(profile->processes.items);
 	free(profile->threads.items);
 	interner_free(&profile->process_keys);

@@ -12,8 +12,22 @@
 struct frame {
 	string_id name;
 	string_id file;
-	uint32_t line;
-	uint32_t kind; /* an enum tickprof_function_kind */
+	uint32_t line;	 /* of an explicit frame's definition, or that a native one was at */
+	uint32_t kind;	 /* an enum tickprof_function_kind */
+	uint32_t module; /* plus one; 0 unless native */
+	uint32_t inlined;
+};
+
+struct module {
+	string_id path;
+	string_id build_id;
+};
+
+struct mapping {
+	uint32_t module;
+	uint64_t start;
+	uint64_t end;
+	uint64_t file_offset;
 };
 
 struct label {
@@ -32,6 +46,7 @@ struct process {
 	uint32_t cpu_method;
 	uint64_t period_ns;
 	uint64_t median_interval_ns;
+	ARRAY(struct mapping) mappings; /* the last that it had */
 	struct weight weight;
 };
 
@@ -54,6 +69,7 @@ struct profile {
 	struct interner frames;
 	struct tree stacks; /* its keys are frames */
 	struct interner label_sets;
+	struct interner modules;
 	ARRAY(struct process) processes;
 	ARRAY(struct thread) threads;
 	struct interner process_keys;
@@ -81,6 +97,11 @@ static inline const struct frame *profile_frame(const struct profile *profile, u
 	return interned(&profile->frames, frame);
 }
 
+static inline const struct module *profile_module(const struct profile *profile, uint32_t module)
+{
+	return interned(&profile->modules, module);
+}
+
 /* The innermost frame. */
 static inline const struct frame *stack_frame(const struct profile *profile, uint32_t stack)
 {
@@ -102,6 +123,8 @@ static inline uint64_t dropped_samples(const struct profile *profile)
 
 /* For scan.c: the numbers of the reader's objects, which are cached in them. */
 uint32_t profile_import_process(struct profile *profile, struct tickprof_process *process);
+void profile_import_mappings(struct profile *profile, const struct tickprof_process *source,
+			     struct process *process);
 void profile_import_sample(struct profile *profile, const struct tickprof_record *record,
 			   struct sample *sample);
 

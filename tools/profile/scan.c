@@ -5,8 +5,9 @@
 #include "profile/profile.h"
 
 #define DEFAULT_DIRECTORY "tickprof-data"
-#define HOW_TO_PROFILE                                                                              \
-	"Run a program that is linked with libtickprof with TICKPROF=1. It writes to TICKPROF_OUT " \
+#define HOW_TO_PROFILE                                                                             \
+	"Use tickprof record -- COMMAND, or set TICKPROF=1 for a program that is linked with "     \
+	"libtickprof: it writes to TICKPROF_OUT "                                                  \
 	"(default ./" DEFAULT_DIRECTORY ") every TICKPROF_FLUSH (default 5s) and at exit."
 
 struct scan {
@@ -27,6 +28,7 @@ static void take_counters(struct profile *profile, const struct tickprof_record 
 	struct process *process = &profile->processes.items[number];
 	struct tickprof_counters *sum = &profile->counters;
 
+	profile_import_mappings(profile, record->process, process);
 	process->cpu_method = record->process->cpu_method;
 	process->median_interval_ns = record->process->median_interval_ns;
 	sum->ticks += record->counters->ticks;

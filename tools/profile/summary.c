@@ -11,8 +11,10 @@ const struct loss_name loss_names[TICKPROF_LOSS_SLOTS] = {
 	[TICKPROF_LOSS_THREAD] = { "thread", "threads untracked for want of memory" },
 	[TICKPROF_LOSS_NAME] = { "name", "names over the cap (raise TICKPROF_MEMORY)" },
 	[TICKPROF_LOSS_LABEL] = { "label", "labels cut or refused" },
-	[TICKPROF_LOSS_DEPTH] = { "depth", "samples cut short (raise TICKPROF_DEPTH)" },
+	[TICKPROF_LOSS_DEPTH] = { "depth", "samples truncated (raise TICKPROF_DEPTH)" },
 	[TICKPROF_LOSS_UNBALANCED] = { "unbalanced", "pops or scopes out of turn" },
+	[TICKPROF_LOSS_UNWIND] = { "unwind",
+				   "native stacks that could not be followed to their root" },
 };
 
 static const struct {
@@ -22,6 +24,11 @@ static const struct {
 	[TICKPROF_CPU_UNKNOWN] = { "unknown", "an unknown method" },
 	[TICKPROF_CPU_CLOCKS] = { "clocks", "thread clocks (portable)" },
 	[TICKPROF_CPU_SWITCH_EVENTS] = { "perf_switches", "thread clocks with perf_event_open" },
+	[TICKPROF_CPU_TASK_CLOCK] = { "perf_task_clock",
+				      "native samples on perf_event_open's task clock" },
+	[TICKPROF_CPU_TIMERS] = { "cpu_timers", "native samples on CPU timers" },
+	[TICKPROF_CPU_TASK_CLOCK_AND_TIMERS] = { "perf_task_clock_and_cpu_timers",
+						 "native samples on the task clock and on CPU timers" },
 };
 
 static uint32_t known_method(uint32_t method)

@@ -1,0 +1,67 @@
+#include "base/fork_guard.h"
+
+#include "base/bell.h"
+
+/* Only a host that forks while it holds the linker's lock itself waits this long. */
+#define FORK_PATIENCE_NS (200 * TKP_MS)
+
+/* Sequentially consistent: each side raises its own count and then reads the other's. */
+static struct {
+	atomic_uint inside;
+	atomic_uint forks;
+	atomic_bool timed_out;
+	atomic_bool spoiled;
+	struct tkp_bell bell;
+} guard;
+
+void tkp_fork_guard_leave(void)
+{
+	atomic_fetch_sub(&guard.inside, 1);
+	if (atomic_load(&guard.forks))
+		tkp_bell_ring(&guard.bell);
+}
+
+bool tkp_fork_guard_enter(void)
+{
+	while (!atomic_load(&guard.spoiled)) {
+		if (atomic_load(&guard.forks)) {
+			/* Polling spares every fork a system call. */
+			tkp_bell_wait(&guard.bell, tkp_bell_read(&guard.bell),
+				      tkp_now_ns() + 100 * TKP_US);
+			continue;
+		}
+		atomic_fetch_add(&guard.inside, 1);
+		if (!atomic_load(&guard.forks))
+			return true;
+		tkp_fork_guard_leave();
+	}
+	return false;
+}
+
+void tkp_fork_guard_prepare(void)
+{
+	TKP_KEEP_ERRNO();
+	uint64_t deadline_ns = tkp_now_ns() + FORK_PATIENCE_NS;
+	unsigned read;
+
+	atomic_fetch_add(&guard.forks, 1);
+	do {
+		read = tkp_bell_read(&guard.bell);
+		if (!atomic_load(&guard.inside))
+			return;
+	} while (tkp_bell_wait(&guard.bell, read, deadline_ns));
+	atomic_store(&guard.timed_out, true);
+}
+
+void tkp_fork_guard_parent(void)
+{
+	if (atomic_fetch_sub(&guard.forks, 1) == 1)
+		atomic_store(&guard.timed_out, false);
+}
+
+void tkp_fork_guard_child(void)
+{
+	if (atomic_exchange(&guard.inside, 0) && atomic_load(&guard.timed_out))
+		atomic_store(&guard.spoiled, true);
+	atomic_store(&guard.forks, 0);
+}

@@ -1,0 +1,61 @@
+#include "native/loader.h"
+
+#include "base/notes.h"
+#include "base/unsteady.h"
+
+static void find_build_id(const struct dl_phdr_info *object, const ElfW(Phdr) * segment,
+			  struct tkp_module_facts *facts)
+{
+	const char *start = (const char *)(object->dlpi_addr + segment->p_vaddr);
+	size_t size = 0;
+	const char *id = tkp_note_find(start, segment, "GNU", NT_GNU_BUILD_ID, &size);
+
+	if (!id || size == 0 || size > TKP_FINGERPRINT_MAX)
+		return;
+	facts->has_build_id = true;
+	facts->fingerprint_address = (uint64_t)id;
+	facts->fingerprint_offset = segment->p_offset + (uint64_t)(id - start);
+	facts->fingerprint_size = (uint32_t)size;
+}
+
+static void add_code(const struct dl_phdr_info *object, const ElfW(Phdr) * segment,
+		     struct tkp_module_facts *facts)
+{
+	uint64_t start = object->dlpi_addr + segment->p_vaddr;
+	uint32_t size = (uint32_t)tkp_min(segment->p_filesz, TKP_FINGERPRINT_MAX);
+	uint64_t middle = (segment->p_filesz - size) / 2;
+
+	if (!facts->code_end) {
+		facts->code_start = start;
+		facts->code_offset = segment->p_offset;
+	}
+	facts->code_end = start + segment->p_memsz;
+	if (!facts->has_build_id && segment->p_flags & PF_R) {
+		facts->fingerprint_address = start + middle;
+		facts->fingerprint_offset = segment->p_offset + middle;
+		facts->fingerprint_size = size;
+	}
+}
+
+bool tkp_module_describe(const struct dl_phdr_info *object, struct tkp_module_facts *facts)
+{
+	memset(facts, 0, sizeof *facts);
+	facts->bias = object->dlpi_addr;
+	for (size_t index = 0; index < object->dlpi_phnum; index++) {
+		const ElfW(Phdr) *segment = &object->dlpi_phdr[index];
+
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
+			add_code(object, segment, facts);
+		else if (segment->p_type == PT_NOTE)
+			find_build_id(object, segment, facts);
+		else if (segment->p_type == PT_GNU_EH_FRAME)
+			facts->unwind_index = object->dlpi_addr + segment->p_vaddr;
+		else if (segment->p_type == PT_DYNAMIC)
+			facts->dynamic = object->dlpi_addr + segment->p_vaddr;
+	}
+	tkp_copy_unsteady(facts->fingerprint, (const void *)facts->fingerprint_address,
+			  facts->fingerprint_size);
+	tkp_copy_unsteady(facts->path, object->dlpi_name,
+			  tkp_length_unsteady(object->dlpi_name, sizeof facts->path - 1));
+	return facts->code_end != 0;
+}

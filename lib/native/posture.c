@@ -1,0 +1,157 @@
+/* Is a thread running or blocked, and if blocked, where? procfs gives a blocked thread's stack
+ * pointer and program counter without waking it, and its CPU clock tells whether it has moved. */
+#include <stdlib.h>
+
+#include "base/peek.h"
+#include "native/handler.h"
+#include "native/queue.h"
+#include "native/watcher.h"
+
+/* A thread that has stood still for a while is looked at after an eighth of that while. */
+#define IDLE_FRACTION 8
+#define LOOK_GAP_MAX_NS (50 * TKP_MS)
+#define RUNNING_SLACK_NS (2 * TKP_US)
+#define FILES_MAX 256
+
+void tkp_posture_close(struct tkp_watcher *watcher, struct tkp_watched *thread)
+{
+	if (!thread->syscall_fd)
+		return;
+	tkp_close(thread->syscall_fd - 1);
+	thread->syscall_fd = 0;
+	watcher->files--;
+}
+
+static long read_system_call(struct tkp_watcher *watcher, struct tkp_watched *thread, char *text,
+			     size_t size)
+{
+	if (!thread->syscall_fd && watcher->files < FILES_MAX) {
+		int fd = tkp_task_open(thread->tid, "syscall");
+
+		if (fd < 0)
+			return fd;
+		thread->syscall_fd = fd + 1;
+		watcher->files++;
+	}
+	return thread->syscall_fd ? tkp_read_text(thread->syscall_fd - 1, text, size)
+				  : tkp_task_read(thread->tid, "syscall", text, size);
+}
+
+static void note_running(struct tkp_watched *thread, uint64_t since_ns)
+{
+	thread->system_call = -1;
+	if (thread->posture != TKP_POSTURE_RUNNING)
+		thread->posture = tkp_queue_post(TKP_ITEM_RUNNING, thread->tid, since_ns, 0)
+					  ? TKP_POSTURE_RUNNING
+					  : TKP_POSTURE_UNKNOWN;
+}
+
+/* Linux hides the stacks of a process that is not dumpable, but not its threads' states. */
+static void note_hidden(struct tkp_watched *thread, uint64_t since_ns)
+{
+	char stat[1024];
+	const char *state = tkp_task_read(thread->tid, "stat", stat, sizeof stat) > 0
+				    ? tkp_stat_field(stat, 3)
+				    : NULL;
+
+	thread->passive = state && *state == 'Z';
+	if (state && *state == 'R')
+		note_running(thread, since_ns);
+	else if (tkp_queue_post(TKP_ITEM_HIDDEN, thread->tid, since_ns, 0))
+		thread->posture = TKP_POSTURE_BLOCKED;
+}
+
+static void note_blocked(struct tkp_watched *thread, uint64_t since_ns, uint64_t sp, uint64_t pc)
+{
+	uint64_t top = tkp_stack_top(sp, thread->descriptor);
+	size_t size = tkp_min(top ? top - sp : UINT64_MAX, TKP_STACK_COPY_MAX);
+	struct tkp_lane *lane = thread->lane && atomic_load(&thread->lane->tid) == thread->tid
+					? thread->lane
+					: NULL;
+	struct tkp_item *item =
+		tkp_queue_reserve_capture(TKP_ITEM_BLOCKED, thread->tid, since_ns, lane, size);
+	struct tkp_capture *capture;
+	uint64_t cpu_ns = 0;
+
+	if (!item) {
+		tkp_queue_post(TKP_ITEM_DROPPED, thread->tid, since_ns, 0);
+		thread->posture = TKP_POSTURE_UNKNOWN;
+		return;
+	}
+	capture = tkp_item_body(item);
+	tkp_register_set(&capture->registers, TKP_REG_SP, sp);
+	tkp_register_set(&capture->registers, TKP_REG_PC, pc);
+	capture->stack_bytes = (uint32_t)tkp_peek(tkp_capture_stack(capture), sp, size);
+	thread->posture = TKP_POSTURE_BLOCKED;
+	if (!tkp_thread_cpu_ns(thread->tid, &cpu_ns) || cpu_ns != thread->cpu_ns) {
+		/* It moved under our eyes, so the copy is worthless. */
+		item->kind = TKP_ITEM_RUNNING;
+		thread->posture = TKP_POSTURE_RUNNING;
+	}
+	tkp_queue_commit(item);
+}
+
+/* The file says "running", or the call's number, perhaps its arguments, and then sp and pc. */
+static void look(struct tkp_watcher *watcher, struct tkp_watched *thread, uint64_t since_ns)
+{
+	uint64_t sp = 0;
+	uint64_t pc = 0;
+	char text[256];
+	char *at;
+
+	if (read_system_call(watcher, thread, text, sizeof text) <= 0) {
+		note_hidden(thread, since_ns);
+		return;
+	}
+	if (*text == 'r') {
+		note_running(thread, since_ns);
+		return;
+	}
+	thread->system_call = strtol(text, &at, 10);
+	while (*at == ' ') {
+		sp = pc;
+		pc = strtoull(at + 1, &at, 16);
+	}
+	if (!pc) {
+		note_hidden(thread, since_ns);
+		return;
+	}
+	if (!thread->descriptor)
+		thread->descriptor = tkp_thread_descriptor(thread->tid);
+	note_blocked(thread, since_ns, sp, pc);
+}
+
+static bool is_due(const struct tkp_watched *thread, uint64_t now_ns)
+{
+	uint64_t gap_ns =
+		tkp_min((thread->looked_ns - thread->moved_ns) / IDLE_FRACTION, LOOK_GAP_MAX_NS);
+
+	return thread->posture != TKP_POSTURE_BLOCKED || now_ns - thread->looked_ns >= gap_ns;
+}
+
+bool tkp_posture_update(struct tkp_watcher *watcher, struct tkp_watched *thread, uint64_t now_ns)
+{
+	uint64_t gap_ns = now_ns - thread->looked_ns;
+	uint64_t ran_ns;
+	uint64_t cpu_ns;
+
+	if (!is_due(thread, now_ns))
+		return true;
+	if (!tkp_thread_cpu_ns(thread->tid, &cpu_ns) || cpu_ns < thread->cpu_ns)
+		return false;
+	ran_ns = cpu_ns - thread->cpu_ns;
+	thread->cpu_ns = cpu_ns;
+	if (ran_ns || !thread->looked_ns)
+		thread->moved_ns = now_ns;
+	/* After ticks without a look, the thread's clock says how early it must have woken. */
+	if (thread->posture == TKP_POSTURE_BLOCKED && ran_ns > 2 * watcher->period_ns)
+		note_running(thread, now_ns - ran_ns + watcher->period_ns);
+	thread->looked_ns = now_ns;
+	if (ran_ns + RUNNING_SLACK_NS >= gap_ns && ran_ns)
+		note_running(thread, now_ns);
+	else if (ran_ns || thread->posture != TKP_POSTURE_BLOCKED)
+		look(watcher, thread, now_ns);
+	else if (now_ns - thread->moved_ns > TKP_SECOND)
+		tkp_posture_close(watcher, thread);
+	return true;
+}

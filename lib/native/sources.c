@@ -1,0 +1,214 @@
+/* Gives each thread a source of CPU samples. The task clock is preferred, since it sends no signal.
+ * A timer on the thread's CPU clock serves where that is not allowed, where rings have run out, and
+ * for threads with explicit frames, which only a handler can read at the instant of the sample. */
+#include <signal.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "base/peek.h"
+#include "native/handler.h"
+#include "native/queue.h"
+#include "native/task_clock.h"
+#include "native/watcher.h"
+
+/* Locked memory is scarce, so later threads must earn their rings by using CPU time. */
+#define RINGS_FOR_ANYONE 8
+#define RINGS_MAX 32
+#define REVIEW_GAP_NS (50 * TKP_MS)
+#define SIGNAL_CHECK_GAP_NS (20 * TKP_MS)
+/* Threads start with every signal blocked, and libraries block them for moments. */
+#define REFUSALS_TO_MENTION 4
+#define SMALL_STACK (96 * TKP_KIB)
+
+static void close_ring(struct tkp_watcher *watcher, struct tkp_watched *thread)
+{
+	if (!thread->ring)
+		return;
+	tkp_task_clock_close(thread->ring);
+	thread->ring = NULL;
+	watcher->rings--;
+}
+
+static void close_timer(struct tkp_watcher *watcher, struct tkp_watched *thread)
+{
+	if (!thread->timer)
+		return;
+	TKP_SYS(SYS_timer_delete, thread->timer - 1);
+	thread->timer = 0;
+	watcher->timers--;
+}
+
+void tkp_source_close(struct tkp_watcher *watcher, struct tkp_watched *thread)
+{
+	close_ring(watcher, thread);
+	close_timer(watcher, thread);
+}
+
+static void announce(struct tkp_watcher *watcher, const struct tkp_watched *thread,
+		     enum tickprof_cpu_method method)
+{
+	bool user_only = method == TICKPROF_CPU_TASK_CLOCK && watcher->user_only;
+	uint64_t cpu_ns = 0;
+
+	if (!thread->had_source)
+		tkp_thread_cpu_ns(thread->tid, &cpu_ns);
+	atomic_fetch_or(&watcher->sources, 1U << method);
+	tkp_queue_post(user_only ? TKP_ITEM_ARMED_USER : TKP_ITEM_ARMED, thread->tid, tkp_now_ns(),
+		       cpu_ns);
+}
+
+static bool open_ring(struct tkp_watcher *watcher, struct tkp_watched *thread)
+{
+	int error;
+
+	if (!watcher->use_perf || watcher->rings >= RINGS_MAX)
+		return false;
+	error = tkp_task_clock_open(thread->tid, watcher->period_ns, watcher->user_only,
+				    &thread->ring);
+	if ((error == -EACCES || error == -EPERM) && !watcher->user_only) {
+		watcher->user_only = true;
+		error = tkp_task_clock_open(thread->tid, watcher->period_ns, true, &thread->ring);
+	}
+	if (error && error != -ESRCH && error != -ENOMEM) {
+		watcher->use_perf = false;
+		tkp_watcher_notify(watcher, TKP_NOTICE_NO_PERF);
+	}
+	if (error)
+		return false;
+	watcher->rings++;
+	announce(watcher, thread, TICKPROF_CPU_TASK_CLOCK);
+	return true;
+}
+
+static bool claim_signal(struct tkp_watcher *watcher)
+{
+	if (!watcher->signal_taken && !tkp_handler_claim(watcher->signal)) {
+		watcher->signal_taken = true;
+		tkp_watcher_notify(watcher, TKP_NOTICE_SIGNAL_TAKEN);
+	}
+	return !watcher->signal_taken;
+}
+
+void tkp_sources_check_signal(struct tkp_watcher *watcher, uint64_t now_ns)
+{
+	if (watcher->timers == 0 || now_ns < watcher->signal_check_ns)
+		return;
+	watcher->signal_check_ns = now_ns + SIGNAL_CHECK_GAP_NS;
+	if (tkp_handler_met_small_stack())
+		tkp_watcher_notify(watcher, TKP_NOTICE_SMALL_STACK);
+	if (claim_signal(watcher))
+		return;
+	for (uint32_t at = 0; at < watcher->count; at++)
+		close_timer(watcher, &watcher->threads[at]);
+}
+
+/* sigwait() shows the signals that it waits for as unblocked. */
+static bool blocks_signal(const struct tkp_watcher *watcher, const struct tkp_watched *thread)
+{
+	static const char key[] = "\nSigBlk:";
+	char status[8192];
+	const char *mask = tkp_task_read(thread->tid, "status", status, sizeof status) > 0
+				   ? strstr(status, key)
+				   : NULL;
+
+	return !mask || strtoull(mask + strlen(key), NULL, 16) >> (watcher->signal - 1) & 1 ||
+	       thread->system_call == SYS_rt_sigtimedwait;
+}
+
+/* The kernel puts a signal's frame on the thread's stack, whether it fits or not. */
+static bool has_small_stack(struct tkp_watched *thread)
+{
+	char byte;
+
+	if (thread->tid == tkp_getpid())
+		return false;
+	if (!thread->descriptor)
+		thread->descriptor = tkp_thread_descriptor(thread->tid);
+	for (uint64_t depth = 0; thread->descriptor && depth <= SMALL_STACK;
+	     depth += TKP_PAGE_MIN) {
+		if (tkp_peek(&byte, thread->descriptor - depth, 1) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool start_timer(struct tkp_watcher *watcher, struct tkp_watched *thread)
+{
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID,
+				  .sigev_signo = watcher->signal,
+				  .sigev_value.sival_int = TKP_SIGNAL_VALUE,
+				  ._sigev_un._tid = thread->tid };
+	struct itimerspec times = { tkp_timespec(watcher->period_ns),
+				    tkp_timespec(watcher->period_ns) };
+	int timer = 0;
+
+	if (TKP_SYS(SYS_timer_create, tkp_thread_clock(thread->tid), &event, &timer) < 0)
+		return false;
+	thread->timer = timer + 1;
+	watcher->timers++;
+	if (TKP_SYS(SYS_timer_settime, timer, 0, &times, NULL) < 0)
+		close_timer(watcher, thread);
+	return thread->timer;
+}
+
+static bool refuse(struct tkp_watcher *watcher, struct tkp_watched *thread, enum tkp_notice why)
+{
+	close_timer(watcher, thread);
+	if (++thread->refusals == REFUSALS_TO_MENTION)
+		tkp_watcher_notify(watcher, why);
+	return false;
+}
+
+static bool keep_timer(struct tkp_watcher *watcher, struct tkp_watched *thread)
+{
+	if (blocks_signal(watcher, thread))
+		return refuse(watcher, thread, TKP_NOTICE_SIGNAL_BLOCKED);
+	if (!thread->timer) {
+		if (has_small_stack(thread))
+			return refuse(watcher, thread, TKP_NOTICE_SMALL_STACK);
+		if (!claim_signal(watcher))
+			return false;
+		if (!start_timer(watcher, thread))
+			return refuse(watcher, thread, TKP_NOTICE_NO_TIMER);
+		announce(watcher, thread, TICKPROF_CPU_TIMERS);
+	}
+	thread->refusals = 0;
+	return true;
+}
+
+static void update_name(struct tkp_watched *thread, uint64_t now_ns)
+{
+	char name[TKP_THREAD_NAME_SIZE] = "";
+	struct tkp_item *item;
+
+	if (!tkp_task_name(thread->tid, name) || strcmp(name, thread->name) == 0)
+		return;
+	item = tkp_queue_reserve(TKP_ITEM_NAMED, thread->tid, now_ns, sizeof name);
+	if (!item)
+		return;
+	memcpy(thread->name, name, sizeof name);
+	memcpy(tkp_item_body(item), name, sizeof name);
+	tkp_queue_commit(item);
+}
+
+void tkp_source_review(struct tkp_watcher *watcher, struct tkp_watched *thread, uint64_t now_ns)
+{
+	bool first = thread->review_ns == 0;
+	bool armed;
+
+	if (!first && (now_ns < thread->review_ns ||
+		       thread->cpu_ns - thread->reviewed_cpu_ns < watcher->period_ns))
+		return;
+	thread->reviewed_cpu_ns = thread->cpu_ns;
+	update_name(thread, now_ns);
+	if ((thread->lane || thread->timer) && keep_timer(watcher, thread))
+		close_ring(watcher, thread);
+	else if (!thread->ring &&
+		 (!first || !watcher->use_perf || watcher->rings < RINGS_FOR_ANYONE) &&
+		 !open_ring(watcher, thread) && !thread->lane)
+		keep_timer(watcher, thread);
+	/* A thread without a source gets its next chance as soon as it has run for a period. */
+	armed = thread->ring || thread->timer;
+	thread->had_source |= armed;
+	thread->review_ns = now_ns + (armed || thread->refusals > 1 ? REVIEW_GAP_NS : 0);
+}

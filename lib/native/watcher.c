@@ -1,0 +1,142 @@
+#include "native/watcher.h"
+
+#include "base/counters.h"
+#include "native/queue.h"
+#include "native/task_clock.h"
+
+/* Listing threads takes at most this fraction of the timer's time. */
+#define CENSUS_DUTY 50
+#define CENSUS_GAP_MAX_NS (50 * TKP_MS)
+#define CATCH_UP_NS (100 * TKP_MS)
+
+static uint32_t *link_to(struct tkp_watcher *watcher, pid_t tid)
+{
+	uint32_t *link = &watcher->buckets[(uint32_t)tid % TKP_WATCHER_BUCKETS];
+
+	while (*link && watcher->threads[*link - 1].tid != tid)
+		link = &watcher->threads[*link - 1].next;
+	return link;
+}
+
+static void enrol(void *context, pid_t tid)
+{
+	struct tkp_watcher *watcher = context;
+	uint32_t *link = link_to(watcher, tid);
+	struct tkp_watched *thread;
+
+	if (*link || (!watcher->first_free && watcher->count == TKP_WATCHED_MAX))
+		return;
+	*link = watcher->first_free ? watcher->first_free : ++watcher->count;
+	thread = &watcher->threads[*link - 1];
+	watcher->first_free = watcher->first_free ? thread->next : 0;
+	*thread = (struct tkp_watched){ .tid = tid };
+	for (size_t at = 0; at < watcher->own_thread_count; at++)
+		thread->passive |= atomic_load(&watcher->own_threads[at]) == tid;
+	watcher->live++;
+	watcher->lane_claims = 0;
+	if (watcher->live == TKP_WATCHED_MAX)
+		tkp_count(TICKPROF_LOSS_THREAD, 1);
+}
+
+static void dismiss(struct tkp_watcher *watcher, struct tkp_watched *thread)
+{
+	uint32_t *link = link_to(watcher, thread->tid);
+	uint32_t number = *link;
+
+	tkp_source_close(watcher, thread);
+	tkp_posture_close(watcher, thread);
+	*link = thread->next;
+	*thread = (struct tkp_watched){ .next = watcher->first_free };
+	watcher->first_free = number;
+	watcher->live--;
+}
+
+/* A thread that takes the place of another is found once that one is missed. */
+static void take_census(struct tkp_watcher *watcher, uint64_t now_ns)
+{
+	if (now_ns < watcher->census_ns || tkp_task_count() == (long)watcher->live)
+		return;
+	if (tkp_task_list(enrol, watcher) < 0)
+		tkp_watcher_notify(watcher, TKP_NOTICE_NO_PROCFS);
+	watcher->census_ns =
+		now_ns + tkp_min(CENSUS_DUTY * (tkp_now_ns() - now_ns), CENSUS_GAP_MAX_NS);
+}
+
+static void match_lanes(struct tkp_watcher *watcher)
+{
+	uint64_t claims = tkp_lane_claims();
+
+	if (claims == watcher->lane_claims)
+		return;
+	watcher->lane_claims = claims;
+	for (uint32_t index = 0; index < tkp_lane_count(); index++) {
+		struct tkp_lane *lane = tkp_lane_at(index);
+		uint32_t number = lane ? *link_to(watcher, atomic_load(&lane->tid)) : 0;
+
+		if (number && watcher->threads[number - 1].lane != lane) {
+			watcher->threads[number - 1].lane = lane;
+			watcher->threads[number - 1].review_ns = 0;
+		}
+	}
+}
+
+static void watch(struct tkp_watcher *watcher, struct tkp_watched *thread, uint64_t now_ns)
+{
+	bool alive = tkp_posture_update(watcher, thread, now_ns);
+
+	if (thread->ring)
+		tkp_task_clock_drain(thread->ring, thread->tid);
+	if (alive && !thread->passive) {
+		tkp_source_review(watcher, thread, now_ns);
+		return;
+	}
+	tkp_source_close(watcher, thread);
+	if (tkp_queue_post(TKP_ITEM_ENDED, thread->tid, now_ns, thread->cpu_ns) && !alive)
+		dismiss(watcher, thread);
+}
+
+void tkp_watcher_round(struct tkp_watcher *watcher)
+{
+	bool asked = atomic_exchange(&watcher->wants_round, false);
+	bool wants_stacks = atomic_exchange(&watcher->wants_stacks, false);
+	uint64_t now_ns = tkp_now_ns();
+
+	take_census(watcher, now_ns);
+	match_lanes(watcher);
+	tkp_sources_check_signal(watcher, now_ns);
+	for (uint32_t at = 0; at < watcher->count; at++) {
+		struct tkp_watched *thread = &watcher->threads[at];
+
+		if (wants_stacks)
+			thread->posture = TKP_POSTURE_UNKNOWN;
+		if (thread->tid && !thread->passive)
+			watch(watcher, thread, now_ns);
+	}
+	tkp_modules_check(watcher);
+	atomic_store(&watcher->vouched, tkp_queue_head());
+	atomic_store(&watcher->vouched_ns, now_ns);
+	if (asked)
+		tkp_bell_ring(&watcher->round_done);
+}
+
+void tkp_watcher_begin(struct tkp_watcher *watcher, bool use_perf)
+{
+	watcher->use_perf = use_perf;
+	tkp_watcher_round(watcher);
+}
+
+void tkp_watcher_end(struct tkp_watcher *watcher)
+{
+	for (uint32_t at = 0; at < watcher->count; at++)
+		tkp_source_close(watcher, &watcher->threads[at]);
+	tkp_queue_close();
+}
+
+void tkp_watcher_catch_up(struct tkp_watcher *watcher)
+{
+	unsigned read = tkp_bell_read(&watcher->round_done);
+
+	atomic_store(&watcher->wants_round, true);
+	tkp_bell_ring(&tkp_timer_bell);
+	tkp_bell_wait(&watcher->round_done, read, tkp_now_ns() + CATCH_UP_NS);
+}

@@ -1,0 +1,132 @@
+/* What LD_PRELOAD adds for a program that does not know of the profiler: it flushes before the
+ * calls that would lose samples, and stands our threads down around those that they would break. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <grp.h>
+#include <linux/capability.h>
+#include <sched.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <tickprof.h>
+
+/* The next definition is found at load, since a forked child or a handler may be first to call. */
+#define WRAPPER(type, name, parameters)                                                            \
+	static __typeof__(name) *next_##name;                                                      \
+	__attribute__((constructor)) static void find_##name(void)                                 \
+	{                                                                                          \
+		next_##name = dlsym(RTLD_NEXT, #name);                                             \
+	}                                                                                          \
+	__attribute__((visibility("default"))) type name parameters
+#define NEXT(name) (next_##name ? next_##name : (find_##name(), next_##name))
+
+struct capabilities {
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+};
+
+/* What our threads have: they start with the host's, and follow its plain changes of user. */
+static struct capabilities ours;
+
+static struct capabilities read_capabilities(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct capabilities found = { 0 };
+
+	syscall(SYS_capget, &header, found.sets);
+	return found;
+}
+
+__attribute__((constructor)) static void note_capabilities(void)
+{
+	int host_errno = errno;
+
+	ours = read_capabilities();
+	errno = host_errno;
+}
+
+static bool stand_down(void)
+{
+	return tickprof_suspend() != -EALREADY;
+}
+
+/* glibc makes every thread change its IDs, and aborts if they do not all succeed or all fail. */
+static bool before_change_of_ids(void)
+{
+	static pid_t flushed;
+	int host_errno = errno;
+	struct capabilities hosts = read_capabilities();
+	bool alike = memcmp(&hosts, &ours, sizeof ours) == 0 && prctl(PR_GET_KEEPCAPS) <= 0;
+
+	/* Afterwards it may be too late to make a file. */
+	if (alike && geteuid() == 0 &&
+	    __atomic_exchange_n(&flushed, getpid(), __ATOMIC_RELAXED) != getpid())
+		tickprof_flush();
+	errno = host_errno;
+	return !alike && stand_down();
+}
+
+static int carry_on(bool stood_down, int result)
+{
+	if (stood_down)
+		tickprof_resume();
+	note_capabilities();
+	return result;
+}
+
+#define AROUND(name, parameters, arguments, before)                                                \
+	WRAPPER(int, name, parameters)                                                             \
+	{                                                                                          \
+		bool stood_down = before;                                                          \
+                                                                                                   \
+		return carry_on(stood_down, NEXT(name) arguments);                                 \
+	}
+#define ID_CHANGE(name, parameters, arguments)                                                     \
+	AROUND(name, parameters, arguments, before_change_of_ids())
+
+ID_CHANGE(setuid, (uid_t user), (user))
+ID_CHANGE(seteuid, (uid_t user), (user))
+ID_CHANGE(setreuid, (uid_t real, uid_t effective), (real, effective))
+ID_CHANGE(setresuid, (uid_t real, uid_t effective, uid_t saved), (real, effective, saved))
+ID_CHANGE(setgid, (gid_t group), (group))
+ID_CHANGE(setegid, (gid_t group), (group))
+ID_CHANGE(setregid, (gid_t real, gid_t effective), (real, effective))
+ID_CHANGE(setresgid, (gid_t real, gid_t effective, gid_t saved), (real, effective, saved))
+ID_CHANGE(setgroups, (size_t count, const gid_t *groups), (count, groups))
+ID_CHANGE(initgroups, (const char *user, gid_t group), (user, group))
+
+AROUND(unshare, (int flags), (flags),
+       (flags & (CLONE_NEWUSER | CLONE_THREAD | CLONE_SIGHAND | CLONE_VM)) && stand_down())
+AROUND(setns, (int fd, int type), (fd, type),
+       (type == 0 || type & (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWTIME)) && stand_down())
+
+/* A shell's child that only goes on to exec has nothing worth a file. */
+static void flush_if_worthwhile(void)
+{
+	struct tickprof_stats stats = TICKPROF_STATS_INIT;
+
+	if (tickprof_stats_get(&stats) == 0 && stats.running && stats.ticks > 2)
+		tickprof_flush();
+}
+
+#define EXEC(name, parameters, arguments)                                                          \
+	WRAPPER(int, name, parameters)                                                             \
+	{                                                                                          \
+		flush_if_worthwhile();                                                             \
+		return NEXT(name) arguments;                                                       \
+	}
+
+EXEC(execv, (const char *path, char *const argv[]), (path, argv))
+EXEC(execvp, (const char *file, char *const argv[]), (file, argv))
+EXEC(execve, (const char *path, char *const argv[], char *const envp[]), (path, argv, envp))
+EXEC(execvpe, (const char *file, char *const argv[], char *const envp[]), (file, argv, envp))
+
+WRAPPER(void, _exit, (int status))
+{
+	flush_if_worthwhile();
+	NEXT(_exit)(status);
+	__builtin_unreachable();
+}

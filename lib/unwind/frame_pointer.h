@@ -1,0 +1,12 @@
+/* The little that must be known of machine code to find a frame pointer on the stack. Elsewhere
+ * than on x86-64 nothing is recognised, and such a stack is cut short. */
+#ifndef TKP_UNWIND_FRAME_POINTER_H
+#define TKP_UNWIND_FRAME_POINTER_H
+
+#include "base/util.h"
+
+/* What the function's prologue is seen to put below its frame pointer. */
+uint64_t tkp_fixed_frame_size(uint64_t function);
+bool tkp_follows_call(uint64_t address);
+
+#endif

@@ -1,0 +1,215 @@
+/* tickprof record: profiles a program that knows nothing of tickprof. */
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include <tickprof/reader.h>
+
+#include "commands.h"
+#include "common/fail.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "record/child.h"
+#include "record/program.h"
+#include "settings/parse.h"
+#include "settings/settings.h"
+
+#define SETTINGS_MAX 32
+
+/* Where they differ from the library's. */
+static const char *const defaults[][2] = {
+	{ "TICKPROF_HZ", "1000" },    { "TICKPROF_FLUSH", "250ms" },   { "TICKPROF_NATIVE", "1" },
+	{ "TICKPROF_DEPTH", "1024" }, { "TICKPROF_DISK", "1000000T" },
+};
+
+static const char *values[SETTINGS_MAX];
+static struct flag flags[SETTINGS_MAX + 1];
+
+__attribute__((constructor)) static void make_flags(void)
+{
+	static const char *const placeholders[] = {
+		[TKP_SETTING_SWITCH] = "0|1",	  [TKP_SETTING_SWITCH_OR_AUTO] = "0|1|auto",
+		[TKP_SETTING_COUNT] = "N",	  [TKP_SETTING_RATE] = "N",
+		[TKP_SETTING_DURATION] = "TIME",  [TKP_SETTING_SIZE] = "SIZE",
+		[TKP_SETTING_SIGNAL] = "NAME",	  [TKP_SETTING_TEXT] = "NAME",
+		[TKP_SETTING_LABELS] = "K=V,...",
+	};
+
+	for (size_t at = 0; tkp_setting_table[at].variable; at++) {
+		const struct tkp_setting *setting = &tkp_setting_table[at];
+		bool is_out = strcmp(setting->flag, "out") == 0;
+
+		flags[at] = (struct flag){ setting->flag, is_out ? 'o' : 0,
+					   is_out ? "DIR" : placeholders[setting->type],
+					   setting->meaning, .value = &values[at] };
+	}
+}
+
+/* Flags over the environment over our defaults. Mistakes are caught here, once, and not in each
+ * process that the command starts. */
+static void export_settings(struct tkp_settings *settings)
+{
+	for (size_t at = 0; at < TKP_COUNT(defaults); at++)
+		setenv(defaults[at][0], defaults[at][1], 0);
+	for (size_t at = 0; tkp_setting_table[at].variable; at++) {
+		const struct tkp_setting *setting = &tkp_setting_table[at];
+		const char *value = values[at] ? values[at] : getenv(setting->variable);
+
+		if (!tkp_setting_apply(setting, value && *value ? value : setting->fallback,
+				       settings))
+			fail_usage("%s%s takes %s, not \"%s\"", values[at] ? "--" : "",
+				   values[at] ? setting->flag : setting->variable, setting->accepts,
+				   value);
+		if (values[at])
+			setenv(setting->variable, value, 1);
+	}
+	setenv("TICKPROF", "1", 1);
+}
+
+/* Children may change directory before they exec, so they are given an absolute path. */
+static void export_directory(const char *directory)
+{
+	char *path = format_text("%s/", directory);
+	char *absolute;
+
+	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		mkdir(path, 0700);
+		*slash = '/';
+	}
+	absolute = access(path, W_OK | X_OK) == 0 ? realpath(path, NULL) : NULL;
+	if (!absolute)
+		fail("cannot write in %s: %s; choose another directory with -o", directory,
+		     strerror(errno));
+	setenv("TICKPROF_OUT", absolute, 1);
+	free(absolute);
+	free(path);
+}
+
+static void export_preload(void)
+{
+	const char *others = getenv("LD_PRELOAD");
+	char *library = preload_library();
+	char *list =
+		format_text("%s%s%s", others ? others : "", others && *others ? ":" : "", library);
+
+	setenv("LD_PRELOAD", list, 1);
+	free(list);
+	free(library);
+}
+
+struct tally {
+	struct map processes;
+	uint64_t samples;
+	uint64_t dropped;
+	uint64_t cpu_ns;
+	bool has_earlier;
+};
+
+static int count_record(void *context, const struct tickprof_record *record)
+{
+	struct tally *tally = context;
+
+	if (record->sample) {
+		tally->samples += record->sample->count;
+		tally->cpu_ns += record->sample->cpu_ns;
+	} else if (record->counters) {
+		map_at(&tally->processes, record->process->pid);
+		tally->dropped += record->counters->losses[TICKPROF_LOSS_BUFFER_FULL] +
+				  record->counters->losses[TICKPROF_LOSS_SINK];
+	}
+	return 0;
+}
+
+static void print_shell_word(const char *word)
+{
+	if (!word[strspn(word,
+			 "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./-")]) {
+		fprintf(stderr, "%s%s", *word == '-' ? "./" : "", word);
+		return;
+	}
+	fputs(*word == '-' ? "./'" : "'", stderr);
+	for (size_t length; *word; word += length + (word[length] != '\0')) {
+		char *piece;
+
+		length = strcspn(word, "'");
+		piece = format_text("%.*s%s", (int)length, word, word[length] ? "'\\''" : "");
+		print_text(stderr, piece);
+		free(piece);
+	}
+	fputc('\'', stderr);
+}
+
+static void summarise(const char *directory, struct timespec start, bool expected_samples)
+{
+	uint64_t start_ns = (uint64_t)start.tv_sec * TKP_SECOND + (uint64_t)start.tv_nsec;
+	struct tickprof_reader *reader;
+	struct tally tally = { 0 };
+
+	if (tickprof_reader_open(&directory, 1, NULL, &reader) == 0) {
+		const struct tickprof_reader_summary *summary = tickprof_reader_summary_get(reader);
+
+		tally.has_earlier = summary->chunks > 0 && summary->first_ns < start_ns;
+		tickprof_reader_seek(reader, start_ns);
+		tickprof_reader_each(reader, count_record, &tally);
+		tickprof_reader_close(reader);
+	}
+	if (tally.processes.count > 0)
+		notice("%s (%s of CPU time) from %s; %s dropped",
+		       say_number_of(tally.samples, "sample", "samples").text,
+		       say_duration(tally.cpu_ns).text,
+		       say_number_of(tally.processes.count, "process", "processes").text,
+		       say_count(tally.dropped).text);
+	else if (expected_samples)
+		notice("no samples so far: the command was over too soon");
+	if (tally.processes.count > 0 || expected_samples) {
+		notice("whatever it left running goes on being recorded. To read the result:");
+		fputs("  tickprof report ", stderr);
+		if (tally.has_earlier)
+			fprintf(stderr, "--since @%lld.%03ld ", (long long)start.tv_sec,
+				start.tv_nsec / 1000000);
+		print_shell_word(directory);
+		fputc('\n', stderr);
+	}
+	map_free(&tally.processes);
+}
+
+static int run(const struct words *command)
+{
+	static struct tkp_settings settings;
+	const char *obstacle;
+	struct timespec start;
+	bool started;
+	char **argv;
+	int status;
+
+	if (command->count == 0)
+		fail_usage("record needs a command: tickprof record -- COMMAND...");
+	export_settings(&settings);
+	export_directory(settings.out);
+	export_preload();
+	obstacle = preload_obstacle(command->items[0]);
+	if (obstacle)
+		notice("%s %s. Running it as it is.", command->items[0], obstacle);
+	argv = memcpy(allocate(command->count + 1, sizeof *argv), command->items,
+		      command->count * sizeof *argv);
+	clock_gettime(CLOCK_REALTIME, &start);
+	status = run_child(argv, &started);
+	free(argv);
+	if (started)
+		summarise(settings.out, start, !obstacle);
+	return status;
+}
+
+const struct command record_command = {
+	.name = "record",
+	.arguments = "[OPTION...] -- COMMAND...",
+	.summary = "profile a program without changing it",
+	.details =
+		"Runs COMMAND with native stacks sampled on every thread, in its children too, and exits\n"
+		"with its status. Each option stands for a TICKPROF_ variable. Here the defaults are\n"
+		"--hz 1000, --flush 250ms, --native 1 and --depth 1024, and no file is removed.",
+	.flags = { flags },
+	.runs_program = true,
+	.run = run,
+};
