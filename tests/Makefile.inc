@@ -15,10 +15,29 @@ tests_hosts_host_SOURCES = \
 	tests/hosts/control.c \
 	tests/hosts/frames.c \
 	tests/hosts/host.c tests/hosts/host.h \
-	tests/hosts/processes.c
-tests_hosts_host_LDFLAGS = -no-install
+	tests/hosts/native.c \
+	tests/hosts/output.c \
+	tests/hosts/processes.c \
+	tests/hosts/resources.c \
+	tests/hosts/signals.c \
+	tests/hosts/threads.c
+tests_hosts_host_LDADD = $(LDADD) -ldl -lm
+tests_hosts_host_LDFLAGS = -no-install -Wl,-z,now
 tests_hosts_cxx_host_SOURCES = tests/hosts/cxx_host.cc
 tests_hosts_cxx_host_LDFLAGS = -no-install
+tests_hosts_cxx_host_LDADD = $(LDADD) -ldl
+
+check_PROGRAMS += tests/hosts/faults
+tests_hosts_faults_SOURCES = tests/hosts/faults.c tests/hosts/host.c
+tests_hosts_faults_LDADD = lib/libtickprof.la lib/libtickprof-reader.la
+tests_hosts_faults_LDFLAGS = -static \
+	-Wl,--wrap=syscall,--wrap=mmap,--wrap=pthread_create,--wrap=malloc,--wrap=calloc,--wrap=reallocarray
+
+# The tests build these themselves, each in several ways.
+EXTRA_DIST += tests/hosts/clock_step.c \
+	tests/hosts/instrumented.cc tests/hosts/loader.c tests/hosts/own_malloc.c \
+	tests/hosts/plugin.c tests/fuzz tests/soak tests/bench/native.py tests/bench/servers.py \
+	tests/bench/word_server.cc
 
 if HAVE_CMOCKA
 check_PROGRAMS += tests/unit/unit
@@ -37,7 +56,7 @@ tests_unit_unit_LDFLAGS = -static
 endif
 
 .PHONY: check-programs check-unit check-process
-check-programs: all $(check_LTLIBRARIES) $(check_PROGRAMS)
+check-programs: $(LTLIBRARIES) $(PROGRAMS) $(check_PROGRAMS)
 
 check-local: check-unit check-process
 

@@ -1,6 +1,5 @@
 #include "base/log.h"
 
-#include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -28,13 +27,14 @@ void tkp_log_disown(void)
 /* A full pipe must not block the host, nor a closed one or a file size limit signal it. */
 static void write_to_stderr(const char *line, size_t length)
 {
-	struct pollfd target = { .fd = STDERR_FILENO, .events = POLLOUT };
+	unsigned long writable = 1U << STDERR_FILENO;
 	struct timespec no_wait = { 0 };
 	uint64_t signals = 1U << (SIGPIPE - 1) | 1U << (SIGXFSZ - 1);
 	uint64_t host_mask = 0;
 	int error;
 
-	if (TKP_SYS(SYS_ppoll, &target, 1, &no_wait) != 1 || target.revents != POLLOUT)
+	/* poll would fail for a host that has set its limit on descriptors to zero. */
+	if (TKP_SYS(SYS_pselect6, STDERR_FILENO + 1, NULL, &writable, NULL, &no_wait) != 1)
 		return;
 	if (TKP_SYS(SYS_rt_sigprocmask, SIG_BLOCK, &signals, &host_mask, sizeof signals) < 0)
 		return;

@@ -2,6 +2,7 @@
  * pointer and program counter without waking it, and its CPU clock tells whether it has moved. */
 #include <stdlib.h>
 
+#include "base/courier.h"
 #include "base/peek.h"
 #include "native/handler.h"
 #include "native/queue.h"
@@ -25,7 +26,7 @@ void tkp_posture_close(struct tkp_watcher *watcher, struct tkp_watched *thread)
 static long read_system_call(struct tkp_watcher *watcher, struct tkp_watched *thread, char *text,
 			     size_t size)
 {
-	if (!thread->syscall_fd && watcher->files < FILES_MAX) {
+	if (!thread->syscall_fd && tkp_has_own_descriptors() && watcher->files < FILES_MAX) {
 		int fd = tkp_task_open(thread->tid, "syscall");
 
 		if (fd < 0)

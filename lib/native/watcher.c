@@ -1,12 +1,15 @@
 #include "native/watcher.h"
 
 #include "base/counters.h"
+#include "capture/sample.h"
 #include "native/queue.h"
 #include "native/task_clock.h"
 
 /* Listing threads takes at most this fraction of the timer's time. */
 #define CENSUS_DUTY 50
 #define CENSUS_GAP_MAX_NS (50 * TKP_MS)
+/* A plugin's tables must be read before it is unloaded. */
+#define DRAIN_GAP_NS (50 * TKP_MS)
 #define CATCH_UP_NS (100 * TKP_MS)
 
 static uint32_t *link_to(struct tkp_watcher *watcher, pid_t tid)
@@ -115,6 +118,10 @@ void tkp_watcher_round(struct tkp_watcher *watcher)
 	tkp_modules_check(watcher);
 	atomic_store(&watcher->vouched, tkp_queue_head());
 	atomic_store(&watcher->vouched_ns, now_ns);
+	if (now_ns >= watcher->drain_ns && tkp_queue_head() != tkp_queue_tail()) {
+		watcher->drain_ns = now_ns + DRAIN_GAP_NS;
+		tkp_bell_ring(&tkp_flusher_bell);
+	}
 	if (asked)
 		tkp_bell_ring(&watcher->round_done);
 }

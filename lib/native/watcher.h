@@ -78,6 +78,7 @@ struct tkp_watcher {
 	uint32_t files;
 	uint64_t signal_check_ns;
 	uint64_t census_ns;
+	uint64_t drain_ns;
 	uint64_t lane_claims;
 	uint64_t loads;
 	uint64_t unloads;

@@ -26,16 +26,19 @@ uint64_t tkp_fixed_frame_size(uint64_t function)
 	return 0;
 }
 
-bool tkp_follows_call(uint64_t address)
+bool tkp_follows_call(uint64_t address, uint64_t function)
 {
 	uint8_t code[7] = { 0 };
+	int32_t distance;
 
 	if (!KNOWS_CODE || tkp_peek(code, address - sizeof code, sizeof code) != sizeof code)
 		return false;
 	/* An indirect call is ff /2, of two to seven bytes; a direct one is e8 and four more. */
-	for (size_t at = 0; at + 2 <= sizeof code; at++) {
+	for (size_t at = 0; !function && at + 2 <= sizeof code; at++) {
 		if (code[at] == 0xff && (code[at + 1] & 0x38) == 0x10)
 			return true;
 	}
-	return code[sizeof code - 5] == 0xe8;
+	memcpy(&distance, code + sizeof code - sizeof distance, sizeof distance);
+	return code[sizeof code - 5] == 0xe8 &&
+	       (!function || address + (uint64_t)(int64_t)distance == function);
 }

@@ -7,6 +7,8 @@
 
 /* What the function's prologue is seen to put below its frame pointer. */
 uint64_t tkp_fixed_frame_size(uint64_t function);
-bool tkp_follows_call(uint64_t address);
+/* Whether the address is just after a direct call of `function`, or if that is 0, after any call.
+ */
+bool tkp_follows_call(uint64_t address, uint64_t function);
 
 #endif

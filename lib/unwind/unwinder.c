@@ -99,14 +99,14 @@ static bool step(const struct walk *walk, const struct tkp_rule *rule, bool inne
 static bool walk_on(struct walk *walk, struct tkp_registers registers, bool exact);
 
 /* procfs does not give a blocked thread's frame pointer. It lies just below the first return
- * address, above the function's fixed frame, from which the stack unwinds to its end. */
+ * address, above the function's fixed frame, from which the stack unwinds to its end. Unused parts
+ * of the frame hold stale ones, so a call that names the function itself is tried first. */
 static bool guess_frame_pointer(struct walk *walk, struct tkp_registers registers,
-				const struct tkp_site *site)
+				struct tkp_site site, bool named)
 {
 	struct tkp_unwinder *unwinder = walk->unwinder;
-	const struct tkp_rule rule = site->rule;
-	uint64_t fp =
-		registers.values[TKP_REG_SP] + tkp_fixed_frame_size(site->address - site->offset);
+	uint64_t function = site.address - site.offset;
+	uint64_t fp = registers.values[TKP_REG_SP] + tkp_fixed_frame_size(function);
 	size_t count = unwinder->count;
 	uint64_t address;
 
@@ -115,15 +115,15 @@ static bool guess_frame_pointer(struct walk *walk, struct tkp_registers register
 		struct tkp_registers guess = registers;
 
 		if (!tkp_module_at(&unwinder->modules, address, walk->time_ns) ||
-		    !tkp_follows_call(address))
+		    !tkp_follows_call(address, named ? function : 0))
 			continue;
 		walk->guesses++;
 		tkp_register_set(&guess, TKP_REG_FP, fp);
-		if (step(walk, &rule, false, &guess) && walk_on(walk, guess, false))
+		if (step(walk, &site.rule, false, &guess) && walk_on(walk, guess, false))
 			return true;
 		unwinder->count = count;
 	}
-	return false;
+	return named && guess_frame_pointer(walk, registers, site, false);
 }
 
 static bool walk_on(struct walk *walk, struct tkp_registers registers, bool exact)
@@ -145,7 +145,7 @@ static bool walk_on(struct walk *walk, struct tkp_registers registers, bool exac
 			return true;
 		if (site->rule.recipes[TKP_FOLLOW_SP].base == TKP_REG_FP &&
 		    !tkp_register_known(&registers, TKP_REG_FP))
-			return guess_frame_pointer(walk, registers, site);
+			return guess_frame_pointer(walk, registers, *site, true);
 		if (!step(walk, &site->rule, exact, &registers))
 			return false;
 		exact = site->rule.kind == TKP_RULE_SIGNAL;

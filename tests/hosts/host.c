@@ -1,6 +1,8 @@
 #include "host.h"
 
+#include <dirent.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -11,6 +13,7 @@ static struct {
 static size_t scenario_count;
 
 const char *argument = "";
+char **more_arguments;
 
 void enlist_scenario(const char *name, void (*run)(void))
 {
@@ -78,6 +81,47 @@ pthread_t start_thread(void *(*run)(void *), void *parameter)
 	return thread;
 }
 
+static struct {
+	atomic_bool over;
+	unsigned count;
+	pthread_t threads[8];
+} load;
+
+static void *make_load(void *unused)
+{
+	for (unsigned round = 0; !load.over; round++) {
+		TICKPROF_SCOPE("load");
+
+		tickprof_label_set("round", round % 2 ? "odd" : NULL);
+		tickprof_push(tickprof_method_register("load_step", NULL, round % 64));
+		tickprof_pop();
+		if (round % 1024 == 0)
+			usleep(50);
+	}
+	return unused;
+}
+
+void start_load(unsigned threads)
+{
+	while (load.count < threads)
+		load.threads[load.count++] = start_thread(make_load, NULL);
+}
+
+void stop_load(void)
+{
+	load.over = true;
+	while (load.count > 0)
+		pthread_join(load.threads[--load.count], NULL);
+}
+
+void work_visibly(const char *name)
+{
+	tickprof_push(tickprof_method_register(name, NULL, 0));
+	spin(40 * TKP_MS);
+	rest(20 * TKP_MS);
+	tickprof_pop();
+}
+
 int wait_for(pid_t child)
 {
 	int status;
@@ -94,6 +138,18 @@ struct tickprof_stats stats(void)
 	return now;
 }
 
+unsigned count_descriptors(void)
+{
+	DIR *directory = opendir("/proc/thread-self/fd");
+	unsigned count = 0;
+
+	CHECK(directory);
+	while (readdir(directory))
+		count++;
+	closedir(directory);
+	return count - 3;
+}
+
 uint64_t status_field(const char *name)
 {
 	FILE *status = fopen("/proc/thread-self/status", "re");
@@ -108,6 +164,7 @@ uint64_t status_field(const char *name)
 
 int main(int argc, char **argv)
 {
+	more_arguments = argv + (argc > 2 ? 3 : argc);
 	if (argc > 2)
 		argument = argv[2];
 	for (size_t at = 0; argc > 1 && at < scenario_count; at++) {

@@ -31,6 +31,7 @@ _Noreturn void check_failed(const char *file, int line, const char *condition);
 	     CHECK(now_ns() < give_up_ns))
 
 extern const char *argument;
+extern char **more_arguments;
 
 void tell(const char *key, uint64_t value);
 uint64_t now_ns(void);
@@ -41,10 +42,19 @@ void rest(uint64_t ns);
 /* The same inside a frame. */
 void spin_in(const char *name, uint64_t ns);
 
+/* Threads that push, pop, label and name without pause, until stop_load(). */
+void start_load(unsigned threads);
+void stop_load(void);
+/* Works in a frame until a sample of it has surely been taken. */
+void work_visibly(const char *name);
+
 pthread_t start_thread(void *(*run)(void *), void *parameter);
 /* Returns the child's exit status, or 128 plus its signal. */
 int wait_for(pid_t child);
 struct tickprof_stats stats(void);
+unsigned count_descriptors(void);
+/* A sink that keeps nothing, and fails if it has a context. */
+tickprof_sink_fn discard_chunk;
 /* A number from /proc/self/status. */
 uint64_t status_field(const char *name);
 

@@ -1,4 +1,7 @@
 /* Scenarios about fork, exec and the ways in which a process ends. */
+#include <sched.h>
+#include <signal.h>
+
 #include "host.h"
 
 #define STEP_NS (60 * TKP_MS)
@@ -31,4 +34,157 @@ SCENARIO(daemon)
 	CHECK(chdir("/") == 0 && clearenv() == 0);
 	spin_in("daemon", STEP_NS);
 	tell("daemon", (uint64_t)getpid());
+}
+
+SCENARIO(fork_storm)
+{
+	start_load(2);
+	for (int round = 0; round < 1000; round++) {
+		pid_t child = fork();
+
+		if (child == 0) {
+			if (round % 100 == 0)
+				work_visibly("storm_child");
+			if (round % 10 == 1)
+				execl("/bin/true", "true", NULL);
+			if (round % 2)
+				_exit(0);
+			exit(0);
+		}
+		CHECK(wait_for(child) == 0);
+		if (round % 4 == 0)
+			tickprof_flush();
+	}
+	stop_load();
+}
+
+SCENARIO(prefork)
+{
+	pid_t workers[2];
+
+	work_visibly("master");
+	for (size_t at = 0; at < TKP_COUNT(workers); at++) {
+		workers[at] = fork();
+		if (workers[at] != 0)
+			continue;
+		for (char **variable = environ; *variable; variable++)
+			memset(*variable, 'x', strlen(*variable));
+		for (int number = 1; number < NSIG; number++)
+			signal(number, SIG_DFL);
+		CHECK(getuid() != 0 || (setgid(65534) == 0 && setuid(65534) == 0));
+		work_visibly("worker");
+		work_visibly("worker");
+		exit(0);
+	}
+	for (size_t at = 0; at < TKP_COUNT(workers); at++)
+		CHECK(wait_for(workers[at]) == 0);
+}
+
+SCENARIO(exec_loop)
+{
+	unsigned long left = strtoul(argument, NULL, 10);
+	char next[32];
+	sigset_t signals;
+
+	CHECK(sigprocmask(SIG_BLOCK, NULL, &signals) == 0 && sigisemptyset(&signals));
+	CHECK(count_descriptors() == 3);
+	spin_in("before_exec", left % 16 ? 200 * TKP_US : 6 * TKP_MS);
+	snprintf(next, sizeof next, "%lu", left - 1);
+	CHECK(left == 0 || execl("/proc/self/exe", "host", "exec_loop", next, NULL) == 0);
+}
+
+static void *outlive_main(void *unused)
+{
+	work_visibly("survivor");
+	fputs("buffered 1\n", stdout);
+	return unused;
+}
+
+SCENARIO(main_leaves)
+{
+	spin_in("in_main", TKP_MS);
+	start_thread(outlive_main, NULL);
+	pthread_exit(NULL);
+}
+
+static void in_exit_handler(void)
+{
+	work_visibly("exit_handler");
+}
+
+static void in_tls_destructor(void *key)
+{
+	static __thread int rounds;
+
+	if (rounds++ == 0)
+		work_visibly("tls_destructor");
+	spin_in("late_tls_destructor", TKP_US);
+	if (rounds < 3)
+		pthread_setspecific(*(pthread_key_t *)key, key);
+}
+
+static void *leave_destructor(void *key)
+{
+	pthread_setspecific(*(pthread_key_t *)key, key);
+	return NULL;
+}
+
+__attribute__((constructor)) static void in_constructor(void)
+{
+	if (getenv("PUSH_EARLY"))
+		work_visibly("constructor");
+}
+
+SCENARIO(exit_race)
+{
+	static pthread_key_t key;
+
+	CHECK(atexit(in_exit_handler) == 0 && pthread_key_create(&key, in_tls_destructor) == 0);
+	pthread_join(start_thread(leave_destructor, &key), NULL);
+	start_load(4);
+	rest(20 * TKP_MS);
+}
+
+/* It needs no privilege, and succeeds only in a process with one thread. */
+static bool can_unshare(void)
+{
+	return unshare(CLONE_THREAD) == 0;
+}
+
+SCENARIO(unshares)
+{
+	pid_t child;
+
+	spin_in("early", TKP_MS);
+	if (strcmp(argument, "suspend") == 0) {
+		for (int round = 0; round < 100; round++) {
+			CHECK(!can_unshare() && tickprof_suspend() == 0);
+			CHECK(can_unshare() && tickprof_resume() == 0);
+		}
+		CHECK(tickprof_resume() == -ESRCH);
+	} else if (strcmp(argument, "child") == 0) {
+		child = fork();
+		if (child == 0)
+			_exit(!can_unshare());
+		CHECK(wait_for(child) == 0);
+	} else {
+		CHECK(can_unshare());
+	}
+	UNTIL (!stats().running || status_field("Threads") > 1)
+		spin_in("waiting", TKP_MS);
+	work_visibly("afterwards");
+}
+
+SCENARIO(dies)
+{
+	work_visibly("early");
+	UNTIL (stats().samples > 0 && stats().chunks > 2)
+		spin_in("late", TKP_MS);
+	tell("samples", stats().samples);
+	if (strcmp(argument, "exit") == 0)
+		_exit(9);
+	if (strcmp(argument, "abort") == 0)
+		abort();
+	for (;;)
+		spin_in("late", TKP_MS);
 }

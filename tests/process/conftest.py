@@ -18,3 +18,31 @@ def bench():
         scratch = Bench(Path(name))
         yield scratch
         scratch.close()
+
+
+MODES = {
+    "explicit": {},
+    "task-clock": {"NATIVE": 1, "PERF": "auto"},
+    "timers": {"NATIVE": 1, "PERF": 0},
+}
+
+
+def in_mode(bench, name):
+    from support import SANITIZER, is_built_with
+
+    if name != "explicit" and not is_built_with("UNWIND"):
+        pytest.skip("built without libunwind")
+    if name != "explicit" and SANITIZER == "thread":
+        pytest.skip("ThreadSanitizer holds signals back")
+    bench.mode = MODES[name]
+    return bench
+
+
+@pytest.fixture(params=MODES)
+def each_mode(bench, request):
+    return in_mode(bench, request.param)
+
+
+@pytest.fixture(params=list(MODES)[1:])
+def native(bench, request):
+    return in_mode(bench, request.param)

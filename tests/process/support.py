@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import time
@@ -16,6 +17,9 @@ TICKPROF = BUILD / "tools/tickprof"
 HOST = BUILD / "tests/hosts/host"
 CXX_HOST = BUILD / "tests/hosts/cxx_host"
 FIXTURES = SOURCE / "tests/fixtures"
+HOSTS = SOURCE / "tests/hosts"
+LIBRARIES = BUILD / "lib/.libs"
+LINK = [f"-L{LIBRARIES}", f"-Wl,-rpath,{LIBRARIES}", "-ltickprof"]
 DEADLINE = 120
 MS = 1_000_000
 
@@ -26,9 +30,20 @@ unsanitized = pytest.mark.skipif(bool(SANITIZER), reason="a sanitizer's runtime 
 no_tsan = pytest.mark.skipif(SANITIZER == "thread", reason="ThreadSanitizer cannot follow this")
 
 
+def is_built_with(part):
+    return f"#define HAVE_{part} 1" in (BUILD / "config.h").read_text()
+
+
 def built_with(part):
-    found = f"#define HAVE_{part} 1" in (BUILD / "config.h").read_text()
-    return pytest.mark.skipif(not found, reason=f"built without {part}")
+    return pytest.mark.skipif(not is_built_with(part), reason=f"built without {part}")
+
+
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is missing")
 
 
 def wait_until(condition, what="the condition"):
@@ -46,6 +61,7 @@ class Bench:
         self.path = path
         self.out = path / "tickprof-data"
         self.started = []
+        self.mode = {}
 
     def start(self, *command, env=None, stdin=subprocess.DEVNULL, text=True, **settings):
         variables = {k: v for k, v in os.environ.items() if not k.startswith("TICKPROF")}
@@ -69,12 +85,22 @@ class Bench:
     def run(self, *command, status=0, **options):
         return self.finish(self.start(*command, **options), status)
 
-    def host(self, *words, quiet=True, **options):
+    def host(self, *words, quiet=True, program=HOST, **options):
         """Runs a scenario with sampling on at 1 kHz, and returns what it told."""
-        done = self.run(HOST, *words, **{"ON": 1, "HZ": 1000, **options})
+        done = self.run(program, *words, **{"ON": 1, "HZ": 1000, **self.mode, **options})
         assert not (quiet and done.stderr), done.stderr
         told = {key: int(value) for key, value in re.findall(r"(\w+) (\d+)", done.stdout)}
         return {**told, "stderr": done.stderr}
+
+    def compile(self, output, source, *flags, compiler="cc"):
+        self.run(
+            compiler, "-O2", "-g", "-pthread", f"-I{SOURCE}/include", HOSTS / source, "-o", output,
+            *flags,
+        )
+        return self.path / output
+
+    def frames(self, *words, clock="wall"):
+        return {name for stack in self.folded(*words, clock=clock) for name in stack.split(";")}
 
     def tool(self, *words, **options):
         return self.run(TICKPROF, *words, **options)

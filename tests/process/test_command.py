@@ -94,5 +94,5 @@ def test_a_file_of_each_format_version_opens_whole(bench, name):
     expected = json.loads(path.with_suffix(".json").read_text())
     info = bench.info(path)
     assert {key: info[key] for key in expected["info"]} == expected["info"]
-    assert bench.folded(path) == expected["wall_ms"]
+    assert bench.folded("--no-debug-info", path) == expected["wall_ms"]
     assert sum(sample.cpu_ns for sample in tprof.samples(path)) == info["cpu_ns"]

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from support import BUILD, SOURCE, unsanitized
+from support import BUILD, LINK, SOURCE, unsanitized
 
 pytestmark = unsanitized
 
@@ -22,6 +22,7 @@ int main(void)
     struct tickprof_fiber *fiber;
     tickprof_method_id id = tickprof_method_register("name", "file", 1);
     unsigned depth = tickprof_depth();
+    tickprof_push_at(id, &id); tickprof_suspend(); tickprof_resume();
     tickprof_push(id); tickprof_poll(); tickprof_pop(); tickprof_pop_to(depth);
     tickprof_label_set("key", tickprof_label_get("key"));
     tickprof_fiber_create(&fiber); tickprof_fiber_switch(fiber); tickprof_fiber_destroy(fiber);
@@ -39,11 +40,9 @@ def test_the_headers_compile_cleanly(bench, compiler, disabled):
     cxx = compiler.endswith("++")
     source = bench.path / ("all.cc" if cxx else "all.c")
     source.write_text(EVERY_CALL)
-    libraries = BUILD / "lib/.libs"
-    linking = [f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-ltickprof"]
     bench.run(
         compiler, "-std=c++17" if cxx else "-std=c11", *STRICT, f"-I{SOURCE}/include", source,
-        *(["-DTICKPROF_DISABLE"] if disabled else linking),
+        *(["-DTICKPROF_DISABLE"] if disabled else LINK),
     )
     bench.run("./a.out")
     assert ("tickprof" in bench.run("nm", "a.out").stdout) != disabled
@@ -89,9 +88,11 @@ def use_installed(bench):
         cc hello.c $(pkg-config --cflags --libs tickprof) -o hello
         cc -static hello.c $(pkg-config --static --cflags --libs tickprof) -o static-hello
         cc -Wl,--as-needed plain.c $(pkg-config --libs tickprof) -o plain
-        ./hello; ./static-hello; ./plain
+        cc plain.c -Wl,--as-needed $(pkg-config --cflags --libs tickprof-instrument) -o hooked
+        cc plain.c -o unchanged
+        ./hello; ./static-hello; ./plain; ./hooked; prefix/bin/tickprof record ./unchanged
         prefix/bin/tickprof report""")
-    assert "3 processes" in report and re.search(r"% +compute$", report, re.M)
+    assert "5 processes" in report and re.search(r"% +compute$", report, re.M)
 
 
 @pytest.mark.packaging

@@ -5,10 +5,13 @@
 
 static struct words search_path;
 static bool unwanted;
+static bool without_inlined;
 
 const struct flag debug_info_flags[] = {
 	{ "debug-path", 0, "DIR", "also look here for binaries and debug files",
 	  .values = &search_path },
+	{ "no-inline", 0, NULL, "count inlined functions as their callers",
+	  .set = &without_inlined },
 	{ "no-debug-info", 0, NULL, "use only the names in the profile", .set = &unwanted },
 	{ 0 },
 };
@@ -264,13 +267,17 @@ static struct source_places describe(Dwfl_Module *module, uint64_t address)
 struct source_places debug_info_look_up(struct debug_info *info, uint64_t address)
 {
 	uint32_t *number = map_at(&info->numbers, address);
+	struct source_places places;
 
 	if (!*number) {
 		ARRAY_PUSH(&info->answers) = info->module ? describe(info->module, address)
 							  : (struct source_places){ 0 };
 		*number = (uint32_t)info->answers.count;
 	}
-	return info->answers.items[*number - 1];
+	places = info->answers.items[*number - 1];
+	if (without_inlined)
+		places.count = tkp_min(places.count, 1);
+	return places;
 }
 
 #endif

@@ -1,0 +1,122 @@
+#!/usr/bin/env python3
+"""Native profiles of unmodified programs under load, against their own CPU time and perf's.
+
+Prints the table of docs/native.md. Run as root, it runs the programs as an ordinary user.
+"""
+
+import argparse
+import json
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+from accuracy import AS_NOBODY
+from servers import SERVERS, Server, await_port, free_port
+from truth import Shares, as_shares, output_of
+
+TOP = 10
+USER = AS_NOBODY if os.geteuid() == 0 else []
+SYMBOL = re.compile(r"[\w:<>~, ]+")
+
+
+def exercise(server: Server, wrapper: list[str], directory: Path, seconds: float) -> float:
+    """Returns the seconds of CPU time that the kernel counted for the server and its children."""
+    port = free_port()
+    timed = ["/bin/bash", "-c", '"$@" >/dev/null 2>&1 & echo $!; wait; times', "bash"]
+    with subprocess.Popen(
+        [*wrapper, *timed, *server.command(port, directory)],
+        cwd=directory, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True,
+    ) as process:
+        assert process.stdout
+        pid = int(process.stdout.readline())
+        try:
+            await_port(port)
+            server.load(port, seconds)
+            time.sleep(0.5)
+        finally:
+            os.kill(pid, signal.SIGTERM)
+        return sum(
+            60 * int(minutes) + float(rest)
+            for minutes, rest in re.findall(r"(\d+)m([\d.]+)s", process.stdout.read())
+        )
+
+
+def folded(tickprof: str, clock: str, out: Path) -> list[tuple[list[str], int]]:
+    text = output_of([tickprof, "export", "-f", "folded", "--no-inline", "--clock", clock, out])
+    lines = [line.rpartition(" ") for line in text.splitlines()]
+    return [(stack.split(";"), int(amount)) for stack, _, amount in lines]
+
+
+def named_shares(leaves: Counter[str]) -> Shares:
+    """perf splits a function without a symbol by address, so only named ones can be compared."""
+    return as_shares({name: n for name, n in leaves.items() if SYMBOL.fullmatch(name)})
+
+
+def with_perf(server: Server, directory: Path, seconds: float) -> Shares:
+    data = str(directory / "perf.data")
+    record = "perf record -q -N -e cpu-clock:u -F 1000 --call-graph dwarf -o".split()
+    exercise(server, [*record, data, *USER], directory, seconds)
+    script = output_of(["perf", "script", "-G", "-F", "ip,sym", "-i", data])
+    os.unlink(data)
+    names = (line.split(None, 1)[-1].strip() for line in script.splitlines())
+    return named_shares(Counter(re.sub(r"(@.*|\.(part|isra|constprop|cold).*)", "", n) for n in names))
+
+
+def with_tickprof(
+    tickprof: str, server: Server, perf: str, directory: Path, seconds: float, peer: Shares
+) -> list[str]:
+    out = directory / f"profile-{perf}"
+    wrapper = [*USER, tickprof, "record", "-o", str(out), "--perf", perf, "--"]
+    used_ns = 1e9 * exercise(server, wrapper, directory, seconds)
+    info = json.loads(output_of([tickprof, "info", "--json", out]))
+    cells = []
+    for clock in ("cpu", "wall"):
+        stacks = [(s[0], n) for s, n in folded(tickprof, clock, out) if len(s) > 1]
+        whole = sum(n for root, n in stacks if root != "[cut short]") / sum(n for _, n in stacks)
+        cells.append(f"{100 * whole:.1f}%")
+    leaves: Counter[str] = Counter()
+    for stack, amount in folded(tickprof, "cpu", out):
+        leaves[stack[-1]] += amount
+    ours = named_shares(leaves)
+    top = [set(sorted(side, key=side.__getitem__)[-TOP:]) for side in (ours, peer)]
+    return [
+        *cells,
+        f"{100 * info['cpu_ns'] / (used_ns - info['profiler_cpu_ns']) - 100:+.1f}%",
+        f"{as_shares(leaves).get('[kernel]', 0):.0f}%",
+        f"{len(top[0] & top[1])}",
+        f"{sum(min(share, peer.get(name, 0)) for name, share in ours.items()):.0f}%",
+        f"{info['bytes'] / info['samples']:.1f}",
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path)
+    parser.add_argument("--seconds", type=float, default=5)
+    parser.add_argument("--only", help="program names, with commas between")
+    args = parser.parse_args()
+    tickprof = str(args.build.resolve() / "tools/tickprof")
+    columns = [
+        "Program", "Source", "Whole, CPU", "Whole, wall", "CPU time", "`[kernel]`",
+        f"perf's top {TOP}", "Overlap", "Bytes a sample",
+    ]
+    print("| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
+    for server in SERVERS:
+        if args.only and server.name not in args.only.split(","):
+            continue
+        with tempfile.TemporaryDirectory() as name:
+            directory = Path(name)
+            directory.chmod(0o777)
+            peer = with_perf(server, directory, args.seconds)
+            for perf, source in (("1", "task clock"), ("0", "timers")):
+                cells = with_tickprof(tickprof, server, perf, directory, args.seconds, peer)
+                print("| " + " | ".join([server.name, source, *cells]) + " |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+"""The host's signals and threads."""
+
+import pytest
+from support import SANITIZER, no_tsan, unsanitized
+
+
+def test_short_sleeps_are_never_interrupted(each_mode):
+    each_mode.host("short_sleeps", HZ=10000)
+    assert "burst" in each_mode.frames(clock="cpu")
+
+
+def test_every_signal_reaches_the_hosts_signalfd(bench):
+    bench.host("reads_signals")
+
+
+def test_a_thread_that_blocks_our_signal_is_sent_none_and_reported(native):
+    told = native.host("reads_signals", "then start", ON=0, quiet=False)
+    assert told["stderr"].count("blocks our signal") == 1
+    assert sum(native.folded(clock="cpu").values()) > 390
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_the_hosts_sigprof_handler_keeps_working(native, when):
+    told = native.host("owns_sigprof", when, ON=0, SIGNAL="SIGPROF", quiet=False)
+    assert told["stderr"].count("set TICKPROF_SIGNAL") == 1
+
+
+def test_by_default_sigprof_is_no_concern_of_ours(native):
+    native.host("owns_sigprof", "before", ON=0)
+    assert "with_handler" in native.frames(clock="cpu")
+
+
+def test_ten_thousand_starts_and_stops_leak_nothing(each_mode):
+    told = each_mode.host("restarts", 200 if SANITIZER else 10000, ON=0, SIGNAL="PROF")
+    assert told["descriptors"] == 3 and (SANITIZER or told["growth_kib"] < 1024)
+
+
+@unsanitized
+@pytest.mark.parametrize("scenario", ["small_stack", "small_alternate_stack"])
+def test_small_stacks_do_not_overflow(each_mode, scenario):
+    told = each_mode.host(scenario, quiet=False)
+    assert ("too small a stack" in told["stderr"]) == bool(each_mode.mode)
+
+
+@unsanitized
+def test_push_pop_and_flush_are_no_cancellation_points(each_mode):
+    each_mode.host("cancels", quiet=False)
+
+
+def test_errno_and_floating_point_state_are_unchanged(each_mode):
+    each_mode.host("keeps_registers", ON=0)
+
+
+def test_short_threads_leave_memory_flat(each_mode):
+    told = each_mode.host("short_threads", 2000 if SANITIZER else 100000, quiet=False, HZ=100)
+    # Native mode's queue is a ring of 8 MiB, which may still be on its first lap.
+    assert SANITIZER or told["growth_kib"] < (9000 if each_mode.mode else 1024)
+
+
+@no_tsan
+def test_parked_threads_are_seen_and_never_woken(each_mode):
+    assert each_mode.host("parks_threads", FLUSH="100ms", HZ=100, quiet=False)["woken"] == 0
+    assert len(each_mode.info()["threads"]) > 1000 and "parked" in each_mode.frames()
+
+
+@no_tsan
+@pytest.mark.parametrize("leaving", ["", "by siglongjmp"])
+def test_frames_in_a_signal_handler_leave_the_stack_intact(each_mode, leaving):
+    each_mode.host("pushes_in_handler", leaving, HZ=10000)
+    assert any("root" in stack and "afterwards" in stack for stack in each_mode.folded())
