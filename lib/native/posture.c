@@ -117,8 +117,6 @@ static void look(struct tkp_watcher *watcher, struct tkp_watched *thread, uint64
 		note_hidden(thread, since_ns);
 		return;
 	}
-	if (!thread->descriptor)
-		thread->descriptor = tkp_thread_descriptor(thread->tid);
 	note_blocked(thread, since_ns, sp, pc);
 }
 

@@ -116,14 +116,12 @@ static bool blocks_signal(const struct tkp_watcher *watcher, const struct tkp_wa
 }
 
 /* The kernel puts a signal's frame on the thread's stack, whether it fits or not. */
-static bool has_small_stack(struct tkp_watched *thread)
+static bool has_small_stack(const struct tkp_watched *thread)
 {
 	char byte;
 
 	if (thread->tid == tkp_getpid())
 		return false;
-	if (!thread->descriptor)
-		thread->descriptor = tkp_thread_descriptor(thread->tid);
 	for (uint64_t depth = 0; thread->descriptor && depth <= SMALL_STACK;
 	     depth += TKP_PAGE_MIN) {
 		if (tkp_peek(&byte, thread->descriptor - depth, 1) == 0)

@@ -1,7 +1,9 @@
 #include "native/task_clock.h"
 
 #include "base/counters.h"
+#include "base/peek.h"
 #include "base/perf.h"
+#include "native/handler.h"
 #include "native/queue.h"
 
 struct sample_start {
@@ -54,7 +56,19 @@ static void report_lost(pid_t tid, uint64_t count)
 	tkp_queue_post(TKP_ITEM_CPU_LOST, tid, tkp_now_ns(), count);
 }
 
-static void take_sample(const struct perf_event_mmap_page *control, uint64_t position, pid_t tid)
+/* The kernel's copy ends at a page that was never touched, as in a large buffer. Reading the page
+ * maps the shared page of zeros there, which costs no memory and lets the next copy through. */
+static void map_untouched_pages(uint64_t sp, uint64_t copied, uint64_t descriptor)
+{
+	uint64_t end = tkp_min(tkp_stack_top(sp, descriptor), sp + TKP_STACK_COPY_MAX);
+	char byte;
+
+	for (uint64_t at = sp + copied; at < end && tkp_peek(&byte, at, 1); at += TKP_PAGE_MIN)
+		continue;
+}
+
+static void take_sample(const struct perf_event_mmap_page *control, uint64_t position, pid_t tid,
+			uint64_t descriptor)
 {
 	struct sample_start start;
 	struct tkp_capture *capture;
@@ -82,10 +96,11 @@ static void take_sample(const struct perf_event_mmap_page *control, uint64_t pos
 		(start.header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 	capture->stack_bytes = (uint32_t)copied;
 	read_ring(control, position, tkp_capture_stack(capture), copied);
+	map_untouched_pages(capture->registers.values[TKP_REG_SP], copied, descriptor);
 	tkp_queue_commit(item);
 }
 
-void tkp_task_clock_drain(void *ring, pid_t tid)
+void tkp_task_clock_drain(void *ring, pid_t tid, uint64_t descriptor)
 {
 	struct perf_event_mmap_page *control = ring;
 	/* Pairs with the kernel's barrier before it moves the head. */
@@ -99,7 +114,7 @@ void tkp_task_clock_drain(void *ring, pid_t tid)
 
 		read_ring(control, tail, &record, sizeof record);
 		if (record.header.type == PERF_RECORD_SAMPLE)
-			take_sample(control, tail, tid);
+			take_sample(control, tail, tid, descriptor);
 		else if (record.header.type == PERF_RECORD_LOST)
 			report_lost(tid, record.count);
 		tail = record.header.size ? tail + record.header.size : head;

@@ -85,10 +85,14 @@ static void match_lanes(struct tkp_watcher *watcher)
 
 static void watch(struct tkp_watcher *watcher, struct tkp_watched *thread, uint64_t now_ns)
 {
-	bool alive = tkp_posture_update(watcher, thread, now_ns);
+	bool alive;
 
+	/* glibc sets it just before the thread's own code runs. */
+	if (!thread->descriptor)
+		thread->descriptor = tkp_thread_descriptor(thread->tid);
+	alive = tkp_posture_update(watcher, thread, now_ns);
 	if (thread->ring)
-		tkp_task_clock_drain(thread->ring, thread->tid);
+		tkp_task_clock_drain(thread->ring, thread->tid, thread->descriptor);
 	if (alive && !thread->passive) {
 		tkp_source_review(watcher, thread, now_ns);
 		return;

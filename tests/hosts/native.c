@@ -25,11 +25,8 @@ FUNCTION sleeps(void)
 
 FUNCTION has_variable_frame(size_t size)
 {
-	/* Its pages are touched, but it keeps the stale return addresses that were there. */
-	volatile char *variable = __builtin_alloca(size);
-
-	for (size_t at = 0; at < size; at += 4096)
-		variable[at] = 0;
+	/* It holds stale return addresses, and pages that were never touched. */
+	*(volatile char *)__builtin_alloca(size) = 0;
 	computes();
 	sleeps();
 	STAY();
