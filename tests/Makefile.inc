@@ -37,7 +37,7 @@ tests_hosts_faults_LDFLAGS = -static \
 EXTRA_DIST += tests/hosts/clock_step.c \
 	tests/hosts/instrumented.cc tests/hosts/loader.c tests/hosts/own_malloc.c \
 	tests/hosts/plugin.c tests/fuzz tests/soak tests/bench/native.py tests/bench/servers.py \
-	tests/bench/word_server.cc
+	tests/bench/report_speed.py tests/bench/word_server.cc
 
 if HAVE_CMOCKA
 check_PROGRAMS += tests/unit/unit

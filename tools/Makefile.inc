@@ -2,7 +2,9 @@ bin_PROGRAMS = tools/tickprof
 
 tools_tickprof_SOURCES = lib/settings/parse.c lib/settings/settings_table.c \
 	tools/commands.h \
+	tools/diff.c \
 	tools/export.c \
+	tools/flame.c \
 	tools/info.c \
 	tools/main.c \
 	tools/record.c \
@@ -12,21 +14,52 @@ tools_tickprof_SOURCES = lib/settings/parse.c lib/settings/settings_table.c \
 	tools/common/intern.c tools/common/intern.h \
 	tools/common/options.c tools/common/options.h \
 	tools/common/output.c tools/common/output.h \
+	tools/common/progress.c tools/common/progress.h \
+	tools/common/terminal.c tools/common/terminal.h \
 	tools/common/text.c tools/common/text.h \
 	tools/common/units.c tools/common/units.h \
 	tools/export/folded.c \
 	tools/export/formats.h \
+	tools/export/jsonl.c \
+	tools/export/pprof.c \
+	tools/export/protobuf.h \
+	tools/export/speedscope.c \
+	tools/export/trace.c \
+	tools/flame/page.c tools/flame/page.h \
+	tools/profile/filter.c tools/profile/filter.h \
 	tools/profile/functions.c tools/profile/functions.h \
+	tools/profile/grouping.c tools/profile/grouping.h \
 	tools/profile/import.c \
 	tools/profile/json.h \
 	tools/profile/profile.h \
 	tools/profile/scan.c \
 	tools/profile/summary.c tools/profile/summary.h \
 	tools/profile/tree.c tools/profile/tree.h \
+	tools/profile/when.c tools/profile/when.h \
 	tools/record/child.c tools/record/child.h \
 	tools/record/program.c tools/record/program.h \
+	tools/report/views.c tools/report/views.h \
 	tools/symbols/debug_info.c tools/symbols/debug_info.h \
 	tools/symbols/demangle.c tools/symbols/demangle.h
 tools_tickprof_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/tools $(DW_CFLAGS) -DLIBDIR='"$(libdir)"'
 tools_tickprof_LDADD = lib/libtickprof-reader.la $(DW_LIBS) $(DEMANGLE_LIBS) -lm
 tools_tickprof_LDFLAGS = -static
+tools_tickprof_CPPFLAGS += -DPAGE_SOURCE='"$(srcdir)/tools/page"'
+tools_tickprof_LDADD += $(ZLIB_LIBS)
+
+page_sources = \
+	tools/page/graph.js \
+	tools/page/main.js \
+	tools/page/model.js \
+	tools/page/page.css \
+	tools/page/page.html \
+	tools/page/support.js \
+	tools/page/table.js \
+	tools/page/timeline.js
+EXTRA_DIST += $(page_sources)
+# The assembler embeds them, out of the compiler's sight.
+tools/flame/tickprof-page.$(OBJEXT): $(page_sources)
+
+dist_man_MANS = docs/tickprof.1 docs/tickprof.3
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = tools/completion/tickprof

@@ -4,7 +4,9 @@
 
 #include "common/options.h"
 
+extern const struct command diff_command;
 extern const struct command export_command;
+extern const struct command flame_command;
 extern const struct command info_command;
 extern const struct command record_command;
 extern const struct command report_command;

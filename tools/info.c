@@ -5,6 +5,7 @@
 #include "common/fail.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "profile/filter.h"
 #include "profile/json.h"
 #include "profile/summary.h"
 #include "symbols/debug_info.h"
@@ -39,13 +40,18 @@ static void print_process(const struct profile *profile, const struct process *p
 
 static void print_as_text(const struct profile *profile)
 {
-	print_summary(stdout, profile);
+	char *summary = summary_text(profile);
+
+	fputs(summary, stdout);
+	free(summary);
 	printf("Data      %s in %s of %s\n", say_size(profile->input.bytes).text,
 	       say_number_of(profile->input.chunks, "chunk", "chunks").text,
 	       say_number_of(profile->input.files, "file", "files").text);
 	printf("\n%10s %12s %10s %10s  %s\n", "PID", "SAMPLES", "CPU", "WALL", "SERVICE");
-	for (size_t at = 0; at < profile->processes.count; at++)
-		print_process(profile, &profile->processes.items[at]);
+	for (size_t at = 0; at < profile->processes.count; at++) {
+		if (filter_takes_process(&profile->processes.items[at]))
+			print_process(profile, &profile->processes.items[at]);
+	}
 }
 
 static void json_number(const char *key, uint64_t value)
@@ -98,10 +104,12 @@ static void json_mappings(const struct profile *profile, const struct process *p
 static void json_processes(const struct profile *profile)
 {
 	fputs("\n \"processes\": [", stdout);
-	for (size_t at = 0; at < profile->processes.count; at++) {
+	for (size_t at = 0, shown = 0; at < profile->processes.count; at++) {
 		const struct process *process = &profile->processes.items[at];
 
-		fputs(at ? ",\n  {" : "\n  {", stdout);
+		if (!filter_takes_process(process))
+			continue;
+		fputs(shown++ ? ",\n  {" : "\n  {", stdout);
 		json_number("pid", process->pid);
 		json_number("parent_pid", process->parent_pid);
 		json_string("service", string_text(process->service));
@@ -177,6 +185,6 @@ const struct command info_command = {
 	.arguments = "[OPTION...] [PATH...]",
 	.summary = "what was recorded, and what was lost",
 	.details = "Describes the profiles in each PATH (default: tickprof-data).",
-	.flags = { flags, debug_info_flags },
+	.flags = { flags, filter_flags, debug_info_flags },
 	.run = run,
 };

@@ -163,7 +163,7 @@ static void summarise(const char *directory, struct timespec start, bool expecte
 	else if (expected_samples)
 		notice("no samples so far: the command was over too soon");
 	if (tally.processes.count > 0 || expected_samples) {
-		notice("whatever it left running goes on being recorded. To read the result:");
+		notice("any daemon that it started is still recorded. To read the result:");
 		fputs("  tickprof report ", stderr);
 		if (tally.has_earlier)
 			fprintf(stderr, "--since @%lld.%03ld ", (long long)start.tv_sec,

@@ -1,52 +1,92 @@
-/* tickprof report: the table of self and total time. */
-#include <limits.h>
-
+/* tickprof report: where the time went. */
 #include "commands.h"
 #include "common/fail.h"
-#include "common/text.h"
-#include "common/units.h"
-#include "profile/functions.h"
+#include "common/terminal.h"
+#include "profile/filter.h"
+#include "profile/grouping.h"
 #include "profile/summary.h"
+#include "report/views.h"
 #include "symbols/debug_info.h"
 
 static const char *clock_word = "cpu";
+static const char *sort_word = "self";
 static const char *limit_word = "30";
+static const char *least_word = "0.5";
+static const char *group_word;
+static const char *callers_of;
+static const char *callees_of;
+static bool as_tree;
+static bool keep_idle;
 
 static const struct flag flags[] = {
 	{ "clock", 0, "cpu|wall", "the time to sort by (default: cpu)", .value = &clock_word },
+	{ "sort", 0, "self|total", "and which part of it (default: self)", .value = &sort_word },
 	{ "limit", 'n', "N", "rows to show; 0 for all (default: 30)", .value = &limit_word },
+	{ "by", 0, "GROUP", "thread, process, label, label:KEY, module or line",
+	  .value = &group_word },
+	{ "tree", 0, NULL, "show the call tree", .set = &as_tree },
+	{ "min-share", 0, "PERCENT", "smallest branch of the tree (default: 0.5)",
+	  .value = &least_word },
+	{ "callers", 0, "FUNCTION", "show what calls it", .value = &callers_of },
+	{ "callees", 0, "FUNCTION", "show what it calls", .value = &callees_of },
+	{ "keep-idle", 0, NULL, "do not leave out pools of idle threads", .set = &keep_idle },
 	{ 0 },
 };
 
+/* Long lines of the summary go on below their text, not below their heading. */
+static void print_wrapped(char *text)
+{
+	const int indent = 10;
+
+	for (char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n")) {
+		int room = terminal_columns();
+		char *space;
+
+		while ((int)strlen(line) > room && room > 2 * indent &&
+		       (space = memrchr(line + indent, ' ', (size_t)(room - indent)))) {
+			printf("%.*s\n%*s", (int)(space - line), line, indent, "");
+			line = space + 1;
+			room = terminal_columns() - indent;
+		}
+		puts(line);
+	}
+}
+
 static int run(const struct words *paths)
 {
-	enum clock clock = (enum clock)choose("--clock", clock_word, clock_names);
-	uint64_t limit = parse_count("--limit", limit_word);
+	static const char *const headings[] = { "FUNCTION", "THREAD", "PROCESS",
+						"LABEL",    "MODULE", "LINE" };
+	bool by_total = choose("--sort", sort_word, (const char *const[]){ "self", "total", NULL });
+	double least_percent = parse_percent("--min-share", least_word);
+	struct grouping grouping = parse_grouping(group_word);
 	struct profile profile = { 0 };
 	struct tree named = { 0 };
-	struct rows rows = { 0 };
+	struct view view = { &named, &profile.total,
+			     (enum clock)choose("--clock", clock_word, clock_names),
+			     parse_count("--limit", limit_word) };
+	string_id caller_target;
+	string_id callee_target;
+	char *summary;
 
-	profile_scan(&profile, paths, NULL, NULL);
-	profile_require_samples(&profile);
-	tree_by_name(&profile, &named, NULL);
-	tree_finish(&named, clock);
-	rows_from_tree(&named, &rows);
-	rows_sort(&rows, clock, false);
-	print_summary(stdout, &profile);
-	printf("\n%16s %7s  %16s %7s  %s\n", "CPU SELF", "TOTAL", "WALL SELF", "TOTAL", "FUNCTION");
-	for (size_t at = 0; at < rows.count && (limit == 0 || at < limit); at++) {
-		const struct row *row = &rows.items[at];
-
-		for (int column = 0; column < CLOCKS; column++)
-			printf("%9s %5.1f%% %6.1f%%  ", say_duration(row->self.ns[column]).text,
-			       percent(row->self.ns[column], profile.total.ns[column]),
-			       percent(row->total.ns[column], profile.total.ns[column]));
-		print_text(stdout, string_text(row->name));
-		putchar('\n');
-	}
-	if (limit && rows.count > limit)
-		printf("(%zu more; --limit 0 shows all)\n", (size_t)(rows.count - limit));
-	free(rows.items);
+	filter_options.no_idle_pools = !keep_idle && grouping.kind != BY_THREAD && !callers_of &&
+				       !callees_of && !filter_options.threads.count;
+	scan_by_name(&profile, paths, grouping, NULL, &named);
+	tree_finish(&named, view.clock);
+	caller_target = callers_of ? find_function(&view, callers_of) : 0;
+	callee_target = callees_of ? find_function(&view, callees_of) : 0;
+	summary = summary_text(&profile);
+	print_wrapped(summary);
+	if (caller_target)
+		show_neighbours(&view, caller_target, true);
+	if (callee_target)
+		show_neighbours(&view, callee_target, false);
+	if (as_tree)
+		show_tree(&view, least_percent);
+	else if (groups_samples(grouping) && !caller_target && !callee_target)
+		show_groups(&view, headings[grouping.kind]);
+	else if (!caller_target && !callee_target)
+		show_table(&view, headings[grouping.kind], by_total);
+	free(summary);
 	tree_free(&named);
 	profile_free(&profile);
 	return STATUS_OK;
@@ -55,8 +95,8 @@ static int run(const struct words *paths)
 const struct command report_command = {
 	.name = "report",
 	.arguments = "[OPTION...] [PATH...]",
-	.summary = "the table of self and total time",
+	.summary = "where the time went, as a table or a tree",
 	.details = "Shows where the time went in each PATH (default: tickprof-data).",
-	.flags = { flags, debug_info_flags },
+	.flags = { flags, filter_flags, debug_info_flags },
 	.run = run,
 };

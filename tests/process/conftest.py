@@ -1,3 +1,5 @@
+import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -46,3 +48,24 @@ def each_mode(bench, request):
 @pytest.fixture(params=list(MODES)[1:])
 def native(bench, request):
     return in_mode(bench, request.param)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from support import SANITIZER
+
+    webdriver = pytest.importorskip("selenium.webdriver")
+    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not (chromium and driver) or SANITIZER == "thread":
+        pytest.skip("needs chromium and chromedriver, and has no threads to check")
+    options = webdriver.ChromeOptions()
+    options.binary_location = chromium
+    for flag in (
+        "headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking",
+        "disable-component-update", "disable-sync", "window-size=1300,800",
+        "host-resolver-rules=MAP * ~NOTFOUND", *["no-sandbox"] * (os.geteuid() == 0),
+    ):
+        options.add_argument(f"--{flag}")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(service=webdriver.chrome.service.Service(driver), options=options) as it:
+        yield it

@@ -17,6 +17,8 @@ def shop(bench):
 
 def test_report_gives_self_and_total_time(shop):
     rows = [line.split() for line in shop.tool("report").stdout.splitlines()[-3:]]
+    for row in rows:
+        assert float(row.pop(-2)) < 5, "the margin"
     assert rows == [
         "40.0 ms 80.0% 80.0% 40.0 ms 40.0% 40.0% parse".split(),
         "10.0 ms 20.0% 100.0% 10.0 ms 10.0% 100.0% main".split(),

@@ -107,7 +107,9 @@ HOSTILE = b"a\x1b[2J\x07\r\n\xc2\x9b\xe2\x80\xae\xff\xed\xa0\x80</script>\"\\z"
 def test_names_never_reach_a_terminal_as_controls(bench):
     bench.host("named", HOSTILE, SERVICE="\x1b]0;title")
     (bench.out / "\x1b[31m.tprof").write_text("junk")
-    for words in (["report"], ["info"], ["info", "--json"], ["export", "-f", "folded"]):
+    for words in (["report"], ["info"], ["info", "--json"], ["report", "--by=thread", "--tree"],
+                  ["diff", bench.out, bench.out], ["flame", "-o", "-"],
+                  *(["export", "-f", name] for name in ("folded", "jsonl", "trace", "speedscope"))):
         done = bench.tool(*words, text=False)
         text = (done.stdout + done.stderr).decode()
         assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]", text)

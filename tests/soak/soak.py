@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
-WORKERS = 4
+SERVICE_THREADS = 5  # four workers, and main, which has frames while it loads the handlers
 ROUND_SECONDS = 10
 FAILING_SECONDS = 2
 
@@ -78,7 +78,7 @@ def soak(build: Path, scratch: Path, rounds: int) -> bool:
         told = json.loads(service.stdout.read())
     files = sorted((scratch / "out").glob(f"*Z.{service.pid}.*"))
     info = json.loads(subprocess.check_output([build / "tools/tickprof", "info", "--json", *files]))
-    expected = 1000 * (WORKERS * elapsed + told["lived_ns"] / 1e9)
+    expected = 1000 * (SERVICE_THREADS * elapsed + told["lived_ns"] / 1e9)
     found = info["samples"] + info["dropped_samples"]
     settled = footprints[len(footprints) // 4 :]
     memory, descriptors = ([min(column), max(column)] for column in zip(*settled))
@@ -91,7 +91,7 @@ def soak(build: Path, scratch: Path, rounds: int) -> bool:
         and all(info[key] == told[key] > 0 for key in ("samples", "dropped_samples"))
         and abs(found / expected - 1) < 0.005
         and memory[1] - memory[0] < 2048
-        and descriptors[1] - descriptors[0] <= 2 * WORKERS
+        and descriptors[1] - descriptors[0] <= 2 * SERVICE_THREADS
     )
 
 

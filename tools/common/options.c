@@ -164,3 +164,13 @@ uint64_t parse_count(const char *flag, const char *text)
 		fail_usage("%s takes a whole number, not \"%s\"", flag, text);
 	return count;
 }
+
+double parse_percent(const char *flag, const char *text)
+{
+	char *end;
+	double value = strtod(text, &end);
+
+	if (end == text || end[strspn(end, " %")] || !(value >= 0 && value <= 100))
+		fail_usage("%s takes a number from 0 to 100, not \"%s\"", flag, text);
+	return value;
+}

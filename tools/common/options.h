@@ -26,7 +26,7 @@ struct command {
 	const char *arguments;
 	const char *summary;
 	const char *details;
-	const struct flag *flags[3]; /* up to the first NULL */
+	const struct flag *flags[4]; /* up to the first NULL */
 	bool runs_program;	     /* flags end at the first other word */
 	int (*run)(const struct words *operands);
 };
@@ -38,6 +38,8 @@ void parse_command_line(const struct command *command, int argc, char **argv,
 /* The index of `word` among `choices`, which end with NULL. Anything else is wrong usage. */
 int choose(const char *flag, const char *word, const char *const *choices);
 uint64_t parse_count(const char *flag, const char *text);
+/* "2.5" or "2.5%". */
+double parse_percent(const char *flag, const char *text);
 /* How many slips of the finger lie between two words. */
 size_t edit_distance(const char *a, const char *b);
 

@@ -3,7 +3,6 @@
 
 #include "common/text.h"
 #include "export/formats.h"
-#include "profile/functions.h"
 
 /* The format has no escapes. Some readers take a name's trailing number for a second count. */
 static string_id make_foldable(string_id name)
@@ -58,9 +57,7 @@ void export_folded(struct export_job *job)
 	struct tree tree = { 0 };
 	struct folding folding = { .job = job, .tree = &tree };
 
-	profile_scan(&job->profile, job->paths, NULL, NULL);
-	profile_require_samples(&job->profile);
-	tree_by_name(&job->profile, &tree, make_foldable);
+	scan_by_name(&job->profile, job->paths, job->grouping, make_foldable, &tree);
 	tree_finish(&tree, job->clock);
 	tree_walk(&tree, &(struct tree_visitor){ .enter = print_line, .context = &folding });
 	free(folding.names.items);

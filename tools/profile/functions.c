@@ -1,21 +1,5 @@
 #include "profile/functions.h"
 
-void tree_by_name(const struct profile *profile, struct tree *named,
-		  string_id (*rename)(string_id name))
-{
-	const struct node *stacks = profile->stacks.nodes.items;
-	uint32_t *images = allocate(profile->stacks.nodes.count, sizeof *images);
-
-	for (uint32_t at = 1; at < profile->stacks.nodes.count; at++) {
-		string_id name = stack_frame(profile, at)->name;
-
-		images[at] =
-			tree_child(named, images[stacks[at].parent], rename ? rename(name) : name);
-		weight_add(&named->nodes.items[images[at]].self, &stacks[at].self);
-	}
-	free(images);
-}
-
 struct tally {
 	const struct node *nodes;
 	struct rows *rows;

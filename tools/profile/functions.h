@@ -4,11 +4,6 @@
 
 #include "profile/profile.h"
 
-/* Makes a tree whose keys are names from the profile's stacks. It is not yet finished.
- * `rename` may be NULL. */
-void tree_by_name(const struct profile *profile, struct tree *named,
-		  string_id (*rename)(string_id name));
-
 struct row {
 	string_id name;
 	struct weight self;

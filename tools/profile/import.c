@@ -175,6 +175,23 @@ void profile_import_sample(struct profile *profile, const struct tickprof_record
 	sample->labels = import_labels(profile, source->labels);
 }
 
+const struct label *sample_label(const struct profile *profile, const struct sample *sample,
+				 string_id key)
+{
+	uint32_t process = profile->threads.items[sample->thread].process;
+	uint32_t sets[] = { sample->labels, profile->processes.items[process].labels };
+
+	for (size_t set = 0; set < TKP_COUNT(sets); set++) {
+		const struct label *labels;
+
+		for (size_t at = profile_labels(profile, sets[set], &labels); at-- > 0;) {
+			if (labels[at].key == key)
+				return &labels[at];
+		}
+	}
+	return NULL;
+}
+
 void profile_free(struct profile *profile)
 {
 	interner_free(&profile->frames);

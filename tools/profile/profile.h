@@ -8,6 +8,9 @@
 #include "common/intern.h"
 #include "common/options.h"
 #include "profile/tree.h"
+#include "profile/when.h"
+
+#define DEFAULT_DIRECTORY "tickprof-data"
 
 struct frame {
 	string_id name;
@@ -55,6 +58,11 @@ struct thread {
 	uint32_t tid;
 	string_id name; /* the last that it had */
 	struct weight weight;
+	bool labelled;
+	bool idle;
+	bool in_idle_pool;
+	uint32_t longest_stack; /* of its longest sample */
+	uint64_t longest_ns;
 };
 
 struct sample {
@@ -76,6 +84,12 @@ struct profile {
 	struct map thread_keys;
 
 	struct weight total;
+	struct {
+		size_t threads;
+		struct weight weight;
+		uint32_t stack; /* of one of them */
+	} idle;			/* what was left out for being so */
+	struct span range;	/* that the samples can lie in; known before the first is visited */
 	uint64_t first_ns;
 	uint64_t last_ns;
 	struct tickprof_counters counters;
@@ -84,8 +98,9 @@ struct profile {
 
 typedef void sample_visitor(void *context, const struct sample *sample);
 
-/* Reads the paths, or the default directory, into a zeroed profile, and hands each sample in time
- * order to `visit`, which may be NULL. Ends the command if there is nothing to read. */
+/* Reads the paths, or the default directory, into a zeroed profile, and hands each sample that
+ * passes the filters, in time order, to `visit`, which may be NULL. Ends the command if there is
+ * nothing to read. */
 void profile_scan(struct profile *profile, const struct words *paths, sample_visitor *visit,
 		  void *context);
 /* Ends the command, with the likely cause, if the scan found no time at all. */
@@ -114,6 +129,10 @@ static inline size_t profile_labels(const struct profile *profile, uint32_t set,
 	*labels = interned(&profile->label_sets, set);
 	return profile->label_sets.values.items[set].size / sizeof **labels;
 }
+
+/* The sample's own label with that key, or else its process's, or NULL. */
+const struct label *sample_label(const struct profile *profile, const struct sample *sample,
+				 string_id key);
 
 static inline uint64_t dropped_samples(const struct profile *profile)
 {

@@ -2,23 +2,40 @@
 #include <unistd.h>
 
 #include "common/fail.h"
-#include "profile/profile.h"
+#include "common/progress.h"
+#include "common/units.h"
+#include "profile/filter.h"
 
-#define DEFAULT_DIRECTORY "tickprof-data"
 #define HOW_TO_PROFILE                                                                             \
 	"Use tickprof record -- COMMAND, or set TICKPROF=1 for a program that is linked with "     \
 	"libtickprof: it writes to TICKPROF_OUT "                                                  \
 	"(default ./" DEFAULT_DIRECTORY ") every TICKPROF_FLUSH (default 5s) and at exit."
 
+/* No sample but an idle one comes later than this after its start: it is the longest flush period.
+ */
+#define SAMPLE_LENGTH_MAX (3600 * TKP_SECOND)
+#define RECORDS_A_PROGRESS_STEP 65536
+
 struct scan {
 	struct profile *profile;
 	sample_visitor *visit;
 	void *context;
+	struct tickprof_reader *reader;
+	struct filter filter;
+	struct progress progress;
+	unsigned pass;
+	unsigned passes;
+	uint64_t records;
 };
 
 static void pass_on_message(void *context, int is_error, const char *message)
 {
-	(void)context;
+	const struct scan *scan = context;
+
+	/* The last pass repeats the first one's warnings. */
+	if (!is_error && scan->reader && scan->pass + 1 < scan->passes)
+		return;
+	progress_clear();
 	notice("%s%s", is_error ? "" : "warning: ", message);
 }
 
@@ -28,6 +45,8 @@ static void take_counters(struct profile *profile, const struct tickprof_record 
 	struct process *process = &profile->processes.items[number];
 	struct tickprof_counters *sum = &profile->counters;
 
+	if (!filter_takes_process(process))
+		return;
 	profile_import_mappings(profile, record->process, process);
 	process->cpu_method = record->process->cpu_method;
 	process->median_interval_ns = record->process->median_interval_ns;
@@ -50,18 +69,39 @@ static void estimate_noise(struct weight *weight, uint64_t period_ns)
 	}
 }
 
-static void take_sample(const struct scan *scan, const struct tickprof_record *record)
+static void add_to_thread(struct thread *thread, const struct sample *sample, bool labelled)
+{
+	weight_add(&thread->weight, &sample->weight);
+	thread->labelled |= labelled;
+	if (sample->weight.ns[CLOCK_WALL] > thread->longest_ns) {
+		thread->longest_ns = sample->weight.ns[CLOCK_WALL];
+		thread->longest_stack = sample->stack;
+	}
+}
+
+static bool is_left_out(const struct thread *thread)
+{
+	return filter_options.no_idle ? thread->idle : thread->in_idle_pool;
+}
+
+static void take_sample(struct scan *scan, const struct tickprof_record *record)
 {
 	struct profile *profile = scan->profile;
+	struct thread *thread;
 	struct sample sample;
 	uint64_t start_ns;
 
 	profile_import_sample(profile, record, &sample);
+	thread = &profile->threads.items[sample.thread];
+	if (is_left_out(thread) || !filter_takes_sample(&scan->filter, profile, &sample))
+		return;
 	estimate_noise(&sample.weight, record->process->period_ns);
+	add_to_thread(thread, &sample, record->sample->labels->count > 0);
+	if (scan->pass + 1 < scan->passes)
+		return;
 	start_ns = tkp_excess(sample.time_ns, sample.weight.ns[CLOCK_WALL]);
 	profile->first_ns = profile->last_ns ? tkp_min(profile->first_ns, start_ns) : start_ns;
-	profile->last_ns = sample.time_ns;
-	weight_add(&profile->threads.items[sample.thread].weight, &sample.weight);
+	profile->last_ns = tkp_max(profile->last_ns, sample.time_ns);
 	weight_add(&profile->stacks.nodes.items[sample.stack].self, &sample.weight);
 	if (scan->visit)
 		scan->visit(scan->context, &sample);
@@ -69,16 +109,53 @@ static void take_sample(const struct scan *scan, const struct tickprof_record *r
 
 static int take_record(void *context, const struct tickprof_record *record)
 {
-	const struct scan *scan = context;
+	struct scan *scan = context;
+	uint64_t end_ns = scan->filter.range.end_ns;
 
+	if (++scan->records % RECORDS_A_PROGRESS_STEP == 0) {
+		const struct tickprof_reader_summary *input =
+			tickprof_reader_summary_get(scan->reader);
+
+		progress_show(&scan->progress, input->bytes_read, scan->passes * input->bytes);
+	}
 	if (record->sample)
 		take_sample(scan, record);
-	else if (record->counters)
+	else if (record->counters && record->time_ns <= end_ns && scan->pass + 1 == scan->passes)
 		take_counters(scan->profile, record);
-	return 0;
+	return tkp_excess(record->time_ns, end_ns) > SAMPLE_LENGTH_MAX;
 }
 
-static struct tickprof_reader *open_reader(const struct words *given)
+/* Between the passes: the idle threads' weights are put aside, and the others' start again. */
+static void leave_out_idle_threads(struct profile *profile)
+{
+	find_idle_threads(profile);
+	for (size_t at = 0; at < profile->threads.count; at++) {
+		struct thread *thread = &profile->threads.items[at];
+
+		if (is_left_out(thread)) {
+			profile->idle.threads++;
+			profile->idle.stack = thread->longest_stack;
+			weight_add(&profile->idle.weight, &thread->weight);
+		}
+		thread->weight = (struct weight){ 0 };
+	}
+}
+
+static int make_passes(struct scan *scan)
+{
+	int result = 0;
+
+	for (; scan->pass < scan->passes && result >= 0; scan->pass++) {
+		if (scan->pass > 0)
+			leave_out_idle_threads(scan->profile);
+		tickprof_reader_seek(scan->reader, scan->filter.range.start_ns);
+		result = tickprof_reader_each(scan->reader, take_record, scan);
+	}
+	progress_clear();
+	return result;
+}
+
+static struct tickprof_reader *open_reader(struct scan *scan, const struct words *given)
 {
 	const char *fallback = DEFAULT_DIRECTORY;
 	const char *const *paths = given->count ? given->items : &fallback;
@@ -88,6 +165,7 @@ static struct tickprof_reader *open_reader(const struct words *given)
 	int error;
 
 	opts.log = pass_on_message;
+	opts.log_context = scan;
 	error = tickprof_reader_open(paths, count, &opts, &reader);
 	if (error == -ENOENT)
 		fail("nothing has been recorded there. " HOW_TO_PROFILE);
@@ -106,13 +184,21 @@ static struct tickprof_reader *open_reader(const struct words *given)
 void profile_scan(struct profile *profile, const struct words *paths, sample_visitor *visit,
 		  void *context)
 {
-	struct tickprof_reader *reader = open_reader(paths);
-	struct scan scan = { profile, visit, context };
-	int error = tickprof_reader_each(reader, take_record, &scan);
+	struct scan scan = { .profile = profile, .visit = visit, .context = context };
+	const struct tickprof_reader_summary *input;
+	int result;
 
-	profile->input = *tickprof_reader_summary_get(reader);
-	tickprof_reader_close(reader);
-	if (error)
+	scan.passes = filter_options.no_idle || filter_options.no_idle_pools ? 2 : 1;
+	scan.reader = open_reader(&scan, paths);
+	input = tickprof_reader_summary_get(scan.reader);
+	filter_begin(&scan.filter, (struct span){ input->first_ns, input->last_ns });
+	profile->range = (struct span){ tkp_max(input->first_ns, scan.filter.range.start_ns),
+					tkp_min(input->last_ns, scan.filter.range.end_ns) };
+	result = make_passes(&scan);
+	profile->input = *input;
+	filter_end(&scan.filter);
+	tickprof_reader_close(scan.reader);
+	if (result < 0)
 		exit(STATUS_FAILURE);
 	for (size_t at = 0; at < profile->threads.count; at++) {
 		const struct thread *thread = &profile->threads.items[at];
@@ -126,6 +212,9 @@ void profile_require_samples(const struct profile *profile)
 {
 	if (weight_has_time(&profile->total))
 		return;
+	if (filter_is_set())
+		fail("no samples pass the filters; the profile is from %s, and tickprof info lists its processes",
+		     say_time_range(profile->input.first_ns, profile->input.last_ns).text);
 	if (dropped_samples(profile) || profile->input.warnings)
 		fail("no samples survived; tickprof info shows what was lost");
 	fail("the profile has no samples: the program ended before its first tick. Run it for longer, or raise TICKPROF_HZ.");

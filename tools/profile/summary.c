@@ -1,7 +1,9 @@
 #include "profile/summary.h"
 
+#include "common/fail.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "profile/filter.h"
 
 #define SERVICES_SHOWN 3
 
@@ -58,7 +60,7 @@ static void print_subject(FILE *out, const struct profile *profile)
 {
 	struct map seen = { 0 };
 	size_t processes = 0;
-	size_t threads = 0;
+	size_t threads = profile->idle.threads;
 
 	fputs("Profile   ", out);
 	for (size_t at = 0; at < profile->processes.count; at++) {
@@ -132,19 +134,32 @@ static void print_losses(FILE *out, const struct profile *profile)
 		fputs("Losses    none\n", out);
 }
 
-void print_summary(FILE *out, const struct profile *profile)
+static void print_idle(FILE *out, const struct profile *profile)
+{
+	fprintf(out, "Left out  %s with %s of that wall time, as in ",
+		say_number_of(profile->idle.threads, "idle thread", "idle threads").text,
+		say_duration(profile->idle.weight.ns[CLOCK_WALL]).text);
+	print_text_within(out, string_text(stack_frame(profile, profile->idle.stack)->name), 24);
+	fputs(filter_options.no_idle ? "\n" : " (--keep-idle)\n", out);
+}
+
+static void print_summary(FILE *out, const struct profile *profile)
 {
 	const struct weight *total = &profile->total;
+	struct weight all = profile->total;
 	uint64_t elapsed_ns = profile->last_ns - profile->first_ns;
 
+	weight_add(&all, &profile->idle.weight);
 	print_subject(out, profile);
 	if (profile->last_ns)
 		fprintf(out, "Time      %s (%s)\n",
 			say_time_range(profile->first_ns, profile->last_ns).text,
 			say_duration(elapsed_ns).text);
 	fprintf(out, "Samples   %s, worth %s of CPU and %s of wall time\n",
-		say_count(total->samples).text, say_duration(total->ns[CLOCK_CPU]).text,
-		say_duration(total->ns[CLOCK_WALL]).text);
+		say_count(all.samples).text, say_duration(all.ns[CLOCK_CPU]).text,
+		say_duration(all.ns[CLOCK_WALL]).text);
+	if (profile->idle.threads > 0)
+		print_idle(out, profile);
 	fprintf(out, "Margin    shares are within %.1f points for CPU, %.1f for wall (95%% sure)\n",
 		widest_margin(total, CLOCK_CPU), widest_margin(total, CLOCK_WALL));
 	print_timing(out, profile);
@@ -152,4 +167,17 @@ void print_summary(FILE *out, const struct profile *profile)
 		say_duration(profile->counters.profiler_cpu_ns).text,
 		percent(profile->counters.profiler_cpu_ns, elapsed_ns));
 	print_losses(out, profile);
+}
+
+char *summary_text(const struct profile *profile)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	if (out)
+		print_summary(out, profile);
+	if (!out || fclose(out) != 0)
+		fail("out of memory");
+	return text;
 }

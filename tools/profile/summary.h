@@ -18,6 +18,7 @@ const char *cpu_method_key(uint32_t method);
 /* The process with the most samples, whose timing stands for the profile's; NULL if none. */
 const struct process *main_process(const struct profile *profile);
 
-void print_summary(FILE *out, const struct profile *profile);
+/* Several lines, safe for a terminal. The caller frees it. */
+char *summary_text(const struct profile *profile);
 
 #endif

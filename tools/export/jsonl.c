@@ -1,0 +1,47 @@
+/* A JSON object a line, for each run of samples, with both clocks. */
+#include <inttypes.h>
+
+#include "export/formats.h"
+#include "profile/json.h"
+
+struct lines {
+	struct export_job *job;
+	struct path path;
+};
+
+static void print_sample(void *context, const struct sample *sample)
+{
+	struct lines *lines = context;
+	const struct profile *profile = &lines->job->profile;
+	const struct thread *thread = &profile->threads.items[sample->thread];
+	const struct process *process = &profile->processes.items[thread->process];
+	FILE *out = lines->job->out;
+
+	fprintf(out,
+		"{\"time_ns\":%" PRIu64 ",\"samples\":%" PRIu64 ",\"cpu_ns\":%" PRIu64
+		",\"wall_ns\":%" PRIu64 ",\"pid\":%u,\"tid\":%u,\"service\":",
+		sample->time_ns, sample->weight.samples, sample->weight.ns[CLOCK_CPU],
+		sample->weight.ns[CLOCK_WALL], process->pid, thread->tid);
+	print_json_string(out, string_text(process->service));
+	fputs(",\"thread\":", out);
+	print_json_string(out, string_text(thread->name));
+	fputs(",\"labels\":", out);
+	print_json_labels(out, profile, sample->labels);
+	fputs(",\"stack\":[", out);
+	tree_path(&profile->stacks, sample->stack, &lines->path);
+	for (size_t at = 0; at < lines->path.count; at++) {
+		fputs(at ? "," : "", out);
+		print_json_string(out,
+				  string_text(stack_frame(profile, lines->path.items[at])->name));
+	}
+	fputs("]}\n", out);
+}
+
+void export_jsonl(struct export_job *job)
+{
+	struct lines lines = { .job = job };
+
+	profile_scan(&job->profile, job->paths, print_sample, &lines);
+	profile_require_samples(&job->profile);
+	free(lines.path.items);
+}

@@ -1,0 +1,104 @@
+/* speedscope's own format: a profile for each thread, with its samples in time order. */
+#include <inttypes.h>
+
+#include "common/fail.h"
+#include "common/text.h"
+#include "export/formats.h"
+
+struct run {
+	uint32_t stack;
+	uint64_t ns;
+};
+
+struct runs {
+	struct run *items;
+	size_t count;
+	size_t capacity;
+};
+
+struct sketch {
+	struct export_job *job;
+	ARRAY(struct runs) threads;
+	struct interner names; /* frames are one for each name */
+};
+
+static void add_sample(void *context, const struct sample *sample)
+{
+	struct sketch *sketch = context;
+	struct runs *runs = &ARRAY_AT(&sketch->threads, sample->thread);
+	uint64_t ns = sample->weight.ns[sketch->job->clock];
+
+	if (runs->count > 0 && runs->items[runs->count - 1].stack == sample->stack)
+		runs->items[runs->count - 1].ns += ns;
+	else if (ns > 0)
+		ARRAY_PUSH(runs) = (struct run){ sample->stack, ns };
+}
+
+static void print_profile(struct sketch *sketch, uint32_t thread)
+{
+	const struct profile *profile = &sketch->job->profile;
+	const struct runs *runs = &sketch->threads.items[thread];
+	FILE *out = sketch->job->out;
+	struct path path = { 0 };
+
+	fputs("\n{\"type\":\"sampled\",\"unit\":\"nanoseconds\",\"name\":", out);
+	print_json_string(
+		out, string_text(group_name((struct grouping){ BY_THREAD, 0 }, profile, thread)));
+	fprintf(out, ",\"startValue\":0,\"endValue\":%" PRIu64 ",\"samples\":[",
+		profile->threads.items[thread].weight.ns[sketch->job->clock]);
+	for (size_t at = 0; at < runs->count; at++) {
+		tree_path(&profile->stacks, runs->items[at].stack, &path);
+		fputs(at ? ",[" : "[", out);
+		for (size_t depth = 0; depth < path.count; depth++)
+			fprintf(out, "%s%u", depth ? "," : "",
+				intern(&sketch->names,
+				       &stack_frame(profile, path.items[depth])->name,
+				       sizeof(string_id)));
+		fputc(']', out);
+	}
+	fputs("],\"weights\":[", out);
+	for (size_t at = 0; at < runs->count; at++)
+		fprintf(out, "%s%" PRIu64, at ? "," : "", runs->items[at].ns);
+	fputs("]}", out);
+	free(path.items);
+}
+
+void export_speedscope(struct export_job *job)
+{
+	struct sketch sketch = { .job = job };
+	uint64_t heaviest_ns = 0;
+	unsigned heaviest = 0;
+	unsigned shown = 0;
+
+	profile_scan(&job->profile, job->paths, add_sample, &sketch);
+	profile_require_samples(&job->profile);
+	if (job->profile.total.ns[job->clock] == 0)
+		fail("there is no %s time to export; try the other --clock",
+		     clock_names[job->clock]);
+	fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
+	      "\"exporter\":\"tickprof " TICKPROF_VERSION "\",\"profiles\":[",
+	      job->out);
+	for (uint32_t thread = 0; thread < sketch.threads.count; thread++) {
+		uint64_t ns = job->profile.threads.items[thread].weight.ns[job->clock];
+
+		if (ns == 0)
+			continue;
+		if (ns > heaviest_ns) {
+			heaviest_ns = ns;
+			heaviest = shown;
+		}
+		fputs(shown++ ? "," : "", job->out);
+		print_profile(&sketch, thread);
+		free(sketch.threads.items[thread].items);
+	}
+	fprintf(job->out, "],\n\"activeProfileIndex\":%u,\"shared\":{\"frames\":[", heaviest);
+	for (uint32_t at = 0; at < sketch.names.values.count; at++) {
+		fputs(at ? ",{\"name\":" : "{\"name\":", job->out);
+		print_json_string(job->out,
+				  string_text(*(const string_id *)interned(&sketch.names, at)));
+		fputc('}', job->out);
+	}
+	fputs("]}}\n", job->out);
+	free(sketch.threads.items);
+	interner_free(&sketch.names);
+}
