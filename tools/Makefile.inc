@@ -56,7 +56,7 @@ page_sources = \
 	tools/page/support.js \
 	tools/page/table.js \
 	tools/page/timeline.js
-EXTRA_DIST += $(page_sources)
+EXTRA_DIST += $(page_sources) tools/page/tsconfig.json
 # The assembler embeds them, out of the compiler's sight.
 tools/flame/tickprof-page.$(OBJEXT): $(page_sources)
 

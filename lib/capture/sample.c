@@ -225,6 +225,13 @@ bool tkp_sample_pop(struct tkp_lane *lane, uint64_t head, struct tkp_raw_sample 
 	if (tail >= head)
 		return false;
 	tail = tkp_ring_read(ring, tail, header, sizeof *header);
+	/* A handler that switches stacks can pass for a siglongjmp, and write over a record. */
+	if (header->depth > TICKPROF_ABI_FRAMES || header->label_bytes > sizeof sample->labels ||
+	    tail + header->depth + tkp_words(header->label_bytes) > head) {
+		tkp_count(TICKPROF_LOSS_BUFFER_FULL, 1);
+		tkp_ring_consume(ring, head);
+		return false;
+	}
 	tail = tkp_ring_read(ring, tail, sample->frames, header->depth * sizeof(uint64_t));
 	tail = tkp_ring_read(ring, tail, sample->labels, header->label_bytes);
 	tkp_ring_consume(ring, tail);

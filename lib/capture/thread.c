@@ -19,6 +19,10 @@ static const struct tickprof_abi_thread ignored = { .watch = &always_different }
 __thread struct tickprof_abi_thread *tickprof_abi_self __attribute__((tls_model("initial-exec"))) =
 	(struct tickprof_abi_thread *)&unattached;
 
+/* A child of vfork shares our memory, and must not act on it as a thread. Stored at load and in a
+ * forked child; 0 until then. */
+static _Atomic pid_t own_pid;
+
 static pthread_key_t exit_key;
 static atomic_bool have_exit_key; /* publishes exit_key; sequentially consistent */
 
@@ -30,6 +34,13 @@ static void set_self(const struct tickprof_abi_thread *abi)
 	atomic_signal_fence(memory_order_seq_cst);
 	__atomic_store_n(&tickprof_abi_self, (struct tickprof_abi_thread *)abi, __ATOMIC_RELAXED);
 	atomic_signal_fence(memory_order_seq_cst);
+}
+
+static bool in_own_process(void)
+{
+	pid_t pid = atomic_load(&own_pid);
+
+	return !pid || pid == tkp_getpid();
 }
 
 void tkp_thread_ignore(void)
@@ -83,17 +94,23 @@ bool tkp_lane_lock(struct tkp_lane *lane)
 	begin_change(lane);
 	until_ns = atomic_load(&deferred_until_ns);
 	tkp_sample_take(lane, until_ns != 0);
-	if (until_ns && tkp_now_ns() >= until_ns && tkp_threads_undefer())
+	if (until_ns && tkp_now_ns() >= until_ns && in_own_process() && tkp_threads_undefer())
 		deferred_call();
 	return true;
 }
 
 static struct tkp_lane *attach(void)
 {
+	struct tickprof_abi_thread *expected = (struct tickprof_abi_thread *)&unattached;
 	struct tkp_lane *lane;
 
-	/* Whatever interrupts this, or is called from it, finds a thread without frames. */
-	set_self(&ignored);
+	/* Whatever interrupts this, or is called from it, finds a thread without frames. A signal
+	 * handler may have got here first. */
+	if (!in_own_process() ||
+	    !__atomic_compare_exchange_n(&tickprof_abi_self, &expected,
+					 (struct tickprof_abi_thread *)&ignored, false,
+					 __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+		return tkp_self_if_attached();
 	lane = tkp_lane_claim();
 	if (!lane) {
 		tkp_count(TICKPROF_LOSS_THREAD, 1);
@@ -171,6 +188,7 @@ bool tkp_threads_undefer(void)
 /* Without the key, lanes are taken back when their threads are found dead. */
 void tkp_threads_setup(void)
 {
+	atomic_store(&own_pid, tkp_getpid());
 	if (pthread_key_create(&exit_key, detach) != 0)
 		return;
 	if (exit_key < KEYS_WITHOUT_MALLOC)
@@ -189,6 +207,7 @@ void tkp_threads_after_fork(void)
 {
 	struct tkp_lane *lane = tkp_self_if_attached();
 
+	atomic_store(&own_pid, tkp_getpid());
 	tkp_threads_undefer();
 	tkp_lanes_after_fork(lane);
 	if (lane) {

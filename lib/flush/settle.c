@@ -67,9 +67,10 @@ static void read_clock(struct tkp_ledger *ledger, struct tkp_account *account)
 	uint64_t cpu_ns;
 
 	if (!tkp_thread_cpu_ns(account->tid, &cpu_ns) || cpu_ns < account->cpu_ns) {
-		/* Its last records may have reached its ring after the drain. */
-		account->dead = account->ended || !(account->has_lane || account->watched) ||
-				account->missed;
+		/* Its last records may have reached its ring after the drain, and the watcher may
+		 * take several windows to notice. */
+		account->dead = account->ended ||
+				(!account->watched && (!account->has_lane || account->missed));
 		account->missed = true;
 		return;
 	}

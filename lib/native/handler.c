@@ -37,6 +37,12 @@ static bool is_readable(uint64_t address)
 /* A guard page or a hole lies between a thread's stack and any fiber's below it. */
 static bool is_own_stack(uint64_t sp, uint64_t top)
 {
+	/* Where none does, what was mapped last time may have been freed since. */
+	for (uint64_t at = (sp | (TKP_PAGE_MIN - 1)) + 1;
+	     at < tkp_min(top, sp + TKP_STACK_COPY_MAX); at += TKP_PAGE_MIN) {
+		if (!is_readable(at))
+			return false;
+	}
 	if (!lowest_page || lowest_page > top || top - lowest_page > STACK_SIZE_MAX)
 		lowest_page = top & ~(TKP_PAGE_MIN - 1);
 	while (lowest_page > sp && is_readable(lowest_page - TKP_PAGE_MIN))

@@ -28,22 +28,22 @@ int tkp_queue_open(void)
 			return -ENOMEM;
 		TKP_SYS(SYS_madvise, queue.bytes, TKP_QUEUE_SIZE, MADV_WIPEONFORK);
 	}
+	/* A late handler may have left an item that the last close then wiped. */
+	atomic_store(&queue.tail, atomic_load(&queue.head));
 	atomic_store(&queue.open, true);
 	return 0;
 }
 
-/* A handler that is still writing does so a whole lap ahead of the next run's first item. */
+/* A handler that is still writing does so a whole lap ahead of the next run's items. */
 void tkp_queue_close(void)
 {
 	atomic_store(&queue.open, false);
-	atomic_store(&queue.tail, atomic_load(&queue.head));
 	TKP_SYS(SYS_madvise, queue.bytes, TKP_QUEUE_SIZE, MADV_DONTNEED);
 }
 
 void tkp_queue_after_fork(void)
 {
 	atomic_store(&queue.open, false);
-	atomic_store(&queue.tail, atomic_load(&queue.head));
 }
 
 static struct tkp_item *item_at(uint64_t position)

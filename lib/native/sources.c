@@ -122,9 +122,8 @@ static bool has_small_stack(const struct tkp_watched *thread)
 
 	if (thread->tid == tkp_getpid())
 		return false;
-	for (uint64_t depth = 0; thread->descriptor && depth <= SMALL_STACK;
-	     depth += TKP_PAGE_MIN) {
-		if (tkp_peek(&byte, thread->descriptor - depth, 1) == 0)
+	for (uint64_t depth = 0; depth <= SMALL_STACK; depth += TKP_PAGE_MIN) {
+		if (!thread->descriptor || tkp_peek(&byte, thread->descriptor - depth, 1) == 0)
 			return true;
 	}
 	return false;

@@ -5,6 +5,7 @@
 #include <grp.h>
 #include <linux/capability.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,41 +49,58 @@ __attribute__((constructor)) static void note_capabilities(void)
 	errno = host_errno;
 }
 
-static bool stand_down(void)
+/* Of several threads that want ours gone, the last one to finish brings them back. */
+static atomic_uint standing_down;
+static atomic_bool suspended;
+
+enum precaution {
+	NONE,
+	FOLLOWING, /* our threads make the same change */
+	STOOD_DOWN,
+};
+
+static enum precaution stand_down_if(bool needed)
 {
-	return tickprof_suspend() != -EALREADY;
+	if (!needed)
+		return NONE;
+	atomic_fetch_add(&standing_down, 1);
+	if (tickprof_suspend() != -EALREADY)
+		atomic_store(&suspended, true);
+	return STOOD_DOWN;
 }
 
 /* glibc makes every thread change its IDs, and aborts if they do not all succeed or all fail. */
-static bool before_change_of_ids(void)
+static enum precaution before_change_of_ids(void)
 {
-	static pid_t flushed;
+	static _Atomic pid_t flushed;
 	int host_errno = errno;
 	struct capabilities hosts = read_capabilities();
-	bool alike = memcmp(&hosts, &ours, sizeof ours) == 0 && prctl(PR_GET_KEEPCAPS) <= 0;
+	bool alike = memcmp(&hosts, &ours, sizeof ours) == 0 && prctl(PR_GET_SECUREBITS) <= 0;
 
 	/* Afterwards it may be too late to make a file. */
-	if (alike && geteuid() == 0 &&
-	    __atomic_exchange_n(&flushed, getpid(), __ATOMIC_RELAXED) != getpid())
+	if (alike && geteuid() == 0 && atomic_exchange(&flushed, getpid()) != getpid())
 		tickprof_flush();
 	errno = host_errno;
-	return !alike && stand_down();
+	return alike ? FOLLOWING : stand_down_if(true);
 }
 
-static int carry_on(bool stood_down, int result)
+static int carry_on(enum precaution precaution, int result)
 {
-	if (stood_down)
+	if (precaution == STOOD_DOWN && atomic_fetch_sub(&standing_down, 1) == 1 &&
+	    atomic_exchange(&suspended, false))
 		tickprof_resume();
-	note_capabilities();
+	if (precaution != NONE)
+		note_capabilities();
 	return result;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `arguments` is a list in its own parentheses */
 #define AROUND(name, parameters, arguments, before)                                                \
 	WRAPPER(int, name, parameters)                                                             \
 	{                                                                                          \
-		bool stood_down = before;                                                          \
+		enum precaution precaution = before;                                               \
                                                                                                    \
-		return carry_on(stood_down, NEXT(name) arguments);                                 \
+		return carry_on(precaution, NEXT(name) arguments);                                 \
 	}
 #define ID_CHANGE(name, parameters, arguments)                                                     \
 	AROUND(name, parameters, arguments, before_change_of_ids())
@@ -99,9 +117,9 @@ ID_CHANGE(setgroups, (size_t count, const gid_t *groups), (count, groups))
 ID_CHANGE(initgroups, (const char *user, gid_t group), (user, group))
 
 AROUND(unshare, (int flags), (flags),
-       (flags & (CLONE_NEWUSER | CLONE_THREAD | CLONE_SIGHAND | CLONE_VM)) && stand_down())
+       stand_down_if(flags &(CLONE_NEWUSER | CLONE_THREAD | CLONE_SIGHAND | CLONE_VM)))
 AROUND(setns, (int fd, int type), (fd, type),
-       (type == 0 || type & (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWTIME)) && stand_down())
+       stand_down_if(type == 0 || type & (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWTIME)))
 
 /* A shell's child that only goes on to exec has nothing worth a file. */
 static void flush_if_worthwhile(void)
@@ -118,6 +136,7 @@ static void flush_if_worthwhile(void)
 		flush_if_worthwhile();                                                             \
 		return NEXT(name) arguments;                                                       \
 	}
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 EXEC(execv, (const char *path, char *const argv[]), (path, argv))
 EXEC(execvp, (const char *file, char *const argv[]), (file, argv))

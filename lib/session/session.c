@@ -79,7 +79,9 @@ static void switch_off(void)
 	tkp_threads_undefer();
 	tkp_sampling_stop();
 	atomic_store(&session.state, OFF);
-	tkp_copy_release();
+	/* Claiming again takes the linker's lock, which a forked child may find held for good. */
+	if (!session.suspended)
+		tkp_copy_release();
 }
 
 static int begin_run(void)
@@ -154,18 +156,6 @@ static void prepare_native_mode(struct tickprof_opts *opts)
 	opts->native = TICKPROF_OFF;
 }
 
-static int claim(void)
-{
-	if (!tkp_copy_claim()) {
-		tkp_log("another copy of the library is sampling this process; this one stays off");
-		return -EEXIST;
-	}
-	session.suspended = false;
-	atomic_store(&session.state, OFF);
-	atomic_store(&session.pid, tkp_getpid());
-	return 0;
-}
-
 static int start(const struct tickprof_opts *opts)
 {
 	int error;
@@ -175,9 +165,13 @@ static int start(const struct tickprof_opts *opts)
 	if (tkp_run_exists())
 		return -EBUSY;
 	tkp_log_route(opts->log, opts->log_context);
-	error = claim();
-	if (error)
-		return error;
+	if (!tkp_copy_claim()) {
+		tkp_log("another copy of the library is sampling this process; this one stays off");
+		return -EEXIST;
+	}
+	session.suspended = false;
+	atomic_store(&session.state, OFF);
+	atomic_store(&session.pid, tkp_getpid());
 	error = tkp_settings_load(opts, &session.settings);
 	if (error) {
 		switch_off();
@@ -251,8 +245,8 @@ static int stop(bool suspend)
 		begin_run();
 	if (current_state() == ON)
 		result = tkp_run_end(deadline_ns);
-	switch_off();
 	session.suspended = suspend;
+	switch_off();
 	return result;
 }
 
@@ -270,12 +264,15 @@ int tickprof_resume(void)
 {
 	TKP_KEEP_ERRNO();
 	LOCK_UNTIL_RETURN(guard, tkp_now_ns() + PATIENCE_NS);
-	int error;
 
 	if (guard.held && !session.suspended)
 		return -ESRCH;
-	error = guard.held && !tkp_run_exists() ? claim() : -EBUSY;
-	return error ? error : begin_run();
+	if (!guard.held || tkp_run_exists()) {
+		tkp_log("cannot resume sampling: the last run's sink is still stuck");
+		return -EBUSY;
+	}
+	session.suspended = false;
+	return begin_run();
 }
 
 int tickprof_stats_get(struct tickprof_stats *stats)

@@ -64,7 +64,8 @@ def with_perf(server: Server, directory: Path, seconds: float) -> Shares:
     script = output_of(["perf", "script", "-G", "-F", "ip,sym", "-i", data])
     os.unlink(data)
     names = (line.split(None, 1)[-1].strip() for line in script.splitlines())
-    return named_shares(Counter(re.sub(r"(@.*|\.(part|isra|constprop|cold).*)", "", n) for n in names))
+    suffix = re.compile(r"@.*|\.(part|isra|constprop|cold).*")
+    return named_shares(Counter(suffix.sub("", name) for name in names))
 
 
 def with_tickprof(

@@ -52,7 +52,7 @@ def main() -> None:
         for samples in (2_000_000, 20_000_000):
             path = Path(scratch) / "profile.tprof"
             generate(path, samples)
-            seconds, kib = map(min, zip(*(time_report(tickprof, path) for _ in range(RUNS))))
+            seconds, kib = min(time_report(tickprof, path) for _ in range(RUNS))
             print(f"| {samples:,} | {seconds:.2f} | {samples / seconds / 1e6:.1f} | {kib:,} KiB |")
 
 

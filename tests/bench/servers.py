@@ -110,5 +110,8 @@ SERVERS = [
                          "-p", "HTTP/1.1", str(port)],
         converse(b"HEAD / HTTP/1.1\r\nHost: a\r\n\r\n", b"\r\n\r\n", 500),
     ),
-    Server("C++", word_server_command, converse(b"a tick and a tock and a tick " * 4 + b"\n", b"\n", 30)),
+    Server(
+        "C++", word_server_command,
+        converse(b"a tick and a tock and a tick " * 4 + b"\n", b"\n", 30),
+    ),
 ]

@@ -45,9 +45,9 @@ struct worker {
 	void (*step)(struct worker *worker);
 	pthread_t thread;
 	unsigned index;
+	pid_t tid;
 	uint64_t random;
 	uint64_t wake_ns;
-	pid_t tid;
 	uint64_t wall_ns; /* the clocks when the last frame ended */
 	uint64_t cpu_ns;
 };

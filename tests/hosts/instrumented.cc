@@ -31,7 +31,7 @@ namespace app
 
 } // namespace app
 
-int main()
+int main() // NOLINT(bugprone-exception-escape): the second call jumps
 {
 	try {
 		leaves(false);

@@ -48,6 +48,21 @@ SCENARIO(plain)
 	STAY();
 }
 
+static void *sleep_then_end(void *unused)
+{
+	computes();
+	rest(5 * STEP_NS);
+	return unused;
+}
+
+SCENARIO(ends_unnoticed)
+{
+	pthread_join(start_thread(sleep_then_end, NULL), NULL);
+	for (int round = 0; round < 3; round++)
+		CHECK(tickprof_flush() == 0);
+	sleeps();
+}
+
 FUNCTION recurses(unsigned levels)
 {
 	if (levels > 1)

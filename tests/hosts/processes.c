@@ -58,6 +58,28 @@ SCENARIO(fork_storm)
 	stop_load();
 }
 
+static void *vfork_and_push(void *unused)
+{
+	pid_t child =
+		vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork): the point of the test
+
+	if (child == 0) {
+		spin_in("in_vfork_child", TKP_US); // NOLINT(clang-analyzer-unix.Vfork)
+		_exit(0);
+	}
+	CHECK(wait_for(child) == 0);
+	work_visibly("after_vfork");
+	return unused;
+}
+
+SCENARIO(vforks)
+{
+	TICKPROF_SCOPE("root");
+
+	pthread_join(start_thread(vfork_and_push, NULL), NULL);
+	CHECK(tickprof_depth() == 1);
+}
+
 SCENARIO(prefork)
 {
 	pid_t workers[2];

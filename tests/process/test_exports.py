@@ -52,7 +52,8 @@ def test_speedscope_has_the_reports_totals(shop, browser):
         pytest.skip("speedscope is missing: run npm ci")
     data = shop.tool("export", "-f", "speedscope", "--clock", "wall", text=False).stdout
     script = shop.path / "profile.js"
-    script.write_text(f'speedscope.loadFileFromBase64("p.json", "{base64.b64encode(data).decode()}")')
+    encoded = base64.b64encode(data).decode()
+    script.write_text(f'speedscope.loadFileFromBase64("p.json", "{encoded}")')
     browser.get(f"{viewer.as_uri()}#localProfilePath={script}")
     body = browser.find_element("tag name", "body")
     wait_until(lambda: "main (1)" in body.text, "speedscope to load the profile")

@@ -34,6 +34,11 @@ def test_every_thread_has_whole_stacks_running_and_blocked(native):
     assert native.mode["PERF"] or info["cpu_method"] == "cpu_timers"
 
 
+def test_a_thread_whose_end_is_noticed_late_counts_once(native):
+    native.host("ends_unnoticed")
+    assert native.info()["cpu_ns"] == pytest.approx(120 * MS, abs=30 * MS)
+
+
 def test_deep_stacks_are_whole_or_marked(native):
     native.host("recursion", 500, DEPTH=1024, OUT="whole")
     native.host("recursion", 500, OUT="limited")

@@ -27,6 +27,12 @@ def test_a_forked_child_has_files_of_its_own(bench):
     assert 55 < bench.folded(clock="cpu")["root;in_child"] < 70
 
 
+@unsanitized
+def test_a_push_in_a_vfork_child_takes_no_threads_lane(bench):
+    bench.host("vforks")
+    assert {"root", "after_vfork"} <= bench.folded().keys()
+
+
 def test_children_can_be_left_out(bench):
     child = bench.host("forks", CHILDREN=0)["child"]
     assert len(frames_by_process(bench).keys() - {child}) == len(bench.files()) == 1
@@ -90,7 +96,8 @@ def test_a_new_child_has_no_thread_of_ours(bench):
 @pytest.mark.parametrize("linking", [LINK, [LIBRARIES / "libtickprof.a", "-lz"]], ids=["so", "a"])
 def test_a_plugin_brings_the_library_and_takes_it_away(each_mode, linking):
     loader = each_mode.compile("loader", "loader.c")
-    each_mode.host(each_mode.compile("a.so", "plugin.c", "-shared", "-fPIC", *linking), program=loader)
+    plugin = each_mode.compile("a.so", "plugin.c", "-shared", "-fPIC", *linking)
+    each_mode.host(plugin, program=loader)
     assert "plugin_frame" in each_mode.frames()
 
 

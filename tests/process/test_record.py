@@ -62,6 +62,8 @@ def test_our_threads_stand_down_for_setpriv_and_unshare(bench):
     bench.out.mkdir()
     bench.out.chmod(0o777)
     assert bench.tool("record", *AS_NOBODY, "id", "-u").stdout == "65534\n"
+    keeping = ["setpriv", "--securebits=+no_setuid_fixup", *AS_NOBODY[1:]]
+    assert bench.tool("record", *keeping, "id", "-u").stdout == "65534\n"
     if bench.start("unshare", "-U", "true").wait() == 0:
         bench.tool("record", "unshare", "-U", "true")
 

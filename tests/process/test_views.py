@@ -30,7 +30,8 @@ def day(bench):
 
 
 def table(bench, *words):
-    return [" ".join(s.split()) for s in bench.tool(*words).stdout.split("\n\n")[1].splitlines()[1:]]
+    lines = bench.tool(*words).stdout.split("\n\n")[1].splitlines()
+    return [" ".join(line.split()) for line in lines[1:]]
 
 
 def test_the_tree_gives_each_share_of_its_parent(day):
@@ -180,7 +181,8 @@ def test_the_man_pages_and_the_completion_know_every_name(bench):
             _tickprof '{TICKPROF}'; echo "${{COMPREPLY[@]}}" """).stdout
         assert offered.split() == flags
     header = (SOURCE / "include/tickprof.h").read_text()
-    variables = re.findall(r'"(TICKPROF_\w+)"', (SOURCE / "lib/settings/settings_table.c").read_text())
+    settings = (SOURCE / "lib/settings/settings_table.c").read_text()
+    variables = re.findall(r'"(TICKPROF_\w+)"', settings)
     for name in re.findall(r"_ [\w *]*?(tickprof_\w+)\(", header) + variables:
         assert name in (SOURCE / "docs/tickprof.3").read_text()
     assert all(name in (SOURCE / "docs/settings.md").read_text() for name in variables)

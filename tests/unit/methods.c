@@ -39,7 +39,7 @@ TEST(a_long_name_is_cut_between_characters)
 	char name[2001] = "";
 
 	for (size_t at = 0; at < 2000; at += 2)
-		strcpy(name + at, "é");
+		memcpy(name + at, "é", sizeof "é");
 	assert_int_equal(strlen(name_of(tickprof_method_register(name, NULL, 0))), 1022);
 }
 

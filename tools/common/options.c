@@ -99,7 +99,7 @@ static void store(const struct flag_list *list, int code)
 			*flag->set = true;
 		else if (flag->value)
 			*flag->value = optarg;
-		else
+		else if (flag->values)
 			ARRAY_PUSH(flag->values) = optarg;
 	}
 }

@@ -11,7 +11,7 @@
 
 #define INCLUDE(file) ".incbin \"" PAGE_SOURCE "/" file "\"\n"
 #define EMBED(name, files)                                                                         \
-	extern const char name[];                                                                  \
+	extern const char(name)[];                                                                 \
 	__asm__(".pushsection .rodata\n" #name ":\n" files ".byte 0\n.popsection")
 
 EMBED(page_html, INCLUDE("page.html"));
