@@ -38,6 +38,8 @@ static int change(struct tkp_labels *labels, const char *key, const char *value)
 	size_t at = locate(labels, key, &found);
 	size_t old_size = found ? pair_size(labels->text + at) : 0;
 	size_t new_size = 0;
+	/* Read once: a slow signal handler may change the labels under us. */
+	size_t size = *(volatile uint32_t *)&labels->size;
 
 	if (value) {
 		char *copy = stpcpy(pair, key) + 1;
@@ -49,10 +51,11 @@ static int change(struct tkp_labels *labels, const char *key, const char *value)
 			tkp_count(TICKPROF_LOSS_LABEL, 1);
 		new_size = pair_size(pair);
 	}
-	memmove(labels->text + at + new_size, labels->text + at + old_size,
-		labels->size - at - old_size);
+	if (at + old_size > size || size - old_size + new_size > sizeof labels->text)
+		return -EBUSY;
+	memmove(labels->text + at + new_size, labels->text + at + old_size, size - at - old_size);
 	memcpy(labels->text + at, pair, new_size);
-	labels->size = (uint32_t)(labels->size + new_size - old_size);
+	labels->size = (uint32_t)(size + new_size - old_size);
 	return 0;
 }
 

@@ -103,6 +103,7 @@ struct tkp_lane {
 	uint64_t next_tick_ns;
 	uint64_t spent_until_ns; /* the allowance for keeping time is used up to here */
 	uintptr_t locked_at;
+	uint64_t interrupted_ns; /* when a push or pop first found it locked */
 	struct tickprof_fiber *fiber;
 	bool ending;
 

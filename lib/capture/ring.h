@@ -31,10 +31,12 @@ static inline uint64_t tkp_ring_tail(struct tkp_ring *ring)
 	return atomic_load_explicit(&ring->tail, memory_order_acquire);
 }
 
-static inline void tkp_ring_publish(struct tkp_ring *ring, uint64_t head)
+/* Does nothing if a signal handler has moved the head from `start` meanwhile. */
+static inline void tkp_ring_publish(struct tkp_ring *ring, uint64_t start, uint64_t head)
 {
 	/* Hands the words to the acquire in tkp_ring_head(). */
-	atomic_store_explicit(&ring->head, head, memory_order_release);
+	atomic_compare_exchange_strong_explicit(&ring->head, &start, head, memory_order_release,
+						memory_order_relaxed);
 }
 
 static inline void tkp_ring_consume(struct tkp_ring *ring, uint64_t tail)

@@ -61,16 +61,17 @@ static bool push_record(struct tkp_lane *lane, const struct tkp_raw_header *head
 			const char *text)
 {
 	struct tkp_ring *ring = &lane->ring;
-	uint64_t head = tkp_ring_head(ring);
-	uint64_t used = head - tkp_ring_tail(ring);
+	const uint64_t start = tkp_ring_head(ring);
+	uint64_t used = start - tkp_ring_tail(ring);
+	uint64_t head;
 	size_t words = tkp_words(sizeof *header) + header->depth + tkp_words(header->label_bytes);
 
 	if (used + words + (header->kind == TKP_RAW_SAMPLE ? RESERVE_WORDS : 0) > TKP_RING_WORDS)
 		return false;
-	head = tkp_ring_write(ring, head, header, sizeof *header);
+	head = tkp_ring_write(ring, start, header, sizeof *header);
 	head = tkp_ring_write(ring, head, lane->abi.frames, header->depth * sizeof(uint64_t));
 	head = tkp_ring_write(ring, head, text, header->label_bytes);
-	tkp_ring_publish(ring, head);
+	tkp_ring_publish(ring, start, head);
 	if (used < DRAIN_AT_WORDS && used + words >= DRAIN_AT_WORDS)
 		tkp_bell_ring(&tkp_flusher_bell);
 	return true;
@@ -225,7 +226,8 @@ bool tkp_sample_pop(struct tkp_lane *lane, uint64_t head, struct tkp_raw_sample 
 	if (tail >= head)
 		return false;
 	tail = tkp_ring_read(ring, tail, header, sizeof *header);
-	/* A handler that switches stacks can pass for a siglongjmp, and write over a record. */
+	/* A handler that is slow, or switches stacks, can pass for a siglongjmp, and write over a
+	 * record. */
 	if (header->depth > TICKPROF_ABI_FRAMES || header->label_bytes > sizeof sample->labels ||
 	    tail + header->depth + tkp_words(header->label_bytes) > head) {
 		tkp_count(TICKPROF_LOSS_BUFFER_FULL, 1);

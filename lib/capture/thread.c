@@ -8,6 +8,7 @@
 
 /* glibc allocates memory to hold the value of any later key. */
 #define KEYS_WITHOUT_MALLOC 32
+#define INTERRUPTION_MAX_NS (20 * TKP_MS)
 
 /* No `seen` ever equals this. */
 static const uint64_t always_different = UINT64_MAX;
@@ -70,16 +71,19 @@ void tkp_lane_unlock(struct tkp_lane *lane)
 	lane->locked_at = 0;
 }
 
-/* A handler runs deeper in the stack than what it interrupted, or on the alternate stack. If the
- * caller is neither, a handler has left the earlier change by siglongjmp. */
-static bool interrupts_change(const struct tkp_lane *lane, uintptr_t here)
+/* A handler runs deeper in the stack than what it interrupted, or on the alternate stack, and it
+ * does not run for long. Otherwise a handler has left the earlier change by siglongjmp. */
+static bool interrupts_change(struct tkp_lane *lane, uintptr_t here)
 {
 	stack_t alternate = { 0 };
 
 	if (!lane->locked_at)
 		return false;
-	return here < lane->locked_at || TKP_SYS(SYS_sigaltstack, NULL, &alternate) < 0 ||
-	       alternate.ss_flags & SS_ONSTACK;
+	if (!lane->interrupted_ns)
+		lane->interrupted_ns = tkp_now_ns();
+	return tkp_now_ns() - lane->interrupted_ns < INTERRUPTION_MAX_NS &&
+	       (here < lane->locked_at || TKP_SYS(SYS_sigaltstack, NULL, &alternate) < 0 ||
+		alternate.ss_flags & SS_ONSTACK);
 }
 
 bool tkp_lane_lock(struct tkp_lane *lane)
@@ -89,6 +93,7 @@ bool tkp_lane_lock(struct tkp_lane *lane)
 
 	if (interrupts_change(lane, here))
 		return false;
+	lane->interrupted_ns = 0;
 	lane->locked_at = here;
 	atomic_signal_fence(memory_order_seq_cst);
 	begin_change(lane);

@@ -173,4 +173,5 @@ SCENARIO(pushes_in_handler)
 	signal(SIGALRM, SIG_IGN);
 	tickprof_pop_to(1);
 	work_visibly("afterwards");
+	work_visibly("afterwards");
 }

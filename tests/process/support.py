@@ -78,6 +78,8 @@ class Bench:
 
     def finish(self, process, status=0, deadline=DEADLINE):
         out, err = process.communicate(timeout=deadline)
+        if isinstance(err, str):  # what LeakSanitizer says in any child of a process with threads
+            err = re.sub(r"==\d+==Running thread \d+ was not suspended.*\n", "", err)
         assert process.returncode == status, f"{process.args}: {out[-2000:]}{err[-4000:]}"
         assert "Sanitizer" not in str(err) and "runtime error" not in str(err), err
         return subprocess.CompletedProcess(process.args, status, out, err)

@@ -233,7 +233,8 @@ bool filter_takes_sample(struct filter *filter, const struct profile *profile,
  * the same place as another make a pool. */
 void find_idle_threads(struct profile *profile)
 {
-	struct thread *end = profile->threads.items + profile->threads.count;
+	struct thread *end =
+		profile->threads.count ? profile->threads.items + profile->threads.count : NULL;
 	struct map waiting = { 0 };
 	bool any_busy = false;
 
