@@ -32,6 +32,7 @@ lib_libbase_la_SOURCES = \
 lib_libbase_la_CFLAGS = $(LIBRARY_CFLAGS)
 
 lib_libtickprof_la_SOURCES = $(format_sources) \
+	lib/settings/address.c lib/settings/address.h \
 	lib/settings/parse.c lib/settings/parse.h \
 	lib/settings/settings.c lib/settings/settings.h \
 	lib/settings/settings_table.c \
@@ -60,10 +61,13 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/timer/probe.c lib/timer/probe.h \
 	lib/timer/switches.c lib/timer/switches.h \
 	lib/timer/timer.c lib/timer/timer.h \
+	lib/sink/backlog.c lib/sink/backlog.h \
 	lib/sink/callback.c \
 	lib/sink/directory.c \
 	lib/sink/files.c lib/sink/files.h \
+	lib/sink/handle.c lib/sink/handle.h \
 	lib/sink/sink.h \
+	lib/sink/socket.c \
 	lib/flush/accounts.c lib/flush/accounts.h \
 	lib/flush/encoder.c lib/flush/encoder.h \
 	lib/flush/flusher.c lib/flush/flusher.h \

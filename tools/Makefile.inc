@@ -1,6 +1,8 @@
 bin_PROGRAMS = tools/tickprof
 
-tools_tickprof_SOURCES = lib/settings/parse.c lib/settings/settings_table.c \
+tools_tickprof_SOURCES = lib/base/sys.c lib/settings/address.c lib/settings/parse.c \
+	lib/settings/settings_table.c lib/sink/files.c \
+	tools/collect.c \
 	tools/commands.h \
 	tools/diff.c \
 	tools/export.c \
@@ -9,6 +11,8 @@ tools_tickprof_SOURCES = lib/settings/parse.c lib/settings/settings_table.c \
 	tools/main.c \
 	tools/record.c \
 	tools/report.c \
+	tools/collect/client.c tools/collect/client.h \
+	tools/collect/listener.c tools/collect/listener.h \
 	tools/common/containers.c tools/common/containers.h \
 	tools/common/fail.c tools/common/fail.h \
 	tools/common/intern.c tools/common/intern.h \
@@ -55,8 +59,9 @@ page_sources = \
 	tools/page/page.html \
 	tools/page/support.js \
 	tools/page/table.js \
-	tools/page/timeline.js
-EXTRA_DIST += $(page_sources) tools/page/tsconfig.json
+	tools/page/timeline.js \
+	tools/page/tsconfig.json
+EXTRA_DIST += $(page_sources)
 # The assembler embeds them, out of the compiler's sight.
 tools/flame/tickprof-page.$(OBJEXT): $(page_sources)
 

@@ -4,6 +4,7 @@
 
 #include "common/options.h"
 
+extern const struct command collect_command;
 extern const struct command diff_command;
 extern const struct command export_command;
 extern const struct command flame_command;

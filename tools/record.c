@@ -11,6 +11,7 @@
 #include "common/units.h"
 #include "record/child.h"
 #include "record/program.h"
+#include "settings/address.h"
 #include "settings/parse.h"
 #include "settings/settings.h"
 
@@ -32,16 +33,16 @@ __attribute__((constructor)) static void make_flags(void)
 		[TKP_SETTING_COUNT] = "N",	  [TKP_SETTING_RATE] = "N",
 		[TKP_SETTING_DURATION] = "TIME",  [TKP_SETTING_SIZE] = "SIZE",
 		[TKP_SETTING_SIGNAL] = "NAME",	  [TKP_SETTING_TEXT] = "NAME",
-		[TKP_SETTING_LABELS] = "K=V,...",
+		[TKP_SETTING_LABELS] = "K=V,...", [TKP_SETTING_PLACE] = "DIR",
 	};
 
 	for (size_t at = 0; tkp_setting_table[at].variable; at++) {
 		const struct tkp_setting *setting = &tkp_setting_table[at];
-		bool is_out = strcmp(setting->flag, "out") == 0;
 
-		flags[at] = (struct flag){ setting->flag, is_out ? 'o' : 0,
-					   is_out ? "DIR" : placeholders[setting->type],
-					   setting->meaning, .value = &values[at] };
+		flags[at] =
+			(struct flag){ setting->flag, setting->type == TKP_SETTING_PLACE ? 'o' : 0,
+				       placeholders[setting->type], setting->meaning,
+				       .value = &values[at] };
 	}
 }
 
@@ -186,7 +187,8 @@ static int run(const struct words *command)
 	if (command->count == 0)
 		fail_usage("record needs a command: tickprof record -- COMMAND...");
 	export_settings(&settings);
-	export_directory(settings.out);
+	if (!tkp_is_address(settings.out))
+		export_directory(settings.out);
 	export_preload();
 	obstacle = preload_obstacle(command->items[0]);
 	if (obstacle)
@@ -196,7 +198,7 @@ static int run(const struct words *command)
 	clock_gettime(CLOCK_REALTIME, &start);
 	status = run_child(argv, &started);
 	free(argv);
-	if (started)
+	if (started && !tkp_is_address(settings.out))
 		summarise(settings.out, start, !obstacle);
 	return status;
 }

@@ -131,7 +131,7 @@ static void begin_chunk(struct tkp_writer *writer, const struct tkp_timing *timi
 	tkp_encoder_begin(&writer->encoder, header->sequence ? NULL : &writer->process, timing);
 }
 
-static int send_chunk(struct tkp_writer *writer)
+static int send_chunk(struct tkp_writer *writer, uint64_t samples)
 {
 	uint64_t counts[TKP_COUNTERS];
 	size_t size;
@@ -141,8 +141,9 @@ static int send_chunk(struct tkp_writer *writer)
 		counts[counter] = tkp_counter(counter) - writer->reported[counter];
 	tkp_encoder_end(&writer->encoder, counts);
 	size = assemble(writer);
-	result = size ? writer->sink->write(writer->sink, writer->chunk, size,
-					    writer->header.sequence == 0)
+	result = size ? writer->sink->write(writer->sink,
+					    &(struct tkp_chunk){ writer->chunk, size, samples,
+								 writer->header.sequence == 0 })
 		      : -ENOMEM;
 	if (result != 0) {
 		tkp_writer_restart(writer);
@@ -152,6 +153,7 @@ static int send_chunk(struct tkp_writer *writer)
 	writer->bytes_since_first += size;
 	for (unsigned counter = 0; counter < TKP_COUNTERS; counter++)
 		writer->reported[counter] += counts[counter];
+	tkp_count(TKP_SAMPLES, samples);
 	tkp_count(TKP_CHUNKS, 1);
 	tkp_count(TKP_BYTES, size);
 	return 0;
@@ -197,9 +199,8 @@ int tkp_writer_write(struct tkp_writer *writer, struct tkp_ledger *ledger,
 		       next < ledger->count &&
 		       tkp_encoder_add(&writer->encoder, ledger, &ledger->entries[next]))
 			next++;
-		result = send_chunk(writer);
+		result = send_chunk(writer, samples_in(ledger, sent, next));
 		if (result == 0) {
-			tkp_count(TKP_SAMPLES, samples_in(ledger, sent, next));
 			restarted &= next == sent;
 			sent = next;
 		} else if (result == TKP_SINK_RESTART && !restarted) {

@@ -10,6 +10,7 @@
 #include "capture/thread.h"
 #include "flush/flusher.h"
 #include "native/queue.h"
+#include "settings/address.h"
 #include "timer/probe.h"
 #include "timer/timer.h"
 
@@ -169,6 +170,7 @@ static void assist_timer(const struct run *run)
 
 static void serve_flushes(struct run *run)
 {
+	struct tkp_sink *sink = run->flusher.writer.sink;
 	uint64_t period_ns = run->settings->opts.flush_ns;
 	uint64_t due_ns = tkp_now_ns() + period_ns;
 
@@ -178,6 +180,7 @@ static void serve_flushes(struct run *run)
 		bool is_asked = asked > atomic_load(&shared.flushes_done);
 		bool watching = atomic_load(&shared.main_has_left);
 		uint64_t now_ns = tkp_now_ns();
+		uint64_t wake_ns;
 
 		if (!phase_is(LIVE) || ((watching || now_ns >= due_ns) && host_is_gone()))
 			return;
@@ -192,8 +195,9 @@ static void serve_flushes(struct run *run)
 		} else {
 			tkp_flusher_drain(&run->flusher);
 		}
+		wake_ns = tkp_min(due_ns, sink->tend ? sink->tend(sink) : TKP_NEVER);
 		tkp_bell_wait(&tkp_flusher_bell, read,
-			      watching ? tkp_min(due_ns, now_ns + LAST_THREAD_POLL_NS) : due_ns);
+			      watching ? tkp_min(wake_ns, now_ns + LAST_THREAD_POLL_NS) : wake_ns);
 	}
 }
 
@@ -201,6 +205,7 @@ static void *flusher_main(void *argument)
 {
 	struct run *run = argument;
 	struct tkp_flusher *flusher = &run->flusher;
+	int error;
 
 	if (!take_role(FLUSHER, "tickprof-flush"))
 		return NULL;
@@ -214,7 +219,9 @@ static void *flusher_main(void *argument)
 		tkp_modules_forget(&flusher->native->unwinder.modules, UINT64_MAX);
 	tkp_sampling_stop();
 	tkp_probes_assist_end();
-	flusher->writer.sink->close(flusher->writer.sink);
+	error = flusher->writer.sink->close ? flusher->writer.sink->close(flusher->writer.sink) : 0;
+	if (error)
+		atomic_store(&shared.result, error);
 	tkp_courier_dismiss();
 	return NULL;
 }
@@ -295,8 +302,12 @@ static struct run *lay_out(const struct tkp_settings *settings)
 		return NULL;
 	run = tkp_arena_take(arena, 1, sizeof *run);
 	run->settings = settings;
-	sink = settings->opts.sink ? tkp_callback_sink(arena, settings, &shared.abandoned)
-				   : tkp_directory_sink(arena, settings);
+	if (settings->opts.sink)
+		sink = tkp_callback_sink(arena, settings, &shared.abandoned);
+	else if (tkp_is_address(settings->out))
+		sink = tkp_socket_sink(arena, settings);
+	else
+		sink = tkp_directory_sink(arena, settings);
 	tkp_writer_layout(&run->flusher.writer, arena, settings, sink);
 	/* A quarter of what the buffers leave goes to names; the ledger takes less than the rest.
 	 */

@@ -1,11 +1,11 @@
 /* Settles each setting from the options, the environment and its default. */
 #include "settings/settings.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/log.h"
 #include "base/sys.h"
+#include "settings/address.h"
 #include "settings/parse.h"
 
 /* A set-uid program must not take orders from its caller, and an empty value means none. */
@@ -42,26 +42,30 @@ static int load_setting(const struct tkp_setting *setting, const struct tickprof
 	return 0;
 }
 
-/* The host may change directory long before the first file is made. */
-static int anchor_directory(struct tkp_settings *settings)
+/* The host may change directory long before the first file or connection is made. */
+static int anchor_output(const struct tkp_setting *setting, struct tkp_settings *settings)
 {
+	bool is_socket = tkp_is_address(settings->out);
+	struct tkp_address address;
+	const char *relative;
 	char path[PATH_MAX];
-	size_t length;
+	char *end = stpcpy(path, is_socket ? TKP_UNIX_PREFIX : "");
 
-	if (settings->out[0] == '/' || settings->opts.sink)
+	tkp_parse_address(settings->out, &address);
+	relative = is_socket ? address.local.sun_path : settings->out;
+	if (!*relative || *relative == '/' || settings->opts.sink)
 		return 0;
-	if (TKP_SYS(SYS_getcwd, path, sizeof path) < 0 || path[0] != '/') {
+	if (TKP_SYS(SYS_getcwd, end, sizeof path - (size_t)(end - path)) < 0 || *end != '/') {
 		tkp_log("the current directory is gone: set TICKPROF_OUT to an absolute path");
 		return -ENOENT;
 	}
-	length = strlen(path);
-	if ((size_t)snprintf(path + length, sizeof path - length, "/%s", settings->out) >=
-	    sizeof path - length) {
-		tkp_log("TICKPROF_OUT makes a path of more than %d bytes", PATH_MAX);
-		return -ENAMETOOLONG;
+	if (strlen(path) + 1 + strlen(relative) < sizeof path) {
+		stpcpy(stpcpy(strchr(end, '\0'), "/"), relative);
+		if (tkp_setting_store_text(setting, path, settings))
+			return 0;
 	}
-	memcpy(settings->out, path, sizeof path);
-	return 0;
+	tkp_log("TICKPROF_OUT makes too long a path from the current directory");
+	return -ENAMETOOLONG;
 }
 
 int tkp_settings_load(const struct tickprof_opts *opts, struct tkp_settings *settings)
@@ -76,7 +80,7 @@ int tkp_settings_load(const struct tickprof_opts *opts, struct tkp_settings *set
 	if (!settings->service[0])
 		tkp_text_copy(settings->service, sizeof settings->service,
 			      program_invocation_short_name);
-	return anchor_directory(settings);
+	return anchor_output(&tkp_setting_table[0], settings);
 }
 
 bool tkp_settings_autostart(void)

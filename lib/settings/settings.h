@@ -23,6 +23,7 @@ enum tkp_setting_type {
 	TKP_SETTING_DURATION,
 	TKP_SETTING_SIZE,
 	TKP_SETTING_SIGNAL,
+	TKP_SETTING_PLACE,
 	TKP_SETTING_TEXT,
 	TKP_SETTING_LABELS,
 };
@@ -42,7 +43,7 @@ struct tkp_setting {
 	size_t text_size;
 };
 
-/* Ends with a NULL variable. */
+/* Starts with TICKPROF_OUT, and ends with a NULL variable. */
 extern const struct tkp_setting tkp_setting_table[];
 
 #define TKP_ON_OR_OFF "1 or 0 (on, off, true, false, yes, no)"

@@ -1,5 +1,6 @@
 /* The settings, and what each accepts. */
 #include "base/util.h"
+#include "settings/address.h"
 #include "settings/parse.h"
 #include "settings/settings.h"
 
@@ -10,8 +11,9 @@
 #define HOUR (3600 * TKP_SECOND)
 
 const struct tkp_setting tkp_setting_table[] = {
-	{ "TICKPROF_OUT", "out", "where profiles go", "a directory", "tickprof-data",
-	  STRING(TKP_SETTING_TEXT, out) },
+	{ "TICKPROF_OUT", "out", "where profiles go",
+	  "a directory, unix:PATH (of up to 107 bytes) or tcp:HOST:PORT", "tickprof-data",
+	  STRING(TKP_SETTING_PLACE, out) },
 	{ "TICKPROF_HZ", "hz", "ticks a second", "a rate from 1 to 10000", "100",
 	  NUMBER(TKP_SETTING_RATE, hz, 1, 10000) },
 	{ "TICKPROF_FLUSH", "flush", "longest time before a sample reaches the sink",
@@ -64,6 +66,7 @@ bool tkp_setting_store_text(const struct tkp_setting *setting, const char *text,
 {
 	char *field = (char *)settings + setting->text;
 	char pairs[sizeof settings->labels] = { 0 };
+	struct tkp_address address;
 
 	if (setting->type == TKP_SETTING_LABELS) {
 		if (!tkp_parse_labels(text, pairs, sizeof pairs))
@@ -71,7 +74,9 @@ bool tkp_setting_store_text(const struct tkp_setting *setting, const char *text,
 		memcpy(field, pairs, sizeof pairs);
 		return true;
 	}
-	if (strlen(text) >= setting->text_size)
+	if (strlen(text) >= setting->text_size ||
+	    (setting->type == TKP_SETTING_PLACE && tkp_is_address(text) &&
+	     !tkp_parse_address(text, &address)))
 		return false;
 	tkp_text_copy(field, setting->text_size, text);
 	return true;

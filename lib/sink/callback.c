@@ -13,9 +13,7 @@ struct callback_sink {
 
 struct delivery {
 	const struct callback_sink *self;
-	const void *chunk;
-	size_t size;
-	unsigned flags;
+	const struct tkp_chunk *chunk;
 	int result;
 };
 
@@ -23,24 +21,19 @@ static void deliver(void *argument)
 {
 	struct delivery *delivery = argument;
 	const struct tickprof_opts *opts = delivery->self->opts;
+	const struct tkp_chunk *chunk = delivery->chunk;
 
 	if (!atomic_load(delivery->self->abandoned))
-		delivery->result = opts->sink(opts->sink_context, delivery->chunk, delivery->size,
-					      delivery->flags);
+		delivery->result = opts->sink(opts->sink_context, chunk->bytes, chunk->size,
+					      chunk->first ? TICKPROF_CHUNK_FIRST : 0);
 }
 
-static int write_chunk(struct tkp_sink *sink, const void *chunk, size_t size, bool first)
+static int write_chunk(struct tkp_sink *sink, const struct tkp_chunk *chunk)
 {
-	struct delivery delivery = { (struct callback_sink *)sink, chunk, size,
-				     first ? TICKPROF_CHUNK_FIRST : 0, -ECANCELED };
+	struct delivery delivery = { (struct callback_sink *)sink, chunk, -ECANCELED };
 
 	tkp_courier_run(deliver, &delivery);
 	return delivery.result < 0 ? delivery.result : 0;
-}
-
-static void close_sink(struct tkp_sink *sink)
-{
-	(void)sink;
 }
 
 struct tkp_sink *tkp_callback_sink(struct tkp_arena *arena, const struct tkp_settings *settings,
@@ -50,6 +43,6 @@ struct tkp_sink *tkp_callback_sink(struct tkp_arena *arena, const struct tkp_set
 
 	if (!self)
 		return NULL;
-	*self = (struct callback_sink){ { write_chunk, close_sink }, &settings->opts, abandoned };
+	*self = (struct callback_sink){ { .write = write_chunk }, &settings->opts, abandoned };
 	return &self->sink;
 }

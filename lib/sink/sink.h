@@ -8,14 +8,25 @@
 /* From `write`: what came before is gone, so send the same samples again as a first chunk. */
 #define TKP_SINK_RESTART 1
 
+struct tkp_chunk {
+	const void *bytes;
+	size_t size;
+	uint64_t samples;
+	bool first;
+};
+
 struct tkp_sink {
 	/* Returns 0, TKP_SINK_RESTART or -errno. After anything but 0 a first chunk follows. */
-	int (*write)(struct tkp_sink *sink, const void *chunk, size_t size, bool first);
-	void (*close)(struct tkp_sink *sink);
+	int (*write)(struct tkp_sink *sink, const struct tkp_chunk *chunk);
+	/* Optional: does what is pending, and returns when to be called again, or TKP_NEVER. */
+	uint64_t (*tend)(struct tkp_sink *sink);
+	/* Optional. Returns -errno if chunks that it had taken are lost. */
+	int (*close)(struct tkp_sink *sink);
 };
 
 /* These only lay out memory; NULL means that the arena is overdrawn. */
 struct tkp_sink *tkp_directory_sink(struct tkp_arena *arena, const struct tkp_settings *settings);
+struct tkp_sink *tkp_socket_sink(struct tkp_arena *arena, const struct tkp_settings *settings);
 /* The callback is not called once `*abandoned` is set. */
 struct tkp_sink *tkp_callback_sink(struct tkp_arena *arena, const struct tkp_settings *settings,
 				   const _Atomic bool *abandoned);

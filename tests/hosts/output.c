@@ -1,5 +1,6 @@
 /* Scenarios in which output is hindered or without end. */
 #include <fcntl.h>
+#include <poll.h>
 #include <semaphore.h>
 
 #include "host.h"
@@ -17,6 +18,33 @@ SCENARIO(obeys)
 		tell("result", (uint64_t)-tickprof_flush());
 	}
 	tell("elapsed_ns", now_ns() - start_ns);
+}
+
+/* Sleeps in ever new frames until its standard input ends. Long names fill buffers sooner. */
+SCENARIO(streams)
+{
+	struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
+	bool noisy = *argument;
+	bool told = false;
+
+	for (uint64_t round = 0; poll(&input, 1, 0) == 0; round++) {
+		char text[100] = "serving";
+
+		for (int word = 0; noisy && word < 6; word++)
+			snprintf(text + 16 * word, 17, "%016llx",
+				 (unsigned long long)tkp_mix(6 * round + (unsigned)word));
+		tickprof_label_set("request", text);
+		tickprof_push(tickprof_method_register("serve", NULL, 0));
+		rest(noisy ? 20 * TKP_US : 50 * TKP_MS);
+		tickprof_pop();
+		if (!told && stats().losses[TICKPROF_LOSS_SINK] > 0) {
+			told = true;
+			tell("overflowed", 1);
+		}
+	}
+	tell("stop", (uint64_t)-tickprof_stop());
+	tell("samples", stats().samples);
+	tell("dropped", stats().dropped_samples);
 }
 
 static sem_t sink_released;

@@ -23,13 +23,12 @@ struct maker {
 	uint64_t time_ns;
 };
 
-static int write_chunk(struct tkp_sink *sink, const void *chunk, size_t size, bool first)
+static int write_chunk(struct tkp_sink *sink, const struct tkp_chunk *chunk)
 {
 	struct file_sink *file = (struct file_sink *)sink;
 
-	(void)first;
-	file->size += size;
-	return tkp_write_all(file->fd, chunk, size);
+	file->size += chunk->size;
+	return tkp_write_all(file->fd, chunk->bytes, chunk->size);
 }
 
 static uint64_t digest_text(uint64_t digest, const char *text)

@@ -1,0 +1,238 @@
+/* The socket sink. It never waits for the other end, except briefly at the close. Each connection
+ * begins with a first chunk, and so decodes alone. A full backlog refuses the newest chunks, since
+ * later ones depend on the definitions in earlier ones. */
+#include <arpa/inet.h>
+#include <netdb.h>
+#include <stdlib.h>
+
+#include "base/bell.h"
+#include "base/counters.h"
+#include "base/courier.h"
+#include "base/log.h"
+#include "settings/address.h"
+#include "sink/backlog.h"
+#include "sink/handle.h"
+
+#define BACKOFF_MIN_NS (50 * TKP_MS)
+#define BACKOFF_MAX_NS (5 * TKP_SECOND)
+#define SEND_GAP_MIN_NS TKP_MS
+#define SEND_GAP_MAX_NS (200 * TKP_MS)
+#define CLOSE_PATIENCE_NS (500 * TKP_MS)
+
+struct socket_sink {
+	struct tkp_sink sink;
+	const char *name;
+	struct tkp_address address;
+	struct tkp_backlog backlog;
+	struct tkp_handle connection;
+	size_t sent;	   /* of the oldest chunk */
+	bool has_begun;	   /* this connection has had a whole first chunk */
+	unsigned attempts; /* which also takes a name's addresses in turn */
+	uint64_t backoff_ns;
+	uint64_t connect_ns;
+	uint64_t progress_ns;
+	bool complained;
+};
+
+struct lookup {
+	const struct socket_sink *self;
+	struct sockaddr_storage found;
+	socklen_t size;
+};
+
+/* The resolver keeps descriptors in global state, so they must be in the host's table. */
+static void look_up_name(void *argument)
+{
+	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
+	struct lookup *lookup = argument;
+	const struct addrinfo *chosen;
+	struct addrinfo *all;
+
+	if (getaddrinfo(lookup->self->address.host, lookup->self->address.port, &hints, &all) != 0)
+		return;
+	chosen = all;
+	for (unsigned turn = lookup->self->attempts % 8; turn > 0; turn--)
+		chosen = chosen->ai_next ? chosen->ai_next : all;
+	lookup->size = chosen->ai_addrlen;
+	memcpy(&lookup->found, chosen->ai_addr, lookup->size);
+	freeaddrinfo(all);
+}
+
+static void look_up(struct lookup *lookup)
+{
+	const struct tkp_address *address = &lookup->self->address;
+	struct sockaddr_in numeric = { .sin_family = AF_INET,
+				       .sin_port =
+					       htons((uint16_t)strtoul(address->port, NULL, 10)) };
+
+	if (address->local.sun_family) {
+		lookup->size = sizeof address->local;
+		memcpy(&lookup->found, &address->local, lookup->size);
+	} else if (inet_pton(AF_INET, address->host, &numeric.sin_addr) == 1) {
+		lookup->size = sizeof numeric;
+		memcpy(&lookup->found, &numeric, lookup->size);
+	} else {
+		tkp_courier_run(look_up_name, lookup);
+	}
+}
+
+/* They were counted as written when the backlog took them. */
+static uint64_t drop_oldest(struct socket_sink *self, bool even_first)
+{
+	struct tkp_chunk chunk;
+	uint64_t samples = 0;
+
+	while (tkp_backlog_oldest(&self->backlog, &chunk) && (even_first || !chunk.first)) {
+		samples += chunk.samples;
+		tkp_backlog_remove_oldest(&self->backlog);
+	}
+	tkp_count(TKP_SAMPLES, -samples);
+	tkp_count(TICKPROF_LOSS_SINK, samples);
+	return samples;
+}
+
+/* `error` is 0 if the other end has asked for a new connection. */
+static void disconnect(struct socket_sink *self, long error)
+{
+	tkp_handle_close(&self->connection);
+	self->sent = 0;
+	self->has_begun = false;
+	drop_oldest(self, false);
+	if (!error)
+		return;
+	self->attempts++;
+	self->backoff_ns = tkp_min(tkp_max(2 * self->backoff_ns, BACKOFF_MIN_NS), BACKOFF_MAX_NS);
+	/* At random, or a whole fleet would come back at once. */
+	self->connect_ns =
+		tkp_now_ns() + self->backoff_ns / 2 + tkp_random() % (self->backoff_ns / 2);
+	if (!self->complained)
+		tkp_log("cannot send to %s: %s; keeping a backlog and trying again", self->name,
+			error == -ENXIO ? "the name is not known" : tkp_error_text(error));
+	self->complained = true;
+}
+
+static long start_connecting(struct socket_sink *self)
+{
+	struct lookup lookup = { .self = self };
+	long error;
+
+	look_up(&lookup);
+	if (lookup.size == 0)
+		return -ENXIO;
+	error = tkp_handle_hold(&self->connection,
+				(int)TKP_SYS(SYS_socket, lookup.found.ss_family,
+					     SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC));
+	if (!error)
+		error = TKP_SYS(SYS_connect, self->connection.fd, &lookup.found, lookup.size);
+	self->progress_ns = tkp_now_ns();
+	return error == -EINPROGRESS ? 0 : error;
+}
+
+/* A send to a peer that has gone would succeed once, and its chunk be lost uncounted. */
+static void notice_hang_up(struct socket_sink *self)
+{
+	char byte;
+
+	if (self->has_begun &&
+	    (!tkp_handle_is_usable(&self->connection) ||
+	     TKP_SYS(SYS_recvfrom, self->connection.fd, &byte, 1, MSG_PEEK) != -EAGAIN))
+		disconnect(self, 0);
+}
+
+static long send_some(struct socket_sink *self, const struct tkp_chunk *chunk)
+{
+	long size = !tkp_handle_is_usable(&self->connection)
+			    ? -EBADF
+			    : TKP_SYS(SYS_sendto, self->connection.fd,
+				      (const char *)chunk->bytes + self->sent,
+				      chunk->size - self->sent, MSG_NOSIGNAL);
+
+	if (size < 0)
+		return size;
+	self->progress_ns = tkp_now_ns();
+	self->sent += (size_t)size;
+	if (self->sent < chunk->size)
+		return 0;
+	tkp_backlog_remove_oldest(&self->backlog);
+	self->sent = 0;
+	/* A peer that only takes a first chunk and hangs up is no reason to hurry or to complain
+	 * anew. */
+	if (self->has_begun) {
+		self->backoff_ns = 0;
+		self->complained = false;
+	}
+	self->has_begun = true;
+	return 0;
+}
+
+static uint64_t tend(struct tkp_sink *sink)
+{
+	struct socket_sink *self = (struct socket_sink *)sink;
+	struct tkp_chunk chunk;
+
+	while (tkp_backlog_oldest(&self->backlog, &chunk)) {
+		uint64_t now_ns = tkp_now_ns();
+		long error = 0;
+
+		if (self->connection.fd < 0 && now_ns < self->connect_ns)
+			return self->connect_ns;
+		if (self->connection.fd < 0)
+			error = start_connecting(self);
+		if (!error && (error = send_some(self, &chunk)) == -EAGAIN)
+			return now_ns + tkp_min(tkp_max(tkp_excess(now_ns, self->progress_ns),
+							SEND_GAP_MIN_NS),
+						SEND_GAP_MAX_NS);
+		if (error)
+			disconnect(self, error);
+	}
+	return TKP_NEVER;
+}
+
+static int write_chunk(struct tkp_sink *sink, const struct tkp_chunk *chunk)
+{
+	struct socket_sink *self = (struct socket_sink *)sink;
+	struct tkp_chunk oldest;
+
+	notice_hang_up(self);
+	tend(sink);
+	if (!chunk->first && !self->has_begun && !tkp_backlog_oldest(&self->backlog, &oldest))
+		return TKP_SINK_RESTART;
+	if (!tkp_backlog_add(&self->backlog, chunk))
+		return -ENOBUFS;
+	tend(sink);
+	return 0;
+}
+
+static int close_sink(struct tkp_sink *sink)
+{
+	struct socket_sink *self = (struct socket_sink *)sink;
+	uint64_t deadline_ns = tkp_now_ns() + CLOSE_PATIENCE_NS;
+	struct tkp_bell silent = { 0 };
+	uint64_t dropped;
+
+	self->connect_ns = 0;
+	while (tend(sink) != TKP_NEVER && self->connection.fd >= 0 && tkp_now_ns() < deadline_ns)
+		tkp_bell_wait(&silent, 0, tkp_now_ns() + SEND_GAP_MIN_NS);
+	tkp_handle_close(&self->connection);
+	dropped = drop_oldest(self, true);
+	if (dropped == 0)
+		return 0;
+	tkp_log("%llu samples never reached %s", (unsigned long long)dropped, self->name);
+	return -ENOTCONN;
+}
+
+struct tkp_sink *tkp_socket_sink(struct tkp_arena *arena, const struct tkp_settings *settings)
+{
+	struct socket_sink *self = tkp_arena_take(arena, 1, sizeof *self);
+
+	if (!self)
+		return NULL;
+	self->sink = (struct tkp_sink){ .write = write_chunk, .tend = tend, .close = close_sink };
+	self->name = settings->out;
+	tkp_parse_address(settings->out, &self->address);
+	/* The smallest still holds the largest chunk. */
+	self->backlog.capacity = settings->opts.memory_bytes / 12;
+	self->backlog.bytes = tkp_arena_take(arena, self->backlog.capacity, 1);
+	self->connection.fd = -1;
+	return &self->sink;
+}
