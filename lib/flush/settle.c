@@ -60,6 +60,23 @@ static void read_own_clocks(struct tkp_ledger *ledger)
 	tkp_count(TKP_PROFILER_CPU_NS, used_ns);
 }
 
+/* The watcher will yet report the last reading of its clock. */
+static bool awaits_ending(const struct tkp_account *account)
+{
+	return account->watched && account->missed && !account->ended;
+}
+
+/* Until then, its samples say how far the clock got at least. */
+static void credit_hits(struct tkp_ledger *ledger, struct tkp_account *account)
+{
+	int64_t worth_ns =
+		(int64_t)(account->window_hits * (ledger->schedule.period_ns / TKP_PARTS_OF_HIT));
+
+	if (worth_ns > account->owed_ns)
+		account->owed_ns += (int64_t)tkp_ledger_advance(
+			ledger, account, account->cpu_ns + (uint64_t)(worth_ns - account->owed_ns));
+}
+
 static void read_clock(struct tkp_ledger *ledger, struct tkp_account *account)
 {
 	char name[TKP_THREAD_NAME_SIZE];
@@ -72,6 +89,8 @@ static void read_clock(struct tkp_ledger *ledger, struct tkp_account *account)
 		account->dead = account->ended ||
 				(!account->watched && (!account->has_lane || account->missed));
 		account->missed = true;
+		if (awaits_ending(account))
+			credit_hits(ledger, account);
 		return;
 	}
 	if (account->ended)
@@ -168,19 +187,22 @@ void tkp_ledger_settle(struct tkp_ledger *ledger, bool last)
 	/* Read before its parts, so that what they use meanwhile cannot look unexplained. */
 	uint64_t process_ns = tkp_process_cpu_ns();
 	uint64_t now_ns = tkp_now_ns();
+	bool more_to_explain = false;
 	uint64_t unexplained_ns;
 
 	if (ledger->have_census)
 		ledger->have_census = tkp_task_list(enrol_new_thread, ledger) == 0;
-	for (uint32_t at = 1; at < ledger->accounts.count; at++)
+	for (uint32_t at = 1; at < ledger->accounts.count; at++) {
 		read_clock(ledger, &ledger->accounts.all[at]);
+		more_to_explain |= !last && awaits_ending(&ledger->accounts.all[at]);
+	}
 	read_own_clocks(ledger);
 	pool_brief_threads(ledger);
 	for (uint32_t at = 0; at < ledger->accounts.count; at++)
 		price_hits(ledger, &ledger->accounts.all[at], last, now_ns);
 	pay_hits(ledger);
 	unexplained_ns = tkp_excess(process_ns, ledger->explained_cpu_ns);
-	if (unexplained_ns >= (last ? TKP_MS : ledger->schedule.period_ns)) {
+	if (!more_to_explain && unexplained_ns >= (last ? TKP_MS : ledger->schedule.period_ns)) {
 		tkp_ledger_add_unseen(ledger, &ledger->accounts.all[0],
 				      ledger->native ? TKP_MARKER_UNSAMPLED : TKP_MARKER_NO_FRAME,
 				      now_ns, unexplained_ns);

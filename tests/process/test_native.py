@@ -37,6 +37,7 @@ def test_every_thread_has_whole_stacks_running_and_blocked(native):
 def test_a_thread_whose_end_is_noticed_late_counts_once(native):
     native.host("ends_unnoticed")
     assert native.info()["cpu_ns"] == pytest.approx(120 * MS, abs=30 * MS)
+    assert time_in(native.folded(clock="cpu"), "sleep_then_end;computes") > 60
 
 
 def test_deep_stacks_are_whole_or_marked(native):

@@ -92,7 +92,7 @@ def use_installed(bench):
         cc plain.c -o unchanged
         ./hello; ./static-hello; ./plain; ./hooked; prefix/bin/tickprof record ./unchanged
         prefix/bin/tickprof report""")
-    assert "5 processes" in report and re.search(r"% +compute$", report, re.M)
+    assert "5 processes" in report and re.search(r"\d +compute$", report, re.M)
 
 
 @pytest.mark.packaging
