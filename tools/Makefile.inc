@@ -11,6 +11,7 @@ tools_tickprof_SOURCES = lib/base/sys.c lib/settings/address.c lib/settings/pars
 	tools/main.c \
 	tools/record.c \
 	tools/report.c \
+	tools/top.c \
 	tools/collect/client.c tools/collect/client.h \
 	tools/collect/listener.c tools/collect/listener.h \
 	tools/common/containers.c tools/common/containers.h \

@@ -11,5 +11,6 @@ extern const struct command flame_command;
 extern const struct command info_command;
 extern const struct command record_command;
 extern const struct command report_command;
+extern const struct command top_command;
 
 #endif

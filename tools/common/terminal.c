@@ -28,13 +28,10 @@ const char *style(enum style style)
 
 int terminal_columns(void)
 {
-	static int columns;
 	struct winsize size;
 
-	if (!columns)
-		columns = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col
-										      : INT_MAX / 2;
-	return columns;
+	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col
+									   : INT_MAX / 2;
 }
 
 void print_line_end(const char *text, int used)

@@ -74,6 +74,7 @@ struct sample {
 };
 
 struct profile {
+	bool may_be_empty; /* set by the caller, to go on when there is nothing to read yet */
 	struct interner frames;
 	struct tree stacks; /* its keys are frames */
 	struct interner label_sets;

@@ -171,7 +171,7 @@ static struct tickprof_reader *open_reader(struct scan *scan, const struct words
 		fail("nothing has been recorded there. " HOW_TO_PROFILE);
 	if (error)
 		exit(STATUS_FAILURE);
-	if (tickprof_reader_summary_get(reader)->chunks == 0) {
+	if (tickprof_reader_summary_get(reader)->chunks == 0 && !scan->profile->may_be_empty) {
 		notice("%s%s: no profile data%s", paths[0], count > 1 ? " and the rest" : "",
 		       tickprof_reader_summary_get(reader)->warnings ? " that can be read"
 								     : " yet");
@@ -210,7 +210,7 @@ void profile_scan(struct profile *profile, const struct words *paths, sample_vis
 
 void profile_require_samples(const struct profile *profile)
 {
-	if (weight_has_time(&profile->total))
+	if (profile->may_be_empty || weight_has_time(&profile->total))
 		return;
 	if (filter_is_set())
 		fail("no samples pass the filters; the profile is from %s, and tickprof info lists its processes",

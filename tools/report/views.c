@@ -32,7 +32,7 @@ static size_t rows_shown(const struct view *view, size_t count)
 static void print_omission(const struct view *view, size_t count)
 {
 	if (rows_shown(view, count) < count)
-		printf("(%zu more; --limit 0 shows all)\n", count - rows_shown(view, count));
+		printf("(%zu more; report --limit 0 shows all)\n", count - rows_shown(view, count));
 }
 
 void show_table(const struct view *view, const char *heading, bool by_total)
