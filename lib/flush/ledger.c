@@ -36,6 +36,8 @@ bool tkp_ledger_crowded(const struct tkp_ledger *ledger)
 
 void tkp_ledger_open(struct tkp_ledger *ledger, bool since_fork)
 {
+	struct tkp_account *caller;
+
 	tkp_tables_clear(&ledger->tables);
 	ledger->since_fork = since_fork;
 	if (since_fork)
@@ -63,6 +65,12 @@ void tkp_ledger_open(struct tkp_ledger *ledger, bool since_fork)
 		account->cpu_ns = cpu_ns;
 		account->exact_cpu_ns = cpu_ns;
 	}
+	/* The caller runs on while the flusher is still waking. */
+	caller = tkp_account_find(&ledger->accounts, tkp_gettid())
+			 ? NULL
+			 : tkp_account_open(&ledger->accounts, tkp_gettid());
+	if (caller)
+		tkp_thread_cpu_ns(0, &caller->cpu_ns);
 }
 
 struct tkp_entry *tkp_ledger_add_entry(struct tkp_ledger *ledger, const struct tkp_account *account,

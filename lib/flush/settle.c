@@ -23,12 +23,16 @@ static struct tkp_account *enrol(struct tkp_ledger *ledger, pid_t tid)
 	return tkp_account_open(&ledger->accounts, tid);
 }
 
+/* The flusher may come late, and a thread that is no older than that is likely new. */
 static void enrol_old_thread(void *context, pid_t tid)
 {
-	struct tkp_account *account = enrol(context, tid);
+	struct tkp_ledger *ledger = context;
+	struct tkp_account *account = enrol(ledger, tid);
+	uint64_t cpu_ns;
 
-	if (account)
-		tkp_thread_cpu_ns(tid, &account->cpu_ns);
+	if (account && tkp_thread_cpu_ns(tid, &cpu_ns) &&
+	    cpu_ns > tkp_now_ns() - ledger->schedule.origin_ns)
+		account->cpu_ns = cpu_ns;
 }
 
 static void enrol_new_thread(void *context, pid_t tid)

@@ -1,8 +1,10 @@
 """What ends up in stacks."""
 
+import os
+
 import pytest
 import tprof
-from support import BUILD, CXX_HOST, MS, built_with, no_tsan, unsanitized, SOURCE
+from support import BUILD, CXX_HOST, HOST, MS, built_with, no_tsan, unsanitized, SOURCE
 
 
 def test_time_goes_to_the_frame_and_the_labels_that_were_current(bench):
@@ -84,6 +86,11 @@ def test_time_outside_frames_is_shown_as_such(bench):
     assert cpu["[other threads]", "[no frame]"] == pytest.approx(120, abs=15)
     assert cpu["host", "[no frame]"] >= 115
     assert cpu["host", "framed"] == pytest.approx(30, abs=5)
+
+
+def test_cpu_time_from_before_the_flusher_woke_is_the_threads_own(bench):
+    bench.run("taskset", "-c", min(os.sched_getaffinity(0)), HOST, "deep", 2, ON=1, HZ=1000)
+    assert sum(t["cpu_ns"] for t in bench.info()["threads"] if t["tid"] == 0) < 2 * MS
 
 
 @built_with("SERVICE")

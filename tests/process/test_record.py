@@ -3,6 +3,7 @@
 import re
 import signal
 import sys
+from pathlib import Path
 
 import pytest
 import servers
@@ -69,13 +70,18 @@ def test_our_threads_stand_down_for_setpriv_and_unshare(bench):
 
 
 @needs("redis-server")
-def test_a_sleep_in_a_daemonized_redis_is_visible(bench):
+@pytest.mark.parametrize("perf", ["auto", "0"])
+def test_a_daemonized_redis_has_whole_stacks_its_cpu_time_and_its_sleep(bench, perf):
     port = servers.free_port()
-    bench.tool("record", "redis-server", *servers.redis_options(port), "--daemonize", "yes")
+    options = [*servers.redis_options(port), "--daemonize", "yes"]
+    bench.tool("record", "--perf", perf, "redis-server", *options)
     pid_file = bench.path / "redis.pid"
     try:
         servers.await_port(port)
+        servers.SERVERS[0].load(port, 1)
         bench.run("redis-cli", "-p", port, "debug", "sleep", "0.4")
+        pid = int(pid_file.read_text())
+        used_ns = int(Path(f"/proc/{pid}/schedstat").read_text().split()[0])
     finally:
         bench.run("redis-cli", "-p", port, "shutdown", "nosave")
     wait_until(lambda: not pid_file.exists(), "Redis to end")
@@ -85,4 +91,8 @@ def test_a_sleep_in_a_daemonized_redis_is_visible(bench):
         return sum(ms for s, ms in stacks.items() if re.match("_start;.*;debugCommand;.*sleep", s))
 
     assert wait_until(lambda: asleep_ms() > 350) and asleep_ms() < 700
+    info = bench.info()
+    (main,) = [thread for thread in info["threads"] if thread["tid"] == pid]
+    assert main["cpu_ns"] == pytest.approx(used_ns, rel=0.05)
+    assert info["losses"]["unwind"] < info["samples"] / 100
     assert any("bio_" in sample.thread for sample in tprof.samples(*bench.files()))

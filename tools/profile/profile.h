@@ -49,6 +49,7 @@ struct process {
 	uint32_t cpu_method;
 	uint64_t period_ns;
 	uint64_t median_interval_ns;
+	bool has_idle_threads;		/* that were left out */
 	ARRAY(struct mapping) mappings; /* the last that it had */
 	struct weight weight;
 };

@@ -133,6 +133,7 @@ static void leave_out_idle_threads(struct profile *profile)
 		struct thread *thread = &profile->threads.items[at];
 
 		if (is_left_out(thread)) {
+			profile->processes.items[thread->process].has_idle_threads = true;
 			profile->idle.threads++;
 			profile->idle.stack = thread->longest_stack;
 			weight_add(&profile->idle.weight, &thread->weight);

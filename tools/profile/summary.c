@@ -66,7 +66,7 @@ static void print_subject(FILE *out, const struct profile *profile)
 	for (size_t at = 0; at < profile->processes.count; at++) {
 		const struct process *process = &profile->processes.items[at];
 
-		if (!weight_has_time(&process->weight))
+		if (!weight_has_time(&process->weight) && !process->has_idle_threads)
 			continue;
 		processes++;
 		if ((*map_at(&seen, process->service))++ || seen.count > SERVICES_SHOWN + 1)

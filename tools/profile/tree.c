@@ -19,8 +19,10 @@ double share_variance(const struct weight *part, const struct weight *whole, enu
 
 double widest_margin(const struct weight *whole, enum clock clock)
 {
-	return whole->ns[clock] ? 1.96 * 50 * sqrt(whole->squares[clock]) / (double)whole->ns[clock]
-				: 0;
+	return whole->ns[clock]
+		       ? fmin(1.96 * 50 * sqrt(whole->squares[clock]) / (double)whole->ns[clock],
+			      50)
+		       : 0;
 }
 
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t key)
