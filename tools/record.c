@@ -1,5 +1,4 @@
 /* tickprof record: profiles a program that knows nothing of tickprof. */
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -14,6 +13,7 @@
 #include "settings/address.h"
 #include "settings/parse.h"
 #include "settings/settings.h"
+#include "sink/files.h"
 
 #define SETTINGS_MAX 32
 
@@ -70,21 +70,15 @@ static void export_settings(struct tkp_settings *settings)
 /* Children may change directory before they exec, so they are given an absolute path. */
 static void export_directory(const char *directory)
 {
-	char *path = format_text("%s/", directory);
-	char *absolute;
+	int fd = tkp_directory_open(directory);
+	char *absolute = fd >= 0 && access(directory, W_OK) == 0 ? realpath(directory, NULL) : NULL;
 
-	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-		*slash = '\0';
-		mkdir(path, 0700);
-		*slash = '/';
-	}
-	absolute = access(path, W_OK | X_OK) == 0 ? realpath(path, NULL) : NULL;
 	if (!absolute)
 		fail("cannot write in %s: %s; choose another directory with -o", directory,
-		     strerror(errno));
+		     strerror(fd < 0 ? -fd : errno));
 	setenv("TICKPROF_OUT", absolute, 1);
 	free(absolute);
-	free(path);
+	close(fd);
 }
 
 static void export_preload(void)

@@ -12,9 +12,30 @@
 #define CANDIDATES 32
 #define SECONDS_A_DAY 86400
 
+/* The directory may be a link of the user's or of root's making, but not a stranger's. */
+static int open_existing(const char *path)
+{
+	struct stat status = { 0 };
+	char name[PATH_MAX];
+	int fd;
+
+	/* A slash at the end would have the link followed. */
+	tkp_text_copy(name, sizeof name, path);
+	for (size_t length = strlen(name); length > 1 && name[length - 1] == '/'; length--)
+		name[length - 1] = '\0';
+	fd = tkp_open_at(AT_FDCWD, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+	if ((fd != -ENOTDIR && fd != -ELOOP) ||
+	    TKP_SYS(SYS_newfstatat, AT_FDCWD, name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+	    !S_ISLNK(status.st_mode))
+		return fd;
+	if (status.st_uid != 0 && status.st_uid != (uid_t)TKP_SYS(SYS_geteuid))
+		return -EPERM;
+	return tkp_open_at(AT_FDCWD, name, O_RDONLY | O_DIRECTORY);
+}
+
 int tkp_directory_open(const char *path)
 {
-	int fd = tkp_open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
+	int fd = open_existing(path);
 	char partial[PATH_MAX];
 	long error = 0;
 
@@ -33,7 +54,7 @@ int tkp_directory_open(const char *path)
 	}
 	if (error && error != -EEXIST)
 		return (int)error;
-	return tkp_open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
+	return open_existing(path);
 }
 
 static bool is_stem_character(char c)

@@ -41,6 +41,18 @@ def test_no_file_is_made_through_a_symbolic_link(bench):
     assert not (bench.path / "victim").exists() and "a" in bench.frames()
 
 
+@as_root
+def test_a_strangers_link_is_no_directory_of_ours(bench):
+    (bench.path / "target").mkdir()
+    bench.out.symlink_to("target")
+    os.lchown(bench.out, 65534, 65534)
+    assert "not permitted" in bench.host("simple", OUT=f"{bench.out}/", quiet=False)["stderr"]
+    assert not bench.files()
+    os.lchown(bench.out, 0, 0)
+    bench.host("simple")
+    assert bench.files()
+
+
 def test_a_live_file_is_never_pruned(bench):
     host = obedient(bench)
     assert order(host, "a") == 0

@@ -34,7 +34,7 @@ def test_signals_are_passed_on(bench, number):
 
 
 def test_mistakes_are_explained(bench):
-    assert "No such file" in bench.tool("record", "absent", status=127).stderr
+    assert "No such file" in bench.tool("record", "./absent", status=127).stderr
     assert "--hz takes a rate" in bench.tool("record", "--hz=0", "true", status=2).stderr
     assert "needs a command" in bench.tool("record", status=2).stderr
     assert "cannot write in" in bench.tool("record", "-o", "/dev/null/x", "true", status=1).stderr
