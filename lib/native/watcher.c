@@ -75,11 +75,14 @@ static void match_lanes(struct tkp_watcher *watcher)
 	for (uint32_t index = 0; index < tkp_lane_count(); index++) {
 		struct tkp_lane *lane = tkp_lane_at(index);
 		uint32_t number = lane ? *link_to(watcher, atomic_load(&lane->tid)) : 0;
+		struct tkp_watched *thread = number ? &watcher->threads[number - 1] : NULL;
 
-		if (number && watcher->threads[number - 1].lane != lane) {
-			watcher->threads[number - 1].lane = lane;
-			watcher->threads[number - 1].review_ns = 0;
-		}
+		if (!thread || thread->lane == lane)
+			continue;
+		thread->lane = lane;
+		thread->review_ns = 0;
+		/* It may have been seen blocked, without its frames, in the round before. */
+		thread->posture = TKP_POSTURE_UNKNOWN;
 	}
 }
 

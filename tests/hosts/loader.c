@@ -9,7 +9,7 @@ static char **paths;
 
 static void work(void)
 {
-	usleep(50000);
+	usleep(150000);
 }
 
 static void *run_plugins(void *failed)
