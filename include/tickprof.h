@@ -125,7 +125,7 @@ struct tickprof_opts {
 	uint32_t perf;		/* TICKPROF_PERF, an enum tickprof_switch */
 	uint32_t native;	/* TICKPROF_NATIVE, an enum tickprof_switch */
 	uint32_t signal;	/* TICKPROF_SIGNAL */
-	uint32_t reserved;	/* must be zero */
+	uint32_t control;	/* TICKPROF_CONTROL, an enum tickprof_switch */
 	uint64_t flush_ns;	/* TICKPROF_FLUSH */
 	uint64_t delay_ns;	/* TICKPROF_DELAY */
 	uint64_t rotate_ns;	/* TICKPROF_ROTATE_AGE */
@@ -155,10 +155,11 @@ TICKPROF_CALL_ int tickprof_start(const struct tickprof_opts *opts);
  * Return: 0; -ESRCH when not sampling; -ETIMEDOUT; -EDEADLK in a callback; the sink's error. */
 TICKPROF_CALL_ int tickprof_flush(void);
 
-/* Flush and stop. This also happens at exit. After -ETIMEDOUT the stuck callback is still running,
+/* Flush and stop, or leave standby: none of our threads remains, and tickprof ctl is shut out. This
+ * also happens at exit. After -ETIMEDOUT the stuck callback is still running,
  * but no other call follows it.
  * Context: any thread; waits up to 1 s; not async-signal-safe.
- * Return: 0; -EALREADY when not sampling; -ETIMEDOUT; -EDEADLK in a callback; the sink's error. */
+ * Return: 0; -EALREADY when off; -ETIMEDOUT; -EDEADLK in a callback; the sink's error. */
 TICKPROF_CALL_ int tickprof_stop(void);
 
 /* Stop, and later start again with the same settings, around a call that needs the process to have

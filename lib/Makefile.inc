@@ -32,6 +32,7 @@ lib_libbase_la_SOURCES = \
 lib_libbase_la_CFLAGS = $(LIBRARY_CFLAGS)
 
 lib_libtickprof_la_SOURCES = $(format_sources) \
+	lib/base/crew.c lib/base/crew.h \
 	lib/settings/address.c lib/settings/address.h \
 	lib/settings/parse.c lib/settings/parse.h \
 	lib/settings/settings.c lib/settings/settings.h \
@@ -77,6 +78,9 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/flush/tables.c lib/flush/tables.h \
 	lib/flush/weave.c \
 	lib/flush/writer.c lib/flush/writer.h \
+	lib/control/control.c lib/control/control.h \
+	lib/control/door.c lib/control/door.h \
+	lib/control/protocol.h \
 	lib/session/copies.c lib/session/copies.h \
 	lib/session/run.c lib/session/run.h \
 	lib/session/session.c

@@ -2,7 +2,7 @@ noinst_PROGRAMS += samples/hello
 samples_hello_LDADD = lib/libtickprof.la
 samples_hello_LDFLAGS = -no-install
 
-EXTRA_DIST += samples/demo samples/service/handlers.lua
+EXTRA_DIST += samples/demo samples/deploy samples/service/handlers.lua
 
 if HAVE_SERVICE
 noinst_PROGRAMS += samples/service/notes samples/service/notes-load

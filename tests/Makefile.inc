@@ -20,6 +20,7 @@ tests_hosts_host_SOURCES = \
 	tests/hosts/processes.c \
 	tests/hosts/resources.c \
 	tests/hosts/signals.c \
+	tests/hosts/standby.c \
 	tests/hosts/threads.c
 tests_hosts_host_LDADD = $(LDADD) -ldl -lm
 tests_hosts_host_LDFLAGS = -no-install -Wl,-z,now

@@ -4,11 +4,13 @@ tools_tickprof_SOURCES = lib/base/sys.c lib/settings/address.c lib/settings/pars
 	lib/settings/settings_table.c lib/sink/files.c \
 	tools/collect.c \
 	tools/commands.h \
+	tools/ctl.c \
 	tools/diff.c \
 	tools/export.c \
 	tools/flame.c \
 	tools/info.c \
 	tools/main.c \
+	tools/push.c \
 	tools/record.c \
 	tools/report.c \
 	tools/top.c \
@@ -23,10 +25,12 @@ tools_tickprof_SOURCES = lib/base/sys.c lib/settings/address.c lib/settings/pars
 	tools/common/terminal.c tools/common/terminal.h \
 	tools/common/text.c tools/common/text.h \
 	tools/common/units.c tools/common/units.h \
+	tools/ctl/call.c tools/ctl/call.h \
 	tools/export/folded.c \
 	tools/export/formats.h \
 	tools/export/jsonl.c \
 	tools/export/pprof.c \
+	tools/export/pprof_writer.c tools/export/pprof_writer.h \
 	tools/export/protobuf.h \
 	tools/export/speedscope.c \
 	tools/export/trace.c \
@@ -41,13 +45,20 @@ tools_tickprof_SOURCES = lib/base/sys.c lib/settings/address.c lib/settings/pars
 	tools/profile/summary.c tools/profile/summary.h \
 	tools/profile/tree.c tools/profile/tree.h \
 	tools/profile/when.c tools/profile/when.h \
+	tools/push/credentials.c tools/push/credentials.h \
+	tools/push/gather.c tools/push/gather.h \
+	tools/push/outbox.c tools/push/outbox.h \
+	tools/push/series.c tools/push/series.h \
+	tools/push/server.c tools/push/server.h \
+	tools/push/window.c tools/push/window.h \
 	tools/record/child.c tools/record/child.h \
 	tools/record/program.c tools/record/program.h \
 	tools/report/views.c tools/report/views.h \
 	tools/symbols/debug_info.c tools/symbols/debug_info.h \
 	tools/symbols/demangle.c tools/symbols/demangle.h
-tools_tickprof_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/tools $(DW_CFLAGS) -DLIBDIR='"$(libdir)"'
-tools_tickprof_LDADD = lib/libtickprof-reader.la $(DW_LIBS) $(DEMANGLE_LIBS) -lm
+tools_tickprof_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/tools $(DW_CFLAGS) $(CURL_CFLAGS) \
+	 -DLIBDIR='"$(libdir)"'
+tools_tickprof_LDADD = lib/libtickprof-reader.la $(DW_LIBS) $(CURL_LIBS) $(DEMANGLE_LIBS) -lm
 tools_tickprof_LDFLAGS = -static
 tools_tickprof_CPPFLAGS += -DPAGE_SOURCE='"$(srcdir)/tools/page"'
 tools_tickprof_LDADD += $(ZLIB_LIBS)

@@ -1,9 +1,10 @@
 /* tickprof record: profiles a program that knows nothing of tickprof. */
-#include <time.h>
 #include <unistd.h>
 
 #include <tickprof/reader.h>
 
+#include "base/counters.h"
+#include "base/sys.h"
 #include "commands.h"
 #include "common/fail.h"
 #include "common/text.h"
@@ -110,8 +111,7 @@ static int count_record(void *context, const struct tickprof_record *record)
 		tally->cpu_ns += record->sample->cpu_ns;
 	} else if (record->counters) {
 		map_at(&tally->processes, record->process->pid);
-		tally->dropped += record->counters->losses[TICKPROF_LOSS_BUFFER_FULL] +
-				  record->counters->losses[TICKPROF_LOSS_SINK];
+		tally->dropped += tkp_dropped_samples(record->counters->losses);
 	}
 	return 0;
 }
@@ -135,9 +135,8 @@ static void print_shell_word(const char *word)
 	fputc('\'', stderr);
 }
 
-static void summarise(const char *directory, struct timespec start, bool expected_samples)
+static void summarise(const char *directory, uint64_t start_ns, bool expected_samples)
 {
-	uint64_t start_ns = (uint64_t)start.tv_sec * TKP_SECOND + (uint64_t)start.tv_nsec;
 	struct tickprof_reader *reader;
 	struct tally tally = { 0 };
 
@@ -161,8 +160,9 @@ static void summarise(const char *directory, struct timespec start, bool expecte
 		notice("any daemon that it started is still recorded. To read the result:");
 		fputs("  tickprof report ", stderr);
 		if (tally.has_earlier)
-			fprintf(stderr, "--since @%lld.%03ld ", (long long)start.tv_sec,
-				start.tv_nsec / 1000000);
+			fprintf(stderr, "--since @%llu.%03u ",
+				(unsigned long long)(start_ns / TKP_SECOND),
+				(unsigned)(start_ns % TKP_SECOND / TKP_MS));
 		print_shell_word(directory);
 		fputc('\n', stderr);
 	}
@@ -173,7 +173,7 @@ static int run(const struct words *command)
 {
 	static struct tkp_settings settings;
 	const char *obstacle;
-	struct timespec start;
+	uint64_t start_ns;
 	bool started;
 	char **argv;
 	int status;
@@ -189,11 +189,11 @@ static int run(const struct words *command)
 		notice("%s %s. Running it as it is.", command->items[0], obstacle);
 	argv = memcpy(allocate(command->count + 1, sizeof *argv), command->items,
 		      command->count * sizeof *argv);
-	clock_gettime(CLOCK_REALTIME, &start);
+	start_ns = tkp_real_ns();
 	status = run_child(argv, &started);
 	free(argv);
 	if (started && !tkp_is_address(settings.out))
-		summarise(settings.out, start, !obstacle);
+		summarise(settings.out, start_ns, !obstacle);
 	return status;
 }
 

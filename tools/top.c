@@ -13,7 +13,6 @@
 #include "profile/filter.h"
 #include "profile/grouping.h"
 #include "report/views.h"
-#include "settings/parse.h"
 #include "symbols/debug_info.h"
 
 #define REFRESH_MS 1000
@@ -100,6 +99,7 @@ static void draw(const struct words *paths, enum clock clock, bool by_total)
 	free(heading);
 	tree_free(&named);
 	profile_free(&profile);
+	profile_forget_surplus_names();
 }
 
 static int run(const struct words *paths)
@@ -108,10 +108,8 @@ static int run(const struct words *paths)
 	struct pollfd keys = { STDIN_FILENO, POLLIN, 0 };
 	bool by_total = false;
 	char since[32];
-	uint64_t ns;
+	uint64_t ns = parse_duration("--window", window_word);
 
-	if (!tkp_parse_duration(window_word, &ns) || ns < TKP_MS)
-		fail_usage("--window takes a time such as 30s, not \"%s\"", window_word);
 	if (filter_options.since || filter_options.until || filter_options.at)
 		fail_usage("top shows the present; for another time use tickprof report");
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))

@@ -135,6 +135,11 @@ struct tickprof_record {
 	uint32_t type;	  /* an enum tickprof_record_type */
 	uint64_t time_ns; /* since the Unix epoch */
 	uint64_t monotonic_ns;
+	/* A stream is one process's chunks between two rotations, numbered from 0. Its ID is
+	 * random.
+	 */
+	uint64_t stream_id;
+	uint64_t chunk;
 	struct tickprof_process *process;
 	const struct tickprof_sample *sample; /* each is NULL in records of other types */
 	const struct tickprof_counters *counters;
@@ -148,7 +153,10 @@ struct tickprof_reader_opts {
 	/* Receives the cause of each failure, and a warning for each damaged part that is passed
 	 * over. Messages quote file names as they are. */
 	void (*log)(void *context, int is_error, const char *message);
-	void *log_context;
+	/* To pass over what an earlier reader has seen: the first chunk that is wanted of a stream.
+	 * It is asked once for each, while the reader opens. */
+	uint64_t (*first_chunk)(void *context, uint64_t stream_id);
+	void *context;
 };
 
 #define TICKPROF_READER_OPTS_INIT TICKPROF_SIZED_(tickprof_reader_opts)

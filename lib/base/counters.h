@@ -23,6 +23,12 @@ enum tkp_counter {
 _Static_assert(ATOMIC_LONG_LOCK_FREE == 2 && ATOMIC_INT_LOCK_FREE == 2,
 	       "atomics are used in signal handlers");
 
+/* The losses that are samples taken and then lost. */
+static inline uint64_t tkp_dropped_samples(const uint64_t losses[static TICKPROF_LOSS_SLOTS])
+{
+	return losses[TICKPROF_LOSS_BUFFER_FULL] + losses[TICKPROF_LOSS_SINK];
+}
+
 extern _Atomic uint64_t tkp_counters[TKP_COUNTERS];
 
 static inline void tkp_count(unsigned counter, uint64_t amount)

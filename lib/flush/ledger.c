@@ -1,6 +1,7 @@
 #include "flush/ledger.h"
 
 #include "base/counters.h"
+#include "base/crew.h"
 
 /* A thread's start-up before its first frame is no entry of its own unless it is this long. */
 #define PRELUDE_MIN_NS (200 * TKP_US)
@@ -42,6 +43,7 @@ void tkp_ledger_open(struct tkp_ledger *ledger, bool since_fork)
 	ledger->since_fork = since_fork;
 	if (since_fork)
 		return;
+	ledger->own_cpu_ns = tkp_crew_cpu_ns();
 	ledger->explained_cpu_ns = tkp_process_cpu_ns();
 	for (uint32_t index = 0; !ledger->native && index < tkp_lane_count(); index++) {
 		struct tkp_lane *lane = tkp_lane_at(index);
@@ -66,7 +68,7 @@ void tkp_ledger_open(struct tkp_ledger *ledger, bool since_fork)
 		account->exact_cpu_ns = cpu_ns;
 	}
 	/* The caller runs on while the flusher is still waking. */
-	caller = tkp_account_find(&ledger->accounts, tkp_gettid())
+	caller = tkp_crew_includes_caller() || tkp_account_find(&ledger->accounts, tkp_gettid())
 			 ? NULL
 			 : tkp_account_open(&ledger->accounts, tkp_gettid());
 	if (caller)

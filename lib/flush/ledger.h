@@ -12,7 +12,6 @@
 #include "flush/accounts.h"
 #include "flush/tables.h"
 
-#define TKP_OWN_THREADS 3
 /* Coarse parts keep the CPU times few in kind, and so files small. */
 #define TKP_PARTS_OF_HIT 8
 
@@ -36,7 +35,6 @@ struct tkp_ledger {
 	uint32_t count;
 	uint32_t capacity;
 
-	pid_t own_threads[TKP_OWN_THREADS];
 	bool native;
 	bool since_fork;
 	bool have_census;	   /* procfs lists the threads */

@@ -1,5 +1,6 @@
 /* The end of a window: reads every thread's CPU clock and divides the time among the entries. */
 #include "base/counters.h"
+#include "base/crew.h"
 #include "base/sort.h"
 #include "flush/ledger.h"
 
@@ -7,18 +8,9 @@
 #define PATIENCE_PERIODS 8
 #define CRUMB_NS (100 * TKP_US)
 
-static bool is_own(const struct tkp_ledger *ledger, pid_t tid)
-{
-	for (size_t at = 0; at < TKP_OWN_THREADS; at++) {
-		if (ledger->own_threads[at] == tid)
-			return true;
-	}
-	return false;
-}
-
 static struct tkp_account *enrol(struct tkp_ledger *ledger, pid_t tid)
 {
-	if (is_own(ledger, tid) || tkp_account_find(&ledger->accounts, tid))
+	if (tkp_crew_includes(tid) || tkp_account_find(&ledger->accounts, tid))
 		return NULL;
 	return tkp_account_open(&ledger->accounts, tid);
 }
@@ -49,16 +41,8 @@ void tkp_ledger_greet(struct tkp_ledger *ledger)
 
 static void read_own_clocks(struct tkp_ledger *ledger)
 {
-	uint64_t total_ns = 0;
-	uint64_t used_ns;
+	uint64_t used_ns = tkp_excess(tkp_crew_cpu_ns(), ledger->own_cpu_ns);
 
-	for (size_t at = 0; at < TKP_OWN_THREADS; at++) {
-		uint64_t cpu_ns = 0;
-
-		tkp_thread_cpu_ns(ledger->own_threads[at], &cpu_ns);
-		total_ns += cpu_ns;
-	}
-	used_ns = tkp_excess(total_ns, ledger->own_cpu_ns);
 	ledger->own_cpu_ns += used_ns;
 	ledger->explained_cpu_ns += used_ns;
 	tkp_count(TKP_PROFILER_CPU_NS, used_ns);

@@ -1,6 +1,7 @@
 #include "native/watcher.h"
 
 #include "base/counters.h"
+#include "base/crew.h"
 #include "capture/sample.h"
 #include "native/queue.h"
 #include "native/task_clock.h"
@@ -32,9 +33,7 @@ static void enrol(void *context, pid_t tid)
 	*link = watcher->first_free ? watcher->first_free : ++watcher->count;
 	thread = &watcher->threads[*link - 1];
 	watcher->first_free = watcher->first_free ? thread->next : 0;
-	*thread = (struct tkp_watched){ .tid = tid };
-	for (size_t at = 0; at < watcher->own_thread_count; at++)
-		thread->passive |= atomic_load(&watcher->own_threads[at]) == tid;
+	*thread = (struct tkp_watched){ .tid = tid, .passive = tkp_crew_includes(tid) };
 	watcher->live++;
 	watcher->lane_claims = 0;
 	if (watcher->live == TKP_WATCHED_MAX)

@@ -56,8 +56,6 @@ struct tkp_watcher {
 	/* Fixed before the timer starts. */
 	uint64_t period_ns;
 	int signal;
-	const _Atomic pid_t *own_threads;
-	size_t own_thread_count;
 
 	/* Shared with the flusher; sequentially consistent. The queue and the module lists in it
 	 * are complete up to `vouched`, and postures up to `vouched_ns`. */

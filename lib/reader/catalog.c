@@ -30,7 +30,7 @@ say(const struct tkp_catalog *catalog, bool is_error, const char *format, va_lis
 	if (!catalog->opts.log)
 		return;
 	vsnprintf(message, sizeof message, format, arguments);
-	catalog->opts.log(catalog->opts.log_context, is_error, message);
+	catalog->opts.log(catalog->opts.context, is_error, message);
 }
 
 void tkp_catalog_warn(struct tkp_catalog *catalog, const char *format, ...)

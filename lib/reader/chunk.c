@@ -70,7 +70,8 @@ static int take_in(struct tkp_stream *stream, const uint8_t *body, bool with_eve
 static int load_body(struct tkp_stream *stream, int fd)
 {
 	const struct tkp_chunk_header *header = &stream->header;
-	bool with_events = tkp_real_time(header, header->last_ns) >= stream->from_ns;
+	bool with_events = tkp_real_time(header, header->last_ns) >= stream->from_ns &&
+			   header->sequence >= stream->first_chunk;
 	size_t size = tkp_body_size(header);
 	uint8_t *body;
 	int error = 0;

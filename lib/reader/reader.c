@@ -11,6 +11,8 @@ struct plan {
 	size_t count;
 	uint64_t first_ns;
 	uint64_t last_ns;
+	uint64_t first_chunk;
+	bool has_wanted_chunk;
 };
 
 /* Records are ordered by time, then stream, then their place in it. */
@@ -90,11 +92,15 @@ static int make_plans(struct tickprof_reader *reader)
 		if (!plan || plan->extents->tables_id != extent->tables_id) {
 			plan = &reader->plans[reader->plan_count++];
 			*plan = (struct plan){ .extents = extent, .first_ns = extent->first_ns };
+			if (catalog->opts.first_chunk)
+				plan->first_chunk = catalog->opts.first_chunk(catalog->opts.context,
+									      extent->tables_id);
 			expected = 0;
 		}
 		check_continuity(catalog, extent, expected);
 		expected = tkp_max(expected, (uint64_t)extent->last_sequence + 1);
 		plan->count++;
+		plan->has_wanted_chunk = expected > plan->first_chunk;
 		plan->last_ns = tkp_max(plan->last_ns, extent->last_ns);
 		catalog->summary.last_ns = tkp_max(catalog->summary.last_ns, extent->last_ns);
 	}
@@ -177,8 +183,8 @@ static int advance_top(struct tickprof_reader *reader)
 
 static int open_plan(struct tickprof_reader *reader, const struct plan *plan)
 {
-	struct tkp_stream *stream =
-		tkp_stream_open(&reader->catalog, plan->extents, plan->count, reader->from_ns);
+	struct tkp_stream *stream = tkp_stream_open(&reader->catalog, plan->extents, plan->count,
+						    reader->from_ns, plan->first_chunk);
 	size_t hole;
 	int result;
 
@@ -208,7 +214,7 @@ static int peek(struct tickprof_reader *reader)
 		if (reader->heap_count > 0 && plan->first_ns > reader->heap[0]->record.time_ns)
 			break;
 		reader->next_plan++;
-		if (plan->last_ns >= reader->from_ns)
+		if (plan->has_wanted_chunk && plan->last_ns >= reader->from_ns)
 			result = open_plan(reader, plan);
 	}
 	return result < 0 ? result : reader->heap_count > 0;

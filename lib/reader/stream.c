@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 struct tkp_stream *tkp_stream_open(struct tkp_catalog *catalog, const struct tkp_extent *extents,
-				   size_t count, uint64_t from_ns)
+				   size_t count, uint64_t from_ns, uint64_t first_chunk)
 {
 	struct tkp_stream *stream = calloc(1, sizeof *stream);
 
@@ -13,9 +13,11 @@ struct tkp_stream *tkp_stream_open(struct tkp_catalog *catalog, const struct tkp
 	stream->tables_id = extents->tables_id;
 	stream->catalog = catalog;
 	stream->from_ns = from_ns;
+	stream->first_chunk = first_chunk;
 	stream->extent = extents;
 	stream->extents_end = extents + count;
 	stream->offset = extents->start;
+	stream->record.stream_id = extents->tables_id;
 	stream->record.time_ns = extents->first_ns;
 	stream->record.process = &stream->definitions.process;
 	tkp_definitions_init(&stream->definitions);
@@ -35,6 +37,7 @@ static void set_record(struct tkp_stream *stream, enum tickprof_record_type type
 	struct tickprof_record *record = &stream->record;
 
 	record->type = type;
+	record->chunk = stream->header.sequence;
 	record->monotonic_ns = tkp_min(monotonic_ns, stream->header.last_ns);
 	record->time_ns =
 		tkp_max(record->time_ns, tkp_real_time(&stream->header, record->monotonic_ns));

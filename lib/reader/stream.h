@@ -19,6 +19,7 @@ struct tkp_stream {
 
 	struct tkp_catalog *catalog;
 	uint64_t from_ns; /* earlier records are passed over */
+	uint64_t first_chunk;
 	const struct tkp_extent *extent;
 	const struct tkp_extent *extents_end;
 	uint64_t offset; /* of the next chunk */
@@ -41,7 +42,7 @@ struct tkp_stream {
 
 /* NULL without memory. */
 struct tkp_stream *tkp_stream_open(struct tkp_catalog *catalog, const struct tkp_extent *extents,
-				   size_t count, uint64_t from_ns);
+				   size_t count, uint64_t from_ns, uint64_t first_chunk);
 /* Returns 1 with a new current record, 0 at the end, or -errno. */
 int tkp_stream_advance(struct tkp_stream *stream);
 void tkp_stream_close(struct tkp_stream *stream);

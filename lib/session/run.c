@@ -1,11 +1,7 @@
 #include "session/run.h"
 
-#include <pthread.h>
-#include <signal.h>
-#include <stdlib.h>
-#include <sys/prctl.h>
-
 #include "base/courier.h"
+#include "base/crew.h"
 #include "base/log.h"
 #include "capture/thread.h"
 #include "flush/flusher.h"
@@ -14,15 +10,7 @@
 #include "timer/probe.h"
 #include "timer/timer.h"
 
-#define STACK_MIN (512 * TKP_KIB)
-#define LAST_THREAD_POLL_NS (20 * TKP_MS)
-#define DEPARTURE_POLL_NS (20 * TKP_US)
-
-enum role {
-	COURIER,
-	TIMER,
-	FLUSHER,
-};
+#define RUN_THREADS (TKP_FLUSHER + 1)
 
 enum phase {
 	ABSENT,
@@ -36,7 +24,7 @@ struct run {
 	const struct tkp_settings *settings;
 	struct tkp_timer timer;
 	struct tkp_flusher flusher;
-	pthread_t threads[TKP_OWN_THREADS];
+	pthread_t threads[RUN_THREADS];
 	size_t thread_count;
 };
 
@@ -46,15 +34,11 @@ static struct {
 	struct tkp_arena arena; /* starts with the struct run; fixed while it exists */
 	struct tkp_bell news;
 	_Atomic enum phase phase;
-	_Atomic pid_t tids[TKP_OWN_THREADS]; /* each stored by its thread */
-	_Atomic uint64_t flushes_asked;	     /* by any thread */
-	_Atomic uint64_t flushes_done;	     /* by the flusher, after `result` */
+	_Atomic uint64_t flushes_asked; /* by any thread */
+	_Atomic uint64_t flushes_done;	/* by the flusher, after `result` */
 	atomic_int result;
 	atomic_bool abandoned;
-	atomic_bool main_has_left;
 } shared;
-
-static __thread bool on_own_thread __attribute__((tls_model("initial-exec")));
 
 bool tkp_run_exists(void)
 {
@@ -64,11 +48,6 @@ bool tkp_run_exists(void)
 bool tkp_run_is_live(void)
 {
 	return atomic_load(&shared.phase) == LIVE;
-}
-
-bool tkp_run_owns_caller(void)
-{
-	return on_own_thread;
 }
 
 static void set_phase(enum phase phase)
@@ -100,60 +79,30 @@ static bool phase_is_not(uint64_t phase)
 	return !phase_is(phase);
 }
 
-static bool has_started(uint64_t role)
-{
-	return atomic_load(&shared.tids[role]) != 0;
-}
-
 static bool has_flushed(uint64_t request)
 {
 	return atomic_load(&shared.flushes_done) >= request || !tkp_run_exists();
 }
 
 /* Returns false if the run was called off. */
-static bool take_role(enum role role, const char *name)
+static bool take_role(enum tkp_role role)
 {
-	on_own_thread = true;
 	tkp_thread_ignore();
-	TKP_SYS(SYS_prctl, PR_SET_NAME, name);
-	if (role != COURIER) {
+	if (role != TKP_COURIER) {
 		tkp_leave_host_descriptors();
 		tkp_tasks_hold();
 	}
-	atomic_store(&shared.tids[role], tkp_gettid());
-	tkp_bell_ring(&shared.news);
 	await(phase_is_not, ASSEMBLING, TKP_NEVER);
-	if (phase_is(ABORTING))
-		return false;
-	for (enum role other = 0; other < TKP_OWN_THREADS; other++)
-		await(has_started, other, TKP_NEVER);
-	return true;
+	tkp_crew_await_arrivals();
+	return !phase_is(ABORTING);
 }
 
-static void *timer_main(void *argument)
+static void timer_main(void *argument)
 {
 	struct run *run = argument;
 
-	if (take_role(TIMER, "tickprof-timer"))
+	if (take_role(TKP_TIMER))
 		tkp_timer_run(&run->timer);
-	return NULL;
-}
-
-/* A process whose main thread has left ends with its last thread, and ours must not count. */
-static bool host_is_gone(void)
-{
-	char stat[1024];
-	const char *threads = NULL;
-
-	if (tkp_task_read(tkp_getpid(), "stat", stat, sizeof stat) > 0)
-		threads = tkp_stat_field(stat, 20);
-	if (threads)
-		return *tkp_stat_field(stat, 3) == 'Z' &&
-		       strtol(threads, NULL, 10) == 1 + TKP_OWN_THREADS;
-	if (!atomic_load(&shared.main_has_left))
-		return false;
-	tkp_log("sampling stops: the main thread has left, and without /proc the process would never end");
-	return true;
 }
 
 static void assist_timer(const struct run *run)
@@ -178,11 +127,11 @@ static void serve_flushes(struct run *run)
 		unsigned read = tkp_bell_read(&tkp_flusher_bell);
 		uint64_t asked = atomic_load(&shared.flushes_asked);
 		bool is_asked = asked > atomic_load(&shared.flushes_done);
-		bool watching = atomic_load(&shared.main_has_left);
+		bool watching = tkp_main_thread_has_left();
 		uint64_t now_ns = tkp_now_ns();
 		uint64_t wake_ns;
 
-		if (!phase_is(LIVE) || ((watching || now_ns >= due_ns) && host_is_gone()))
+		if (!phase_is(LIVE) || ((watching || now_ns >= due_ns) && tkp_host_is_gone()))
 			return;
 		assist_timer(run);
 		if (now_ns >= due_ns || is_asked) {
@@ -197,20 +146,19 @@ static void serve_flushes(struct run *run)
 		}
 		wake_ns = tkp_min(due_ns, sink->tend ? sink->tend(sink) : TKP_NEVER);
 		tkp_bell_wait(&tkp_flusher_bell, read,
-			      watching ? tkp_min(wake_ns, now_ns + LAST_THREAD_POLL_NS) : wake_ns);
+			      watching ? tkp_min(wake_ns, now_ns + TKP_LAST_THREAD_POLL_NS)
+				       : wake_ns);
 	}
 }
 
-static void *flusher_main(void *argument)
+static void flusher_main(void *argument)
 {
 	struct run *run = argument;
 	struct tkp_flusher *flusher = &run->flusher;
 	int error;
 
-	if (!take_role(FLUSHER, "tickprof-flush"))
-		return NULL;
-	for (enum role role = 0; role < TKP_OWN_THREADS; role++)
-		flusher->ledger.own_threads[role] = atomic_load(&shared.tids[role]);
+	if (!take_role(TKP_FLUSHER))
+		return;
 	tkp_ledger_greet(&flusher->ledger);
 	serve_flushes(run);
 	atomic_store(&shared.result, tkp_flusher_flush(flusher, TKP_FLUSH_LAST));
@@ -223,7 +171,6 @@ static void *flusher_main(void *argument)
 	if (error)
 		atomic_store(&shared.result, error);
 	tkp_courier_dismiss();
-	return NULL;
 }
 
 static void free_run(void)
@@ -233,44 +180,31 @@ static void free_run(void)
 	set_phase(ABSENT);
 }
 
-static void *courier_main(void *argument)
+static void courier_main(void *argument)
 {
 	struct run *run = argument;
 
-	if (take_role(COURIER, "tickprof"))
+	if (take_role(TKP_COURIER))
 		tkp_courier_serve();
 	tkp_timer_stop(&run->timer);
-	for (size_t role = TIMER; role < run->thread_count; role++)
+	for (size_t role = TKP_TIMER; role < run->thread_count; role++)
 		pthread_join(run->threads[role], NULL);
 	free_run();
-	return NULL;
 }
 
-/* Our threads block every signal from birth, so each one reaches a thread of the host. */
 static int make_threads(struct run *run)
 {
-	static void *(*const mains[])(void *) = { courier_main, timer_main, flusher_main };
-	pthread_attr_t attributes;
-	size_t stack_size = 0;
-	sigset_t host_mask;
-	sigset_t all;
+	static void (*const mains[RUN_THREADS])(void *) = { courier_main, timer_main,
+							    flusher_main };
 	int error = 0;
 
-	pthread_attr_init(&attributes);
-	pthread_attr_getstacksize(&attributes, &stack_size);
-	pthread_attr_setstacksize(&attributes, tkp_max(stack_size, STACK_MIN));
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &host_mask);
-	while (!error && run->thread_count < TKP_OWN_THREADS) {
-		error = pthread_create(&run->threads[run->thread_count], &attributes,
-				       mains[run->thread_count], run);
+	for (enum tkp_role role = 0; !error && role < RUN_THREADS; role++) {
+		error = tkp_crew_hire(role, mains[role], run, &run->threads[role]);
 		run->thread_count += !error;
 	}
-	pthread_sigmask(SIG_SETMASK, &host_mask, NULL);
-	pthread_attr_destroy(&attributes);
 	if (run->thread_count > 0)
-		pthread_detach(run->threads[COURIER]);
-	return -error;
+		pthread_detach(run->threads[TKP_COURIER]);
+	return error;
 }
 
 static void lay_out_native(struct run *run, struct tkp_native *native)
@@ -280,8 +214,6 @@ static void lay_out_native(struct run *run, struct tkp_native *native)
 	native->max_depth = opts->max_depth;
 	native->watcher.period_ns = TKP_SECOND / opts->hz;
 	native->watcher.signal = (int)opts->signal;
-	native->watcher.own_threads = shared.tids;
-	native->watcher.own_thread_count = TKP_OWN_THREADS;
 	run->timer.watcher = &native->watcher;
 	run->flusher.native = native;
 	run->flusher.ledger.native = true;
@@ -318,26 +250,10 @@ static struct run *lay_out(const struct tkp_settings *settings)
 	return run;
 }
 
-/* Joining a thread comes a moment before the kernel lets it go, and unshare() can tell. */
-static void await_departure(uint64_t deadline_ns)
-{
-	struct tkp_bell silent = { 0 };
-	uint64_t cpu_ns;
-
-	for (enum role role = 0; role < TKP_OWN_THREADS; role++) {
-		pid_t tid = atomic_load(&shared.tids[role]);
-
-		while (tid && tkp_thread_cpu_ns(tid, &cpu_ns) && tkp_now_ns() < deadline_ns)
-			tkp_bell_wait(&silent, 0, tkp_now_ns() + DEPARTURE_POLL_NS);
-	}
-}
-
 static void reset_shared(void)
 {
 	tkp_courier_reset();
 	tkp_probes_reset();
-	for (enum role role = 0; role < TKP_OWN_THREADS; role++)
-		atomic_store(&shared.tids[role], 0);
 	atomic_store(&shared.abandoned, false);
 	tkp_counter_set(TKP_MEDIAN_INTERVAL_NS, 0);
 }
@@ -399,25 +315,19 @@ int tkp_run_end(uint64_t deadline_ns)
 		tkp_log_disown();
 		return -ETIMEDOUT;
 	}
-	await_departure(deadline_ns);
+	for (enum tkp_role role = 0; role < RUN_THREADS; role++)
+		tkp_crew_await_departure(role, deadline_ns);
 	return atomic_load(&shared.result);
-}
-
-void tkp_run_watch_for_last_thread(void)
-{
-	atomic_store(&shared.main_has_left, true);
-	tkp_bell_ring(&tkp_flusher_bell);
 }
 
 void tkp_run_after_fork(void)
 {
 	/* In the other phases the memory may be half gone; a callback that forks may still use it.
 	 */
-	if (phase_is(LIVE) && !on_own_thread)
+	if (phase_is(LIVE) && !tkp_crew_includes_caller())
 		tkp_unmap(shared.arena.base, shared.arena.size);
 	shared.arena.base = NULL;
 	atomic_store(&shared.phase, ABSENT);
-	atomic_store(&shared.main_has_left, false);
 	tkp_sampling_stop();
 	tkp_queue_after_fork();
 }

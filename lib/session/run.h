@@ -16,10 +16,7 @@ int tkp_run_end(uint64_t deadline_ns);
 /* A run exists from its beginning until its threads are done, and is live until asked to end. */
 bool tkp_run_exists(void);
 bool tkp_run_is_live(void);
-bool tkp_run_owns_caller(void);
 
-/* The main thread has left through pthread_exit, so ours may soon be all that is left. */
-void tkp_run_watch_for_last_thread(void);
 void tkp_run_after_fork(void);
 
 #endif

@@ -4,10 +4,12 @@
 
 #include "base/counters.h"
 #include "base/courier.h"
+#include "base/crew.h"
 #include "base/fork_guard.h"
 #include "base/log.h"
 #include "capture/sample.h"
 #include "capture/thread.h"
+#include "control/control.h"
 #include "native/handler.h"
 #include "session/copies.h"
 #include "session/run.h"
@@ -21,7 +23,7 @@ enum state {
 	OFF,
 	DELAYED, /* started, but without threads until TICKPROF_DELAY is over */
 	FORKED,	 /* the same, for FORK_GRACE_NS */
-	ON,
+	ON,	 /* with a run, unless on standby */
 };
 
 /* The session lock is a word, because a forked child must be able to reset it, and every wait for
@@ -31,12 +33,14 @@ static struct {
 	struct tkp_bell unlocked;
 	/* Stored under the lock. */
 	_Atomic enum state state;
-	_Atomic pid_t pid; /* tells a child made by vfork or clone from the process itself */
+	_Atomic pid_t pid;   /* tells a child made by vfork or clone from the process itself */
+	atomic_bool standby; /* no sampling until tickprof ctl asks for it */
 	struct tkp_settings settings;
 	bool suspended;
 	uint64_t resume_ns;
 	pthread_key_t main_key;
 	bool have_main_key;
+	bool main_is_watched;
 } session;
 
 struct guard {
@@ -76,6 +80,7 @@ static enum state current_state(void)
 
 static void switch_off(void)
 {
+	tkp_control_close(tkp_now_ns() + PATIENCE_NS);
 	tkp_threads_undefer();
 	tkp_sampling_stop();
 	atomic_store(&session.state, OFF);
@@ -84,10 +89,71 @@ static void switch_off(void)
 		tkp_copy_release();
 }
 
-static int begin_run(void)
+static int end_for_standby(void)
 {
-	int error = tkp_run_begin(&session.settings, atomic_load(&session.state) == FORKED);
+	int result;
 
+	if (atomic_exchange(&session.standby, true))
+		return -EALREADY;
+	result = tkp_run_end(tkp_now_ns() + PATIENCE_NS);
+	tkp_sampling_stop();
+	return result;
+}
+
+static int begin_from_standby(uint32_t hz)
+{
+	struct tkp_settings *settings = &session.settings;
+	int error;
+
+	if (hz > tkp_setting_named("hz")->max)
+		return -EINVAL;
+	if (!atomic_load(&session.standby) && (!hz || hz == settings->opts.hz))
+		return -EALREADY;
+	end_for_standby();
+	if (tkp_run_exists())
+		return -EBUSY;
+	if (hz)
+		settings->opts.hz = hz;
+	error = tkp_run_begin(settings, false);
+	atomic_store(&session.standby, error != 0);
+	return error;
+}
+
+static void obey(const struct tkp_order *order, struct tkp_answer *answer)
+{
+	const struct tkp_settings *settings = &session.settings;
+	LOCK_UNTIL_RETURN(guard, 0);
+
+	if (!guard.held || current_state() != ON) {
+		answer->result = -EAGAIN;
+		return;
+	}
+	if (order->verb == TKP_VERB_START)
+		answer->result = begin_from_standby(order->hz);
+	else if (order->verb == TKP_VERB_STOP)
+		answer->result = end_for_standby();
+	else if (order->verb == TKP_VERB_FLUSH)
+		answer->result =
+			tkp_run_is_live() ? tkp_run_flush(tkp_now_ns() + PATIENCE_NS) : -ESRCH;
+	else if (order->verb != TKP_VERB_STATUS)
+		answer->result = -EOPNOTSUPP;
+	answer->hz = settings->opts.hz;
+	answer->native = settings->opts.native == TICKPROF_ON;
+	answer->has_callback = settings->opts.sink != NULL;
+	tkp_text_copy(answer->service, sizeof answer->service, settings->service);
+	tkp_text_copy(answer->out, sizeof answer->out, settings->out);
+	answer->stats.size = sizeof answer->stats;
+	tickprof_stats_get(&answer->stats);
+}
+
+static int make_threads(void)
+{
+	int error = 0;
+
+	if (session.settings.opts.control == TICKPROF_ON)
+		tkp_control_open(obey, session.main_is_watched);
+	if (!atomic_load(&session.standby))
+		error = tkp_run_begin(&session.settings, atomic_load(&session.state) == FORKED);
 	if (error) {
 		tkp_log("cannot start sampling: %s", tkp_error_text(error));
 		switch_off();
@@ -113,7 +179,7 @@ static void resume(void)
 	if (!is_waiting())
 		return;
 	if (guard.held)
-		begin_run();
+		make_threads();
 	else
 		tkp_threads_retry(tkp_now_ns() + TKP_MS);
 }
@@ -130,7 +196,9 @@ static void main_thread_left(void *unused)
 	TKP_KEEP_ERRNO();
 
 	(void)unused;
-	tkp_run_watch_for_last_thread();
+	tkp_main_thread_left();
+	tkp_bell_ring(&tkp_flusher_bell);
+	tkp_control_nudge();
 }
 
 static void watch_main_thread(void)
@@ -141,7 +209,7 @@ static void watch_main_thread(void)
 		session.have_main_key =
 			pthread_key_create(&session.main_key, main_thread_left) == 0;
 	if (session.have_main_key)
-		pthread_setspecific(session.main_key, &session);
+		session.main_is_watched = pthread_setspecific(session.main_key, &session) == 0;
 }
 
 static void prepare_native_mode(struct tickprof_opts *opts)
@@ -156,14 +224,16 @@ static void prepare_native_mode(struct tickprof_opts *opts)
 	opts->native = TICKPROF_OFF;
 }
 
-static int start(const struct tickprof_opts *opts)
+static int start(const struct tickprof_opts *opts, bool standby)
 {
+	bool was_on_standby = current_state() != OFF && atomic_load(&session.standby);
 	int error;
 
-	if (is_waiting() || (current_state() == ON && tkp_run_exists()))
+	if (!was_on_standby && (is_waiting() || (current_state() == ON && tkp_run_exists())))
 		return -EALREADY;
 	if (tkp_run_exists())
 		return -EBUSY;
+	tkp_control_close(tkp_now_ns() + PATIENCE_NS);
 	tkp_log_route(opts->log, opts->log_context);
 	if (!tkp_copy_claim()) {
 		tkp_log("another copy of the library is sampling this process; this one stays off");
@@ -177,11 +247,14 @@ static int start(const struct tickprof_opts *opts)
 		switch_off();
 		return error;
 	}
+	atomic_store(&session.standby, standby);
+	if ((standby || was_on_standby) && opts->control == TICKPROF_DEFAULT)
+		session.settings.opts.control = TICKPROF_ON;
 	if (session.settings.opts.native == TICKPROF_ON)
 		prepare_native_mode(&session.settings.opts);
 	watch_main_thread();
 	if (!session.settings.opts.delay_ns)
-		return begin_run();
+		return make_threads();
 	defer(DELAYED, session.settings.opts.delay_ns);
 	return 0;
 }
@@ -192,12 +265,12 @@ int tickprof_start(const struct tickprof_opts *given)
 	struct tickprof_opts opts = { 0 };
 	int error = given ? tkp_import_sized(&opts, sizeof opts, given) : 0;
 
-	if (error || opts.reserved)
-		return error ? error : -E2BIG;
-	if (tkp_run_owns_caller())
+	if (error)
+		return error;
+	if (tkp_crew_includes_caller())
 		return -EALREADY;
 	LOCK_UNTIL_RETURN(guard, tkp_now_ns() + 2 * PATIENCE_NS);
-	return guard.held ? start(&opts) : -EBUSY;
+	return guard.held ? start(&opts, false) : -EBUSY;
 }
 
 int tickprof_flush(void)
@@ -205,13 +278,15 @@ int tickprof_flush(void)
 	TKP_KEEP_ERRNO();
 	uint64_t deadline_ns = tkp_now_ns() + PATIENCE_NS;
 
-	if (tkp_run_owns_caller())
+	if (tkp_crew_includes_caller())
 		return -EDEADLK;
+	if (atomic_load(&session.standby))
+		return -ESRCH;
 	if (current_state() == FORKED) {
 		LOCK_UNTIL_RETURN(guard, deadline_ns);
 
 		if (guard.held && current_state() == FORKED)
-			begin_run();
+			make_threads();
 	}
 	if (current_state() == DELAYED)
 		return 0;
@@ -223,7 +298,8 @@ static bool child_has_samples(void)
 {
 	struct tkp_schedule schedule = tkp_sampling_schedule();
 
-	return tkp_lane_count() > 0 && tkp_ticks_due(&schedule, tkp_now_ns()) > 0;
+	return !atomic_load(&session.standby) && tkp_lane_count() > 0 &&
+	       tkp_ticks_due(&schedule, tkp_now_ns()) > 0;
 }
 
 static int stop(bool suspend)
@@ -234,7 +310,7 @@ static int stop(bool suspend)
 
 	if (current_state() == OFF)
 		return -EALREADY;
-	if (tkp_run_owns_caller())
+	if (tkp_crew_includes_caller())
 		return -EDEADLK;
 	LOCK_UNTIL_RETURN(guard, deadline_ns);
 	if (!guard.held)
@@ -242,8 +318,8 @@ static int stop(bool suspend)
 	if (current_state() == OFF)
 		return -EALREADY;
 	if (current_state() == FORKED && child_has_samples())
-		begin_run();
-	if (current_state() == ON)
+		make_threads();
+	if (current_state() == ON && !atomic_load(&session.standby))
 		result = tkp_run_end(deadline_ns);
 	session.suspended = suspend;
 	switch_off();
@@ -272,14 +348,15 @@ int tickprof_resume(void)
 		return -EBUSY;
 	}
 	session.suspended = false;
-	return begin_run();
+	return make_threads();
 }
 
 int tickprof_stats_get(struct tickprof_stats *stats)
 {
 	TKP_KEEP_ERRNO();
 	struct tickprof_stats now = {
-		.running = is_waiting() || (current_state() == ON && tkp_run_is_live()),
+		.running = is_waiting() ? !atomic_load(&session.standby)
+					: current_state() == ON && tkp_run_is_live(),
 		.samples = tkp_counter(TKP_SAMPLES),
 		.ticks = tkp_counter(TKP_TICKS),
 		.late_ticks = tkp_counter(TKP_LATE_TICKS),
@@ -293,8 +370,7 @@ int tickprof_stats_get(struct tickprof_stats *stats)
 		return -EINVAL;
 	for (unsigned cause = 0; cause < TICKPROF_LOSS_SLOTS; cause++)
 		now.losses[cause] = tkp_counter(cause);
-	now.dropped_samples =
-		now.losses[TICKPROF_LOSS_BUFFER_FULL] + now.losses[TICKPROF_LOSS_SINK];
+	now.dropped_samples = tkp_dropped_samples(now.losses);
 	now.size = stats->size;
 	memset(stats, 0, now.size);
 	memcpy(stats, &now, tkp_min(now.size, sizeof now));
@@ -307,15 +383,18 @@ static void after_fork_in_child(void)
 	uint64_t now_ns = tkp_now_ns();
 	enum state state = atomic_load(&session.state);
 	bool follow = state != OFF && session.settings.opts.children == TICKPROF_ON &&
-		      !tkp_run_owns_caller();
+		      !tkp_crew_includes_caller();
 
 	tkp_fork_guard_child();
 	atomic_store(&session.locked, false);
 	atomic_store(&session.pid, tkp_getpid());
 	for (unsigned counter = 0; counter < TKP_COUNTERS; counter++)
 		tkp_counter_set(counter, 0);
+	session.main_is_watched = false;
+	tkp_crew_after_fork();
+	tkp_control_after_fork();
 	tkp_run_after_fork();
-	if (follow && state != DELAYED)
+	if (follow && state != DELAYED && !atomic_load(&session.standby))
 		tkp_run_start_sampling(&session.settings);
 	tkp_threads_after_fork();
 	if (!follow) {
@@ -329,7 +408,19 @@ static void after_fork_in_child(void)
 		defer(FORKED, FORK_GRACE_NS);
 	/* No push will come to wake a program that has no frames. */
 	if (state != DELAYED && session.settings.opts.native == TICKPROF_ON)
-		begin_run();
+		make_threads();
+}
+
+static void autostart(void)
+{
+	enum tkp_autostart wish = tkp_settings_autostart();
+
+	if (wish != TKP_STAY_OFF && !tkp_program_has_idle_copy()) {
+		LOCK_UNTIL_RETURN(guard, tkp_now_ns() + PATIENCE_NS);
+
+		if (guard.held)
+			start(&(struct tickprof_opts){ 0 }, wish == TKP_STAND_BY);
+	}
 }
 
 /* The earliest priority open to us, so that a statically linked host's own constructors and
@@ -343,10 +434,8 @@ __attribute__((constructor(101))) static void load(void)
 	/* A forked child may make threads, so the allocator's own handler must be ahead of ours. */
 	first_allocation = malloc(1);
 	free(first_allocation);
-	if (pthread_atfork(tkp_fork_guard_prepare, tkp_fork_guard_parent, after_fork_in_child) ==
-		    0 &&
-	    tkp_settings_autostart() && !tkp_program_has_idle_copy())
-		tickprof_start(NULL);
+	if (pthread_atfork(tkp_fork_guard_prepare, tkp_fork_guard_parent, after_fork_in_child) == 0)
+		autostart();
 }
 
 __attribute__((destructor(101))) static void unload(void)

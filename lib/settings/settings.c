@@ -83,15 +83,19 @@ int tkp_settings_load(const struct tickprof_opts *opts, struct tkp_settings *set
 	return anchor_output(&tkp_setting_table[0], settings);
 }
 
-bool tkp_settings_autostart(void)
+enum tkp_autostart tkp_settings_autostart(void)
 {
 	const char *text = variable_value("TICKPROF");
+	char word[16];
 	uint64_t value;
 
 	if (!text)
-		return false;
+		return TKP_STAY_OFF;
+	if (tkp_trim(text, word, sizeof word) && strcasecmp(word, "standby") == 0)
+		return TKP_STAND_BY;
 	if (tkp_parse_switch(text, &value) && value != TICKPROF_AUTO)
-		return value == TICKPROF_ON;
-	tkp_log("TICKPROF=\"%.80s\" is not valid: it takes " TKP_ON_OR_OFF "; staying off", text);
-	return false;
+		return value == TICKPROF_ON ? TKP_SAMPLE : TKP_STAY_OFF;
+	tkp_log("TICKPROF=\"%.80s\" is not valid: it takes standby, " TKP_ON_OR_OFF "; staying off",
+		text);
+	return TKP_STAY_OFF;
 }

@@ -45,6 +45,8 @@ struct tkp_setting {
 
 /* Starts with TICKPROF_OUT, and ends with a NULL variable. */
 extern const struct tkp_setting tkp_setting_table[];
+/* By its flag, which must be in the table. */
+const struct tkp_setting *tkp_setting_named(const char *flag);
 
 #define TKP_ON_OR_OFF "1 or 0 (on, off, true, false, yes, no)"
 
@@ -61,7 +63,13 @@ bool tkp_setting_apply(const struct tkp_setting *setting, const char *text,
  * option is logged and gives -EINVAL. */
 int tkp_settings_load(const struct tickprof_opts *opts, struct tkp_settings *settings);
 
-/* Whether TICKPROF asks for sampling from the moment the library loads. */
-bool tkp_settings_autostart(void);
+enum tkp_autostart {
+	TKP_STAY_OFF,
+	TKP_SAMPLE,
+	TKP_STAND_BY,
+};
+
+/* What TICKPROF asks for, from the moment the library loads. */
+enum tkp_autostart tkp_settings_autostart(void);
 
 #endif

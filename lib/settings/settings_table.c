@@ -30,6 +30,8 @@ const struct tkp_setting tkp_setting_table[] = {
 	  NUMBER(TKP_SETTING_SWITCH_OR_AUTO, perf, TICKPROF_OFF, TICKPROF_AUTO) },
 	{ "TICKPROF_CHILDREN", "children", "whether to profile forked children", TKP_ON_OR_OFF, "1",
 	  NUMBER(TKP_SETTING_SWITCH, children, TICKPROF_OFF, TICKPROF_ON) },
+	{ "TICKPROF_CONTROL", "control", "whether to take orders from tickprof ctl", TKP_ON_OR_OFF,
+	  "0", NUMBER(TKP_SETTING_SWITCH, control, TICKPROF_OFF, TICKPROF_ON) },
 	{ "TICKPROF_DELAY", "delay", "time to stay without threads before sampling starts",
 	  "a time from 0 to 1h", "0", NUMBER(TKP_SETTING_DURATION, delay_ns, 0, HOUR) },
 	{ "TICKPROF_SERVICE", "service", "the service's name, by default the program's",
@@ -49,6 +51,15 @@ const struct tkp_setting tkp_setting_table[] = {
 	  NUMBER(TKP_SETTING_SIZE, memory_bytes, 4 * TKP_MIB, TKP_GIB) },
 	{ 0 },
 };
+
+const struct tkp_setting *tkp_setting_named(const char *flag)
+{
+	const struct tkp_setting *setting = tkp_setting_table;
+
+	while (strcmp(setting->flag, flag) != 0)
+		setting++;
+	return setting;
+}
 
 /* Fields are 4 or 8 bytes, and the machine is little-endian. */
 bool tkp_setting_store_number(const struct tkp_setting *setting, uint64_t value,

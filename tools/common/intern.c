@@ -55,3 +55,8 @@ const char *string_text(string_id id)
 {
 	return id ? interned(&strings, id) : "";
 }
+
+void strings_forget(void)
+{
+	interner_free(&strings);
+}

@@ -30,5 +30,6 @@ typedef uint32_t string_id;
 string_id string_from(const char *text);
 const char *string_text(string_id id);
 size_t string_count(void);
+void strings_forget(void);
 
 #endif

@@ -165,6 +165,15 @@ uint64_t parse_count(const char *flag, const char *text)
 	return count;
 }
 
+uint64_t parse_duration(const char *flag, const char *text)
+{
+	uint64_t ns;
+
+	if (!tkp_parse_duration(text, &ns) || ns < TKP_MS)
+		fail_usage("%s takes a time such as 30s, not \"%s\"", flag, text);
+	return ns;
+}
+
 double parse_percent(const char *flag, const char *text)
 {
 	char *end;

@@ -38,6 +38,8 @@ void parse_command_line(const struct command *command, int argc, char **argv,
 /* The index of `word` among `choices`, which end with NULL. Anything else is wrong usage. */
 int choose(const char *flag, const char *word, const char *const *choices);
 uint64_t parse_count(const char *flag, const char *text);
+/* At least a millisecond. */
+uint64_t parse_duration(const char *flag, const char *text);
 /* "2.5" or "2.5%". */
 double parse_percent(const char *flag, const char *text);
 /* How many slips of the finger lie between two words. */

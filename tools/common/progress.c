@@ -1,10 +1,8 @@
 #include "common/progress.h"
 
 #include <stdio.h>
-#include <time.h>
-#include <unistd.h>
 
-#include "base/util.h"
+#include "base/sys.h"
 #include "common/units.h"
 
 #define QUIET_NS (500 * TKP_MS)
@@ -14,11 +12,8 @@ static bool showing;
 
 void progress_show(struct progress *progress, uint64_t done, uint64_t total)
 {
-	struct timespec now;
-	uint64_t now_ns;
+	uint64_t now_ns = tkp_now_ns();
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	now_ns = (uint64_t)now.tv_sec * TKP_SECOND + (uint64_t)now.tv_nsec;
 	if (!progress->next_ns)
 		progress->next_ns = now_ns + QUIET_NS;
 	if (now_ns < progress->next_ns || !isatty(STDERR_FILENO))

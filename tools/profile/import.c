@@ -3,6 +3,8 @@
 #include "symbols/debug_info.h"
 #include "symbols/demangle.h"
 
+#define NAMES_WORTH_KEEPING 200000
+
 static uint32_t import_labels(struct profile *profile, struct tickprof_label_set *set)
 {
 	if (!set->user) {
@@ -205,4 +207,12 @@ void profile_free(struct profile *profile)
 	interner_free(&profile->process_keys);
 	map_free(&profile->thread_keys);
 	*profile = (struct profile){ 0 };
+}
+
+void profile_forget_surplus_names(void)
+{
+	if (string_count() <= NAMES_WORTH_KEEPING)
+		return;
+	debug_info_forget();
+	strings_forget();
 }

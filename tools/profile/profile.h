@@ -5,6 +5,7 @@
 
 #include <tickprof/reader.h>
 
+#include "base/counters.h"
 #include "common/intern.h"
 #include "common/options.h"
 #include "profile/tree.h"
@@ -108,6 +109,8 @@ void profile_scan(struct profile *profile, const struct words *paths, sample_vis
 /* Ends the command, with the likely cause, if the scan found no time at all. */
 void profile_require_samples(const struct profile *profile);
 void profile_free(struct profile *profile);
+/* For commands that scan again and again. Every string_id may be void afterwards. */
+void profile_forget_surplus_names(void);
 
 static inline const struct frame *profile_frame(const struct profile *profile, uint32_t frame)
 {
@@ -138,8 +141,7 @@ const struct label *sample_label(const struct profile *profile, const struct sam
 
 static inline uint64_t dropped_samples(const struct profile *profile)
 {
-	return profile->counters.losses[TICKPROF_LOSS_BUFFER_FULL] +
-	       profile->counters.losses[TICKPROF_LOSS_SINK];
+	return tkp_dropped_samples(profile->counters.losses);
 }
 
 /* For scan.c: the numbers of the reader's objects, which are cached in them. */

@@ -166,7 +166,7 @@ static struct tickprof_reader *open_reader(struct scan *scan, const struct words
 	int error;
 
 	opts.log = pass_on_message;
-	opts.log_context = scan;
+	opts.context = scan;
 	error = tickprof_reader_open(paths, count, &opts, &reader);
 	if (error == -ENOENT)
 		fail("nothing has been recorded there. " HOW_TO_PROFILE);

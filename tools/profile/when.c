@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <time.h>
 
+#include "base/sys.h"
 #include "common/containers.h"
 #include "common/fail.h"
 #include "settings/parse.h"
@@ -18,14 +19,6 @@ struct reading {
 	uint64_t fraction_ns;
 	uint64_t length_ns;
 };
-
-static uint64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return (uint64_t)now.tv_sec * TKP_SECOND + (uint64_t)now.tv_nsec;
-}
 
 static bool take_word(const char **at, const char *word)
 {
@@ -67,9 +60,9 @@ static bool take_date(const char **at, struct reading *reading)
 	struct tm checked;
 
 	if (take_word(at, "today")) {
-		*fields = day_of(now_ns(), reading);
+		*fields = day_of(tkp_real_ns(), reading);
 	} else if (take_word(at, "yesterday")) {
-		*fields = day_of(now_ns() - DAY_SECONDS * TKP_SECOND, reading);
+		*fields = day_of(tkp_real_ns() - DAY_SECONDS * TKP_SECOND, reading);
 	} else if (strspn(*at, "0123456789") != 4 ||
 		   !(take_format(at, "%Y-%m-%d", fields) || take_format(at, "%Y/%m/%d", fields))) {
 		return true;
@@ -166,7 +159,7 @@ static bool parse_relative(char *text, struct span data, uint64_t *ns)
 	if (strcasecmp(text, "now") != 0 &&
 	    (!text[digits] || !tkp_parse_duration(text + (*text == '-' || *text == '+'), &amount)))
 		return false;
-	*ns = *text == '+' ? data.start_ns + amount : tkp_excess(now_ns(), amount);
+	*ns = *text == '+' ? data.start_ns + amount : tkp_excess(tkp_real_ns(), amount);
 	return true;
 }
 

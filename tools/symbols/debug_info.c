@@ -34,6 +34,10 @@ struct source_places debug_info_look_up(struct debug_info *info, uint64_t addres
 	return (struct source_places){ 0 };
 }
 
+void debug_info_forget(void)
+{
+}
+
 #else
 
 #include <dwarf.h>
@@ -176,6 +180,24 @@ struct debug_info *debug_info_for(const char *path, const char *build_id)
 	if (number == infos.count)
 		ARRAY_PUSH(&infos) = open_info(path, build_id);
 	return infos.items[number];
+}
+
+void debug_info_forget(void)
+{
+	for (size_t at = 0; at < infos.count; at++) {
+		struct debug_info *info = infos.items[at];
+
+		if (!info)
+			continue;
+		for (size_t answer = 0; answer < info->answers.count; answer++)
+			free((void *)info->answers.items[answer].items);
+		free(info->answers.items);
+		map_free(&info->numbers);
+		dwfl_end(info->session);
+		free(info);
+	}
+	infos.count = 0;
+	interner_free(&build_ids);
 }
 
 /* Clang writes no index of addresses unless it is asked to. */

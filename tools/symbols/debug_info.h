@@ -21,8 +21,9 @@ struct source_places {
 
 struct debug_info;
 
-/* NULL if there is nothing to add. Both results last until the command ends. */
+/* NULL if there is nothing to add. Both results last until debug_info_forget(). */
 struct debug_info *debug_info_for(const char *path, const char *build_id);
 struct source_places debug_info_look_up(struct debug_info *info, uint64_t address);
+void debug_info_forget(void);
 
 #endif

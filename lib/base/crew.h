@@ -1,0 +1,42 @@
+/* The library's own threads. Each role has at most one at a time. */
+#ifndef TKP_BASE_CREW_H
+#define TKP_BASE_CREW_H
+
+#include <pthread.h>
+
+#include "base/util.h"
+
+#define TKP_LAST_THREAD_POLL_NS (20 * TKP_MS)
+
+enum tkp_role {
+	TKP_COURIER,
+	TKP_TIMER,
+	TKP_FLUSHER,
+	TKP_KEEPER,
+	TKP_LISTENER,
+	TKP_ROLES
+};
+
+/* The thread blocks every signal from birth, so each one reaches a thread of the host. */
+int tkp_crew_hire(enum tkp_role role, void (*work)(void *argument), void *argument,
+		  pthread_t *thread);
+/* Until every thread that has been hired is known by its ID. */
+void tkp_crew_await_arrivals(void);
+/* Joining a thread comes a moment before the kernel lets it go, and unshare() can tell. */
+void tkp_crew_await_departure(enum tkp_role role, uint64_t deadline_ns);
+
+/* 0 while the role is vacant. */
+pid_t tkp_crew_tid(enum tkp_role role);
+bool tkp_crew_includes(pid_t tid);
+bool tkp_crew_includes_caller(void);
+uint64_t tkp_crew_cpu_ns(void);
+
+/* A process whose main thread has left through pthread_exit ends with its last thread, and ours
+ * must not count: from then on they poll tkp_host_is_gone(). */
+void tkp_main_thread_left(void);
+bool tkp_main_thread_has_left(void);
+bool tkp_host_is_gone(void);
+
+void tkp_crew_after_fork(void);
+
+#endif

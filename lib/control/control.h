@@ -1,0 +1,22 @@
+/* Takes orders from `tickprof ctl`, with two threads that sleep until one comes. The listener owns
+ * the socket, in a descriptor table out of the host's reach. The keeper carries the orders out,
+ * because a run that it starts must inherit the host's table. Calls need the session lock. */
+#ifndef TKP_CONTROL_CONTROL_H
+#define TKP_CONTROL_CONTROL_H
+
+#include "base/util.h"
+#include "control/protocol.h"
+
+/* Runs on the keeper. It must not wait for the session lock, whose holder may be closing. */
+typedef void tkp_obey_fn(const struct tkp_order *order, struct tkp_answer *answer);
+
+/* Failures are logged. Unless `main_is_watched`, the keeper must look now and then whether the
+ * host is still there. */
+void tkp_control_open(tkp_obey_fn *obey, bool main_is_watched);
+void tkp_control_close(uint64_t deadline_ns);
+
+/* Without the lock, after tkp_main_thread_left(). */
+void tkp_control_nudge(void);
+void tkp_control_after_fork(void);
+
+#endif

@@ -1,0 +1,38 @@
+/* What `tickprof ctl` and a process say to each other: one packet each way, on a SOCK_SEQPACKET
+ * socket in the abstract namespace. Both structs may grow at the end. */
+#ifndef TKP_CONTROL_PROTOCOL_H
+#define TKP_CONTROL_PROTOCOL_H
+
+#include <limits.h>
+
+#include <tickprof.h>
+
+/* With the process's own view of its ID. Random digits follow, so nobody can take the name first.
+ */
+#define TKP_CONTROL_PREFIX "tickprof/%d/"
+
+enum tkp_verb {
+	TKP_VERB_STATUS,
+	TKP_VERB_START,
+	TKP_VERB_STOP,
+	TKP_VERB_FLUSH,
+};
+
+struct tkp_order {
+	uint32_t verb;
+	uint32_t hz; /* 0 keeps the rate */
+};
+
+struct tkp_answer {
+	/* 0; -EPERM to a stranger, who learns nothing else; -EAGAIN while the host itself starts or
+	 * stops; else as from the function of the verb's name. */
+	int32_t result;
+	uint32_t hz;
+	uint32_t native;
+	uint32_t has_callback;
+	char service[128];
+	char out[PATH_MAX];
+	struct tickprof_stats stats;
+};
+
+#endif

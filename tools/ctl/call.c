@@ -1,0 +1,136 @@
+#include "ctl/call.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include "base/sys.h"
+#include "common/containers.h"
+#include "common/fail.h"
+
+#define PATIENCE_S 5
+#define RETRY_US 20000
+
+struct proc_path {
+	char text[64];
+};
+
+static struct proc_path in_proc(pid_t pid, const char *file)
+{
+	struct proc_path path;
+
+	snprintf(path.text, sizeof path.text, "/proc/%d/%s", pid, file);
+	return path;
+}
+
+/* In a container it has another. */
+static pid_t own_view_of_id(pid_t pid)
+{
+	char status[8192];
+	char *ids;
+
+	if (tkp_read_file(in_proc(pid, "status").text, status, sizeof status) <= 0)
+		fail("there is no process %d", pid);
+	ids = strstr(status, "\nNSpid:\t");
+	if (!ids)
+		return pid;
+	*strchrnul(ids + 1, '\n') = '\0';
+	return (pid_t)strtol(strrchr(ids, '\t'), NULL, 10);
+}
+
+/* Abstract names belong to a network namespace. Returns the error if we stay outside. */
+static int join_network(pid_t pid)
+{
+	int fd = open(in_proc(pid, "ns/net").text, O_RDONLY | O_CLOEXEC);
+	struct stat theirs;
+	struct stat ours;
+	int error = 0;
+
+	if (fd >= 0 && fstat(fd, &theirs) == 0 && stat("/proc/self/ns/net", &ours) == 0 &&
+	    theirs.st_ino != ours.st_ino && setns(fd, CLONE_NEWNET) != 0)
+		error = errno;
+	tkp_close(fd);
+	return error;
+}
+
+/* Anyone can make up a name, so the kernel must vouch for who listens. */
+static int connect_to(const char *name, pid_t pid)
+{
+	const struct timeval patience = { .tv_sec = PATIENCE_S };
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	size_t length = tkp_min(strcspn(name, "\n"), sizeof address.sun_path - 1);
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	struct ucred peer = { 0 };
+	socklen_t size = sizeof peer;
+
+	memcpy(address.sun_path + 1, name, length);
+	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+	if (connect(fd, (struct sockaddr *)&address,
+		    (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length)) == 0 &&
+	    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.pid == pid)
+		return fd;
+	tkp_close(fd);
+	return -1;
+}
+
+static int find_door(pid_t pid)
+{
+	char *prefix = format_text(" @" TKP_CONTROL_PREFIX, own_view_of_id(pid));
+	int outside = join_network(pid);
+	FILE *sockets = fopen(in_proc(pid, "net/unix").text, "re");
+	char line[512];
+	int fd = -1;
+
+	/* A process whose main thread has left lists none. */
+	if (!sockets)
+		sockets = fopen("/proc/self/net/unix", "re");
+	while (fd < 0 && sockets && fgets(line, sizeof line, sockets)) {
+		const char *name = strstr(line, prefix);
+
+		if (name)
+			fd = connect_to(name + strlen(" @"), pid);
+	}
+	if (sockets)
+		fclose(sockets);
+	free(prefix);
+	if (fd < 0 && outside)
+		fail("cannot enter the network namespace of process %d: %s; run tickprof ctl inside it, or as root",
+		     pid, strerror(outside));
+	if (fd < 0)
+		fail("process %d takes no orders: it must run with TICKPROF=standby, or TICKPROF=1 and TICKPROF_CONTROL=1",
+		     pid);
+	return fd;
+}
+
+static void exchange(pid_t pid, const struct tkp_order *order, struct tkp_answer *answer)
+{
+	int fd = find_door(pid);
+	ssize_t size;
+
+	*answer = (struct tkp_answer){ 0 };
+	send(fd, order, sizeof *order, MSG_NOSIGNAL);
+	/* A refusal leaves our order unread, which shows as a reset ahead of the answer. */
+	do
+		size = recv(fd, answer, sizeof *answer, 0);
+	while (size < 0 && errno == ECONNRESET);
+	if (size < (ssize_t)sizeof answer->result)
+		fail("process %d does not answer: it is stopped, or is ending", pid);
+	close(fd);
+	answer->service[sizeof answer->service - 1] = '\0';
+	answer->out[sizeof answer->out - 1] = '\0';
+}
+
+void call_process(pid_t pid, const struct tkp_order *order, struct tkp_answer *answer)
+{
+	uint64_t deadline_ns = tkp_now_ns() + PATIENCE_S * TKP_SECOND;
+
+	exchange(pid, order, answer);
+	while (answer->result == -EAGAIN && tkp_now_ns() < deadline_ns) {
+		usleep(RETRY_US);
+		exchange(pid, order, answer);
+	}
+}
