@@ -17,8 +17,8 @@
 #define RETRY_AFTER_MAX_NS (600 * TKP_SECOND)
 /* The server takes ten minutes; its clock may differ from ours. */
 #define AHEAD_MAX_NS (540 * TKP_SECOND)
-/* One request that keeps failing may be at fault itself. After two, it is the server. */
-#define FAILURES_IN_A_ROW 2
+/* A request that keeps failing may be at fault itself, so a few others get one try each. */
+#define FAILURES_IN_A_ROW 6
 
 static bool follow;
 static const char *state;
@@ -42,6 +42,7 @@ struct push {
 	const char *destination;
 	uint64_t max_age_ns;
 	uint64_t retries;
+	uint64_t not_before_ns; /* as the server has asked */
 	uint64_t profiles_sent;
 	struct weight sent;
 	struct weight too_old; /* since it was last reported */
@@ -86,20 +87,23 @@ static void report_trouble(struct push *push, const struct reply *reply)
 					   : "check the URL, the credentials and the tenant");
 }
 
-static struct reply post_with_retries(struct push *push, const struct request *request)
+static struct reply post_with_retries(struct push *push, const struct request *request,
+				      uint64_t retries)
 {
 	struct message body = outbox_read(&push->outbox, request);
+	struct reply reply = { .verdict = TRY_AGAIN };
 	uint64_t backoff_ns = BACKOFF_MIN_NS;
-	struct reply reply = server_post(&body);
 
-	for (uint64_t retry = 0; reply.verdict == TRY_AGAIN && retry < push->retries; retry++) {
-		report_trouble(push, &reply);
-		pause_for(tkp_max(tkp_min(reply.retry_after_ns, RETRY_AFTER_MAX_NS),
-				  backoff_ns / 2 + tkp_random() % (backoff_ns / 2)));
-		if (interrupted)
-			break;
-		backoff_ns = tkp_min(2 * backoff_ns, BACKOFF_MAX_NS);
+	for (uint64_t retry = 0; !interrupted; retry++) {
 		reply = server_post(&body);
+		push->not_before_ns =
+			tkp_now_ns() + tkp_min(reply.retry_after_ns, RETRY_AFTER_MAX_NS);
+		if (reply.verdict != TRY_AGAIN || retry == retries)
+			break;
+		report_trouble(push, &reply);
+		pause_for(tkp_max(tkp_excess(push->not_before_ns, tkp_now_ns()),
+				  backoff_ns / 2 + tkp_random() % (backoff_ns / 2)));
+		backoff_ns = tkp_min(2 * backoff_ns, BACKOFF_MAX_NS);
 	}
 	free(body.items);
 	return reply;
@@ -114,10 +118,10 @@ static bool deliver(struct push *push, const struct request *request, unsigned *
 		push->too_old.ns[request->clock] += request->amount_ns;
 		return true;
 	}
-	if (interrupted || *failures >= FAILURES_IN_A_ROW ||
+	if (interrupted || *failures >= FAILURES_IN_A_ROW || tkp_now_ns() < push->not_before_ns ||
 	    request->time_ns > tkp_real_ns() + AHEAD_MAX_NS)
 		return false;
-	reply = post_with_retries(push, request);
+	reply = post_with_retries(push, request, *failures ? 0 : push->retries);
 	if (reply.verdict == TRY_AGAIN || reply.verdict == BAD_SETUP) {
 		report_trouble(push, &reply);
 		*failures += reply.verdict == TRY_AGAIN ? 1 : FAILURES_IN_A_ROW;
@@ -145,10 +149,15 @@ static void do_round(struct push *push, const struct words *paths)
 
 	gather(outbox, paths, horizon_ns(push), follow, &push->too_old);
 	for (size_t at = 0; at < outbox->waiting.count; at++) {
-		if (deliver(push, &outbox->waiting.items[at], &failures))
-			outbox_remove(outbox, &outbox->waiting.items[at]);
+		/* Neighbours have the same names and labels, and so fail together. */
+		size_t chosen = at + (failures ? tkp_random() % (outbox->waiting.count - at) : 0);
+		struct request request = outbox->waiting.items[chosen];
+
+		outbox->waiting.items[chosen] = outbox->waiting.items[at];
+		if (deliver(push, &request, &failures))
+			outbox_remove(outbox, &request);
 		else
-			outbox->waiting.items[kept++] = outbox->waiting.items[at];
+			outbox->waiting.items[kept++] = request;
 	}
 	outbox->waiting.count = kept;
 	if (!weight_has_time(&push->too_old))

@@ -6,6 +6,8 @@
 
 #include <stdbool.h>
 
+#define TKP_NO_CLOSE_RANGE "close_range is not available (Linux 5.9 has it)"
+
 /* Give the calling thread an empty table of its own, if the kernel allows it. */
 void tkp_leave_host_descriptors(void);
 bool tkp_has_own_descriptors(void);

@@ -5,7 +5,6 @@
 #include <sys/prctl.h>
 
 #include "base/bell.h"
-#include "base/log.h"
 #include "base/procfs.h"
 
 #define STACK_MIN (512 * TKP_KIB)
@@ -22,22 +21,22 @@ struct post {
 /* All atomics here are sequentially consistent. */
 static struct {
 	struct post posts[TKP_ROLES];
-	atomic_uint expected; /* hired, and yet to store a tid */
+	atomic_int expected;  /* hired, and yet to store a tid */
 	atomic_uint turnover; /* moves on after each change of a tid */
 	struct tkp_bell arrival;
 	atomic_bool main_has_left;
-	atomic_bool blindness_told;
 } crew = { .posts = { [TKP_COURIER].name = "tickprof",
 		      [TKP_TIMER].name = "tickprof-timer",
 		      [TKP_FLUSHER].name = "tickprof-flush",
 		      [TKP_KEEPER].name = "tickprof-keeper",
-		      [TKP_LISTENER].name = "tickprof-ctl" } };
+		      [TKP_PORTER].name = "tickprof-porter",
+		      [TKP_LISTENER].name = TKP_LISTENER_NAME } };
 
 static __thread bool on_own_thread __attribute__((tls_model("initial-exec")));
 
-static void expect_one_less(void)
+void tkp_crew_expect(int change)
 {
-	atomic_fetch_sub(&crew.expected, 1);
+	atomic_fetch_add(&crew.expected, change);
 	tkp_bell_ring(&crew.arrival);
 }
 
@@ -51,7 +50,7 @@ static void *serve(void *argument)
 	atomic_store(&post->last_tid, tid);
 	atomic_store(&post->tid, tid);
 	atomic_fetch_add(&crew.turnover, 1);
-	expect_one_less();
+	tkp_crew_expect(-1);
 	post->work(post->argument);
 	/* Its successor may be here already. */
 	atomic_compare_exchange_strong(&post->tid, &tid, 0);
@@ -82,7 +81,7 @@ int tkp_crew_hire(enum tkp_role role, void (*work)(void *argument), void *argume
 	pthread_sigmask(SIG_SETMASK, &host_mask, NULL);
 	pthread_attr_destroy(&attributes);
 	if (error)
-		expect_one_less();
+		tkp_crew_expect(-1);
 	return -error;
 }
 
@@ -151,7 +150,7 @@ bool tkp_main_thread_has_left(void)
 }
 
 /* A thread of ours that is just coming or going passes for the host's, until the next look. */
-bool tkp_host_is_gone(void)
+enum tkp_host_state tkp_host_state(void)
 {
 	unsigned turnover = atomic_load(&crew.turnover);
 	const char *threads = NULL;
@@ -162,14 +161,12 @@ bool tkp_host_is_gone(void)
 		ours += tkp_crew_tid(role) != 0;
 	if (tkp_task_read(tkp_getpid(), "stat", stat, sizeof stat) > 0)
 		threads = tkp_stat_field(stat, 20);
-	if (threads)
-		return *tkp_stat_field(stat, 3) == 'Z' && strtol(threads, NULL, 10) == 1 + ours &&
-		       atomic_load(&crew.turnover) == turnover;
-	if (!tkp_main_thread_has_left())
-		return false;
-	if (!atomic_exchange(&crew.blindness_told, true))
-		tkp_log("sampling stops: the main thread has left, and without /proc the process would never end");
-	return true;
+	if (!threads)
+		return tkp_main_thread_has_left() ? TKP_HOST_IS_HIDDEN : TKP_HOST_IS_HERE;
+	if (*tkp_stat_field(stat, 3) == 'Z' && strtol(threads, NULL, 10) == 1 + ours &&
+	    atomic_load(&crew.turnover) == turnover)
+		return TKP_HOST_IS_GONE;
+	return TKP_HOST_IS_HERE;
 }
 
 void tkp_crew_after_fork(void)

@@ -6,6 +6,7 @@
 
 #include "base/util.h"
 
+#define TKP_LISTENER_NAME "tickprof-ctl"
 #define TKP_LAST_THREAD_POLL_NS (20 * TKP_MS)
 
 enum tkp_role {
@@ -13,6 +14,7 @@ enum tkp_role {
 	TKP_TIMER,
 	TKP_FLUSHER,
 	TKP_KEEPER,
+	TKP_PORTER,
 	TKP_LISTENER,
 	TKP_ROLES
 };
@@ -20,7 +22,9 @@ enum tkp_role {
 /* The thread blocks every signal from birth, so each one reaches a thread of the host. */
 int tkp_crew_hire(enum tkp_role role, void (*work)(void *argument), void *argument,
 		  pthread_t *thread);
-/* Until every thread that has been hired is known by its ID. */
+/* Counts a thread that is yet to be hired, or takes that back. */
+void tkp_crew_expect(int change);
+/* Until every thread that is hired or expected is known by its ID. */
 void tkp_crew_await_arrivals(void);
 /* Joining a thread comes a moment before the kernel lets it go, and unshare() can tell. */
 void tkp_crew_await_departure(enum tkp_role role, uint64_t deadline_ns);
@@ -32,10 +36,19 @@ bool tkp_crew_includes_caller(void);
 uint64_t tkp_crew_cpu_ns(void);
 
 /* A process whose main thread has left through pthread_exit ends with its last thread, and ours
- * must not count: from then on they poll tkp_host_is_gone(). */
+ * must not count: from then on they poll tkp_host_state(), with descriptors of their own. */
 void tkp_main_thread_left(void);
 bool tkp_main_thread_has_left(void);
-bool tkp_host_is_gone(void);
+
+enum tkp_host_state {
+	TKP_HOST_IS_HERE,
+	TKP_HOST_IS_GONE,
+	TKP_HOST_IS_HIDDEN,
+};
+
+#define TKP_HIDDEN_HOST "the main thread has left, and without /proc the process would never end"
+
+enum tkp_host_state tkp_host_state(void);
 
 void tkp_crew_after_fork(void);
 

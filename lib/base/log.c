@@ -11,7 +11,7 @@
 #define PREFIX "tickprof: "
 
 static tickprof_log_fn *_Atomic log_callback;
-static void *log_context; /* fixed while our threads exist */
+static void *log_context; /* fixed while there is a run */
 
 void tkp_log_route(tickprof_log_fn *callback, void *context)
 {

@@ -4,7 +4,7 @@
 
 #include <tickprof.h>
 
-/* Only while none of our threads exists. */
+/* Only while there is no run. */
 void tkp_log_route(tickprof_log_fn *callback, void *context);
 /* Keep the callback from being called again, until the next tkp_log_route(). */
 void tkp_log_disown(void);

@@ -4,31 +4,34 @@
 #include "base/courier.h"
 #include "base/crew.h"
 #include "base/log.h"
+#include "base/procfs.h"
 #include "capture/thread.h"
 #include "control/door.h"
 
 #define UNWATCHED_MAIN_POLL_NS (5 * TKP_SECOND)
+/* So that no caller can keep the listener busy. */
+#define PAUSE_NS (5 * TKP_MS)
 
 enum stage {
 	ABSENT,
 	OPENING, /* the opener moves on from here */
-	BINDING, /* the listener from here */
 	WAITING, /* the listener from here */
 	ORDERED, /* the keeper from here */
-	FAILED,	 /* the listener has left; the keeper moves on */
 };
 
-/* The atomics are sequentially consistent, and the bell rings after each change. The plain fields
- * belong to whoever moves on from the stage. */
+/* The atomics are sequentially consistent, and the bell rings after each change. */
 static struct {
 	_Atomic enum stage stage;
 	atomic_bool closing;
 	struct tkp_bell bell;
+	/* The opener's, and fixed once it has moved on. */
 	tkp_obey_fn *obey;
 	bool main_is_watched;
-	bool has_listener;
-	pthread_t listener;
-	int error;
+	bool has_porter;
+	pthread_t porter;
+	/* The porter's; the keeper reads it after joining. */
+	const char *trouble;
+	/* Theirs who move on from the stage. */
 	struct tkp_order order;
 	struct tkp_answer answer;
 } control;
@@ -39,95 +42,119 @@ static void set_stage(enum stage stage)
 	tkp_bell_ring(&control.bell);
 }
 
-static enum stage await_end_of(enum stage stage, uint64_t deadline_ns)
+static void begin_closing(void)
 {
-	for (;;) {
-		unsigned read = tkp_bell_read(&control.bell);
-		enum stage now = atomic_load(&control.stage);
-
-		if (now != stage || !tkp_bell_wait(&control.bell, read, deadline_ns))
-			return now;
-	}
+	atomic_store(&control.closing, true);
+	tkp_bell_ring(&control.bell);
 }
 
-static const struct tkp_answer *pass_to_keeper(const struct tkp_order *order)
+/* False if closing has begun first. */
+static bool await_stage(enum stage stage)
 {
-	control.order = *order;
-	set_stage(ORDERED);
 	for (;;) {
 		unsigned read = tkp_bell_read(&control.bell);
 
-		if (atomic_load(&control.stage) != ORDERED)
-			return &control.answer;
+		if (atomic_load(&control.stage) == stage)
+			return true;
 		if (atomic_load(&control.closing))
-			return NULL;
+			return false;
 		tkp_bell_wait(&control.bell, read, TKP_NEVER);
 	}
 }
 
-static void listen_for_orders(void *unused)
+/* May end early. False once closing has begun. */
+static bool rest(unsigned read, uint64_t wait_ns)
+{
+	if (!atomic_load(&control.closing))
+		tkp_bell_wait(&control.bell, read,
+			      wait_ns == TKP_NEVER ? TKP_NEVER : tkp_now_ns() + wait_ns);
+	return !atomic_load(&control.closing);
+}
+
+static const struct tkp_answer *pass_to_keeper(const struct tkp_order *order)
+{
+	if (!await_stage(WAITING))
+		return NULL;
+	control.order = *order;
+	set_stage(ORDERED);
+	return await_stage(WAITING) ? &control.answer : NULL;
+}
+
+static void listener_main(void *door)
+{
+	bool had_caller;
+
+	tkp_thread_ignore();
+	do
+		had_caller = tkp_door_attend(door, pass_to_keeper);
+	while (rest(tkp_bell_read(&control.bell), had_caller ? PAUSE_NS : TKP_SECOND));
+}
+
+static void watch_host(void)
+{
+	enum tkp_host_state host = TKP_HOST_IS_HERE;
+
+	while (host == TKP_HOST_IS_HERE) {
+		unsigned read = tkp_bell_read(&control.bell);
+		uint64_t wait_ns = control.main_is_watched ? TKP_NEVER : UNWATCHED_MAIN_POLL_NS;
+
+		if (tkp_main_thread_has_left())
+			wait_ns = TKP_LAST_THREAD_POLL_NS;
+		if (!rest(read, wait_ns))
+			return;
+		if (wait_ns != TKP_NEVER)
+			host = tkp_host_state();
+	}
+	if (host == TKP_HOST_IS_HIDDEN)
+		control.trouble = TKP_HIDDEN_HOST;
+}
+
+static void porter_main(void *unused)
 {
 	struct tkp_door door;
+	pthread_t listener;
 	int error;
 
 	(void)unused;
 	tkp_thread_ignore();
 	tkp_leave_host_descriptors();
+	tkp_tasks_hold();
 	error = tkp_has_own_descriptors() ? tkp_door_open(&door) : -ENOSYS;
-	await_end_of(OPENING, TKP_NEVER);
-	control.error = error;
-	set_stage(error ? FAILED : WAITING);
 	if (!error)
-		tkp_door_serve(&door, pass_to_keeper);
-}
-
-static uint64_t next_look_ns(void)
-{
-	if (tkp_main_thread_has_left())
-		return tkp_now_ns() + TKP_LAST_THREAD_POLL_NS;
-	return control.main_is_watched ? TKP_NEVER : tkp_now_ns() + UNWATCHED_MAIN_POLL_NS;
-}
-
-static void carry_out_orders(void)
-{
-	for (;;) {
-		unsigned read = tkp_bell_read(&control.bell);
-		uint64_t look_ns = next_look_ns();
-
-		if (atomic_load(&control.closing) || (look_ns != TKP_NEVER && tkp_host_is_gone()))
-			return;
-		if (atomic_load(&control.stage) == ORDERED) {
-			control.answer = (struct tkp_answer){ 0 };
-			control.obey(&control.order, &control.answer);
-			set_stage(WAITING);
-		} else {
-			tkp_bell_wait(&control.bell, read, look_ns);
-		}
+		error = tkp_crew_hire(TKP_LISTENER, listener_main, &door, &listener);
+	tkp_crew_expect(-1);
+	if (error) {
+		control.trouble = error == -ENOSYS ? TKP_NO_CLOSE_RANGE : tkp_error_text(error);
+		begin_closing();
+		return;
 	}
+	watch_host();
+	begin_closing();
+	tkp_door_shut(&door);
+	pthread_join(listener, NULL);
 }
 
-static void complain(int error)
+static void complain(const char *trouble)
 {
-	tkp_log("tickprof ctl cannot reach this process: %s",
-		error == -ENOSYS ? "close_range is not available (Linux 5.9 has it)"
-				 : tkp_error_text(error));
+	tkp_log("tickprof ctl cannot reach this process: %s", trouble);
 }
 
-static void keep(void *unused)
+static void keeper_main(void *unused)
 {
 	(void)unused;
 	tkp_thread_ignore();
-	await_end_of(OPENING, TKP_NEVER);
-	if (await_end_of(BINDING, TKP_NEVER) == FAILED) {
-		complain(control.error);
-	} else {
-		carry_out_orders();
-		atomic_store(&control.closing, true);
-		tkp_bell_ring(&control.bell);
-		tkp_door_dismiss(tkp_crew_tid(TKP_LISTENER));
+	for (unsigned read;
+	     read = tkp_bell_read(&control.bell), atomic_load(&control.stage) == OPENING;)
+		tkp_bell_wait(&control.bell, read, TKP_NEVER);
+	while (await_stage(ORDERED)) {
+		control.answer = (struct tkp_answer){ 0 };
+		control.obey(&control.order, &control.answer);
+		set_stage(WAITING);
 	}
-	if (control.has_listener)
-		pthread_join(control.listener, NULL);
+	if (control.has_porter)
+		pthread_join(control.porter, NULL);
+	if (control.trouble)
+		complain(control.trouble);
 	set_stage(ABSENT);
 }
 
@@ -137,37 +164,45 @@ void tkp_control_open(tkp_obey_fn *obey, bool main_is_watched)
 	int error;
 
 	if (atomic_load(&control.stage) != ABSENT) {
-		complain(-EBUSY);
+		complain(tkp_error_text(-EBUSY));
 		return;
 	}
 	control.obey = obey;
 	control.main_is_watched = main_is_watched;
+	control.trouble = NULL;
 	atomic_store(&control.closing, false);
 	set_stage(OPENING);
-	error = tkp_crew_hire(TKP_KEEPER, keep, NULL, &keeper);
+	error = tkp_crew_hire(TKP_KEEPER, keeper_main, NULL, &keeper);
 	if (error) {
-		complain(error);
+		complain(tkp_error_text(error));
 		set_stage(ABSENT);
 		return;
 	}
 	pthread_detach(keeper);
-	control.error = tkp_crew_hire(TKP_LISTENER, listen_for_orders, NULL, &control.listener);
-	control.has_listener = control.error == 0;
-	set_stage(control.has_listener ? BINDING : FAILED);
+	tkp_crew_expect(1);
+	error = tkp_crew_hire(TKP_PORTER, porter_main, NULL, &control.porter);
+	control.has_porter = !error;
+	if (error) {
+		tkp_crew_expect(-1);
+		control.trouble = tkp_error_text(error);
+		begin_closing();
+	}
+	set_stage(WAITING);
 }
 
-void tkp_control_close(uint64_t deadline_ns)
+int tkp_control_close(uint64_t deadline_ns)
 {
-	enum stage stage = atomic_load(&control.stage);
-
-	if (stage == ABSENT)
-		return;
-	atomic_store(&control.closing, true);
-	tkp_bell_ring(&control.bell);
-	while (stage != ABSENT && tkp_now_ns() < deadline_ns)
-		stage = await_end_of(stage, deadline_ns);
-	tkp_crew_await_departure(TKP_LISTENER, deadline_ns);
-	tkp_crew_await_departure(TKP_KEEPER, deadline_ns);
+	if (atomic_load(&control.stage) == ABSENT)
+		return 0;
+	begin_closing();
+	for (unsigned read;
+	     read = tkp_bell_read(&control.bell), atomic_load(&control.stage) != ABSENT;) {
+		if (!tkp_bell_wait(&control.bell, read, deadline_ns))
+			return -ETIMEDOUT;
+	}
+	for (enum tkp_role role = TKP_KEEPER; role < TKP_ROLES; role++)
+		tkp_crew_await_departure(role, deadline_ns);
+	return 0;
 }
 
 void tkp_control_nudge(void)

@@ -2,21 +2,20 @@
 #ifndef TKP_CONTROL_DOOR_H
 #define TKP_CONTROL_DOOR_H
 
-#include <sys/types.h>
+#include <stdbool.h>
 
 #include "control/protocol.h"
 
-/* The descriptors end with the listener's table. */
 struct tkp_door {
-	int socket;
-	int dismissal;
+	int socket; /* it ends with its private table */
+	bool knows_all_users;
 };
 
 int tkp_door_open(struct tkp_door *door);
-/* Returns only after tkp_door_dismiss(). A NULL answer is not sent. */
-void tkp_door_serve(const struct tkp_door *door,
-		    const struct tkp_answer *(*answer)(const struct tkp_order *order));
-/* From another thread, once, and only if the door has opened. */
-void tkp_door_dismiss(pid_t listener);
+/* Waits for one caller, and is false if there was none. A NULL answer is not sent. */
+bool tkp_door_attend(const struct tkp_door *door,
+		     const struct tkp_answer *(*answer)(const struct tkp_order *order));
+/* Ends that wait, now and from now on. */
+void tkp_door_shut(const struct tkp_door *door);
 
 #endif

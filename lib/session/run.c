@@ -105,6 +105,15 @@ static void timer_main(void *argument)
 		tkp_timer_run(&run->timer);
 }
 
+static bool host_is_gone(void)
+{
+	enum tkp_host_state host = tkp_host_state();
+
+	if (host == TKP_HOST_IS_HIDDEN)
+		tkp_log("sampling stops: " TKP_HIDDEN_HOST);
+	return host != TKP_HOST_IS_HERE;
+}
+
 static void assist_timer(const struct run *run)
 {
 	bool perf_demanded = run->settings->opts.perf == TICKPROF_ON;
@@ -131,7 +140,7 @@ static void serve_flushes(struct run *run)
 		uint64_t now_ns = tkp_now_ns();
 		uint64_t wake_ns;
 
-		if (!phase_is(LIVE) || ((watching || now_ns >= due_ns) && tkp_host_is_gone()))
+		if (!phase_is(LIVE) || ((watching || now_ns >= due_ns) && host_is_gone()))
 			return;
 		assist_timer(run);
 		if (now_ns >= due_ns || is_asked) {

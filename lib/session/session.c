@@ -80,7 +80,6 @@ static enum state current_state(void)
 
 static void switch_off(void)
 {
-	tkp_control_close(tkp_now_ns() + PATIENCE_NS);
 	tkp_threads_undefer();
 	tkp_sampling_stop();
 	atomic_store(&session.state, OFF);
@@ -109,12 +108,11 @@ static int begin_from_standby(uint32_t hz)
 		return -EINVAL;
 	if (!atomic_load(&session.standby) && (!hz || hz == settings->opts.hz))
 		return -EALREADY;
-	end_for_standby();
-	if (tkp_run_exists())
-		return -EBUSY;
-	if (hz)
+	if (!atomic_load(&session.standby))
+		tkp_run_end(tkp_now_ns() + PATIENCE_NS);
+	if (hz && !tkp_run_exists())
 		settings->opts.hz = hz;
-	error = tkp_run_begin(settings, false);
+	error = tkp_run_exists() ? -EBUSY : tkp_run_begin(settings, false);
 	atomic_store(&session.standby, error != 0);
 	return error;
 }
@@ -156,6 +154,7 @@ static int make_threads(void)
 		error = tkp_run_begin(&session.settings, atomic_load(&session.state) == FORKED);
 	if (error) {
 		tkp_log("cannot start sampling: %s", tkp_error_text(error));
+		tkp_control_close(tkp_now_ns() + PATIENCE_NS);
 		switch_off();
 	} else {
 		tkp_threads_undefer();
@@ -214,9 +213,8 @@ static void watch_main_thread(void)
 
 static void prepare_native_mode(struct tickprof_opts *opts)
 {
-	const char *obstacle = tkp_can_leave_host_descriptors()
-				       ? tkp_rules_load()
-				       : "close_range is not available (Linux 5.9 has it)";
+	const char *obstacle =
+		tkp_can_leave_host_descriptors() ? tkp_rules_load() : TKP_NO_CLOSE_RANGE;
 
 	if (!obstacle)
 		return;
@@ -226,6 +224,7 @@ static void prepare_native_mode(struct tickprof_opts *opts)
 
 static int start(const struct tickprof_opts *opts, bool standby)
 {
+	static struct tkp_settings loaded; /* too large for the stack of every host */
 	bool was_on_standby = current_state() != OFF && atomic_load(&session.standby);
 	int error;
 
@@ -233,20 +232,20 @@ static int start(const struct tickprof_opts *opts, bool standby)
 		return -EALREADY;
 	if (tkp_run_exists())
 		return -EBUSY;
-	tkp_control_close(tkp_now_ns() + PATIENCE_NS);
 	tkp_log_route(opts->log, opts->log_context);
+	error = tkp_settings_load(opts, &loaded);
+	if (!error && tkp_control_close(tkp_now_ns() + PATIENCE_NS) != 0)
+		error = -EBUSY;
+	if (error)
+		return error;
 	if (!tkp_copy_claim()) {
 		tkp_log("another copy of the library is sampling this process; this one stays off");
 		return -EEXIST;
 	}
+	session.settings = loaded;
 	session.suspended = false;
 	atomic_store(&session.state, OFF);
 	atomic_store(&session.pid, tkp_getpid());
-	error = tkp_settings_load(opts, &session.settings);
-	if (error) {
-		switch_off();
-		return error;
-	}
 	atomic_store(&session.standby, standby);
 	if ((standby || was_on_standby) && opts->control == TICKPROF_DEFAULT)
 		session.settings.opts.control = TICKPROF_ON;
@@ -280,15 +279,13 @@ int tickprof_flush(void)
 
 	if (tkp_crew_includes_caller())
 		return -EDEADLK;
-	if (atomic_load(&session.standby))
-		return -ESRCH;
 	if (current_state() == FORKED) {
 		LOCK_UNTIL_RETURN(guard, deadline_ns);
 
 		if (guard.held && current_state() == FORKED)
 			make_threads();
 	}
-	if (current_state() == DELAYED)
+	if (current_state() == DELAYED && !atomic_load(&session.standby))
 		return 0;
 	return current_state() == ON && tkp_run_is_live() ? tkp_run_flush(deadline_ns) : -ESRCH;
 }
@@ -319,8 +316,12 @@ static int stop(bool suspend)
 		return -EALREADY;
 	if (current_state() == FORKED && child_has_samples())
 		make_threads();
-	if (current_state() == ON && !atomic_load(&session.standby))
-		result = tkp_run_end(deadline_ns);
+	result = tkp_control_close(deadline_ns);
+	if (current_state() == ON && (!atomic_load(&session.standby) || tkp_run_exists())) {
+		int error = tkp_run_end(deadline_ns);
+
+		result = result ? result : error;
+	}
 	session.suspended = suspend;
 	switch_off();
 	return result;

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import time
@@ -52,7 +53,7 @@ def test_start_change_the_rate_and_stop(each_mode):
     assert "sampling already" in each_mode.tool("ctl", pid, "start").stderr
     take_samples(each_mode, pid, "--hz", "1k")
     stopped = ctl(each_mode, pid, "stop")
-    assert (stopped["running"], stopped["hz"], len(own_threads(pid))) == (False, 1000, 2)
+    assert (stopped["running"], stopped["hz"], len(own_threads(pid))) == (False, 1000, 3)
     assert each_mode.finish(host).stderr == ""
     info = each_mode.info()
     assert info["samples"] == stopped["samples"] and "serve" in each_mode.frames()
@@ -67,10 +68,11 @@ def test_standby_wakes_no_thread(bench):
 
     def is_still(seconds):
         before = switches()
+        os.kill(pid, signal.SIGWINCH)
         time.sleep(seconds)
-        return len(before) == 4 and before == switches()
+        return len(before) == 6 and before == switches()
 
-    host, pid = start_host(bench, FLUSH="10ms")
+    host, pid = start_host(bench, "stands_by_and_takes_signals", FLUSH="10ms")
     await_door(bench, pid)
     ctl(bench, pid, "start")
     ctl(bench, pid, "stop")
@@ -89,7 +91,7 @@ def test_control_beside_sampling_is_opt_in(bench):
 
 
 @no_tsan
-@pytest.mark.parametrize("kind", ["without_main", "in_a_child", "after_suspension"])
+@pytest.mark.parametrize("kind", ["without_main", "in_a_child", "after_suspension", "at_limits"])
 @pytest.mark.parametrize("sampling_at_end", [False, True])
 def test_hosts_that_change_their_threads(bench, kind, sampling_at_end):
     host, pid = start_host(bench, f"stands_by_{kind}", HZ=1000)
@@ -131,6 +133,24 @@ def test_a_service_in_namespaces_of_its_own(bench):
     host, inner_pid = start_host(bench, prefix=["unshare", "-npf"])
     pid = int(Path(f"/proc/{host.pid}/task/{host.pid}/children").read_text())
     assert inner_pid == 1 and await_door(bench, pid)["service"] == "host"
+    bench.finish(host)
+
+
+@as_root
+@unsanitized
+def test_users_from_outside_a_user_namespace_are_all_strangers(bench):
+    if subprocess.run(["unshare", "-U", "true"]).returncode:
+        pytest.skip("user namespaces are not allowed here")
+    host, pid = start_host(bench, prefix=["unshare", "-U"])
+    words = [*AS_NOBODY, shutil.copy(TICKPROF, bench.path), "ctl", pid, "status"]
+    wait_until(lambda: "only its own user" in bench.run(*words, status=1).stderr, "a refusal")
+    bench.finish(host)
+
+
+def test_stop_does_not_claim_success_while_a_sink_is_stuck(bench):
+    host, pid = start_host(bench, "stands_by_with_a_stuck_sink", ON=0)
+    await_door(bench, pid)
+    assert "its sink is stuck" in bench.tool("ctl", pid, "stop", status=1).stderr
     bench.finish(host)
 
 

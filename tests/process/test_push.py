@@ -136,9 +136,30 @@ def test_a_request_can_grow_too_old_while_it_waits(bench, server):
     save_one(bench)
     server.default = 500
     assert "2 profiles wait" in push(bench, server.url, "--retries", 1, status=1)
-    assert len(server.requests) == 4
+    assert len(server.requests) == 3
     assert "4.00 ms of CPU time" in push(bench, server.url, "--max-age", "1m", status=1)
-    assert len(server.requests) == 4 and not list(bench.path.glob("state/*/*.request"))
+    assert len(server.requests) == 3 and not list(bench.path.glob("state/*/*.request"))
+
+
+def test_requests_that_keep_failing_do_not_hold_up_the_rest(bench, server):
+    for pid in range(3):
+        writer(pid=pid + 1, service=f"s{pid}").add("work").save(bench.out / f"{pid}")
+    server.script = [500, 500, 500]
+    assert "3 profiles wait" in push(bench, server.url, "--retries", 0, status=1)
+    assert len(server.profiles) == 3
+
+
+def test_the_last_retry_after_holds_for_the_other_requests(bench, server):
+    save_one(bench)
+    server.script = [(429, 60)]
+    push(bench, server.url, "--retries", 0, status=1)
+    assert len(server.requests) == 1
+
+
+def test_each_account_gets_everything(bench, server):
+    save_one(bench)
+    for user in ("one", "two"):
+        assert "sent 2 profiles" in push(bench, server.url.replace("//", f"//{user}:secret@"))
 
 
 def test_data_from_the_future_waits(bench, server):

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include "base/crew.h"
 #include "base/sys.h"
 #include "common/containers.h"
 #include "common/fail.h"
@@ -41,10 +42,31 @@ static pid_t own_view_of_id(pid_t pid)
 	return (pid_t)strtol(strrchr(ids, '\t'), NULL, 10);
 }
 
-/* Abstract names belong to a network namespace. Returns the error if we stay outside. */
-static int join_network(pid_t pid)
+static void note_if_listener(void *listener, const char *task)
 {
-	int fd = open(in_proc(pid, "ns/net").text, O_RDONLY | O_CLOEXEC);
+	pid_t thread = (pid_t)strtol(task, NULL, 10);
+	char name[32];
+
+	tkp_read_file(in_proc(thread, "comm").text, name, sizeof name);
+	if (strcmp(name, TKP_LISTENER_NAME "\n") == 0)
+		*(pid_t *)listener = thread;
+}
+
+/* The main thread may have left, or moved to another network namespace. */
+static pid_t find_listener(pid_t pid)
+{
+	int tasks = tkp_open_at(AT_FDCWD, in_proc(pid, "task").text, O_RDONLY | O_DIRECTORY);
+	pid_t listener = pid;
+
+	tkp_list_directory(tasks, note_if_listener, &listener);
+	tkp_close(tasks);
+	return listener;
+}
+
+/* Abstract names belong to a network namespace. Returns the error if we stay outside. */
+static int join_network(pid_t thread)
+{
+	int fd = open(in_proc(thread, "ns/net").text, O_RDONLY | O_CLOEXEC);
 	struct stat theirs;
 	struct stat ours;
 	int error = 0;
@@ -80,14 +102,12 @@ static int connect_to(const char *name, pid_t pid)
 static int find_door(pid_t pid)
 {
 	char *prefix = format_text(" @" TKP_CONTROL_PREFIX, own_view_of_id(pid));
-	int outside = join_network(pid);
-	FILE *sockets = fopen(in_proc(pid, "net/unix").text, "re");
+	pid_t listener = find_listener(pid);
+	int outside = join_network(listener);
+	FILE *sockets = fopen(in_proc(listener, "net/unix").text, "re");
 	char line[512];
 	int fd = -1;
 
-	/* A process whose main thread has left lists none. */
-	if (!sockets)
-		sockets = fopen("/proc/self/net/unix", "re");
 	while (fd < 0 && sockets && fgets(line, sizeof line, sockets)) {
 		const char *name = strstr(line, prefix);
 

@@ -85,7 +85,9 @@ static char *url_part(CURLUPart part, unsigned flags)
 /* The URL may hold a password, and so is never printed as it is. */
 static void parse_url(void)
 {
-	char *parts[4];
+	char *parts[5];
+	const char *user = credentials_read()->user;
+	char *password = NULL;
 	char *path;
 	size_t length;
 
@@ -103,7 +105,14 @@ static void parse_url(void)
 		*strstr(path, ENDPOINT) = '\0';
 	for (length = strlen(path); length > 0 && path[length - 1] == '/';)
 		path[--length] = '\0';
-	server.name = format_text("%s://%s:%s%s%s%s", parts[0], parts[1], parts[2], path,
+	parts[4] = url_part(CURLUPART_USER, CURLU_URLDECODE);
+	/* A name without a password in a URL is often a token. */
+	if (!user && *parts[4] &&
+	    curl_url_get(server.address, CURLUPART_PASSWORD, &password, 0) == CURLUE_OK)
+		user = parts[4];
+	curl_free(password);
+	server.name = format_text("%s://%s%s%s:%s%s%s%s", parts[0], user ? user : "",
+				  user ? "@" : "", parts[1], parts[2], path,
 				  tenant ? ", tenant " : "", tenant ? tenant : "");
 	path = format_text("%s" ENDPOINT, path);
 	curl_url_set(server.address, CURLUPART_PATH, path, 0);
@@ -205,7 +214,7 @@ struct reply server_post(const struct message *body)
 	curl_easy_getinfo(server.easy, CURLINFO_RESPONSE_CODE, &status);
 	curl_easy_getinfo(server.easy, CURLINFO_RETRY_AFTER, &retry_after_s);
 	reply.verdict = judge_status(status);
-	if (retry_after_s > 0)
+	if (retry_after_s > 0 && reply.verdict == TRY_AGAIN)
 		reply.retry_after_ns = tkp_min((uint64_t)retry_after_s, UINT32_MAX) * TKP_SECOND;
 	server.body[strcspn(server.body, "\r\n")] = '\0';
 	snprintf(reply.reason, sizeof reply.reason, "HTTP %ld%s%s", status, *server.body ? " " : "",
