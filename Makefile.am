@@ -6,10 +6,13 @@ AM_CXXFLAGS = -std=c++17 -pthread $(WARNINGS) -Wpedantic
 
 include_HEADERS = include/tickprof.h
 pkginclude_HEADERS = \
+	include/tickprof/bench.h \
 	include/tickprof/common.h \
 	include/tickprof/disabled.h \
 	include/tickprof/inline.h \
-	include/tickprof/reader.h
+	include/tickprof/reader.h \
+	include/tickprof/spans.h \
+	include/tickprof/spans-disabled.h
 
 EXTRA_DIST = LICENSE README.md autogen.sh docs scripts
 noinst_PROGRAMS =

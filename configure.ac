@@ -37,6 +37,7 @@ AC_DEFUN([TICKPROF_OPTIONAL], [
 TICKPROF_OPTIONAL([UNWIND], [libunwind], [libunwind-generic], [native stacks])
 TICKPROF_OPTIONAL([DW], [libdw], [libdw libelf], [source lines and separate debug files])
 TICKPROF_OPTIONAL([CURL], [libcurl], [libcurl >= 7.66], [tickprof push])
+TICKPROF_OPTIONAL([JANSSON], [jansson], [jansson >= 2.13], [JSON in the benchmark harness])
 TICKPROF_OPTIONAL([CMOCKA], [cmocka], [cmocka], [the unit tests])
 TICKPROF_OPTIONAL([SERVICE], [service], [sqlite3 lua5.4], [the sample service])
 
@@ -57,6 +58,7 @@ AC_SUBST([PC_RPATH])
 AC_CHECK_PROGS([PYTEST], [pytest-3 pytest])
 AM_CONDITIONAL([HAVE_PYTEST], [test -n "$PYTEST"])
 
-AC_CONFIG_FILES([Makefile lib/tickprof.pc lib/tickprof-instrument.pc lib/tickprof-reader.pc])
+AC_CONFIG_FILES([Makefile lib/tickprof.pc lib/tickprof-instrument.pc lib/tickprof-reader.pc
+                 lib/tickprof-heap.pc lib/tickprof-bench.pc])
 AC_OUTPUT
 AC_MSG_NOTICE([optional parts:$optional_summary])

@@ -1,7 +1,9 @@
 lib_LTLIBRARIES = lib/libtickprof.la lib/libtickprof-reader.la lib/libtickprof-instrument.la \
-	lib/libtickprof-preload.la
-pkgconfig_DATA = lib/tickprof.pc lib/tickprof-instrument.pc lib/tickprof-reader.pc
-EXTRA_DIST += lib/tickprof.map lib/tickprof-instrument.map lib/tickprof-reader.map
+	lib/libtickprof-preload.la lib/libtickprof-heap.la lib/libtickprof-bench.la
+pkgconfig_DATA = lib/tickprof.pc lib/tickprof-instrument.pc lib/tickprof-reader.pc \
+	lib/tickprof-heap.pc lib/tickprof-bench.pc
+EXTRA_DIST += lib/tickprof.map lib/tickprof-instrument.map lib/tickprof-reader.map \
+	lib/tickprof-bench.map
 
 LIBRARY_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 
@@ -42,6 +44,7 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/capture/labels.c \
 	lib/capture/lane.c lib/capture/lane.h \
 	lib/capture/methods.c lib/capture/methods.h \
+	lib/capture/observer.h \
 	lib/capture/ring.h \
 	lib/capture/sample.c lib/capture/sample.h \
 	lib/capture/schedule.h \
@@ -78,6 +81,12 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/flush/tables.c lib/flush/tables.h \
 	lib/flush/weave.c \
 	lib/flush/writer.c lib/flush/writer.h \
+	lib/spans/catalogue.c \
+	lib/spans/collector.c \
+	lib/spans/memory_gauges.c \
+	lib/spans/meter.c lib/spans/meter.h \
+	lib/spans/perf_gauges.c \
+	lib/spans/store.c lib/spans/store.h \
 	lib/control/control.c lib/control/control.h \
 	lib/control/door.c lib/control/door.h \
 	lib/control/protocol.h \
@@ -118,3 +127,48 @@ lib_libtickprof_preload_la_SOURCES = lib/preload/preload.c
 lib_libtickprof_preload_la_CFLAGS = $(LIBRARY_CFLAGS)
 lib_libtickprof_preload_la_LIBADD = lib/libtickprof.la -ldl
 lib_libtickprof_preload_la_LDFLAGS = -shared -avoid-version -Wl,-z,now
+
+# What the command and the benchmark harness share. It may exit, so libtickprof has none of it.
+noinst_LTLIBRARIES += lib/libcommon.la
+lib_libcommon_la_SOURCES = lib/base/sys.c lib/settings/parse.c \
+	lib/common/containers.c lib/common/containers.h \
+	lib/common/fail.c lib/common/fail.h \
+	lib/common/intern.c lib/common/intern.h \
+	lib/common/options.c lib/common/options.h \
+	lib/common/output.c lib/common/output.h \
+	lib/common/progress.c lib/common/progress.h \
+	lib/common/statistics.c lib/common/statistics.h \
+	lib/common/terminal.c lib/common/terminal.h \
+	lib/common/text.c lib/common/text.h \
+	lib/common/units.c lib/common/units.h
+lib_libcommon_la_CFLAGS = $(LIBRARY_CFLAGS)
+lib_libcommon_la_LIBADD = -lm
+
+# These two are shared only: one stands in front of malloc, and the other's names have no prefix.
+lib_libtickprof_heap_la_SOURCES = lib/heap/counts.h lib/heap/heap.c
+lib_libtickprof_heap_la_CFLAGS = $(LIBRARY_CFLAGS) -fno-builtin -fno-sanitize=all
+lib_libtickprof_heap_la_LIBADD = -ldl
+lib_libtickprof_heap_la_LDFLAGS = -shared -version-info 0:0:0 -Wl,-z,now
+
+lib_libtickprof_bench_la_SOURCES = \
+	lib/bench/compare.c lib/bench/compare.h \
+	lib/bench/files.h \
+	lib/bench/main.c \
+	lib/bench/registry.c lib/bench/registry.h \
+	lib/bench/report.c lib/bench/report.h \
+	lib/bench/result.c lib/bench/result.h \
+	lib/bench/rig.c lib/bench/rig.h \
+	lib/bench/trial.c lib/bench/trial.h
+if HAVE_JANSSON
+lib_libtickprof_bench_la_SOURCES += lib/bench/baseline.c lib/bench/google.c lib/bench/json.h
+else
+lib_libtickprof_bench_la_SOURCES += lib/bench/without_json.c
+endif
+lib_libtickprof_bench_la_CFLAGS = $(LIBRARY_CFLAGS) $(JANSSON_CFLAGS)
+lib_libtickprof_bench_la_LIBADD = lib/libcommon.la lib/libtickprof.la $(JANSSON_LIBS)
+lib_libtickprof_bench_la_LDFLAGS = -shared -version-info 0:0:0 \
+	-Wl,--version-script=$(srcdir)/lib/tickprof-bench.map
+EXTRA_lib_libtickprof_bench_la_DEPENDENCIES = lib/tickprof-bench.map
+
+BENCH_LIBS = lib/libtickprof-bench.la lib/libtickprof-heap.la lib/libtickprof.la
+BENCH_LINKING = -no-install -Wl,--no-as-needed

@@ -2,6 +2,12 @@ noinst_PROGRAMS += samples/hello
 samples_hello_LDADD = lib/libtickprof.la
 samples_hello_LDFLAGS = -no-install
 
+noinst_PROGRAMS += samples/pipeline/bench
+samples_pipeline_bench_SOURCES = samples/pipeline/bench.c samples/pipeline/pipeline.c \
+	samples/pipeline/pipeline.h
+samples_pipeline_bench_LDADD = $(BENCH_LIBS)
+samples_pipeline_bench_LDFLAGS = $(BENCH_LINKING)
+
 EXTRA_DIST += samples/demo samples/deploy samples/service/handlers.lua
 
 if HAVE_SERVICE

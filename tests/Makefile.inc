@@ -34,11 +34,16 @@ tests_hosts_faults_LDADD = lib/libtickprof.la lib/libtickprof-reader.la
 tests_hosts_faults_LDFLAGS = -static \
 	-Wl,--wrap=syscall,--wrap=mmap,--wrap=pthread_create,--wrap=malloc,--wrap=calloc,--wrap=reallocarray
 
+check_PROGRAMS += tests/hosts/benchmarks
+tests_hosts_benchmarks_LDADD = $(BENCH_LIBS)
+tests_hosts_benchmarks_LDFLAGS = $(BENCH_LINKING)
+
 # The tests build these themselves, each in several ways.
 EXTRA_DIST += tests/hosts/clock_step.c \
 	tests/hosts/instrumented.cc tests/hosts/loader.c tests/hosts/own_malloc.c \
 	tests/hosts/plugin.c tests/fuzz tests/soak tests/bench/native.py tests/bench/servers.py \
-	tests/bench/report_speed.py tests/bench/word_server.cc
+	tests/bench/report_speed.py tests/bench/word_server.cc tests/bench/harness.py \
+	tests/bench/phases.c tests/bench/same_functions.cc
 
 if HAVE_CMOCKA
 check_PROGRAMS += tests/unit/unit
@@ -50,6 +55,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/reader.c \
 	tests/unit/recording.c tests/unit/recording.h \
 	tests/unit/settings.c \
+	tests/unit/spans.c \
 	tests/unit/unit.h
 tests_unit_unit_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)
 tests_unit_unit_LDADD = lib/libtickprof.la lib/libtickprof-reader.la $(CMOCKA_LIBS)

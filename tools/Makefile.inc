@@ -1,7 +1,6 @@
 bin_PROGRAMS = tools/tickprof
 
-tools_tickprof_SOURCES = lib/base/sys.c lib/settings/address.c lib/settings/parse.c \
-	lib/settings/settings_table.c lib/sink/files.c \
+tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c lib/sink/files.c \
 	tools/collect.c \
 	tools/commands.h \
 	tools/ctl.c \
@@ -16,15 +15,6 @@ tools_tickprof_SOURCES = lib/base/sys.c lib/settings/address.c lib/settings/pars
 	tools/top.c \
 	tools/collect/client.c tools/collect/client.h \
 	tools/collect/listener.c tools/collect/listener.h \
-	tools/common/containers.c tools/common/containers.h \
-	tools/common/fail.c tools/common/fail.h \
-	tools/common/intern.c tools/common/intern.h \
-	tools/common/options.c tools/common/options.h \
-	tools/common/output.c tools/common/output.h \
-	tools/common/progress.c tools/common/progress.h \
-	tools/common/terminal.c tools/common/terminal.h \
-	tools/common/text.c tools/common/text.h \
-	tools/common/units.c tools/common/units.h \
 	tools/ctl/call.c tools/ctl/call.h \
 	tools/export/folded.c \
 	tools/export/formats.h \
@@ -58,7 +48,7 @@ tools_tickprof_SOURCES = lib/base/sys.c lib/settings/address.c lib/settings/pars
 	tools/symbols/demangle.c tools/symbols/demangle.h
 tools_tickprof_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/tools $(DW_CFLAGS) $(CURL_CFLAGS) \
 	 -DLIBDIR='"$(libdir)"'
-tools_tickprof_LDADD = lib/libtickprof-reader.la $(DW_LIBS) $(CURL_LIBS) $(DEMANGLE_LIBS) -lm
+tools_tickprof_LDADD = lib/libcommon.la lib/libtickprof-reader.la $(DW_LIBS) $(CURL_LIBS) $(DEMANGLE_LIBS) -lm
 tools_tickprof_LDFLAGS = -static
 tools_tickprof_CPPFLAGS += -DPAGE_SOURCE='"$(srcdir)/tools/page"'
 tools_tickprof_LDADD += $(ZLIB_LIBS)

@@ -61,12 +61,18 @@ void tickprof_fiber_switch(struct tickprof_fiber *to)
 	TKP_KEEP_ERRNO();
 	struct tkp_lane *lane = tkp_self();
 
-	if (!lane || lane->fiber == to || !tkp_lane_lock(lane))
+	if (!lane || lane->fiber == to)
 		return;
-	suspend(lane);
-	resume(lane, to ? to : &lane->home);
-	lane->fiber = to;
-	tkp_lane_unlock(lane);
+	if (lane->observer)
+		lane->observer->around_switch(lane->observer, false);
+	if (tkp_lane_lock(lane)) {
+		suspend(lane);
+		resume(lane, to ? to : &lane->home);
+		lane->fiber = to;
+		tkp_lane_unlock(lane);
+	}
+	if (lane->observer)
+		lane->observer->around_switch(lane->observer, true);
 }
 
 void tickprof_fiber_destroy(struct tickprof_fiber *fiber)

@@ -30,6 +30,8 @@ unsigned tickprof_abi_push(uint64_t frame)
 		set_depth(lane, depth + 1);
 	if (locked)
 		tkp_lane_unlock(lane);
+	if (tkp_lane_is_observed(lane))
+		lane->observer->after_push(lane->observer, depth, (tickprof_method_id)frame);
 	return depth;
 }
 
@@ -52,6 +54,8 @@ static void pop_to(unsigned depth, bool ends_scope)
 
 	if (!lane)
 		return;
+	if (tkp_lane_is_observed(lane))
+		lane->observer->before_pop_to(lane->observer, depth);
 	locked = tkp_lane_lock(lane);
 	if (ends_scope ? lane->abi.depth != depth + 1 : depth > lane->abi.depth)
 		tkp_count(TICKPROF_LOSS_UNBALANCED, 1);

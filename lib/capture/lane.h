@@ -17,6 +17,7 @@
 #include <tickprof.h>
 
 #include "base/bell.h"
+#include "capture/observer.h"
 #include "capture/ring.h"
 
 #define TKP_LANES_MAX 65536
@@ -105,6 +106,7 @@ struct tkp_lane {
 	uintptr_t locked_at;
 	uint64_t interrupted_ns; /* when a push or pop first found it locked */
 	struct tickprof_fiber *fiber;
+	struct tkp_observer *observer;
 	bool ending;
 
 	struct tkp_ring ring;
@@ -118,6 +120,11 @@ struct tkp_lane {
 static inline struct tkp_lane *tkp_lane_of(struct tickprof_abi_thread *abi)
 {
 	return (struct tkp_lane *)((char *)abi - offsetof(struct tkp_lane, abi));
+}
+
+static inline bool tkp_lane_is_observed(const struct tkp_lane *lane)
+{
+	return lane->observer && !lane->observer->is_paused;
 }
 
 static inline void tkp_labels_announce_change(struct tkp_lane *lane, bool changing)

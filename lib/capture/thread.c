@@ -61,7 +61,8 @@ static void begin_change(struct tkp_lane *lane)
 void tkp_lane_unlock(struct tkp_lane *lane)
 {
 	uint32_t sequence = atomic_load_explicit(&lane->sequence, memory_order_relaxed);
-	bool slow = tkp_lane_is_self_timed(lane) || atomic_load(&deferred_until_ns);
+	bool slow = tkp_lane_is_self_timed(lane) || tkp_lane_is_observed(lane) ||
+		    atomic_load(&deferred_until_ns);
 
 	__atomic_store_n(&lane->abi.watch, slow ? &always_different : (const uint64_t *)&lane->tick,
 			 __ATOMIC_RELAXED);
@@ -104,6 +105,20 @@ bool tkp_lane_lock(struct tkp_lane *lane)
 	return true;
 }
 
+/* The inline path needs only to be left; the next change of stack sees to the way back. */
+void tkp_lane_observe(struct tkp_lane *lane, struct tkp_observer *observer)
+{
+	lane->observer = observer;
+	atomic_signal_fence(memory_order_seq_cst);
+	__atomic_store_n(&lane->abi.watch, &always_different, __ATOMIC_RELAXED);
+}
+
+static void dismiss_observer(struct tkp_lane *lane)
+{
+	if (lane && lane->observer)
+		lane->observer->thread_is_gone(lane->observer);
+}
+
 static struct tkp_lane *attach(void)
 {
 	struct tickprof_abi_thread *expected = (struct tickprof_abi_thread *)&unattached;
@@ -124,6 +139,7 @@ static struct tkp_lane *attach(void)
 	begin_change(lane);
 	lane->labels.size = 0;
 	lane->fiber = NULL;
+	lane->observer = NULL;
 	lane->ending = false;
 	__atomic_store_n(&lane->abi.depth, 0, __ATOMIC_RELAXED);
 	__atomic_store_n(&lane->abi.seen, atomic_load(&lane->tick), __ATOMIC_RELAXED);
@@ -147,6 +163,7 @@ static void detach(void *value)
 		pthread_setspecific(exit_key, lane);
 		return;
 	}
+	dismiss_observer(lane);
 	set_self(&ignored);
 	begin_change(lane);
 	tkp_sample_take(lane, true);
@@ -220,4 +237,5 @@ void tkp_threads_after_fork(void)
 		tkp_sample_begin(lane);
 		__atomic_store_n(&lane->abi.watch, &always_different, __ATOMIC_RELAXED);
 	}
+	dismiss_observer(lane);
 }

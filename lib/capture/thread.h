@@ -15,6 +15,9 @@ struct tkp_lane *tkp_self_if_attached(void);
 bool tkp_lane_lock(struct tkp_lane *lane);
 void tkp_lane_unlock(struct tkp_lane *lane);
 
+/* For the owner; NULL ends it. Call it again when the observer pauses or resumes. */
+void tkp_lane_observe(struct tkp_lane *lane, struct tkp_observer *observer);
+
 /* Frames pushed on this thread from now on are ignored. */
 void tkp_thread_ignore(void);
 

@@ -63,6 +63,9 @@ bool tkp_setting_apply(const struct tkp_setting *setting, const char *text,
  * option is logged and gives -EINVAL. */
 int tkp_settings_load(const struct tickprof_opts *opts, struct tkp_settings *settings);
 
+/* TICKPROF_PERF alone. */
+enum tickprof_switch tkp_settings_perf(void);
+
 enum tkp_autostart {
 	TKP_STAY_OFF,
 	TKP_SAMPLE,

@@ -13,6 +13,7 @@ STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror", "-O2"]
 EVERY_CALL = """
 #include <tickprof.h>
 #include <tickprof/reader.h>
+#include <tickprof/spans.h>
 int main(void)
 {
     TICKPROF_FUNCTION();
@@ -26,6 +27,14 @@ int main(void)
     tickprof_push(id); tickprof_poll(); tickprof_pop(); tickprof_pop_to(depth);
     tickprof_label_set("key", tickprof_label_get("key"));
     tickprof_fiber_create(&fiber); tickprof_fiber_switch(fiber); tickprof_fiber_destroy(fiber);
+    struct tickprof_collector_opts wishes = TICKPROF_COLLECTOR_OPTS_INIT;
+    struct tickprof_collector *it;
+    if (tickprof_collector_create(&wishes, &it) || tickprof_collector_attach(it)
+        || tickprof_collector_pause(it) || tickprof_collector_resume(it)
+        || tickprof_collector_clear(it) || tickprof_collector_drain(it, NULL, NULL)
+        || tickprof_collector_tree(it) || tickprof_collector_summary_get(it)->dropped_spans
+        || tickprof_collector_detach(it) || tickprof_collector_destroy(it))
+        return 1;
     return tickprof_start(&opts) || tickprof_flush() || tickprof_stop()
         || tickprof_stats_get(&stats);
 }
@@ -56,8 +65,9 @@ def symbols(bench, *words):
 @pytest.mark.parametrize(
     "library, headers",
     [
-        ("tickprof", ["tickprof.h", "tickprof/inline.h"]),
+        ("tickprof", ["tickprof.h", "tickprof/inline.h", "tickprof/spans.h"]),
         ("tickprof-reader", ["tickprof/reader.h"]),
+        ("tickprof-bench", ["tickprof/bench.h"]),
     ],
 )
 def test_a_library_exports_what_its_headers_declare(bench, library, headers):
@@ -66,8 +76,9 @@ def test_a_library_exports_what_its_headers_declare(bench, library, headers):
         r"^TICKPROF_(?:CALL|EXPORT|SLOW)_ [^;(]*?(tickprof_\w+)(?:\(|\s+__attr)", text, re.M
     )
     assert symbols(bench, "-D", BUILD / f"lib/.libs/lib{library}.so") == set(declared)
-    for name in symbols(bench, BUILD / f"lib/.libs/lib{library}.a"):
-        assert name.startswith(("tickprof_", "tkp_"))
+    if library != "tickprof-bench":
+        for name in symbols(bench, BUILD / f"lib/.libs/lib{library}.a"):
+            assert name.startswith(("tickprof_", "tkp_"))
 
 
 def test_the_profiler_needs_only_libc_and_zlib(bench):
@@ -82,6 +93,7 @@ def shell(bench, script):
 
 def use_installed(bench):
     shutil.copy(SOURCE / "samples/hello.c", bench.path)
+    shutil.copytree(SOURCE / "samples/pipeline", bench.path / "pipeline", dirs_exist_ok=True)
     (bench.path / "plain.c").write_text("int main(void) { for (volatile int i = 0; ++i < 1e8;); }")
     report = shell(bench, """
         export PKG_CONFIG_PATH=$PWD/prefix/lib/pkgconfig TICKPROF=1
@@ -90,8 +102,11 @@ def use_installed(bench):
         cc -Wl,--as-needed plain.c $(pkg-config --libs tickprof) -o plain
         cc plain.c -Wl,--as-needed $(pkg-config --cflags --libs tickprof-instrument) -o hooked
         cc plain.c -o unchanged
+        cc pipeline/*.c $(pkg-config --cflags --libs tickprof-bench) -o pipeline/bench
+        TICKPROF=0 pipeline/bench --filter e/100$ --time 1ms --metrics allocations
         ./hello; ./static-hello; ./plain; ./hooked; prefix/bin/tickprof record ./unchanged
         prefix/bin/tickprof report""")
+    assert re.search(r"^  parse +1 +1 ", report, re.M)
     assert "5 processes" in report and re.search(r"\d +compute$", report, re.M)
 
 

@@ -8,7 +8,9 @@
 #include "common/fail.h"
 #include "format/format.h"
 
-static const char *final_path = "standard output";
+#define STANDARD_OUTPUT "standard output"
+
+static const char *final_path = STANDARD_OUTPUT;
 static char *draft_path;
 
 static void remove_draft(void)
@@ -66,6 +68,21 @@ FILE *output_open(const char *path)
 	return out;
 }
 
+void output_check(const char *path)
+{
+	struct stat status;
+
+	/* To open a pipe or a link is to use it. */
+	if (!path || strcmp(path, "-") == 0 ||
+	    (lstat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+		return;
+	fclose(output_open(path));
+	remove_draft();
+	free(draft_path);
+	draft_path = NULL;
+	final_path = STANDARD_OUTPUT;
+}
+
 void output_close(FILE *out)
 {
 	if (fflush(out) != 0 || ferror(out) || (out != stdout && fclose(out) != 0) ||
@@ -73,5 +90,5 @@ void output_close(FILE *out)
 		fail("cannot write %s: %s", final_path, strerror(errno));
 	free(draft_path);
 	draft_path = NULL;
-	final_path = "standard output";
+	final_path = STANDARD_OUTPUT;
 }

@@ -1,6 +1,6 @@
 /* Quantities as people read them. Each result is a value, so several fit in one printf. */
-#ifndef TOOL_COMMON_UNITS_H
-#define TOOL_COMMON_UNITS_H
+#ifndef COMMON_UNITS_H
+#define COMMON_UNITS_H
 
 #include <stdint.h>
 

@@ -1,6 +1,6 @@
 /* Names come from files and may hold anything. These keep them text wherever they go. */
-#ifndef TOOL_COMMON_TEXT_H
-#define TOOL_COMMON_TEXT_H
+#ifndef COMMON_TEXT_H
+#define COMMON_TEXT_H
 
 #include <stdbool.h>
 #include <stdint.h>

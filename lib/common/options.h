@@ -1,6 +1,6 @@
 /* A subcommand's flags, in tables that serve both parsing and --help. */
-#ifndef TOOL_COMMON_OPTIONS_H
-#define TOOL_COMMON_OPTIONS_H
+#ifndef COMMON_OPTIONS_H
+#define COMMON_OPTIONS_H
 
 #include "common/containers.h"
 
@@ -23,6 +23,7 @@ struct flag {
 
 struct command {
 	const char *name;
+	const char *program; /* instead, if it is no subcommand of tickprof */
 	const char *arguments;
 	const char *summary;
 	const char *details;

@@ -1,6 +1,6 @@
 /* Growing arrays and hash maps. Running out of memory ends the command. */
-#ifndef TOOL_COMMON_CONTAINERS_H
-#define TOOL_COMMON_CONTAINERS_H
+#ifndef COMMON_CONTAINERS_H
+#define COMMON_CONTAINERS_H
 
 #include <stdlib.h>
 

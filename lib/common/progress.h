@@ -1,6 +1,6 @@
 /* A line on a terminal's standard error, for work that turns out to take long. */
-#ifndef TOOL_COMMON_PROGRESS_H
-#define TOOL_COMMON_PROGRESS_H
+#ifndef COMMON_PROGRESS_H
+#define COMMON_PROGRESS_H
 
 #include <stdint.h>
 

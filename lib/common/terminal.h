@@ -1,6 +1,6 @@
 /* Standard output, if it is a terminal. */
-#ifndef TOOL_COMMON_TERMINAL_H
-#define TOOL_COMMON_TERMINAL_H
+#ifndef COMMON_TERMINAL_H
+#define COMMON_TERMINAL_H
 
 enum style {
 	STYLE_PLAIN,

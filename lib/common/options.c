@@ -32,10 +32,19 @@ static struct flag_list list_flags(const struct command *command)
 	return list;
 }
 
+static const char *full_name(const struct command *command)
+{
+	static char name[64];
+
+	if (command->program)
+		return command->program;
+	snprintf(name, sizeof name, "tickprof %s", command->name);
+	return name;
+}
+
 static void print_help(const struct command *command, const struct flag_list *list)
 {
-	printf("Usage: tickprof %s %s\n\n%s\n\n", command->name, command->arguments,
-	       command->details);
+	printf("Usage: %s %s\n\n%s\n\n", full_name(command), command->arguments, command->details);
 	for (size_t at = 0; at < list->count; at++) {
 		const struct flag *flag = list->items[at];
 		int used = flag->letter ? printf("  -%c, ", flag->letter) : printf("      ");
@@ -72,8 +81,7 @@ static _Noreturn void reject(const struct command *command, const struct flag_li
 	char name[WORD_MAX];
 
 	if (optopt > 0 && optopt < FIRST_LONG_CODE)
-		fail_usage("%s has no option -%c; see tickprof %s --help", command->name, optopt,
-			   command->name);
+		fail_usage("there is no option -%c; see %s --help", optopt, full_name(command));
 	snprintf(name, sizeof name, "%.*s", (int)strcspn(word + 2, "="), word + 2);
 	for (size_t at = 0; at < list->count; at++) {
 		if (strcmp(name, list->items[at]->name) == 0)
@@ -81,11 +89,10 @@ static _Noreturn void reject(const struct command *command, const struct flag_li
 	}
 	for (size_t at = 0; at < list->count; at++) {
 		if (edit_distance(name, list->items[at]->name) <= 2)
-			fail_usage("%s has no option --%s; did you mean --%s?", command->name, name,
+			fail_usage("there is no option --%s; did you mean --%s?", name,
 				   list->items[at]->name);
 	}
-	fail_usage("%s has no option %s; see tickprof %s --help", command->name, word,
-		   command->name);
+	fail_usage("there is no option %s; see %s --help", word, full_name(command));
 }
 
 static void store(const struct flag_list *list, int code)

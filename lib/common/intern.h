@@ -1,6 +1,6 @@
 /* Gives equal values equal numbers, counting from 0. */
-#ifndef TOOL_COMMON_INTERN_H
-#define TOOL_COMMON_INTERN_H
+#ifndef COMMON_INTERN_H
+#define COMMON_INTERN_H
 
 #include "common/containers.h"
 

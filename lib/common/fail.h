@@ -1,7 +1,7 @@
 /* How the command reports trouble. Messages go to standard error, with control characters made
  * harmless. */
-#ifndef TOOL_COMMON_FAIL_H
-#define TOOL_COMMON_FAIL_H
+#ifndef COMMON_FAIL_H
+#define COMMON_FAIL_H
 
 enum exit_status {
 	STATUS_OK,

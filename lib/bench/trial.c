@@ -1,0 +1,172 @@
+#include "bench/trial.h"
+
+#include <math.h>
+
+#include "base/sys.h"
+
+#define BATCH_NS TKP_MS
+#define GROWTH_MAX 10
+#define CALIBRATION_GAP_NS (100 * TKP_MS)
+#define PACE_DRIFT_MAX 0.2
+/* A benchmark that has shown no frames is traced only now and then. */
+#define ROUNDS_A_SEARCH 16
+
+static void run_step(const struct trial *trial, enum tickprof_abi_bench_kind kind,
+		     struct tickprof_bench *bench)
+{
+	if (trial->benchmark->steps[kind])
+		trial->benchmark->steps[kind]->step(bench);
+}
+
+static uint64_t warm_up(struct rig *rig, struct subject *subject, bool traced, uint64_t length_ns)
+{
+	uint64_t end_ns = tkp_now_ns() + length_ns;
+	uint64_t batch = 1;
+
+	for (;;) {
+		uint64_t start_ns = tkp_now_ns();
+		uint64_t took_ns;
+
+		rig_run(rig, subject, batch, traced);
+		took_ns = tkp_now_ns() - start_ns + 1;
+		batch = tkp_max(tkp_min(tkp_share(batch, BATCH_NS, took_ns), batch * GROWTH_MAX),
+				1);
+		if (took_ns >= BATCH_NS / 2 && start_ns + took_ns >= end_ns)
+			return batch;
+	}
+}
+
+void trial_enter(struct trial *trial, const bench_part *variant, int64_t parameter,
+		 struct result *result, uint64_t warm_up_ns, uint64_t batch)
+{
+	const bench_part *reset = trial->benchmark->steps[TICKPROF_BENCH_RESET_];
+	struct contender *contender = &ARRAY_PUSH(&trial->contenders);
+
+	contender->subject = (struct subject){ variant->loop,
+					       reset ? reset->step : NULL,
+					       { .parameter = parameter } };
+	contender->result = result;
+	span_add(result, NO_SPAN, string_from(result->name));
+	result->spans.items->file = string_from(variant->file);
+	result->spans.items->line = variant->line;
+	run_step(trial, TICKPROF_BENCH_SETUP_, &contender->subject.bench);
+	for (int traced = 0; traced < 2; traced++) {
+		uint64_t chosen = warm_up(trial->rig, &contender->subject, traced, warm_up_ns / 2);
+
+		contender->batch[traced] = batch ? batch : chosen;
+	}
+}
+
+static double value_of(const struct rig *rig, const struct tickprof_span_node *node, size_t metric,
+		       uint64_t iterations, bool traced)
+{
+	const struct tickprof_metric *kind = metric_at(&rig->metrics, metric);
+	double result = (double)node->results[metric];
+	double value = (result - rig_cost(rig, node, metric, traced)) / (double)iterations;
+
+	if (node->results[metric] == TICKPROF_UNAVAILABLE)
+		return NAN;
+	if (kind->flags & TICKPROF_METRIC_LEVEL)
+		return result;
+	return result >= 0 ? fmax(value, 0) : value;
+}
+
+/* Frames with one name are one span, wherever they are in the source. */
+static void take_node(const struct rig *rig, struct result *result, size_t number,
+		      const struct tickprof_span_node *node, uint64_t iterations)
+{
+	struct span_result *span = &result->spans.items[number];
+
+	span->calls += node->calls;
+	span->cost += rig_cost(rig, node, 0, number > 0) / (double)iterations;
+	for (size_t at = 0; at < rig->metrics.count; at++) {
+		double value = value_of(rig, node, at, iterations, number > 0);
+		double *slot = &ARRAY_AT(&span->values[at], result->paces.count);
+
+		if (!(metric_at(&rig->metrics, at)->flags & TICKPROF_METRIC_LEVEL))
+			*slot += value;
+		else if (*slot == 0 || value > *slot)
+			*slot = value;
+	}
+}
+
+static void take_children(const struct rig *rig, struct result *result, size_t parent,
+			  const struct tickprof_span_node *node, uint64_t iterations)
+{
+	for (node = node->first_child; node; node = node->next_sibling) {
+		string_id name = string_from(node->name);
+		size_t span = span_find(result, parent, name);
+
+		if (span == NO_SPAN) {
+			span = span_add(result, parent, name);
+			result->spans.items[span].file = string_from(node->file);
+			result->spans.items[span].line = node->line;
+		}
+		take_node(rig, result, span, node, iterations);
+		take_children(rig, result, span, node, iterations);
+	}
+}
+
+static void trace(struct rig *rig, struct contender *contender)
+{
+	struct result *result = contender->result;
+	uint64_t batch = contender->batch[true];
+	const struct tickprof_span_node *root = rig_run(rig, &contender->subject, batch, true);
+
+	ARRAY_PUSH(&result->traced) = value_of(rig, root, 0, batch, true);
+	take_children(rig, result, 0, root, batch);
+	result->traced_iterations += batch;
+	result->dropped_spans += tickprof_collector_summary_get(rig->collector)->dropped_spans;
+}
+
+/* A span that did not occur in a round has 0 for it. */
+static void fill_gaps(const struct rig *rig, struct result *result)
+{
+	for (size_t span = 0; span < result->spans.count; span++) {
+		for (size_t at = 0; at < rig->metrics.count; at++)
+			(void)ARRAY_AT(&result->spans.items[span].values[at], result->paces.count);
+	}
+}
+
+static double begin_turn(struct trial *trial)
+{
+	double pace = measure_pace();
+
+	if (tkp_now_ns() - trial->calibrated_ns < CALIBRATION_GAP_NS &&
+	    fabs(pace - trial->calibrated_pace) < PACE_DRIFT_MAX * pace)
+		return pace;
+	rig_calibrate(trial->rig);
+	trial->calibrated_ns = tkp_now_ns();
+	trial->calibrated_pace = pace;
+	return pace;
+}
+
+void trial_round(struct trial *trial)
+{
+	for (size_t at = 0; at < trial->contenders.count; at++) {
+		struct contender *contender = &trial->contenders.items[at];
+		struct result *result = contender->result;
+		uint64_t batch = contender->batch[false];
+		double paces[3] = { begin_turn(trial) };
+
+		take_node(trial->rig, result, 0,
+			  rig_run(trial->rig, &contender->subject, batch, false), batch);
+		result->iterations += batch;
+		paces[1] = measure_pace();
+		if (result->spans.count > 1 || result->paces.count % ROUNDS_A_SEARCH == 0)
+			trace(trial->rig, contender);
+		paces[2] = measure_pace();
+		fill_gaps(trial->rig, result);
+		ARRAY_PUSH(&result->paces) = mean_of(&(struct values){ paces, 3, 3 });
+		result->bytes = contender->subject.bench.bytes;
+		result->items = contender->subject.bench.items;
+	}
+}
+
+void trial_end(struct trial *trial)
+{
+	for (size_t at = 0; at < trial->contenders.count; at++)
+		run_step(trial, TICKPROF_BENCH_TEARDOWN_,
+			 &trial->contenders.items[at].subject.bench);
+	free(trial->contenders.items);
+}
