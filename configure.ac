@@ -37,6 +37,8 @@ AC_DEFUN([TICKPROF_OPTIONAL], [
 TICKPROF_OPTIONAL([UNWIND], [libunwind], [libunwind-generic], [native stacks])
 TICKPROF_OPTIONAL([DW], [libdw], [libdw libelf], [source lines and separate debug files])
 TICKPROF_OPTIONAL([CURL], [libcurl], [libcurl >= 7.66], [tickprof push])
+TICKPROF_OPTIONAL([TRACEFS], [libtracefs], [libtracefs >= 1.6 libtraceevent], [kernel events])
+TRACEFS_CFLAGS=$(echo " $TRACEFS_CFLAGS" | sed 's/ -I/ -isystem /g')
 TICKPROF_OPTIONAL([JANSSON], [jansson], [jansson >= 2.13], [JSON in the benchmark harness])
 TICKPROF_OPTIONAL([CMOCKA], [cmocka], [cmocka], [the unit tests])
 TICKPROF_OPTIONAL([SERVICE], [service], [sqlite3 lua5.4], [the sample service])

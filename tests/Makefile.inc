@@ -4,8 +4,9 @@ EXTRA_DIST += tests/run tests/fixtures tests/process tests/bench/accuracy.py tes
 # With libtool's -static, our own libraries alone are linked statically.
 LDADD = lib/libtickprof.la
 
-check_PROGRAMS = tests/bench/workload tests/bench/frame_cost tests/bench/frame_cost_static
+check_PROGRAMS = tests/bench/workload tests/bench/waiter tests/bench/frame_cost tests/bench/frame_cost_static
 tests_bench_workload_LDFLAGS = -static
+tests_bench_waiter_LDFLAGS = -no-install
 tests_bench_frame_cost_LDFLAGS = -no-install
 tests_bench_frame_cost_static_SOURCES = tests/bench/frame_cost.c
 tests_bench_frame_cost_static_LDFLAGS = -static
@@ -42,7 +43,7 @@ tests_hosts_benchmarks_LDFLAGS = $(BENCH_LINKING)
 EXTRA_DIST += tests/hosts/clock_step.c \
 	tests/hosts/instrumented.cc tests/hosts/loader.c tests/hosts/own_malloc.c \
 	tests/hosts/plugin.c tests/fuzz tests/soak tests/bench/native.py tests/bench/servers.py \
-	tests/bench/report_speed.py tests/bench/word_server.cc tests/bench/harness.py \
+	tests/bench/report_speed.py tests/bench/word_server.cc tests/bench/harness.py tests/bench/waits.py \
 	tests/bench/phases.c tests/bench/same_functions.cc
 
 if HAVE_CMOCKA

@@ -25,6 +25,7 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c li
 	tools/export/speedscope.c \
 	tools/export/trace.c \
 	tools/flame/page.c tools/flame/page.h \
+	tools/ftrace/tracer.h \
 	tools/profile/filter.c tools/profile/filter.h \
 	tools/profile/functions.c tools/profile/functions.h \
 	tools/profile/grouping.c tools/profile/grouping.h \
@@ -44,11 +45,24 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c li
 	tools/record/child.c tools/record/child.h \
 	tools/record/program.c tools/record/program.h \
 	tools/report/views.c tools/report/views.h \
+	tools/report/waits.c tools/report/waits.h \
 	tools/symbols/debug_info.c tools/symbols/debug_info.h \
-	tools/symbols/demangle.c tools/symbols/demangle.h
+	tools/symbols/demangle.c tools/symbols/demangle.h \
+	tools/waits/blame.c tools/waits/blame.h \
+	tools/waits/scheduler.c tools/waits/scheduler.h
+if HAVE_TRACEFS
+tools_tickprof_SOURCES += \
+	tools/ftrace/event_file.c tools/ftrace/event_file.h \
+	tools/ftrace/fields.c tools/ftrace/fields.h \
+	tools/ftrace/rings.c tools/ftrace/rings.h \
+	tools/ftrace/tracer.c
+else
+tools_tickprof_SOURCES += tools/ftrace/without_tracefs.c
+endif
 tools_tickprof_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/tools $(DW_CFLAGS) $(CURL_CFLAGS) \
-	 -DLIBDIR='"$(libdir)"'
-tools_tickprof_LDADD = lib/libcommon.la lib/libtickprof-reader.la $(DW_LIBS) $(CURL_LIBS) $(DEMANGLE_LIBS) -lm
+	$(TRACEFS_CFLAGS) -DLIBDIR='"$(libdir)"'
+tools_tickprof_LDADD = lib/libcommon.la lib/libtickprof-reader.la $(DW_LIBS) $(CURL_LIBS) \
+	$(TRACEFS_LIBS) $(DEMANGLE_LIBS) -lm
 tools_tickprof_LDFLAGS = -static
 tools_tickprof_CPPFLAGS += -DPAGE_SOURCE='"$(srcdir)/tools/page"'
 tools_tickprof_LDADD += $(ZLIB_LIBS)

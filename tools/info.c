@@ -146,6 +146,7 @@ static void print_as_json(const struct profile *profile)
 	json_number("files", profile->input.files);
 	json_number("chunks", profile->input.chunks);
 	json_number("bytes", profile->input.bytes);
+	json_number("events", profile->events);
 	json_number("warnings", profile->input.warnings);
 	json_number("first_ns", profile->first_ns);
 	json_number("last_ns", profile->last_ns);

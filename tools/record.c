@@ -9,6 +9,7 @@
 #include "common/fail.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "ftrace/tracer.h"
 #include "record/child.h"
 #include "record/program.h"
 #include "settings/address.h"
@@ -22,6 +23,18 @@
 static const char *const defaults[][2] = {
 	{ "TICKPROF_HZ", "1000" },    { "TICKPROF_FLUSH", "250ms" },   { "TICKPROF_NATIVE", "1" },
 	{ "TICKPROF_DEPTH", "1024" }, { "TICKPROF_DISK", "1000000T" },
+};
+
+static struct tkp_settings settings;
+static struct words events;
+static bool with_scheduler;
+
+static const struct flag event_flags[] = {
+	{ "sched", 0, NULL, "also record why threads wait, for report --waits",
+	  .set = &with_scheduler },
+	{ "event", 0, "SYSTEM:NAME", "also record this kernel event; * and ? match in NAME",
+	  .values = &events },
+	{ 0 },
 };
 
 static const char *values[SETTINGS_MAX];
@@ -49,7 +62,7 @@ __attribute__((constructor)) static void make_flags(void)
 
 /* Flags over the environment over our defaults. Mistakes are caught here, once, and not in each
  * process that the command starts. */
-static void export_settings(struct tkp_settings *settings)
+static void export_settings(void)
 {
 	for (size_t at = 0; at < TKP_COUNT(defaults); at++)
 		setenv(defaults[at][0], defaults[at][1], 0);
@@ -58,7 +71,7 @@ static void export_settings(struct tkp_settings *settings)
 		const char *value = values[at] ? values[at] : getenv(setting->variable);
 
 		if (!tkp_setting_apply(setting, value && *value ? value : setting->fallback,
-				       settings))
+				       &settings))
 			fail_usage("%s%s takes %s, not \"%s\"", values[at] ? "--" : "",
 				   values[at] ? setting->flag : setting->variable, setting->accepts,
 				   value);
@@ -109,7 +122,7 @@ static int count_record(void *context, const struct tickprof_record *record)
 	if (record->sample) {
 		tally->samples += record->sample->count;
 		tally->cpu_ns += record->sample->cpu_ns;
-	} else if (record->counters) {
+	} else if (record->counters && record->process->period_ns) {
 		map_at(&tally->processes, record->process->pid);
 		tally->dropped += tkp_dropped_samples(record->counters->losses);
 	}
@@ -158,7 +171,7 @@ static void summarise(const char *directory, uint64_t start_ns, bool expected_sa
 		notice("no samples so far: the command was over too soon");
 	if (tally.processes.count > 0 || expected_samples) {
 		notice("any daemon that it started is still recorded. To read the result:");
-		fputs("  tickprof report ", stderr);
+		fputs(with_scheduler ? "  tickprof report --waits " : "  tickprof report ", stderr);
 		if (tally.has_earlier)
 			fprintf(stderr, "--since @%llu.%03u ",
 				(unsigned long long)(start_ns / TKP_SECOND),
@@ -169,9 +182,29 @@ static void summarise(const char *directory, uint64_t start_ns, bool expected_sa
 	map_free(&tally.processes);
 }
 
+static void check_events(void)
+{
+	const char *obstacle;
+
+	if (with_scheduler) {
+		ARRAY_PUSH(&events) = "sched:sched_switch";
+		ARRAY_PUSH(&events) = "sched:sched_waking";
+	}
+	if (events.count && tkp_is_address(settings.out))
+		fail_usage("kernel events go to a directory, not to a socket; choose one with -o");
+	obstacle = events.count ? tracer_obstacle() : NULL;
+	if (obstacle)
+		fail("cannot record kernel events: %s", obstacle);
+}
+
+static void open_tracer(void)
+{
+	tracer_open(&events, settings.out);
+}
+
 static int run(const struct words *command)
 {
-	static struct tkp_settings settings;
+	static const struct child_watcher tracing = { open_tracer, tracer_follow, tracer_poll };
 	const char *obstacle;
 	uint64_t start_ns;
 	bool started;
@@ -180,7 +213,8 @@ static int run(const struct words *command)
 
 	if (command->count == 0)
 		fail_usage("record needs a command: tickprof record -- COMMAND...");
-	export_settings(&settings);
+	export_settings();
+	check_events();
 	if (!tkp_is_address(settings.out))
 		export_directory(settings.out);
 	export_preload();
@@ -190,7 +224,9 @@ static int run(const struct words *command)
 	argv = memcpy(allocate(command->count + 1, sizeof *argv), command->items,
 		      command->count * sizeof *argv);
 	start_ns = tkp_real_ns();
-	status = run_child(argv, &started);
+	status = run_child(argv, events.count ? &tracing : NULL, &started);
+	if (events.count)
+		tracer_close();
 	free(argv);
 	if (started && !tkp_is_address(settings.out))
 		summarise(settings.out, start_ns, !obstacle);
@@ -203,9 +239,9 @@ const struct command record_command = {
 	.summary = "profile a program without changing it",
 	.details =
 		"Runs COMMAND with native stacks sampled on every thread, in its children too, and exits\n"
-		"with its status. Each option stands for a TICKPROF_ variable. Here the defaults are\n"
+		"with its status. Most options stand for TICKPROF_ variables. Here the defaults are\n"
 		"--hz 1000, --flush 250ms, --native 1 and --depth 1024, and no file is removed.",
-	.flags = { flags },
+	.flags = { flags, event_flags },
 	.runs_program = true,
 	.run = run,
 };

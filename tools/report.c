@@ -6,6 +6,7 @@
 #include "profile/grouping.h"
 #include "profile/summary.h"
 #include "report/views.h"
+#include "report/waits.h"
 #include "symbols/debug_info.h"
 
 static const char *clock_word = "cpu";
@@ -17,6 +18,7 @@ static const char *callers_of;
 static const char *callees_of;
 static bool as_tree;
 static bool keep_idle;
+static bool as_waits;
 
 static const struct flag flags[] = {
 	{ "clock", 0, "cpu|wall", "the time to sort by (default: cpu)", .value = &clock_word },
@@ -29,13 +31,15 @@ static const struct flag flags[] = {
 	  .value = &least_word },
 	{ "callers", 0, "FUNCTION", "show what calls it", .value = &callers_of },
 	{ "callees", 0, "FUNCTION", "show what it calls", .value = &callees_of },
+	{ "waits", 0, NULL, "show why each stack waited; needs record --sched", .set = &as_waits },
 	{ "keep-idle", 0, NULL, "do not leave out pools of idle threads", .set = &keep_idle },
 	{ 0 },
 };
 
 /* Long lines of the summary go on below their text, not below their heading. */
-static void print_wrapped(char *text)
+static void print_summary(const struct profile *profile)
 {
+	char *text = summary_text(profile);
 	const int indent = 10;
 
 	for (char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n")) {
@@ -50,9 +54,10 @@ static void print_wrapped(char *text)
 		}
 		puts(line);
 	}
+	free(text);
 }
 
-static int run(const struct words *paths)
+static void report_times(const struct words *paths)
 {
 	static const char *const headings[] = { "FUNCTION", "THREAD", "PROCESS",
 						"LABEL",    "MODULE", "LINE" };
@@ -66,7 +71,6 @@ static int run(const struct words *paths)
 			     parse_count("--limit", limit_word) };
 	string_id caller_target;
 	string_id callee_target;
-	char *summary;
 
 	filter_options.no_idle_pools = !keep_idle && grouping.kind != BY_THREAD && !callers_of &&
 				       !callees_of && !filter_options.threads.count;
@@ -74,8 +78,7 @@ static int run(const struct words *paths)
 	tree_finish(&named, view.clock);
 	caller_target = callers_of ? find_function(&view, callers_of) : 0;
 	callee_target = callees_of ? find_function(&view, callees_of) : 0;
-	summary = summary_text(&profile);
-	print_wrapped(summary);
+	print_summary(&profile);
 	if (caller_target)
 		show_neighbours(&view, caller_target, true);
 	if (callee_target)
@@ -86,9 +89,28 @@ static int run(const struct words *paths)
 		show_groups(&view, headings[grouping.kind]);
 	else if (!caller_target && !callee_target)
 		show_table(&view, headings[grouping.kind], by_total);
-	free(summary);
 	tree_free(&named);
 	profile_free(&profile);
+}
+
+static void report_waits(const struct words *paths)
+{
+	uint64_t limit = parse_count("--limit", limit_word);
+	struct profile profile = { 0 };
+	struct blame blame = { 0 };
+
+	if (as_tree || group_word || callers_of || callees_of)
+		fail_usage("--waits has one view; narrow it with --thread, --label or --focus");
+	blame_waits(&blame, &profile, paths);
+	print_summary(&profile);
+	show_waits(&blame, limit);
+	blame_free(&blame);
+	profile_free(&profile);
+}
+
+static int run(const struct words *paths)
+{
+	(as_waits ? report_waits : report_times)(paths);
 	return STATUS_OK;
 }
 

@@ -125,10 +125,46 @@ struct tickprof_counters {
 	uint64_t losses[TICKPROF_LOSS_SLOTS];
 };
 
+enum tickprof_field_type {
+	TICKPROF_FIELD_UNSIGNED,
+	TICKPROF_FIELD_SIGNED, /* cast its number to int64_t */
+	TICKPROF_FIELD_ADDRESS,
+	TICKPROF_FIELD_TEXT, /* also an array, as hexadecimal numbers with spaces between */
+};
+
+/* These two stand in arrays, and so never grow. */
+struct tickprof_field {
+	const char *name;
+	uint32_t type; /* an enum tickprof_field_type */
+};
+
+struct tickprof_value {
+	uint64_t number;
+	const char *text;
+};
+
+struct tickprof_event_kind {
+	uintptr_t user;
+	const char *system;
+	const char *name;
+	size_t field_count;
+	const struct tickprof_field *fields;
+};
+
+/* One of the kernel's trace events. Its record's process is the recorder, whose period is 0. */
+struct tickprof_event {
+	struct tickprof_event_kind *kind;
+	struct tickprof_thread *thread; /* that was on the CPU; its tid is 0 if none was */
+	uint32_t cpu;
+	uint32_t in_interrupt;
+	const struct tickprof_value *values; /* one for each field */
+};
+
 /* Pass over types that you do not know. */
 enum tickprof_record_type {
 	TICKPROF_RECORD_SAMPLE = 1,
 	TICKPROF_RECORD_COUNTERS,
+	TICKPROF_RECORD_EVENT,
 };
 
 struct tickprof_record {
@@ -143,6 +179,7 @@ struct tickprof_record {
 	struct tickprof_process *process;
 	const struct tickprof_sample *sample; /* each is NULL in records of other types */
 	const struct tickprof_counters *counters;
+	const struct tickprof_event *event;
 };
 
 struct tickprof_reader;

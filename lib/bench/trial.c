@@ -5,6 +5,7 @@
 #include "base/sys.h"
 
 #define BATCH_NS TKP_MS
+#define STACK_SHIFT_MAX 4096
 #define GROWTH_MAX 10
 #define CALIBRATION_GAP_NS (100 * TKP_MS)
 #define PACE_DRIFT_MAX 0.2
@@ -141,7 +142,7 @@ static double begin_turn(struct trial *trial)
 	return pace;
 }
 
-void trial_round(struct trial *trial)
+__attribute__((noinline)) static void take_turns(struct trial *trial)
 {
 	for (size_t at = 0; at < trial->contenders.count; at++) {
 		struct contender *contender = &trial->contenders.items[at];
@@ -161,6 +162,16 @@ void trial_round(struct trial *trial)
 		result->bytes = contender->subject.bench.bytes;
 		result->items = contender->subject.bench.items;
 	}
+}
+
+/* Where the stack lies within a page is luck, and changes the speed of some code by a tenth. So
+ * each round has other luck. */
+void trial_round(struct trial *trial)
+{
+	char *volatile shift = __builtin_alloca(1 + tkp_mix(tkp_now_ns()) % STACK_SHIFT_MAX);
+
+	take_turns(trial);
+	(void)shift;
 }
 
 void trial_end(struct trial *trial)

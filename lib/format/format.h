@@ -16,6 +16,7 @@
 #define TKP_INFLATED_MAX (16 * TKP_MIB)
 #define TKP_TEXT_MAX (16 * TKP_KIB)
 #define TKP_STACK_DEPTH_MAX 8192
+#define TKP_EVENT_FIELDS_MAX 64
 #define TKP_ID_MAX (UINT32_C(1) << 24)
 
 enum tkp_section {
@@ -33,8 +34,10 @@ enum tkp_record {
 	TKP_RECORD_LABELS = 6,
 	TKP_RECORD_MODULE = 7,
 	TKP_RECORD_MAPPINGS = 8,
+	TKP_RECORD_EVENT_KIND = 9,
 	TKP_RECORD_SAMPLES = 32,
 	TKP_RECORD_COUNTERS = 33,
+	TKP_RECORD_KERNEL_EVENTS = 34,
 };
 
 /* A sample's first byte: the fields that follow its time. */

@@ -246,13 +246,33 @@ static void read_label_set(struct tkp_definitions *definitions, struct tkp_input
 	define(definitions, TKP_LABEL_SETS, id, in, &set, sizeof set);
 }
 
+static void read_event_kind(struct tkp_definitions *definitions, struct tkp_input *in)
+{
+	uint64_t id = tkp_get_number(in);
+	struct tickprof_event_kind kind = { 0 };
+	struct tickprof_field *fields;
+
+	kind.system = get_text(definitions, in);
+	kind.name = get_text(definitions, in);
+	kind.field_count = tkp_get_number(in);
+	kind.fields = fields = kind.field_count > TKP_EVENT_FIELDS_MAX
+				       ? refuse(definitions, -E2BIG)
+				       : allocate(definitions, kind.field_count * sizeof *fields);
+	for (size_t at = 0; fields && at < kind.field_count; at++) {
+		fields[at].name = get_text(definitions, in);
+		fields[at].type = (uint32_t)tkp_min(tkp_get_number(in), TICKPROF_FIELD_TEXT);
+	}
+	define(definitions, TKP_EVENT_KINDS, id, in, &kind, sizeof kind);
+}
+
 int tkp_definitions_read(struct tkp_definitions *definitions, struct tkp_input section)
 {
 	static void (*const readers[])(struct tkp_definitions *, struct tkp_input *) = {
-		[TKP_RECORD_PROCESS] = read_process, [TKP_RECORD_TIMING] = read_timing,
-		[TKP_RECORD_THREAD] = read_thread,   [TKP_RECORD_FUNCTION] = read_function,
-		[TKP_RECORD_STACK] = read_stacks,    [TKP_RECORD_LABELS] = read_label_set,
-		[TKP_RECORD_MODULE] = read_module,   [TKP_RECORD_MAPPINGS] = read_mappings,
+		[TKP_RECORD_PROCESS] = read_process,	   [TKP_RECORD_TIMING] = read_timing,
+		[TKP_RECORD_THREAD] = read_thread,	   [TKP_RECORD_FUNCTION] = read_function,
+		[TKP_RECORD_STACK] = read_stacks,	   [TKP_RECORD_LABELS] = read_label_set,
+		[TKP_RECORD_MODULE] = read_module,	   [TKP_RECORD_MAPPINGS] = read_mappings,
+		[TKP_RECORD_EVENT_KIND] = read_event_kind,
 	};
 
 	definitions->error = 0;

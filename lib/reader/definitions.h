@@ -16,6 +16,7 @@ enum tkp_table {
 	TKP_STACKS,
 	TKP_LABEL_SETS,
 	TKP_MODULES,
+	TKP_EVENT_KINDS,
 	TKP_TABLES
 };
 

@@ -28,6 +28,7 @@ void tkp_stream_close(struct tkp_stream *stream)
 {
 	tkp_definitions_free(&stream->definitions);
 	free(stream->inflated.bytes);
+	free(stream->values);
 	free(stream);
 }
 
@@ -43,6 +44,7 @@ static void set_record(struct tkp_stream *stream, enum tickprof_record_type type
 		tkp_max(record->time_ns, tkp_real_time(&stream->header, record->monotonic_ns));
 	record->sample = type == TICKPROF_RECORD_SAMPLE ? &stream->sample : NULL;
 	record->counters = type == TICKPROF_RECORD_COUNTERS ? &stream->counters : NULL;
+	record->event = type == TICKPROF_RECORD_EVENT ? &stream->event : NULL;
 }
 
 static void switch_thread(struct tkp_stream *stream, uint64_t id)
@@ -112,6 +114,59 @@ static bool read_counters(struct tkp_stream *stream, struct tkp_input *in)
 	return !in->bad;
 }
 
+static void read_values(struct tkp_stream *stream, const struct tickprof_event_kind *kind)
+{
+	struct tkp_input *in = &stream->kernel_events;
+	char *text = stream->values->texts;
+	size_t room = TKP_TEXT_MAX;
+
+	for (size_t at = 0; at < kind->field_count; at++) {
+		struct tickprof_value *value = &stream->values->all[at];
+
+		*value = (struct tickprof_value){ .text = "" };
+		if (kind->fields[at].type == TICKPROF_FIELD_TEXT) {
+			struct tkp_input span = tkp_get_span(in);
+			size_t length = tkp_min((size_t)(span.end - span.at), room);
+
+			value->text = memcpy(text, span.at, length);
+			text += length;
+			*text++ = '\0';
+			room -= length;
+		} else {
+			value->number = tkp_get_number(in);
+		}
+		if (kind->fields[at].type == TICKPROF_FIELD_SIGNED)
+			value->number = value->number >> 1 ^ -(value->number & 1);
+	}
+}
+
+/* Without its kind, there is no telling where an event ends. */
+static bool read_kernel_event(struct tkp_stream *stream)
+{
+	struct tkp_definitions *definitions = &stream->definitions;
+	struct tkp_input *in = &stream->kernel_events;
+	struct tickprof_event *event = &stream->event;
+	struct tkp_thread *thread;
+	uint64_t place;
+
+	event->kind = tkp_defined(definitions, TKP_EVENT_KINDS, tkp_get_number(in), NULL);
+	if (!event->kind) {
+		tkp_input_fail(in);
+		return false;
+	}
+	stream->event_ns += tkp_get_number(in);
+	thread = tkp_defined(definitions, TKP_THREADS, tkp_get_number(in),
+			     &definitions->unknown_thread);
+	place = tkp_get_number(in);
+	event->thread = &thread->public;
+	event->cpu = (uint32_t)(place / 2);
+	event->in_interrupt = place % 2;
+	event->values = stream->values->all;
+	read_values(stream, event->kind);
+	set_record(stream, TICKPROF_RECORD_EVENT, stream->event_ns);
+	return !in->bad;
+}
+
 enum step {
 	STEP_RECORD,
 	STEP_NOTHING,
@@ -132,6 +187,9 @@ static enum step read_event(struct tkp_stream *stream)
 		stream->samples_record++;
 		stream->sample_ns = stream->header.first_ns;
 		switch_thread(stream, 0);
+	} else if (type == TKP_RECORD_KERNEL_EVENTS) {
+		stream->kernel_events = payload;
+		stream->event_ns = stream->header.first_ns;
 	}
 	return STEP_NOTHING;
 }
@@ -143,6 +201,12 @@ int tkp_stream_advance(struct tkp_stream *stream)
 
 		if (tkp_input_more(&stream->samples)) {
 			step = read_sample(stream) ? STEP_RECORD : STEP_MALFORMED;
+		} else if (tkp_input_more(&stream->kernel_events)) {
+			if (!stream->values)
+				stream->values = malloc(sizeof *stream->values);
+			if (!stream->values)
+				return tkp_catalog_fail(stream->catalog, -ENOMEM, "out of memory");
+			step = read_kernel_event(stream) ? STEP_RECORD : STEP_MALFORMED;
 		} else if (tkp_input_more(&stream->events)) {
 			step = read_event(stream);
 		} else {

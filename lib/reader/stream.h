@@ -11,6 +11,11 @@ struct tkp_buffer {
 	size_t capacity;
 };
 
+struct tkp_event_values {
+	struct tickprof_value all[TKP_EVENT_FIELDS_MAX];
+	char texts[TKP_TEXT_MAX + TKP_EVENT_FIELDS_MAX]; /* cut to fit */
+};
+
 struct tkp_stream {
 	struct tickprof_record record; /* the current one */
 	struct tickprof_sample sample;
@@ -36,6 +41,12 @@ struct tkp_stream {
 	uint64_t samples_record;
 	uint64_t sample_ns;
 	struct tkp_thread *thread;
+
+	/* The current record of kernel events. */
+	struct tkp_input kernel_events;
+	uint64_t event_ns;
+	struct tickprof_event event;
+	struct tkp_event_values *values; /* made for the first */
 
 	struct tkp_definitions definitions;
 };

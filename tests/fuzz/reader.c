@@ -41,6 +41,8 @@ static int touch(void *total, const struct tickprof_record *record)
 	*length += strlen(record->process->service);
 	for (size_t at = 0; at < record->process->mapping_count && !sample; at++)
 		*length += strlen(record->process->mappings[at].module->path);
+	for (size_t at = 0; record->event && at < record->event->kind->field_count; at++)
+		*length += strlen(record->event->values[at].text);
 	if (!sample)
 		return 0;
 	*length += strlen(sample->thread->name) + strlen(sample->stack->function->name);

@@ -7,9 +7,11 @@ from collections import namedtuple
 MARKER = b"\x89TPROF\r\n"
 HEADER = struct.Struct("<8sIIQQQQQIIIII")
 PROCESS, TIMING, THREAD, FUNCTION, STACK, LABELS, SAMPLES, COUNTERS = 1, 2, 3, 4, 5, 6, 32, 33
+EVENT_KIND, KERNEL_EVENTS = 9, 34
 EPOCH_NS = 1_700_000_000 * 10**9  # 2023-11-14 22:13:20 UTC
 
 Chunk = namedtuple("Chunk", "offset size sequence first_ns last_ns definitions events")
+Event = namedtuple("Event", "time_ns name tid fields")
 Sample = namedtuple("Sample", "time_ns pid tid thread stack labels count wall_ns cpu_ns")
 
 
@@ -120,6 +122,38 @@ def samples(*paths):
     return found
 
 
+def field_value(fields, kind):
+    if kind == 3:
+        return fields.text()
+    number = fields.number()
+    return (number >> 1) ^ -(number & 1) if kind == 1 else number
+
+
+def decode_events(kinds, threads, time_ns, fields):
+    while fields.more():
+        name, layout = kinds[fields.number()]
+        time_ns += fields.number()
+        tid, _ = threads[fields.number()], fields.number()
+        yield Event(time_ns, name, tid, {key: field_value(fields, kind) for key, kind in layout})
+
+
+def events(*paths):
+    found, kinds, threads = [], {}, {}
+    for chunk in (chunk for path in paths for chunk in chunks(path.read_bytes())):
+        for kind, fields in ((kind, Fields(payload)) for kind, payload in chunk.definitions):
+            key = fields.number()
+            if kind == THREAD:
+                threads[key] = fields.number()
+            elif kind == EVENT_KIND:
+                _, name = fields.text(), fields.text()
+                layout = [(fields.text(), fields.number()) for _ in range(fields.number())]
+                kinds[key] = name, layout
+        for kind, payload in chunk.events:
+            if kind == KERNEL_EVENTS:
+                found += decode_events(kinds, threads, chunk.first_ns, Fields(payload))
+    return found
+
+
 def checksum(data):
     return struct.pack("<I", zlib.crc32(data))
 
@@ -153,6 +187,24 @@ def chunk(definitions, events, sequence=0, tables_id=1, span=(0, 0), version=1, 
         *map(len, stored), len(definitions), len(events), zlib.crc32(body),
     )
     return header + checksum(header) + body
+
+
+def scheduler_events(*rows):
+    """Each is milliseconds, a name, the current thread, and then the state and the next thread,
+    or the thread that is woken."""
+    kinds = {"sched_switch": ["prev_state", "next_pid"], "sched_waking": ["pid"]}
+    definitions = record(PROCESS, 99, 1, 0, 0, "kernel-events", "box", "", "0.1.0", {})
+    for number, (name, keys) in enumerate(kinds.items(), 1):
+        fields = [part for key in keys for part in (key, 1)]
+        definitions += record(EVENT_KIND, number, "sched", name, len(keys), *fields)
+    for tid in {row[2] for row in rows}:
+        definitions += record(THREAD, tid + 1, tid, "odd\x1b")
+    entries, last_ns = b"", 0
+    for ms, name, tid, *values in rows:
+        step_ns = int(ms * 10**6) - last_ns
+        entries += pack(list(kinds).index(name) + 1, step_ns, tid + 1, 0, *(2 * v for v in values))
+        last_ns += step_ns
+    return chunk(definitions, pack(KERNEL_EVENTS, entries), tables_id=99, span=(0, last_ns))
 
 
 class Writer:

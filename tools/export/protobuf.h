@@ -1,4 +1,5 @@
-/* The little of the protocol buffers' wire format that pprof needs. */
+/* The little of the protocol buffers' wire format that pprof needs. Our own format has the same
+ * numbers and spans. */
 #ifndef TOOL_EXPORT_PROTOBUF_H
 #define TOOL_EXPORT_PROTOBUF_H
 
@@ -18,6 +19,20 @@ static inline void put_varint(struct message *message, uint64_t value)
 	ARRAY_PUSH(message) = (uint8_t)value;
 }
 
+static inline void put_span(struct message *message, const void *bytes, size_t size)
+{
+	put_varint(message, size);
+	ARRAY_RESERVE(message, message->count + size);
+	if (size > 0)
+		memcpy(message->items + message->count, bytes, size);
+	message->count += size;
+}
+
+static inline void put_string(struct message *message, const char *text)
+{
+	put_span(message, text, strlen(text));
+}
+
 static inline void put_number(struct message *message, unsigned field, uint64_t value)
 {
 	put_varint(message, field << 3);
@@ -28,9 +43,7 @@ static inline void put_bytes(struct message *message, unsigned field, const void
 			     size_t size)
 {
 	put_varint(message, field << 3 | 2);
-	put_varint(message, size);
-	for (size_t at = 0; at < size; at++)
-		ARRAY_PUSH(message) = ((const uint8_t *)bytes)[at];
+	put_span(message, bytes, size);
 }
 
 /* Frees the inner message. */

@@ -1,38 +1,70 @@
-/* Chrome trace events, for Perfetto: a slice lasts for as long as samples show its frame. */
+/* Chrome trace events, for Perfetto: a slice lasts for as long as samples show its frame. With
+ * kernel events, a thread has a second track for its states, and other events are instants. */
 #include <inttypes.h>
 
 #include "common/text.h"
 #include "export/formats.h"
+#include "profile/filter.h"
+#include "waits/scheduler.h"
 
 /* A sample's time is that of a tick, which may fall anywhere in its period. */
 #define GAP_PERIODS 2
+/* Added to a thread's ID, which Linux keeps below 2^22. */
+#define STATE_TRACK (UINT32_C(1) << 30)
 
 struct track {
 	ARRAY(string_id) open;
 	uint64_t end_us;
+	bool has_states;
+};
+
+struct track_id {
+	uint32_t pid;
+	uint32_t tid;
 };
 
 struct tracing {
 	struct export_job *job;
-	ARRAY(struct track) tracks;
+	ARRAY(struct track) tracks; /* by thread */
+	struct scheduler scheduler;
 	struct path path;
 	bool started;
 };
 
-static void print_event(struct tracing *tracing, uint32_t thread_number, const char *kind,
-			const char *name)
+static struct track_id track_of(const struct tracing *tracing, uint32_t number, uint32_t offset)
 {
 	const struct profile *profile = &tracing->job->profile;
-	const struct thread *thread = &profile->threads.items[thread_number];
+	const struct thread *thread = &profile->threads.items[number];
+
+	return (struct track_id){ profile->processes.items[thread->process].pid,
+				  thread->tid + offset };
+}
+
+/* The caller closes the object. */
+static void begin_event(struct tracing *tracing, struct track_id track, char phase,
+			uint64_t time_us, const char *name)
+{
 	FILE *out = tracing->job->out;
 
-	fprintf(out, "%s\n{\"pid\":%u,\"tid\":%u,\"ts\":%" PRIu64 ",\"ph\":%s\"name\":",
-		tracing->started ? "," : "{\"traceEvents\":[",
-		profile->processes.items[thread->process].pid, thread->tid,
-		tracing->tracks.items[thread_number].end_us, kind);
+	fprintf(out, "%s\n{\"pid\":%u,\"tid\":%u,\"ts\":%" PRIu64 ",\"ph\":\"%c\",\"name\":",
+		tracing->started ? "," : "{\"traceEvents\":[", track.pid, track.tid, time_us,
+		phase);
 	print_json_string(out, name);
-	fputs(strchr(kind, '{') ? "}}" : "}", out);
 	tracing->started = true;
+}
+
+static void end_with_argument(FILE *out, const char *key, const char *text)
+{
+	fprintf(out, ",\"args\":{\"%s\":", key);
+	print_json_string(out, text);
+	fputs("}}", out);
+}
+
+static void print_edge(struct tracing *tracing, uint32_t thread, char phase, string_id name)
+{
+	begin_event(tracing, track_of(tracing, thread, 0), phase,
+		    tracing->tracks.items[thread].end_us, string_text(name));
+	fputc('}', tracing->job->out);
 }
 
 static void close_slices(struct tracing *tracing, uint32_t thread, size_t kept)
@@ -40,8 +72,7 @@ static void close_slices(struct tracing *tracing, uint32_t thread, size_t kept)
 	struct track *track = &tracing->tracks.items[thread];
 
 	while (track->open.count > kept)
-		print_event(tracing, thread, "\"E\",",
-			    string_text(track->open.items[--track->open.count]));
+		print_edge(tracing, thread, 'E', track->open.items[--track->open.count]);
 }
 
 static void trace_sample(void *context, const struct sample *sample)
@@ -56,6 +87,7 @@ static void trace_sample(void *context, const struct sample *sample)
 	/* Time that is known without a sample has no place of its own. */
 	if (sample->weight.samples == 0)
 		return;
+	scheduler_note_sample(&tracing->scheduler, sample);
 	if (start_us > track->end_us + GAP_PERIODS * process->period_ns / TKP_US) {
 		close_slices(tracing, sample->thread, 0);
 		track->end_us = start_us;
@@ -68,32 +100,134 @@ static void trace_sample(void *context, const struct sample *sample)
 			continue;
 		close_slices(tracing, sample->thread, depth);
 		ARRAY_PUSH(&track->open) = name;
-		print_event(tracing, sample->thread, "\"B\",", string_text(name));
+		print_edge(tracing, sample->thread, 'B', name);
 	}
 	close_slices(tracing, sample->thread, tracing->path.count);
 	track->end_us = tkp_max(track->end_us, sample->time_ns / TKP_US);
 }
 
+static void print_state(struct tracing *tracing, uint32_t thread, const char *name,
+			struct span time, string_id waker)
+{
+	struct span range = tracing->job->profile.range;
+	uint64_t start_us = tkp_max(time.start_ns, range.start_ns) / TKP_US;
+	uint64_t end_us = tkp_min(time.end_ns, range.end_ns) / TKP_US;
+	FILE *out = tracing->job->out;
+
+	if (end_us <= start_us)
+		return;
+	ARRAY_AT(&tracing->tracks, thread).has_states = true;
+	begin_event(tracing, track_of(tracing, thread, STATE_TRACK), 'X', start_us, name);
+	fprintf(out, ",\"dur\":%" PRIu64, end_us - start_us);
+	if (waker)
+		end_with_argument(out, "woken_by", string_text(waker));
+	else
+		fputc('}', out);
+}
+
+static void trace_wait(void *context, uint32_t number)
+{
+	static const char *const names[] = { "Asleep", "Uninterruptible", "Waiting for a CPU" };
+	struct tracing *tracing = context;
+	const struct task *task = &tracing->scheduler.tasks.items[number];
+	const struct wait *wait = &task->wait;
+
+	if (!tracing->job->profile.threads.items[task->thread].is_wanted)
+		return;
+	if (task->running_ns)
+		print_state(tracing, task->thread, "Running",
+			    (struct span){ task->running_ns, wait->start_ns }, 0);
+	print_state(tracing, task->thread, names[wait->state],
+		    (struct span){ wait->start_ns, wait->woken_ns }, wait->waker);
+	print_state(tracing, task->thread, names[RUNNABLE],
+		    (struct span){ wait->woken_ns, wait->end_ns }, 0);
+}
+
+static void print_fields(FILE *out, const struct tickprof_event *event)
+{
+	for (size_t at = 0; at < event->kind->field_count; at++) {
+		const struct tickprof_field *field = &event->kind->fields[at];
+		const struct tickprof_value *value = &event->values[at];
+
+		fputs(at ? "," : "", out);
+		print_json_string(out, field->name);
+		fputc(':', out);
+		if (field->type == TICKPROF_FIELD_TEXT)
+			print_json_string(out, value->text);
+		else if (field->type == TICKPROF_FIELD_SIGNED)
+			fprintf(out, "%" PRId64, (int64_t)value->number);
+		else if (field->type == TICKPROF_FIELD_ADDRESS || value->number > INT64_MAX)
+			fprintf(out, "\"0x%" PRIx64 "\"", value->number);
+		else
+			fprintf(out, "%" PRIu64, value->number);
+	}
+}
+
+/* That of a thread without samples goes under the process that recorded it. */
+static void trace_event(void *context, const struct tickprof_record *record)
+{
+	struct tracing *tracing = context;
+	const struct profile *profile = &tracing->job->profile;
+	const struct tickprof_event *event = record->event;
+	FILE *out = tracing->job->out;
+	const struct task *task;
+
+	if (scheduler_take(&tracing->scheduler, record) ||
+	    record->time_ns < profile->range.start_ns || record->time_ns > profile->range.end_ns)
+		return;
+	task = scheduler_task_of(&tracing->scheduler, record);
+	if (task ? !profile->threads.items[task->thread].is_wanted
+		 : filter_options.threads.count || filter_options.processes.count)
+		return;
+	begin_event(tracing,
+		    task ? track_of(tracing, task->thread, 0)
+			 : (struct track_id){ record->process->pid, event->thread->tid },
+		    'i', record->time_ns / TKP_US, event->kind->name);
+	fputs(",\"s\":\"t\",\"cat\":", out);
+	print_json_string(out, event->kind->system);
+	fputs(",\"args\":{", out);
+	print_fields(out, event);
+	fputs("}}", out);
+}
+
+static void name_track(struct tracing *tracing, struct track_id track, const char *kind,
+		       const char *name)
+{
+	begin_event(tracing, track, 'M', 0, kind);
+	end_with_argument(tracing->job->out, "name", name);
+}
+
+static void end_track(struct tracing *tracing, uint32_t number)
+{
+	const struct profile *profile = &tracing->job->profile;
+	const struct thread *thread = &profile->threads.items[number];
+	char *states = format_text("%s %u state", string_text(thread->name), thread->tid);
+
+	close_slices(tracing, number, 0);
+	name_track(tracing, track_of(tracing, number, 0), "thread_name", string_text(thread->name));
+	name_track(tracing, track_of(tracing, number, 0), "process_name",
+		   string_text(profile->processes.items[thread->process].service));
+	if (tracing->tracks.items[number].has_states)
+		name_track(tracing, track_of(tracing, number, STATE_TRACK), "thread_name", states);
+	free(states);
+}
+
 void export_trace(struct export_job *job)
 {
-	const struct profile *profile = &job->profile;
 	struct tracing tracing = { .job = job };
 
+	tracing.scheduler = (struct scheduler){ &job->profile, trace_wait, .context = &tracing };
+	job->profile.visit_event = trace_event;
 	profile_scan(&job->profile, job->paths, trace_sample, &tracing);
-	profile_require_samples(profile);
+	profile_require_samples(&job->profile);
+	scheduler_finish(&tracing.scheduler);
 	for (uint32_t at = 0; at < tracing.tracks.count; at++) {
-		const struct thread *thread = &profile->threads.items[at];
-
-		if (!weight_has_time(&thread->weight))
-			continue;
-		close_slices(&tracing, at, 0);
-		print_event(&tracing, at, "\"M\",\"name\":\"thread_name\",\"args\":{",
-			    string_text(thread->name));
-		print_event(&tracing, at, "\"M\",\"name\":\"process_name\",\"args\":{",
-			    string_text(profile->processes.items[thread->process].service));
+		if (weight_has_time(&job->profile.threads.items[at].weight))
+			end_track(&tracing, at);
 		free(tracing.tracks.items[at].open.items);
 	}
 	fputs("\n]}\n", job->out);
+	scheduler_free(&tracing.scheduler);
 	free(tracing.tracks.items);
 	free(tracing.path.items);
 }

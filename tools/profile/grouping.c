@@ -50,15 +50,17 @@ static string_id name_label_set(const struct profile *profile, uint32_t set)
 	return name;
 }
 
+string_id thread_title(const char *name, uint32_t tid)
+{
+	return keep(format_text("%s (%u)", *name ? name : "thread", tid));
+}
+
 string_id group_name(struct grouping grouping, const struct profile *profile, uint32_t group)
 {
 	if (grouping.kind == BY_THREAD) {
 		const struct thread *thread = &profile->threads.items[group];
 
-		return thread->tid ? keep(format_text("%s (%u)",
-						      thread->name ? string_text(thread->name)
-								   : "thread",
-						      thread->tid))
+		return thread->tid ? thread_title(string_text(thread->name), thread->tid)
 				   : thread->name;
 	}
 	if (grouping.kind == BY_PROCESS) {

@@ -30,6 +30,7 @@ static inline bool groups_samples(struct grouping grouping)
 
 uint32_t sample_group(struct grouping grouping, const struct profile *profile,
 		      const struct sample *sample);
+string_id thread_title(const char *name, uint32_t tid);
 /* After the scan, when threads have their last names. */
 string_id group_name(struct grouping grouping, const struct profile *profile, uint32_t group);
 string_id frame_name(struct grouping grouping, const struct profile *profile,

@@ -61,6 +61,7 @@ struct thread {
 	string_id name; /* the last that it had */
 	struct weight weight;
 	bool labelled;
+	bool is_wanted; /* the first of two passes found samples of it that pass the filters */
 	bool idle;
 	bool in_idle_pool;
 	uint32_t longest_stack; /* of its longest sample */
@@ -75,8 +76,15 @@ struct sample {
 	uint32_t labels;
 };
 
+typedef void sample_visitor(void *context, const struct sample *sample);
+
 struct profile {
-	bool may_be_empty; /* set by the caller, to go on when there is nothing to read yet */
+	/* The caller may set these before the scan. */
+	bool may_be_empty; /* go on when there is nothing to read yet */
+	/* Gets every kernel event, also those before the range, once all threads are known. */
+	void (*visit_event)(void *context, const struct tickprof_record *record);
+	sample_visitor *visit_refused; /* gets the samples that the filters refuse */
+
 	struct interner frames;
 	struct tree stacks; /* its keys are frames */
 	struct interner label_sets;
@@ -95,11 +103,10 @@ struct profile {
 	struct span range;	/* that the samples can lie in; known before the first is visited */
 	uint64_t first_ns;
 	uint64_t last_ns;
+	uint64_t events;
 	struct tickprof_counters counters;
 	struct tickprof_reader_summary input;
 };
-
-typedef void sample_visitor(void *context, const struct sample *sample);
 
 /* Reads the paths, or the default directory, into a zeroed profile, and hands each sample that
  * passes the filters, in time order, to `visit`, which may be NULL. Ends the command if there is

@@ -39,17 +39,32 @@ static void pass_on_message(void *context, int is_error, const char *message)
 	notice("%s%s", is_error ? "" : "warning: ", message);
 }
 
-static void take_counters(struct profile *profile, const struct tickprof_record *record)
+static bool is_last_pass(const struct scan *scan)
 {
-	uint32_t number = profile_import_process(profile, record->process);
+	return scan->pass + 1 == scan->passes;
+}
+
+/* False if the filters refuse it. */
+static bool update_process(struct profile *profile, struct tickprof_process *source)
+{
+	uint32_t number = profile_import_process(profile, source);
 	struct process *process = &profile->processes.items[number];
-	struct tickprof_counters *sum = &profile->counters;
 
 	if (!filter_takes_process(process))
+		return false;
+	profile_import_mappings(profile, source, process);
+	process->cpu_method = source->cpu_method;
+	process->median_interval_ns = source->median_interval_ns;
+	return true;
+}
+
+static void take_counters(struct profile *profile, const struct tickprof_record *record)
+{
+	struct tickprof_counters *sum = &profile->counters;
+
+	/* The recorder of kernel events is no process of the profile. */
+	if (record->process->period_ns && !update_process(profile, record->process))
 		return;
-	profile_import_mappings(profile, record->process, process);
-	process->cpu_method = record->process->cpu_method;
-	process->median_interval_ns = record->process->median_interval_ns;
 	sum->ticks += record->counters->ticks;
 	sum->late_ticks += record->counters->late_ticks;
 	sum->profiler_cpu_ns += record->counters->profiler_cpu_ns;
@@ -81,7 +96,8 @@ static void add_to_thread(struct thread *thread, const struct sample *sample, bo
 
 static bool is_left_out(const struct thread *thread)
 {
-	return filter_options.no_idle ? thread->idle : thread->in_idle_pool;
+	return filter_options.no_idle ? thread->idle
+				      : filter_options.no_idle_pools && thread->in_idle_pool;
 }
 
 static void take_sample(struct scan *scan, const struct tickprof_record *record)
@@ -93,11 +109,14 @@ static void take_sample(struct scan *scan, const struct tickprof_record *record)
 
 	profile_import_sample(profile, record, &sample);
 	thread = &profile->threads.items[sample.thread];
-	if (is_left_out(thread) || !filter_takes_sample(&scan->filter, profile, &sample))
+	if (is_left_out(thread) || !filter_takes_sample(&scan->filter, profile, &sample)) {
+		if (profile->visit_refused && is_last_pass(scan))
+			profile->visit_refused(scan->context, &sample);
 		return;
+	}
 	estimate_noise(&sample.weight, record->process->period_ns);
 	add_to_thread(thread, &sample, record->sample->labels->count > 0);
-	if (scan->pass + 1 < scan->passes)
+	if (!is_last_pass(scan))
 		return;
 	start_ns = tkp_excess(sample.time_ns, sample.weight.ns[CLOCK_WALL]);
 	profile->first_ns = profile->last_ns ? tkp_min(profile->first_ns, start_ns) : start_ns;
@@ -105,6 +124,16 @@ static void take_sample(struct scan *scan, const struct tickprof_record *record)
 	weight_add(&profile->stacks.nodes.items[sample.stack].self, &sample.weight);
 	if (scan->visit)
 		scan->visit(scan->context, &sample);
+}
+
+static void take_event(struct scan *scan, const struct tickprof_record *record)
+{
+	struct profile *profile = scan->profile;
+
+	profile->events += record->time_ns >= profile->range.start_ns &&
+			   record->time_ns <= profile->range.end_ns;
+	if (profile->visit_event)
+		profile->visit_event(scan->context, record);
 }
 
 static int take_record(void *context, const struct tickprof_record *record)
@@ -120,8 +149,11 @@ static int take_record(void *context, const struct tickprof_record *record)
 	}
 	if (record->sample)
 		take_sample(scan, record);
-	else if (record->counters && record->time_ns <= end_ns && scan->pass + 1 == scan->passes)
+	else if (record->counters && record->time_ns >= scan->filter.range.start_ns &&
+		 record->time_ns <= end_ns && is_last_pass(scan))
 		take_counters(scan->profile, record);
+	else if (record->event && is_last_pass(scan))
+		take_event(scan, record);
 	return tkp_excess(record->time_ns, end_ns) > SAMPLE_LENGTH_MAX;
 }
 
@@ -138,6 +170,7 @@ static void leave_out_idle_threads(struct profile *profile)
 			profile->idle.stack = thread->longest_stack;
 			weight_add(&profile->idle.weight, &thread->weight);
 		}
+		thread->is_wanted = !is_left_out(thread) && weight_has_time(&thread->weight);
 		thread->weight = (struct weight){ 0 };
 	}
 }
@@ -149,7 +182,8 @@ static int make_passes(struct scan *scan)
 	for (; scan->pass < scan->passes && result >= 0; scan->pass++) {
 		if (scan->pass > 0)
 			leave_out_idle_threads(scan->profile);
-		tickprof_reader_seek(scan->reader, scan->filter.range.start_ns);
+		tickprof_reader_seek(scan->reader,
+				     scan->profile->visit_event ? 0 : scan->filter.range.start_ns);
 		result = tickprof_reader_each(scan->reader, take_record, scan);
 	}
 	progress_clear();
@@ -189,7 +223,9 @@ void profile_scan(struct profile *profile, const struct words *paths, sample_vis
 	const struct tickprof_reader_summary *input;
 	int result;
 
-	scan.passes = filter_options.no_idle || filter_options.no_idle_pools ? 2 : 1;
+	scan.passes = filter_options.no_idle || filter_options.no_idle_pools || profile->visit_event
+			      ? 2
+			      : 1;
 	scan.reader = open_reader(&scan, paths);
 	input = tickprof_reader_summary_get(scan.reader);
 	filter_begin(&scan.filter, (struct span){ input->first_ns, input->last_ns });

@@ -17,6 +17,8 @@ const struct loss_name loss_names[TICKPROF_LOSS_SLOTS] = {
 	[TICKPROF_LOSS_UNBALANCED] = { "unbalanced", "pops or scopes out of turn" },
 	[TICKPROF_LOSS_UNWIND] = { "unwind",
 				   "native stacks that could not be followed to their root" },
+	[TICKPROF_LOSS_EVENT] = { "event",
+				  "kernel events, which came faster than they could be written" },
 };
 
 static const struct {
@@ -158,6 +160,8 @@ static void print_summary(FILE *out, const struct profile *profile)
 	fprintf(out, "Samples   %s, worth %s of CPU and %s of wall time\n",
 		say_count(all.samples).text, say_duration(all.ns[CLOCK_CPU]).text,
 		say_duration(all.ns[CLOCK_WALL]).text);
+	if (profile->events)
+		fprintf(out, "Events    %s from the kernel\n", say_count(profile->events).text);
 	if (profile->idle.threads > 0)
 		print_idle(out, profile);
 	fprintf(out, "Margin    shares are within %.1f points for CPU, %.1f for wall (95%% sure)\n",

@@ -1,0 +1,49 @@
+/* Writes kernel events as a profile file. A chunk that cannot be written is counted as lost. */
+#ifndef TOOL_FTRACE_EVENT_FILE_H
+#define TOOL_FTRACE_EVENT_FILE_H
+
+#include "common/intern.h"
+#include "export/protobuf.h"
+#include "format/format.h"
+#include "ftrace/rings.h"
+
+struct event_kind {
+	ARRAY(const struct tep_format_field *) fields;
+	const struct tep_event *event;
+	const struct tep_format_field *own_name; /* holds the current thread's, if there is one */
+	uint32_t id;				 /* in the stream; 0 until it is defined there */
+};
+
+struct event_thread {
+	uint32_t tid;
+	char name[16];
+};
+
+struct event_file {
+	int fd;
+	ARRAY(struct event_kind) kinds; /* by the kernel's number */
+	uint64_t written;
+	uint64_t lost; /* the caller adds what the kernel lost */
+
+	/* Of the stream. */
+	struct tkp_chunk_header header;
+	uint32_t kind_count;
+	ARRAY(struct event_thread) threads;
+	struct map thread_ids;
+	uint64_t lost_reported;
+	bool has_complained;
+
+	/* Of the chunk. */
+	struct message definitions;
+	struct message entries;
+	uint64_t count;
+};
+
+/* Ends the command if the file cannot be made. */
+void event_file_open(struct event_file *file, const char *directory);
+void event_file_expect(struct event_file *file, const struct tep_event *event);
+void event_file_add(struct event_file *file, const struct raw_event *event);
+void event_file_flush(struct event_file *file);
+void event_file_close(struct event_file *file);
+
+#endif

@@ -1,0 +1,21 @@
+/* From an event's fields, as the kernel lays them out, to the file's four types. */
+#ifndef TOOL_FTRACE_FIELDS_H
+#define TOOL_FTRACE_FIELDS_H
+
+#include <tickprof/reader.h>
+
+#include "export/protobuf.h"
+#include "ftrace/rings.h"
+
+struct bytes {
+	const uint8_t *start;
+	size_t size;
+};
+
+enum tickprof_field_type field_type(const struct tep_format_field *field);
+/* Never outside the event. */
+struct bytes field_bytes(const struct tep_format_field *field, const struct raw_event *event);
+void put_field(struct message *out, const struct tep_format_field *field,
+	       const struct raw_event *event);
+
+#endif

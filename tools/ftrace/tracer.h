@@ -1,0 +1,21 @@
+/* Records the kernel's events for one process and its descendants, into a profile file. */
+#ifndef TOOL_FTRACE_TRACER_H
+#define TOOL_FTRACE_TRACER_H
+
+#include <sys/types.h>
+
+#include "common/options.h"
+
+/* Why the rest must not be called, with the remedy; or NULL. */
+const char *tracer_obstacle(void);
+
+/* Each of `events` is SYSTEM:NAME. Ends the command if it cannot.
+ * From here on the instance is removed at exit, so signals must be blocked. */
+void tracer_open(const struct words *events, const char *directory);
+/* The process must not have threads or children yet. */
+void tracer_follow(pid_t pid);
+void tracer_poll(void);
+/* Says how many events were recorded and lost. */
+void tracer_close(void);
+
+#endif
