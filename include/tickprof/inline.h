@@ -20,13 +20,12 @@ extern "C" {
 /* Added to a stack address whose function may return while the frame stays open. */
 #define TICKPROF_ABI_LOOSE 1U
 
-/* The start of a thread's block, which the library owns and which outlives the thread. Whatever
- * needs the thread's attention makes `*watch` differ from `seen`. */
+/* The start of a thread's block, which the library owns and which outlives the thread. */
 struct tickprof_abi_thread {
-	const uint64_t *watch;
-	uint64_t seen;
 	uint32_t depth;
-	uint32_t reserved;
+	/* The inline path may use the frames below it. Whatever needs the thread's attention, on any
+	 * thread, sets it to 0. */
+	uint32_t limit;
 	/* A method ID, and above it the low half of the stack address at the push, which orders
 	 * the frame among native ones. */
 	uint64_t frames[TICKPROF_ABI_FRAMES];
@@ -84,9 +83,9 @@ TICKPROF_INLINE_ uint64_t tickprof_sp_(void)
 #endif
 }
 
-TICKPROF_INLINE_ int tickprof_wanted_(const struct tickprof_abi_thread *thread)
+TICKPROF_INLINE_ int tickprof_barred_(const struct tickprof_abi_thread *thread, unsigned frame)
 {
-	return TICKPROF_LOAD_(*TICKPROF_LOAD_(thread->watch)) != thread->seen;
+	return frame >= TICKPROF_LOAD_(thread->limit);
 }
 
 TICKPROF_INLINE_ void tickprof_store_(struct tickprof_abi_thread *thread, unsigned depth,
@@ -110,7 +109,7 @@ TICKPROF_INLINE_ void tickprof_push_frame_(uint64_t frame)
 	struct tickprof_abi_thread *thread = tickprof_thread_();
 	unsigned depth = thread->depth;
 
-	if (TICKPROF_RARELY_(tickprof_wanted_(thread) || depth >= TICKPROF_ABI_FRAMES))
+	if (TICKPROF_RARELY_(tickprof_barred_(thread, depth)))
 		tickprof_abi_push(frame);
 	else
 		tickprof_store_(thread, depth, frame);
@@ -130,7 +129,7 @@ TICKPROF_INLINE_ void tickprof_pop_to(unsigned depth)
 {
 	struct tickprof_abi_thread *thread = tickprof_thread_();
 
-	if (TICKPROF_RARELY_(tickprof_wanted_(thread) || depth > thread->depth))
+	if (TICKPROF_RARELY_(tickprof_barred_(thread, depth) || depth > thread->depth))
 		tickprof_abi_pop_to(depth);
 	else
 		__atomic_store_n(&thread->depth, depth, __ATOMIC_RELAXED);
@@ -141,7 +140,8 @@ TICKPROF_INLINE_ void tickprof_pop(void)
 	struct tickprof_abi_thread *thread = tickprof_thread_();
 	unsigned depth = thread->depth;
 
-	if (TICKPROF_RARELY_(tickprof_wanted_(thread) || depth == 0))
+	/* Without any frame, this wraps round to one past every limit. */
+	if (TICKPROF_RARELY_(tickprof_barred_(thread, depth - 1)))
 		tickprof_abi_pop_to(depth ? depth - 1 : 1);
 	else
 		__atomic_store_n(&thread->depth, depth - 1, __ATOMIC_RELAXED);
@@ -151,7 +151,7 @@ TICKPROF_INLINE_ void tickprof_poll(void)
 {
 	struct tickprof_abi_thread *thread = tickprof_thread_();
 
-	if (TICKPROF_RARELY_(tickprof_wanted_(thread)))
+	if (TICKPROF_RARELY_(tickprof_barred_(thread, 0)))
 		tickprof_abi_pop_to(thread->depth);
 }
 
@@ -161,7 +161,7 @@ TICKPROF_INLINE_ unsigned tickprof_enter_(struct tickprof_abi_site *site)
 	unsigned depth = thread->depth;
 	tickprof_method_id id = TICKPROF_LOAD_(site->id);
 
-	if (TICKPROF_RARELY_(tickprof_wanted_(thread) || depth >= TICKPROF_ABI_FRAMES || !id))
+	if (TICKPROF_RARELY_(tickprof_barred_(thread, depth) || !id))
 		return tickprof_abi_enter(site, tickprof_sp_() << 32);
 	tickprof_store_(thread, depth, tickprof_sp_() << 32 | id);
 	return depth;
@@ -172,7 +172,7 @@ TICKPROF_INLINE_ void tickprof_leave_(const volatile unsigned *saved)
 	struct tickprof_abi_thread *thread = tickprof_thread_();
 	unsigned depth = *saved;
 
-	if (TICKPROF_RARELY_(tickprof_wanted_(thread) || thread->depth != depth + 1))
+	if (TICKPROF_RARELY_(tickprof_barred_(thread, depth) || thread->depth != depth + 1))
 		tickprof_abi_leave(depth);
 	else
 		__atomic_store_n(&thread->depth, depth, __ATOMIC_RELAXED);

@@ -114,8 +114,9 @@ static void add_to_tick(struct tkp_lane *lane, uint64_t ticks, unsigned parked)
 {
 	uint64_t count = atomic_load_explicit(&lane->tick, memory_order_relaxed) >> 1;
 
-	/* Pairs with the acquire in tkp_lane_mark(). */
-	atomic_store_explicit(&lane->tick, (count + ticks) << 1 | parked, memory_order_release);
+	/* Pairs with the acquire in tkp_lane_mark(), and with open_inline_path(). */
+	atomic_store(&lane->tick, (count + ticks) << 1 | parked);
+	tkp_lane_bar(lane);
 }
 
 void tkp_lane_tick(struct tkp_lane *lane, uint64_t ticks, uint32_t hits, uint64_t due_ns)

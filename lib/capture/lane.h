@@ -8,7 +8,7 @@
  * untouched and used no CPU since, the timer parks its lane: it leaves a last tick pending and
  * looks no more. The owner wakes the lane when it needs the timer again.
  *
- * While a tick is pending, or the owner keeps time, the stack changes only inside tkp_lane_lock(),
+ * A tick bars the inline path. While it is pending, or the owner keeps time, the stack changes only inside tkp_lane_lock(),
  * apart from one inline operation already under way, which leaves it consistent. So the flusher
  * can copy the stack of a blocked thread under the sequence count. */
 #ifndef TKP_CAPTURE_LANE_H
@@ -91,6 +91,7 @@ struct tkp_lane {
 	_Atomic pid_t tid;			/* 0 while free */
 	atomic_int last_cpu;			/* a hint for the timer; relaxed */
 	atomic_bool self_timed;
+	_Atomic uint64_t seen; /* the last tick word that it has taken */
 	_Atomic uint64_t segment_ns; /* if self-timed: the clocks when the stack last changed */
 	_Atomic uint64_t segment_cpu_ns;
 	_Atomic uint32_t hits_seen;
@@ -135,12 +136,24 @@ static inline void tkp_labels_announce_change(struct tkp_lane *lane, bool changi
 	atomic_signal_fence(memory_order_seq_cst);
 }
 
+/* Sends the owner's next push or pop to the slow path. The partner is in open_inline_path(). */
+static inline void tkp_lane_bar(struct tkp_lane *lane)
+{
+	__atomic_store_n(&lane->abi.limit, 0, __ATOMIC_SEQ_CST);
+}
+
+static inline bool tkp_lane_is_barred(const struct tkp_lane *lane)
+{
+	/* Relaxed: the caller is the owner, or holds the sequence count. */
+	return __atomic_load_n(&lane->abi.limit, __ATOMIC_RELAXED) == 0;
+}
+
 /* Whether the owner has a tick to take. */
 static inline bool tkp_lane_pending(struct tkp_lane *lane)
 {
 	/* Relaxed: a stale answer only puts off parking, or is caught by the sequence count. */
 	return atomic_load_explicit(&lane->tick, memory_order_relaxed) !=
-	       __atomic_load_n(&lane->abi.seen, __ATOMIC_RELAXED);
+	       atomic_load_explicit(&lane->seen, memory_order_relaxed);
 }
 
 /* A free lane, now the caller's, or NULL. */

@@ -171,14 +171,14 @@ void tkp_sample_take(struct tkp_lane *lane, bool no_timer)
 {
 	struct tkp_mark mark;
 	uint64_t tick = tkp_lane_mark(lane, &mark);
-	bool ticked = tick != lane->abi.seen;
+	bool ticked = tick != atomic_load_explicit(&lane->seen, memory_order_relaxed);
 	uint32_t max_depth = sampling_depth();
 	bool self_timed;
 
 	if (!ticked && mark.kind != TKP_TIMED_BY_OWNER)
 		return;
 	/* Relaxed: others read it under the sequence count, or as a hint. */
-	__atomic_store_n(&lane->abi.seen, tick, __ATOMIC_RELAXED);
+	atomic_store_explicit(&lane->seen, tick, memory_order_relaxed);
 	atomic_store_explicit(&lane->hits_seen, mark.hits, memory_order_relaxed);
 	if (!max_depth) {
 		begin_segment(lane, false, 0, 0);
@@ -251,8 +251,7 @@ enum tkp_sight tkp_sample_observe(struct tkp_lane *lane, struct tkp_raw_sample *
 	if (sequence & 1 || tkp_ring_head(&lane->ring) != tkp_ring_tail(&lane->ring))
 		return TKP_SIGHT_NONE;
 	*header = (struct tkp_raw_header){ .kind = TKP_RAW_SAMPLE };
-	pending = tkp_lane_mark(lane, &header->mark) !=
-			  __atomic_load_n(&lane->abi.seen, __ATOMIC_RELAXED) ||
+	pending = (tkp_lane_mark(lane, &header->mark) != atomic_load_explicit(&lane->seen, memory_order_relaxed) && tkp_lane_is_barred(lane)) ||
 		  header->mark.kind == TKP_TIMED_BY_OWNER;
 	header->mark.time_ns = tkp_max(header->mark.time_ns, tkp_now_ns());
 	if (!header->mark.tid || !tkp_thread_cpu_ns(header->mark.tid, &header->mark.cpu_ns))

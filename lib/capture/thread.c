@@ -10,12 +10,9 @@
 #define KEYS_WITHOUT_MALLOC 32
 #define INTERRUPTION_MAX_NS (20 * TKP_MS)
 
-/* No `seen` ever equals this. */
-static const uint64_t always_different = UINT64_MAX;
-
-/* The inline path never writes to these two, since it always leaves for the slow one. */
-static const struct tickprof_abi_thread unattached = { .watch = &always_different };
-static const struct tickprof_abi_thread ignored = { .watch = &always_different };
+/* The inline path never writes to these two, since their limit is 0. */
+static const struct tickprof_abi_thread unattached;
+static const struct tickprof_abi_thread ignored;
 
 __thread struct tickprof_abi_thread *tickprof_abi_self __attribute__((tls_model("initial-exec"))) =
 	(struct tickprof_abi_thread *)&unattached;
@@ -58,14 +55,25 @@ static void begin_change(struct tkp_lane *lane)
 	atomic_thread_fence(memory_order_release);
 }
 
+/* The timer stores a tick and then bars the path; this does the reverse. All four accesses are
+ * sequentially consistent, so either this sees the tick or the bar comes later. */
+static void open_inline_path(struct tkp_lane *lane)
+{
+	__atomic_store_n(&lane->abi.limit, TICKPROF_ABI_FRAMES, __ATOMIC_SEQ_CST);
+	if (atomic_load(&lane->tick) != atomic_load_explicit(&lane->seen, memory_order_relaxed))
+		tkp_lane_bar(lane);
+}
+
 void tkp_lane_unlock(struct tkp_lane *lane)
 {
 	uint32_t sequence = atomic_load_explicit(&lane->sequence, memory_order_relaxed);
 	bool slow = tkp_lane_is_self_timed(lane) || tkp_lane_is_observed(lane) ||
 		    atomic_load(&deferred_until_ns);
 
-	__atomic_store_n(&lane->abi.watch, slow ? &always_different : (const uint64_t *)&lane->tick,
-			 __ATOMIC_RELAXED);
+	if (!slow)
+		open_inline_path(lane);
+	else if (!tkp_lane_is_barred(lane))
+		tkp_lane_bar(lane);
 	/* Pairs with the acquire in tkp_sample_observe(). */
 	atomic_store_explicit(&lane->sequence, (sequence | 1) + 1, memory_order_release);
 	atomic_signal_fence(memory_order_seq_cst);
@@ -109,8 +117,7 @@ bool tkp_lane_lock(struct tkp_lane *lane)
 void tkp_lane_observe(struct tkp_lane *lane, struct tkp_observer *observer)
 {
 	lane->observer = observer;
-	atomic_signal_fence(memory_order_seq_cst);
-	__atomic_store_n(&lane->abi.watch, &always_different, __ATOMIC_RELAXED);
+	tkp_lane_bar(lane);
 }
 
 static void dismiss_observer(struct tkp_lane *lane)
@@ -142,7 +149,7 @@ static struct tkp_lane *attach(void)
 	lane->observer = NULL;
 	lane->ending = false;
 	__atomic_store_n(&lane->abi.depth, 0, __ATOMIC_RELAXED);
-	__atomic_store_n(&lane->abi.seen, atomic_load(&lane->tick), __ATOMIC_RELAXED);
+	atomic_store_explicit(&lane->seen, atomic_load(&lane->tick), memory_order_relaxed);
 	tkp_sample_begin(lane);
 	tkp_lane_announce(lane);
 	tkp_lane_unlock(lane);
@@ -235,7 +242,7 @@ void tkp_threads_after_fork(void)
 	if (lane) {
 		tkp_ring_consume(&lane->ring, tkp_ring_head(&lane->ring));
 		tkp_sample_begin(lane);
-		__atomic_store_n(&lane->abi.watch, &always_different, __ATOMIC_RELAXED);
+		tkp_lane_bar(lane);
 	}
 	dismiss_observer(lane);
 }

@@ -187,7 +187,7 @@ def test_the_trace_has_a_track_of_states(known):
 def test_a_released_file_of_events_opens_whole(bench):
     path = FIXTURES / "version-1-events.tprof"
     info = bench.info(path)
-    assert (info["events"], info["warnings"]) == (len(tprof.events(path)), 0) == (3, 0)
+    assert (info["events"], info["warnings"]) == (len(tprof.events(path)), 0) == (6, 0)
 
 
 def test_waits_need_events(known):

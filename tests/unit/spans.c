@@ -191,17 +191,17 @@ TEST(a_pause_and_a_detach_lead_back_to_the_fast_path)
 	struct tickprof_collector *collector = attach(TICKPROF_COLLECT_TREE, 0, "work");
 
 	push("a");
-	assert_true(tickprof_wanted_(tickprof_thread_()));
+	assert_true(tickprof_barred_(tickprof_thread_(), 0));
 	assert_int_equal(tickprof_collector_pause(collector), 0);
 	leaf("unseen", 4);
-	assert_false(tickprof_wanted_(tickprof_thread_()));
+	assert_false(tickprof_barred_(tickprof_thread_(), 0));
 	tickprof_pop();
 	assert_int_equal(tickprof_collector_resume(collector), 0);
 	leaf("b", 1);
 	assert_tree(collector, "0:a*1=4 0:b*1=1 ");
 	finish(collector);
 	leaf("c", 1);
-	assert_false(tickprof_wanted_(tickprof_thread_()));
+	assert_false(tickprof_barred_(tickprof_thread_(), 0));
 }
 
 TEST(a_fiber_is_measured_only_while_it_runs)
