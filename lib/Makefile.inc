@@ -58,18 +58,20 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/native/task_clock.c lib/native/task_clock.h \
 	lib/native/watcher.c lib/native/watcher.h \
 	lib/unwind/frame_pointer.c lib/unwind/frame_pointer.h \
+	lib/unwind/library.h \
 	lib/unwind/modules.c lib/unwind/modules.h \
 	lib/unwind/rules.c lib/unwind/rules.h \
 	lib/unwind/unwinder.c lib/unwind/unwinder.h \
 	lib/timer/median.c lib/timer/median.h \
 	lib/timer/probe.c lib/timer/probe.h \
+	lib/timer/slice.h \
 	lib/timer/switches.c lib/timer/switches.h \
 	lib/timer/timer.c lib/timer/timer.h \
 	lib/sink/backlog.c lib/sink/backlog.h \
 	lib/sink/callback.c \
 	lib/sink/directory.c \
 	lib/sink/files.c lib/sink/files.h \
-	lib/sink/handle.c lib/sink/handle.h \
+	lib/base/handle.c lib/base/handle.h \
 	lib/sink/sink.h \
 	lib/sink/socket.c \
 	lib/flush/accounts.c lib/flush/accounts.h \

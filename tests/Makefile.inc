@@ -1,5 +1,4 @@
-EXTRA_DIST += tests/run tests/fixtures tests/process tests/bench/accuracy.py tests/bench/truth.py \
-	setup.cfg
+EXTRA_DIST += setup.cfg tests/fixtures tests/fuzz tests/process tests/run tests/soak
 
 # With libtool's -static, our own libraries alone are linked statically.
 LDADD = lib/libtickprof.la
@@ -10,6 +9,12 @@ tests_bench_waiter_LDFLAGS = -no-install
 tests_bench_frame_cost_LDFLAGS = -no-install
 tests_bench_frame_cost_static_SOURCES = tests/bench/frame_cost.c
 tests_bench_frame_cost_static_LDFLAGS = -static
+
+check_PROGRAMS += tests/bench/subject tests/bench/plain_subject
+tests_bench_subject_LDFLAGS = -no-install
+tests_bench_plain_subject_SOURCES = tests/bench/subject.c
+tests_bench_plain_subject_CPPFLAGS = $(AM_CPPFLAGS) -DTICKPROF_DISABLE
+tests_bench_plain_subject_LDADD =
 
 check_PROGRAMS += tests/hosts/host tests/hosts/cxx_host
 tests_hosts_host_SOURCES = \
@@ -36,15 +41,27 @@ tests_hosts_faults_LDFLAGS = -static \
 	-Wl,--wrap=syscall,--wrap=mmap,--wrap=pthread_create,--wrap=malloc,--wrap=calloc,--wrap=reallocarray
 
 check_PROGRAMS += tests/hosts/benchmarks
-tests_hosts_benchmarks_LDADD = $(BENCH_LIBS)
+tests_hosts_benchmarks_LDADD = $(BENCH_LIBS) -ldl
 tests_hosts_benchmarks_LDFLAGS = $(BENCH_LINKING)
 
 # The tests build these themselves, each in several ways.
-EXTRA_DIST += tests/hosts/clock_step.c \
-	tests/hosts/instrumented.cc tests/hosts/loader.c tests/hosts/own_malloc.c \
-	tests/hosts/plugin.c tests/fuzz tests/soak tests/bench/native.py tests/bench/servers.py \
-	tests/bench/report_speed.py tests/bench/word_server.cc tests/bench/harness.py tests/bench/waits.py \
-	tests/bench/phases.c tests/bench/same_functions.cc
+EXTRA_DIST += tests/hosts/clock_step.c tests/hosts/instrumented.cc tests/hosts/loader.c \
+	tests/hosts/own_malloc.c tests/hosts/plugin.c
+
+EXTRA_DIST += \
+	tests/bench/accuracy.py \
+	tests/bench/contest.py \
+	tests/bench/harness.py \
+	tests/bench/json_server.py \
+	tests/bench/native.py \
+	tests/bench/overhead.py \
+	tests/bench/phases.c \
+	tests/bench/report_speed.py \
+	tests/bench/same_functions.cc \
+	tests/bench/servers.py \
+	tests/bench/truth.py \
+	tests/bench/waits.py \
+	tests/bench/word_server.cc
 
 if HAVE_CMOCKA
 check_PROGRAMS += tests/unit/unit
@@ -63,8 +80,14 @@ tests_unit_unit_LDADD = lib/libtickprof.la lib/libtickprof-reader.la $(CMOCKA_LI
 tests_unit_unit_LDFLAGS = -static
 endif
 
-.PHONY: check-programs check-unit check-process
+.PHONY: bench check-programs check-unit check-process
 check-programs: $(LTLIBRARIES) $(PROGRAMS) $(check_PROGRAMS)
+
+# "scripts/install-deps demo bench" installs the peers and the programs.
+bench: check-programs
+	tests/bench/frame_cost
+	tests/bench/frame_cost_static
+	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/overhead.py' . $(BENCH_FLAGS)
 
 check-local: check-unit check-process
 

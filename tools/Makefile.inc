@@ -1,10 +1,13 @@
 bin_PROGRAMS = tools/tickprof
 
 tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c lib/sink/files.c \
+	lib/base/courier.c lib/base/perf.c lib/base/procfs.c lib/timer/switches.c \
+	tools/bench.c \
 	tools/collect.c \
 	tools/commands.h \
 	tools/ctl.c \
 	tools/diff.c \
+	tools/doctor.c \
 	tools/export.c \
 	tools/flame.c \
 	tools/info.c \
@@ -16,6 +19,7 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c li
 	tools/collect/client.c tools/collect/client.h \
 	tools/collect/listener.c tools/collect/listener.h \
 	tools/ctl/call.c tools/ctl/call.h \
+	tools/doctor/checks.c tools/doctor/checks.h \
 	tools/export/folded.c \
 	tools/export/formats.h \
 	tools/export/jsonl.c \
@@ -43,6 +47,7 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c li
 	tools/push/server.c tools/push/server.h \
 	tools/push/window.c tools/push/window.h \
 	tools/record/child.c tools/record/child.h \
+	tools/record/installed.c tools/record/installed.h \
 	tools/record/program.c tools/record/program.h \
 	tools/report/views.c tools/report/views.h \
 	tools/report/waits.c tools/report/waits.h \
@@ -64,7 +69,7 @@ tools_tickprof_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/tools $(DW_CFLAGS) $(CURL_C
 tools_tickprof_LDADD = lib/libcommon.la lib/libtickprof-reader.la $(DW_LIBS) $(CURL_LIBS) \
 	$(TRACEFS_LIBS) $(DEMANGLE_LIBS) -lm
 tools_tickprof_LDFLAGS = -static
-tools_tickprof_CPPFLAGS += -DPAGE_SOURCE='"$(srcdir)/tools/page"'
+tools_tickprof_CPPFLAGS += -DPKGLIBEXECDIR='"$(pkglibexecdir)"' -DPAGE_SOURCE='"$(srcdir)/tools/page"'
 tools_tickprof_LDADD += $(ZLIB_LIBS)
 
 page_sources = \
@@ -80,6 +85,22 @@ page_sources = \
 EXTRA_DIST += $(page_sources)
 # The assembler embeds them, out of the compiler's sight.
 tools/flame/tickprof-page.$(OBJEXT): $(page_sources)
+
+pkglibexec_PROGRAMS = tools/tickprof-internals
+tools_tickprof_internals_SOURCES = \
+	tools/internals/frames.c \
+	tools/internals/main.c \
+	tools/internals/native.c tools/internals/native.h \
+	tools/internals/output.c tools/internals/output.h \
+	tools/internals/parking.c \
+	tools/internals/start.c \
+	tools/internals/synthesis.c \
+	tools/internals/ticks.c \
+	tools/internals/timing.h \
+	tools/internals/unwind.c
+tools_tickprof_internals_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/tools
+tools_tickprof_internals_LDADD = lib/libtickprof.la lib/libtickprof-reader.la lib/libcommon.la
+tools_tickprof_internals_LDFLAGS = -static
 
 dist_man_MANS = docs/tickprof.1 docs/tickprof.3
 completiondir = $(datadir)/bash-completion/completions

@@ -4,9 +4,11 @@
 
 #include "common/options.h"
 
+extern const struct command bench_command;
 extern const struct command collect_command;
 extern const struct command ctl_command;
 extern const struct command diff_command;
+extern const struct command doctor_command;
 extern const struct command export_command;
 extern const struct command flame_command;
 extern const struct command info_command;

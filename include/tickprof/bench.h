@@ -47,7 +47,7 @@ struct tickprof_bench {
 #define TICKPROF_BENCH_METRIC(metric) TICKPROF_BENCH_METRIC_AT_(metric, __COUNTER__)
 
 /* The optimiser must compute the value, and take all memory to be read and written here. */
-#define TICKPROF_BENCH_KEEP(value) __asm__ __volatile__("" : : "r,m"(value) : "memory")
+#define TICKPROF_BENCH_KEEP(...) __asm__ __volatile__("" : : "r,m"((__VA_ARGS__)) : "memory")
 /* The optimiser must forget what it knew of the variable. */
 #define TICKPROF_BENCH_HIDE(variable) __asm__ __volatile__("" : "+m"(variable) : : "memory")
 

@@ -23,8 +23,8 @@ extern "C" {
 /* The start of a thread's block, which the library owns and which outlives the thread. */
 struct tickprof_abi_thread {
 	uint32_t depth;
-	/* The inline path may use the frames below it. Whatever needs the thread's attention, on any
-	 * thread, sets it to 0. */
+	/* The inline path may use the frames below it. Whatever needs the thread's attention, on
+	 * any thread, sets it to 0. */
 	uint32_t limit;
 	/* A method ID, and above it the low half of the stack address at the push, which orders
 	 * the frame among native ones. */

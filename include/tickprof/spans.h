@@ -92,7 +92,8 @@ TICKPROF_CALL_ int tickprof_collector_attach(struct tickprof_collector *collecto
  * Return: 0, -EALREADY or -EBUSY. */
 TICKPROF_CALL_ int tickprof_collector_detach(struct tickprof_collector *collector);
 
-/* While paused, the thread is back on the fast path and new frames are no spans. Open spans run on.
+/* While paused, the thread is back on the fast path and new frames are no spans. Open spans run on;
+ * one whose frame closes meanwhile ends only at the resume.
  * Return: 0, or -EBUSY unless it is attached to this thread. */
 TICKPROF_CALL_ int tickprof_collector_pause(struct tickprof_collector *collector);
 TICKPROF_CALL_ int tickprof_collector_resume(struct tickprof_collector *collector);

@@ -146,8 +146,9 @@ static void print_rate(const char *unit, enum tickprof_scale scale, uint64_t amo
 static void print_footing(const struct metrics *metrics, const struct result *result,
 			  const struct result *first)
 {
-	double ratio =
-		median_of(result->spans.items->values) / median_of(first->spans.items->values);
+	double median = median_of(result->spans.items->values);
+	double mean = mean_of(result->spans.items->values);
+	double ratio = median / median_of(first->spans.items->values);
 	double ns = result_time_ns(metrics, result);
 
 	printf("%*s(%s", INDENT, "",
@@ -157,6 +158,11 @@ static void print_footing(const struct metrics *metrics, const struct result *re
 	if (result != first && isfinite(ratio)) {
 		printf(", %.2f times ", ratio);
 		print_text(stdout, first->name);
+	}
+	if (fabs(mean - median) > fabs(median) / 2) {
+		fputs("; they are uneven, with a mean of ", stdout);
+		print_text(stdout, say_value(metric_at(metrics, 0), mean).text);
+		fputs(", so raise --iterations", stdout);
 	}
 	if (result->dropped_spans)
 		printf("; %s too deep or too many to keep",

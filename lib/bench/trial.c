@@ -91,10 +91,10 @@ static void take_node(const struct rig *rig, struct result *result, size_t numbe
 	}
 }
 
-static void take_children(const struct rig *rig, struct result *result, size_t parent,
-			  const struct tickprof_span_node *node, uint64_t iterations)
+static void take_spans(const struct rig *rig, struct result *result, size_t parent,
+		       const struct tickprof_span_node *node, uint64_t iterations)
 {
-	for (node = node->first_child; node; node = node->next_sibling) {
+	for (; node; node = node->next_sibling) {
 		string_id name = string_from(node->name);
 		size_t span = span_find(result, parent, name);
 
@@ -104,7 +104,7 @@ static void take_children(const struct rig *rig, struct result *result, size_t p
 			result->spans.items[span].line = node->line;
 		}
 		take_node(rig, result, span, node, iterations);
-		take_children(rig, result, span, node, iterations);
+		take_spans(rig, result, span, node->first_child, iterations);
 	}
 }
 
@@ -113,9 +113,14 @@ static void trace(struct rig *rig, struct contender *contender)
 	struct result *result = contender->result;
 	uint64_t batch = contender->batch[true];
 	const struct tickprof_span_node *root = rig_run(rig, &contender->subject, batch, true);
+	double whole = 0;
 
-	ARRAY_PUSH(&result->traced) = value_of(rig, root, 0, batch, true);
-	take_children(rig, result, 0, root, batch);
+	/* The frames of other fibers stand beside the root. */
+	for (const struct tickprof_span_node *node = root; node; node = node->next_sibling)
+		whole += value_of(rig, node, 0, batch, true);
+	ARRAY_PUSH(&result->traced) = whole;
+	take_spans(rig, result, 0, root->first_child, batch);
+	take_spans(rig, result, 0, root->next_sibling, batch);
 	result->traced_iterations += batch;
 	result->dropped_spans += tickprof_collector_summary_get(rig->collector)->dropped_spans;
 }
@@ -142,20 +147,30 @@ static double begin_turn(struct trial *trial)
 	return pace;
 }
 
-__attribute__((noinline)) static void take_turns(struct trial *trial)
+static void run_half(struct rig *rig, struct contender *contender, bool traced)
+{
+	struct result *result = contender->result;
+	uint64_t batch = contender->batch[false];
+
+	if (!traced) {
+		take_node(rig, result, 0, rig_run(rig, &contender->subject, batch, false), batch);
+		result->iterations += batch;
+	} else if (result->spans.count > 1 || result->paces.count % ROUNDS_A_SEARCH == 0) {
+		trace(rig, contender);
+	}
+}
+
+/* In a fixed order, work that recurs could always fall in the same half. */
+__attribute__((noinline)) static void take_turns(struct trial *trial, bool traced_first)
 {
 	for (size_t at = 0; at < trial->contenders.count; at++) {
 		struct contender *contender = &trial->contenders.items[at];
 		struct result *result = contender->result;
-		uint64_t batch = contender->batch[false];
 		double paces[3] = { begin_turn(trial) };
 
-		take_node(trial->rig, result, 0,
-			  rig_run(trial->rig, &contender->subject, batch, false), batch);
-		result->iterations += batch;
+		run_half(trial->rig, contender, traced_first);
 		paces[1] = measure_pace();
-		if (result->spans.count > 1 || result->paces.count % ROUNDS_A_SEARCH == 0)
-			trace(trial->rig, contender);
+		run_half(trial->rig, contender, !traced_first);
 		paces[2] = measure_pace();
 		fill_gaps(trial->rig, result);
 		ARRAY_PUSH(&result->paces) = mean_of(&(struct values){ paces, 3, 3 });
@@ -168,9 +183,10 @@ __attribute__((noinline)) static void take_turns(struct trial *trial)
  * each round has other luck. */
 void trial_round(struct trial *trial)
 {
-	char *volatile shift = __builtin_alloca(1 + tkp_mix(tkp_now_ns()) % STACK_SHIFT_MAX);
+	uint64_t luck = tkp_mix(tkp_now_ns());
+	char *volatile shift = __builtin_alloca(1 + luck % STACK_SHIFT_MAX);
 
-	take_turns(trial);
+	take_turns(trial, luck >> 63);
 	(void)shift;
 }
 

@@ -60,19 +60,20 @@ void tickprof_fiber_switch(struct tickprof_fiber *to)
 {
 	TKP_KEEP_ERRNO();
 	struct tkp_lane *lane = tkp_self();
+	struct tkp_observer *observer = lane ? tkp_lane_observer(lane) : NULL;
 
 	if (!lane || lane->fiber == to)
 		return;
-	if (lane->observer)
-		lane->observer->around_switch(lane->observer, false);
+	if (observer)
+		observer->around_switch(observer, false);
 	if (tkp_lane_lock(lane)) {
 		suspend(lane);
 		resume(lane, to ? to : &lane->home);
 		lane->fiber = to;
 		tkp_lane_unlock(lane);
 	}
-	if (lane->observer)
-		lane->observer->around_switch(lane->observer, true);
+	if (observer)
+		observer->around_switch(observer, true);
 }
 
 void tickprof_fiber_destroy(struct tickprof_fiber *fiber)

@@ -17,6 +17,7 @@ unsigned tickprof_abi_push(uint64_t frame)
 {
 	TKP_KEEP_ERRNO();
 	struct tkp_lane *lane = tkp_self();
+	struct tkp_observer *observer;
 	unsigned depth;
 	bool locked;
 
@@ -30,8 +31,9 @@ unsigned tickprof_abi_push(uint64_t frame)
 		set_depth(lane, depth + 1);
 	if (locked)
 		tkp_lane_unlock(lane);
-	if (tkp_lane_is_observed(lane))
-		lane->observer->after_push(lane->observer, depth, (tickprof_method_id)frame);
+	observer = tkp_lane_observer(lane);
+	if (observer)
+		observer->after_push(observer, depth, (tickprof_method_id)frame);
 	return depth;
 }
 
@@ -50,12 +52,13 @@ static void pop_to(unsigned depth, bool ends_scope)
 {
 	TKP_KEEP_ERRNO();
 	struct tkp_lane *lane = tkp_self();
+	struct tkp_observer *observer = lane ? tkp_lane_observer(lane) : NULL;
 	bool locked;
 
 	if (!lane)
 		return;
-	if (tkp_lane_is_observed(lane))
-		lane->observer->before_pop_to(lane->observer, depth);
+	if (observer)
+		observer->before_pop_to(observer, depth);
 	locked = tkp_lane_lock(lane);
 	if (ends_scope ? lane->abi.depth != depth + 1 : depth > lane->abi.depth)
 		tkp_count(TICKPROF_LOSS_UNBALANCED, 1);

@@ -8,9 +8,9 @@
  * untouched and used no CPU since, the timer parks its lane: it leaves a last tick pending and
  * looks no more. The owner wakes the lane when it needs the timer again.
  *
- * A tick bars the inline path. While it is pending, or the owner keeps time, the stack changes only inside tkp_lane_lock(),
- * apart from one inline operation already under way, which leaves it consistent. So the flusher
- * can copy the stack of a blocked thread under the sequence count. */
+ * A tick bars the inline path. While it is pending, or the owner keeps time, the stack changes only
+ * inside tkp_lane_lock(), apart from one inline operation already under way, which leaves it
+ * consistent. So the flusher can copy the stack of a blocked thread under the sequence count. */
 #ifndef TKP_CAPTURE_LANE_H
 #define TKP_CAPTURE_LANE_H
 
@@ -91,7 +91,7 @@ struct tkp_lane {
 	_Atomic pid_t tid;			/* 0 while free */
 	atomic_int last_cpu;			/* a hint for the timer; relaxed */
 	atomic_bool self_timed;
-	_Atomic uint64_t seen; /* the last tick word that it has taken */
+	_Atomic uint64_t seen;	     /* the last tick word that it has taken */
 	_Atomic uint64_t segment_ns; /* if self-timed: the clocks when the stack last changed */
 	_Atomic uint64_t segment_cpu_ns;
 	_Atomic uint32_t hits_seen;
@@ -123,9 +123,12 @@ static inline struct tkp_lane *tkp_lane_of(struct tickprof_abi_thread *abi)
 	return (struct tkp_lane *)((char *)abi - offsetof(struct tkp_lane, abi));
 }
 
-static inline bool tkp_lane_is_observed(const struct tkp_lane *lane)
+/* NULL while it is paused. It is read once, since a signal handler that forks takes it away. */
+static inline struct tkp_observer *tkp_lane_observer(const struct tkp_lane *lane)
 {
-	return lane->observer && !lane->observer->is_paused;
+	struct tkp_observer *observer = __atomic_load_n(&lane->observer, __ATOMIC_RELAXED);
+
+	return observer && !observer->is_paused ? observer : NULL;
 }
 
 static inline void tkp_labels_announce_change(struct tkp_lane *lane, bool changing)

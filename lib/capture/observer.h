@@ -7,14 +7,20 @@
 
 #include <tickprof.h>
 
+enum tkp_parting {
+	TKP_THREAD_ENDS,
+	TKP_THREAD_HAS_FORKED,	/* this is the child */
+	TKP_THREAD_LEFT_BEHIND, /* likewise, and it is another thread's observer */
+};
+
 struct tkp_observer {
 	bool is_paused;
 	void (*after_push)(struct tkp_observer *observer, unsigned depth,
 			   tickprof_method_id method);
 	void (*before_pop_to)(struct tkp_observer *observer, unsigned depth);
-	/* These two are called even while it is paused. */
 	void (*around_switch)(struct tkp_observer *observer, bool is_over);
-	void (*thread_is_gone)(struct tkp_observer *observer);
+	/* Even while it is paused. A call of the others may be under way, or about to begin. */
+	void (*part)(struct tkp_observer *observer, enum tkp_parting why);
 };
 
 #endif

@@ -251,7 +251,9 @@ enum tkp_sight tkp_sample_observe(struct tkp_lane *lane, struct tkp_raw_sample *
 	if (sequence & 1 || tkp_ring_head(&lane->ring) != tkp_ring_tail(&lane->ring))
 		return TKP_SIGHT_NONE;
 	*header = (struct tkp_raw_header){ .kind = TKP_RAW_SAMPLE };
-	pending = (tkp_lane_mark(lane, &header->mark) != atomic_load_explicit(&lane->seen, memory_order_relaxed) && tkp_lane_is_barred(lane)) ||
+	pending = (tkp_lane_mark(lane, &header->mark) !=
+			   atomic_load_explicit(&lane->seen, memory_order_relaxed) &&
+		   tkp_lane_is_barred(lane)) ||
 		  header->mark.kind == TKP_TIMED_BY_OWNER;
 	header->mark.time_ns = tkp_max(header->mark.time_ns, tkp_now_ns());
 	if (!header->mark.tid || !tkp_thread_cpu_ns(header->mark.tid, &header->mark.cpu_ns))

@@ -67,7 +67,7 @@ static void open_inline_path(struct tkp_lane *lane)
 void tkp_lane_unlock(struct tkp_lane *lane)
 {
 	uint32_t sequence = atomic_load_explicit(&lane->sequence, memory_order_relaxed);
-	bool slow = tkp_lane_is_self_timed(lane) || tkp_lane_is_observed(lane) ||
+	bool slow = tkp_lane_is_self_timed(lane) || tkp_lane_observer(lane) ||
 		    atomic_load(&deferred_until_ns);
 
 	if (!slow)
@@ -120,10 +120,10 @@ void tkp_lane_observe(struct tkp_lane *lane, struct tkp_observer *observer)
 	tkp_lane_bar(lane);
 }
 
-static void dismiss_observer(struct tkp_lane *lane)
+static void dismiss_observer(struct tkp_lane *lane, enum tkp_parting why)
 {
 	if (lane && lane->observer)
-		lane->observer->thread_is_gone(lane->observer);
+		lane->observer->part(lane->observer, why);
 }
 
 static struct tkp_lane *attach(void)
@@ -170,7 +170,7 @@ static void detach(void *value)
 		pthread_setspecific(exit_key, lane);
 		return;
 	}
-	dismiss_observer(lane);
+	dismiss_observer(lane, TKP_THREAD_ENDS);
 	set_self(&ignored);
 	begin_change(lane);
 	tkp_sample_take(lane, true);
@@ -238,11 +238,15 @@ void tkp_threads_after_fork(void)
 
 	atomic_store(&own_pid, tkp_getpid());
 	tkp_threads_undefer();
+	for (uint32_t index = 0; index < tkp_lane_count(); index++) {
+		if (tkp_lane_at(index) != lane)
+			dismiss_observer(tkp_lane_at(index), TKP_THREAD_LEFT_BEHIND);
+	}
 	tkp_lanes_after_fork(lane);
 	if (lane) {
 		tkp_ring_consume(&lane->ring, tkp_ring_head(&lane->ring));
 		tkp_sample_begin(lane);
 		tkp_lane_bar(lane);
 	}
-	dismiss_observer(lane);
+	dismiss_observer(lane, TKP_THREAD_HAS_FORKED);
 }

@@ -53,6 +53,21 @@ double mean_of(const struct values *values)
 	return count ? sum / (double)count : NAN;
 }
 
+double deviation_of(const struct values *values)
+{
+	double mean = mean_of(values);
+	double squares = 0;
+	size_t count = 0;
+
+	for (size_t at = 0; at < values->count; at++) {
+		if (!isnan(values->items[at])) {
+			squares += (values->items[at] - mean) * (values->items[at] - mean);
+			count++;
+		}
+	}
+	return count > 1 ? sqrt(squares / (double)(count - 1)) : NAN;
+}
+
 double sign_test(size_t ups, size_t downs)
 {
 	double tosses = (double)(ups + downs);

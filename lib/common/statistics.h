@@ -14,6 +14,8 @@ struct values {
 /* Each is not a number if there are no values. */
 double median_of(const struct values *values);
 double mean_of(const struct values *values);
+/* The sample standard deviation. */
+double deviation_of(const struct values *values);
 /* The median distance from the median. */
 double spread_of(const struct values *values);
 

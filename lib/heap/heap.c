@@ -10,26 +10,38 @@
 #define EXPORT __attribute__((visibility("default")))
 
 THREAD_LOCAL struct tkp_heap_counts counts;
-THREAD_LOCAL bool looking_up;
+/* Volatile, because glibc declares that dlsym never calls back. */
+THREAD_LOCAL volatile bool looking_up;
 
-/* Relaxed: every thread that looks one up finds the same code. It is NULL for dlsym's own
- * allocations, which dlsym can do without. */
-static inline void *look_up(void **known, const char *name)
+#define EACH_FUNCTION(DO)                                                                          \
+	DO(malloc)                                                                                 \
+	DO(calloc) DO(realloc) DO(free) DO(aligned_alloc) DO(memalign) DO(posix_memalign)          \
+		DO(valloc) DO(pvalloc)
+#define DECLARE(name) static void *next_##name;
+#define LOOK_UP(name) __atomic_store_n(&next_##name, dlsym(RTLD_NEXT, #name), __ATOMIC_RELAXED);
+
+/* Relaxed: every thread that looks them up finds the same code. */
+EACH_FUNCTION(DECLARE)
+
+/* All at once and early, since dlsym wipes the error that the host has yet to ask dlerror for. */
+__attribute__((constructor)) static void look_up_all(void)
 {
-	void *function = __atomic_load_n(known, __ATOMIC_RELAXED);
-
-	if (__builtin_expect(!function, 0) && !looking_up) {
-		looking_up = true;
-		function = dlsym(RTLD_NEXT, name);
-		looking_up = false;
-		__atomic_store_n(known, function, __ATOMIC_RELAXED);
-	}
-	return function;
+	if (looking_up)
+		return;
+	looking_up = true;
+	EACH_FUNCTION(LOOK_UP)
+	looking_up = false;
 }
 
-#define FIND_NEXT(name)                                                                            \
-	static void *known;                                                                        \
-	__typeof__(name) *next = look_up(&known, #name)
+/* NULL for dlsym's own allocations, which it can do without. */
+static inline void *find(void **next)
+{
+	if (__builtin_expect(!__atomic_load_n(next, __ATOMIC_RELAXED), 0))
+		look_up_all();
+	return __atomic_load_n(next, __ATOMIC_RELAXED);
+}
+
+#define FIND_NEXT(name) __typeof__(name) *next = find(&next_##name)
 
 struct tkp_heap_counts *tickprof_abi_heap(void)
 {

@@ -22,14 +22,7 @@ struct lost_record {
 
 int tkp_task_clock_open(pid_t tid, uint64_t period_ns, bool user_only, void **ring)
 {
-	struct perf_event_attr attributes = {
-		.config = PERF_COUNT_SW_TASK_CLOCK,
-		.sample_period = period_ns,
-		.sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-		.sample_regs_user = TKP_PERF_REGISTER_MASK,
-		.sample_stack_user = TKP_STACK_COPY_MAX,
-		.exclude_kernel = user_only,
-	};
+	struct perf_event_attr attributes = tkp_task_clock_event(period_ns, user_only);
 
 	return tkp_perf_map(&attributes, tid, TKP_TASK_RING_SIZE, true, ring);
 }

@@ -3,11 +3,22 @@
 #ifndef TKP_NATIVE_TASK_CLOCK_H
 #define TKP_NATIVE_TASK_CLOCK_H
 
-#include <sys/types.h>
-
-#include "base/util.h"
+#include "base/perf.h"
+#include "native/queue.h"
 
 #define TKP_TASK_RING_SIZE (512 * TKP_KIB)
+
+static inline struct perf_event_attr tkp_task_clock_event(uint64_t period_ns, bool user_only)
+{
+	return (struct perf_event_attr){
+		.config = PERF_COUNT_SW_TASK_CLOCK,
+		.sample_period = period_ns,
+		.sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+		.sample_regs_user = TKP_PERF_REGISTER_MASK,
+		.sample_stack_user = TKP_STACK_COPY_MAX,
+		.exclude_kernel = user_only,
+	};
+}
 
 int tkp_task_clock_open(pid_t tid, uint64_t period_ns, bool user_only, void **ring);
 /* Moves the ring's samples to the queue. `descriptor` is as for tkp_stack_top(). */

@@ -83,14 +83,6 @@ int tkp_settings_load(const struct tickprof_opts *opts, struct tkp_settings *set
 	return anchor_output(&tkp_setting_table[0], settings);
 }
 
-enum tickprof_switch tkp_settings_perf(void)
-{
-	const char *text = variable_value(tkp_setting_named("perf")->variable);
-	uint64_t value;
-
-	return text && tkp_parse_switch(text, &value) ? (enum tickprof_switch)value : TICKPROF_AUTO;
-}
-
 enum tkp_autostart tkp_settings_autostart(void)
 {
 	const char *text = variable_value("TICKPROF");

@@ -1,4 +1,6 @@
 /* The settings, and what each accepts. */
+#include <stdlib.h>
+
 #include "base/util.h"
 #include "settings/address.h"
 #include "settings/parse.h"
@@ -59,6 +61,14 @@ const struct tkp_setting *tkp_setting_named(const char *flag)
 	while (strcmp(setting->flag, flag) != 0)
 		setting++;
 	return setting;
+}
+
+enum tickprof_switch tkp_settings_perf(void)
+{
+	const char *text = secure_getenv(tkp_setting_named("perf")->variable);
+	uint64_t value;
+
+	return text && tkp_parse_switch(text, &value) ? (enum tickprof_switch)value : TICKPROF_AUTO;
 }
 
 /* Fields are 4 or 8 bytes, and the machine is little-endian. */

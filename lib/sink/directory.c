@@ -2,10 +2,10 @@
  * directory stays open, which keeps it within reach after a chroot. */
 #include <fcntl.h>
 
+#include "base/handle.h"
 #include "base/log.h"
 #include "base/sys.h"
 #include "sink/files.h"
-#include "sink/handle.h"
 #include "sink/sink.h"
 
 struct directory_sink {

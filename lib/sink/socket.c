@@ -8,10 +8,10 @@
 #include "base/bell.h"
 #include "base/counters.h"
 #include "base/courier.h"
+#include "base/handle.h"
 #include "base/log.h"
 #include "settings/address.h"
 #include "sink/backlog.h"
-#include "sink/handle.h"
 
 #define BACKOFF_MIN_NS (50 * TKP_MS)
 #define BACKOFF_MAX_NS (5 * TKP_SECOND)

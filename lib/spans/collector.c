@@ -1,4 +1,6 @@
 /* The collector follows its thread's stack, and opens and ends a span for each frame. */
+#include <signal.h>
+
 #include "base/log.h"
 #include "capture/thread.h"
 #include "spans/store.h"
@@ -19,8 +21,10 @@ struct tickprof_collector {
 	struct tkp_meter meter;
 	struct tkp_store store;
 
-	volatile bool
-		busy; /* frames of callbacks, and of handlers that interrupt us, are no spans */
+	/* Where on the stack we are at work, or 0. Frames of callbacks, and of handlers that
+	 * interrupt us, are no spans. */
+	volatile uintptr_t busy_at;
+	volatile bool must_let_go; /* once that work is done */
 	uint64_t spans;
 	uint32_t dropped_frame; /* what is inside a dropped span is dropped too */
 	/* Frames below this depth, on this fiber, were open before we came. */
@@ -29,21 +33,6 @@ struct tickprof_collector {
 	uint32_t open_count;
 	struct tkp_open_span open[OPEN_SPANS_MAX];
 };
-
-static bool begin_work(struct tickprof_collector *collector)
-{
-	if (collector->busy)
-		return false;
-	collector->busy = true;
-	atomic_signal_fence(memory_order_seq_cst);
-	return true;
-}
-
-static void end_work(struct tickprof_collector *collector)
-{
-	atomic_signal_fence(memory_order_seq_cst);
-	collector->busy = false;
-}
 
 static void open_span(struct tickprof_collector *collector, uint32_t frame,
 		      tickprof_method_id method, bool resumed)
@@ -87,14 +76,58 @@ static void end_spans(struct tickprof_collector *collector, uint32_t from_frame)
 		collector->dropped_frame = NO_FRAME;
 }
 
+static void let_go(struct tickprof_collector *collector)
+{
+	tkp_lane_observe(atomic_load(&collector->lane), NULL);
+	end_spans(collector, 0);
+	tkp_meter_close(&collector->meter);
+	collector->must_let_go = false;
+	collector->busy_at = 0;
+	atomic_store(&collector->lane, NULL);
+}
+
+/* What interrupts us runs deeper in the stack, or on the alternate one. Otherwise the earlier work
+ * has been left by longjmp or an exception. */
+__attribute__((noinline)) static bool begin_work(struct tickprof_collector *collector)
+{
+	uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+	stack_t alternate = { 0 };
+
+	if (collector->busy_at &&
+	    (here < collector->busy_at || TKP_SYS(SYS_sigaltstack, NULL, &alternate) < 0 ||
+	     alternate.ss_flags & SS_ONSTACK))
+		return false;
+	collector->busy_at = here;
+	atomic_signal_fence(memory_order_seq_cst);
+	return true;
+}
+
+static void end_work(struct tickprof_collector *collector)
+{
+	atomic_signal_fence(memory_order_seq_cst);
+	collector->busy_at = 0;
+	if (collector->must_let_go)
+		let_go(collector);
+}
+
 static void after_push(struct tkp_observer *observer, unsigned depth, tickprof_method_id method)
 {
 	struct tickprof_collector *collector = (struct tickprof_collector *)observer;
 
 	if (!begin_work(collector))
 		return;
-	open_span(collector, depth, method, false);
+	if (atomic_load(&collector->lane))
+		open_span(collector, depth, method, false);
 	end_work(collector);
+}
+
+static void close_from(struct tickprof_collector *collector, unsigned depth)
+{
+	const struct tkp_lane *lane = atomic_load(&collector->lane);
+
+	end_spans(collector, depth);
+	if (lane && lane->fiber == collector->first_fiber)
+		collector->first_depth = (uint32_t)tkp_min(collector->first_depth, depth);
 }
 
 static void before_pop_to(struct tkp_observer *observer, unsigned depth)
@@ -103,50 +136,51 @@ static void before_pop_to(struct tkp_observer *observer, unsigned depth)
 
 	if (!begin_work(collector))
 		return;
-	end_spans(collector, depth);
-	if (atomic_load(&collector->lane)->fiber == collector->first_fiber)
-		collector->first_depth = (uint32_t)tkp_min(collector->first_depth, depth);
+	close_from(collector, depth);
 	end_work(collector);
 }
 
 static void around_switch(struct tkp_observer *observer, bool is_over)
 {
 	struct tickprof_collector *collector = (struct tickprof_collector *)observer;
-	const struct tkp_lane *lane = atomic_load(&collector->lane);
-	uint32_t frame = lane->fiber == collector->first_fiber ? collector->first_depth : 0;
+	const struct tkp_lane *lane;
 
 	if (!begin_work(collector))
 		return;
 	end_spans(collector, 0);
-	for (; is_over && !observer->is_paused &&
-	       frame < tkp_min(lane->abi.depth, TICKPROF_ABI_FRAMES);
-	     frame++)
-		open_span(collector, frame, (tickprof_method_id)lane->abi.frames[frame], true);
+	lane = atomic_load(&collector->lane);
+	if (is_over && lane) {
+		for (uint32_t frame = lane->fiber == collector->first_fiber ? collector->first_depth
+									    : 0;
+		     frame < tkp_min(lane->abi.depth, TICKPROF_ABI_FRAMES); frame++)
+			open_span(collector, frame, (tickprof_method_id)lane->abi.frames[frame],
+				  true);
+	}
 	end_work(collector);
 }
 
-static void let_go(struct tkp_observer *observer)
+static void part(struct tkp_observer *observer, enum tkp_parting why)
 {
 	struct tickprof_collector *collector = (struct tickprof_collector *)observer;
 
-	collector->busy = true;
-	end_spans(collector, 0);
-	tkp_meter_close(&collector->meter);
-	tkp_lane_observe(atomic_load(&collector->lane), NULL);
-	collector->busy = false;
-	atomic_store(&collector->lane, NULL);
+	if (why == TKP_THREAD_LEFT_BEHIND) {
+		tkp_meter_abandon(&collector->meter);
+		collector->open_count = 0;
+		collector->busy_at = 0;
+		atomic_store(&collector->lane, NULL);
+	} else if (why == TKP_THREAD_HAS_FORKED && collector->busy_at) {
+		collector->must_let_go = true;
+	} else {
+		let_go(collector);
+	}
 }
 
-static bool is_attached_here(const struct tickprof_collector *collector)
+/* On success the caller must end the work. */
+static bool begin_call(struct tickprof_collector *collector)
 {
 	const struct tkp_lane *lane = atomic_load(&collector->lane);
 
-	return lane && lane == tkp_self_if_attached() && !collector->busy;
-}
-
-static bool is_callers(const struct tickprof_collector *collector)
-{
-	return atomic_load(&collector->lane) ? is_attached_here(collector) : !collector->busy;
+	return (!lane || lane == tkp_self_if_attached()) && begin_work(collector);
 }
 
 static int check_options(const struct tickprof_collector_opts *opts)
@@ -203,7 +237,7 @@ int tickprof_collector_create(const struct tickprof_collector_opts *given,
 	collector->summary.metric_count = collector->meter.count;
 	collector->summary.metrics = collector->states;
 	collector->observer =
-		(struct tkp_observer){ false, after_push, before_pop_to, around_switch, let_go };
+		(struct tkp_observer){ false, after_push, before_pop_to, around_switch, part };
 	*out = collector;
 	return 0;
 }
@@ -244,24 +278,40 @@ int tickprof_collector_detach(struct tickprof_collector *collector)
 {
 	TKP_KEEP_ERRNO();
 
-	if (!is_callers(collector))
+	if (!begin_call(collector))
 		return -EBUSY;
-	if (!atomic_load(&collector->lane))
+	if (!atomic_load(&collector->lane)) {
+		end_work(collector);
 		return -EALREADY;
-	let_go(&collector->observer);
+	}
+	let_go(collector);
 	return 0;
+}
+
+/* During a pause, frames may have closed unseen, and others taken their places. */
+static uint32_t first_changed_frame(const struct tickprof_collector *collector,
+				    const struct tkp_lane *lane)
+{
+	for (const struct tkp_open_span *span = collector->open;
+	     span < collector->open + collector->open_count; span++) {
+		if (span->frame < tkp_min(lane->abi.depth, TICKPROF_ABI_FRAMES) &&
+		    (tickprof_method_id)lane->abi.frames[span->frame] != span->method)
+			return span->frame;
+	}
+	return lane->abi.depth;
 }
 
 static int set_paused(struct tickprof_collector *collector, bool is_paused)
 {
 	TKP_KEEP_ERRNO();
+	struct tkp_lane *lane = atomic_load(&collector->lane);
 
-	if (!is_attached_here(collector))
+	if (!lane || !begin_call(collector))
 		return -EBUSY;
-	/* Frames may have closed unseen. */
-	before_pop_to(&collector->observer, tickprof_depth());
+	close_from(collector, first_changed_frame(collector, lane));
 	collector->observer.is_paused = is_paused;
-	tkp_lane_observe(atomic_load(&collector->lane), &collector->observer);
+	tkp_lane_observe(lane, &collector->observer);
+	end_work(collector);
 	return 0;
 }
 
@@ -284,7 +334,7 @@ int tickprof_collector_drain(struct tickprof_collector *collector,
 
 	if (!collector->store.entries)
 		return -EINVAL;
-	if (!is_callers(collector) || !begin_work(collector))
+	if (!begin_call(collector))
 		return -EBUSY;
 	while (!result && (entry = tkp_store_take(&collector->store)))
 		result = visit(context, entry);
@@ -299,7 +349,7 @@ const struct tickprof_span_node *tickprof_collector_tree(const struct tickprof_c
 
 int tickprof_collector_clear(struct tickprof_collector *collector)
 {
-	if (!is_callers(collector) || !begin_work(collector))
+	if (!begin_call(collector))
 		return -EBUSY;
 	tkp_store_clear(&collector->store, collector->open, collector->open_count);
 	collector->summary.dropped_spans = 0;

@@ -84,15 +84,19 @@ void tkp_heap_read(const struct tkp_meter *meter, const struct tkp_reading *star
 
 const char *tkp_rss_gauge_open(struct tkp_meter *meter)
 {
-	meter->statm_fd = tkp_open_at(AT_FDCWD, "/proc/thread-self/statm", O_RDONLY);
-	return meter->statm_fd < 0 ? "/proc/thread-self/statm cannot be opened" : NULL;
+	int fd = tkp_open_at(AT_FDCWD, "/proc/thread-self/statm", O_RDONLY);
+
+	return tkp_handle_hold(&meter->statm, fd) ? "/proc/thread-self/statm cannot be opened"
+						  : NULL;
 }
 
-int64_t tkp_rss_read(const struct tkp_meter *meter)
+int64_t tkp_rss_read(struct tkp_meter *meter)
 {
-	char text[128];
-	const char *resident =
-		tkp_read_text(meter->statm_fd, text, sizeof text) > 0 ? strchr(text, ' ') : NULL;
+	char text[128] = "";
+	const char *resident;
 
+	if (tkp_handle_is_usable(&meter->statm))
+		tkp_read_text(meter->statm.fd, text, sizeof text);
+	resident = strchr(text, ' ');
 	return resident ? strtoll(resident, NULL, 10) * getpagesize() : TICKPROF_UNAVAILABLE;
 }

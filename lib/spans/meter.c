@@ -38,7 +38,7 @@ void tkp_meter_open(struct tkp_meter *meter)
 	struct tkp_reading rehearsal = { 0 };
 	unsigned sources = 0;
 
-	meter->group_fd = meter->statm_fd = -1;
+	meter->leader = NULL;
 	meter->group_size = 0;
 	for (struct tkp_gauge *gauge = meter->gauges; gauge < meter->gauges + meter->count;
 	     gauge++) {
@@ -67,11 +67,20 @@ void tkp_meter_close(struct tkp_meter *meter)
 
 		if (is_users(gauge) && gauge->copy.close)
 			gauge->copy.close(gauge->instance);
-		tkp_close(gauge->fd);
 	}
-	tkp_close(meter->statm_fd);
 	if (meter->heap)
 		meter->heap->users--;
+	tkp_meter_abandon(meter);
+}
+
+void tkp_meter_abandon(struct tkp_meter *meter)
+{
+	for (size_t at = meter->count; at-- > 0;) {
+		if (tkp_perf_gauge_is_ours(&meter->gauges[at]))
+			tkp_close(meter->gauges[at].fd);
+	}
+	if (uses(meter, TKP_FROM_STATM))
+		tkp_handle_close(&meter->statm);
 	meter->heap = NULL;
 }
 
@@ -102,7 +111,8 @@ static void read_group(const struct tkp_meter *meter, int64_t *fields)
 {
 	size_t size = (TKP_GROUP_FIRST - TKP_GROUP_SIZE + meter->group_size) * sizeof *fields;
 
-	if (TKP_SYS(SYS_read, meter->group_fd, &fields[TKP_GROUP_SIZE], size) != (long)size)
+	if (!tkp_perf_gauge_is_ours(meter->leader) ||
+	    TKP_SYS(SYS_read, meter->leader->fd, &fields[TKP_GROUP_SIZE], size) != (long)size)
 		fields[TKP_GROUP_SIZE] = 0;
 }
 
@@ -113,7 +123,7 @@ static int64_t read_cpu(void)
 	return tkp_thread_cpu_ns(0, &ns) ? (int64_t)ns : TICKPROF_UNAVAILABLE;
 }
 
-void tkp_meter_start(const struct tkp_meter *meter, struct tkp_reading *start)
+void tkp_meter_start(struct tkp_meter *meter, struct tkp_reading *start)
 {
 	int64_t *fields = start->fields;
 
@@ -156,7 +166,7 @@ static int64_t result_of(const struct tkp_meter *meter, const struct tkp_gauge *
 	return gauge->copy.flags & TICKPROF_METRIC_LEVEL ? after : after - before;
 }
 
-void tkp_meter_end(const struct tkp_meter *meter, const struct tkp_reading *start, int64_t *results)
+void tkp_meter_end(struct tkp_meter *meter, const struct tkp_reading *start, int64_t *results)
 {
 	struct tkp_reading end;
 

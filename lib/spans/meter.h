@@ -6,6 +6,7 @@
 
 #include <tickprof/spans.h>
 
+#include "base/handle.h"
 #include "base/util.h"
 #include "heap/counts.h"
 
@@ -57,6 +58,7 @@ struct tkp_gauge {
 	char raw_name[20];
 	/* While attached. */
 	int fd;
+	uint64_t perf_id; /* the host may close our descriptors, and open its own in their place */
 	void *instance;
 	char reason[200];
 };
@@ -65,10 +67,10 @@ struct tkp_meter {
 	size_t count;
 	struct tkp_gauge gauges[TICKPROF_METRICS_MAX];
 	/* While attached. */
-	unsigned sources; /* a bit each, if an available metric needs it */
-	int group_fd;
+	unsigned sources;		/* a bit each, if an available metric needs it */
+	const struct tkp_gauge *leader; /* of the perf group */
 	unsigned group_size;
-	int statm_fd;
+	struct tkp_handle statm;
 	struct tkp_heap_counts *heap; /* NULL: ask glibc */
 };
 
@@ -78,19 +80,21 @@ int tkp_meter_choose(struct tkp_meter *meter, const struct tickprof_collector_op
 /* On the measured thread. */
 void tkp_meter_open(struct tkp_meter *meter);
 void tkp_meter_close(struct tkp_meter *meter);
-void tkp_meter_start(const struct tkp_meter *meter, struct tkp_reading *start);
-void tkp_meter_end(const struct tkp_meter *meter, const struct tkp_reading *start,
-		   int64_t *results);
+/* The same on any thread, without calling the user. */
+void tkp_meter_abandon(struct tkp_meter *meter);
+void tkp_meter_start(struct tkp_meter *meter, struct tkp_reading *start);
+void tkp_meter_end(struct tkp_meter *meter, const struct tkp_reading *start, int64_t *results);
 
 /* Each opens one gauge, and returns NULL or why it is unavailable. */
 const char *tkp_perf_gauge_open(struct tkp_meter *meter, struct tkp_gauge *gauge);
 const char *tkp_heap_gauge_open(struct tkp_meter *meter, struct tkp_gauge *gauge);
 const char *tkp_rss_gauge_open(struct tkp_meter *meter);
 
+bool tkp_perf_gauge_is_ours(const struct tkp_gauge *gauge);
 int64_t tkp_perf_result(const struct tkp_reading *start, const struct tkp_reading *end,
 			enum tkp_field field);
 void tkp_heap_read(const struct tkp_meter *meter, const struct tkp_reading *start,
 		   struct tkp_reading *reading);
-int64_t tkp_rss_read(const struct tkp_meter *meter);
+int64_t tkp_rss_read(struct tkp_meter *meter);
 
 #endif

@@ -53,30 +53,40 @@ static void restart_group(int leader)
 
 const char *tkp_perf_gauge_open(struct tkp_meter *meter, struct tkp_gauge *gauge)
 {
+	int group_fd = meter->leader ? meter->leader->fd : -1;
 	enum tickprof_switch wish = tkp_settings_perf();
 
 	if (wish == TICKPROF_OFF)
 		return "TICKPROF_PERF is 0";
 	if (wish == TICKPROF_AUTO && tkp_may_be_filtered())
 		return "a seccomp filter may kill for perf_event_open; TICKPROF_PERF=1 tries it anyway";
-	gauge->fd = open_event(gauge, false, meter->group_fd);
+	gauge->fd = open_event(gauge, false, group_fd);
 	if (gauge->fd == -EACCES || gauge->fd == -EPERM) {
 		/* In user mode alone these would always be 0. */
 		if (is_software(gauge, PERF_COUNT_SW_CONTEXT_SWITCHES,
 				PERF_COUNT_SW_CPU_MIGRATIONS))
 			return "it is counted in the kernel, which is denied: " SEE_PARANOIA;
-		gauge->fd = open_event(gauge, true, meter->group_fd);
+		gauge->fd = open_event(gauge, true, group_fd);
 		if (gauge->fd >= 0 &&
 		    !is_software(gauge, PERF_COUNT_SW_TASK_CLOCK, PERF_COUNT_SW_CPU_CLOCK))
 			gauge->state.caveat = "user mode only";
 	}
 	if (gauge->fd < 0)
-		return explain(gauge, gauge->fd, meter->group_fd >= 0);
-	if (meter->group_fd < 0)
-		meter->group_fd = gauge->fd;
-	restart_group(meter->group_fd);
+		return explain(gauge, gauge->fd, group_fd >= 0);
+	TKP_SYS(SYS_ioctl, gauge->fd, PERF_EVENT_IOC_ID, &gauge->perf_id);
+	if (!meter->leader)
+		meter->leader = gauge;
+	restart_group(meter->leader->fd);
 	gauge->field = TKP_GROUP_FIRST + meter->group_size++;
 	return NULL;
+}
+
+bool tkp_perf_gauge_is_ours(const struct tkp_gauge *gauge)
+{
+	uint64_t id = 0;
+
+	return gauge->fd >= 0 && TKP_SYS(SYS_ioctl, gauge->fd, PERF_EVENT_IOC_ID, &id) == 0 &&
+	       id == gauge->perf_id;
 }
 
 static uint64_t change(const struct tkp_reading *start, const struct tkp_reading *end,

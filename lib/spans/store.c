@@ -111,9 +111,10 @@ void tkp_store_exit(struct tkp_store *store, const struct tkp_open_span *span,
 			sums[at] = TICKPROF_UNAVAILABLE;
 		else if (!(store->meter->gauges[at].copy.flags & TICKPROF_METRIC_LEVEL))
 			sums[at] = (int64_t)((uint64_t)sums[at] + (uint64_t)results[at]);
-		else if (node->calls == 0 || results[at] > sums[at])
+		else if (!span->node->has_results || results[at] > sums[at])
 			sums[at] = results[at];
 	}
+	span->node->has_results = true;
 	node->calls += !span->resumed;
 	node->descendants += span->descendants;
 }

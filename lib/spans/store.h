@@ -11,6 +11,7 @@ struct tkp_span_node {
 	struct tkp_span_node *next_in_bucket;
 	tickprof_method_id method;
 	uint32_t bucket;
+	bool has_results;
 };
 
 struct tkp_open_span {

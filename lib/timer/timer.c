@@ -1,44 +1,17 @@
 #include "timer/timer.h"
 
-#include <sched.h>
 #include <sys/prctl.h>
 
 #include "base/counters.h"
 #include "base/peek.h"
 #include "base/procfs.h"
-#include "timer/probe.h"
+#include "timer/slice.h"
 
-#define SLICE_NS (100 * TKP_US)
 #define LEAD_MAX_NS (100 * TKP_US)
 /* Enough to give the median to a percent or two. */
 #define INTERVALS_WANTED 1024
 /* Woken from rest, the timer would miss the start of the next burst. */
 #define LINGER_NS (500 * TKP_MS)
-
-/* The kernel's struct sched_attr, which older C libraries do not declare. */
-struct scheduling {
-	uint32_t size;
-	uint32_t policy;
-	uint64_t flags;
-	int32_t nice;
-	uint32_t priority;
-	uint64_t runtime;
-	uint64_t deadline;
-	uint64_t period;
-};
-
-/* A timer that shares a CPU with a worker otherwise runs when the worker next sleeps, and so only
- * ever sees it asleep. From Linux 6.12 a thread with a shorter slice goes first. */
-static void ask_for_short_slices(void)
-{
-	struct scheduling scheduling = { 0 };
-
-	if (TKP_SYS(SYS_sched_getattr, 0, &scheduling, sizeof scheduling, 0) < 0 ||
-	    scheduling.policy != SCHED_OTHER)
-		return;
-	scheduling.runtime = SLICE_NS;
-	TKP_SYS(SYS_sched_setattr, 0, &scheduling, 0);
-}
 
 static void visit(void *context, struct tkp_lane *lane)
 {
@@ -49,6 +22,11 @@ static void visit(void *context, struct tkp_lane *lane)
 		tkp_lane_park(lane, finding.cpu_ns);
 	else
 		tkp_lane_tick(lane, tick->count, finding.hits, tick->last_due_ns);
+}
+
+uint32_t tkp_timer_visit_lanes(struct tkp_tick *tick)
+{
+	return tkp_lanes_visit_awake(visit, tick);
 }
 
 /* Follows the median of the time that the timer takes to wake, a microsecond a tick. */
@@ -85,7 +63,7 @@ static bool deliver(struct tkp_timer *timer, struct tkp_tick *tick, uint64_t *li
 		tkp_watcher_round(timer->watcher);
 		return true;
 	}
-	awake = tkp_lanes_visit_awake(visit, tick);
+	awake = tkp_timer_visit_lanes(tick);
 	if (tick->needed)
 		*linger_until_ns = tick->now_ns + LINGER_NS;
 	return awake > 0 || tick->now_ns < *linger_until_ns;
@@ -137,7 +115,7 @@ void tkp_timer_run(struct tkp_timer *timer)
 	/* With slack, our wake-ups would gather on the host's own. */
 	TKP_SYS(SYS_prctl, PR_SET_TIMERSLACK, 1);
 	if (may_try)
-		ask_for_short_slices();
+		tkp_ask_for_short_slices();
 	if (timer->watcher) {
 		tkp_peek_allow_direct(!tkp_may_be_filtered());
 		tkp_watcher_begin(timer->watcher, use_perf);

@@ -8,6 +8,7 @@
 #include "capture/schedule.h"
 #include "native/watcher.h"
 #include "timer/median.h"
+#include "timer/probe.h"
 
 struct tkp_timer {
 	/* Fixed before the thread starts. */
@@ -18,6 +19,9 @@ struct tkp_timer {
 	atomic_bool stopping;	  /* set by tkp_timer_stop(); sequentially consistent */
 	struct tkp_median median; /* the timer thread's */
 };
+
+/* One tick with explicit frames. Returns how many lanes were awake. */
+uint32_t tkp_timer_visit_lanes(struct tkp_tick *tick);
 
 /* The thread's whole life. */
 void tkp_timer_run(struct tkp_timer *timer);

@@ -1,6 +1,7 @@
 #include "unwind/rules.h"
 
 #include "config.h"
+#include "unwind/library.h"
 
 const uint8_t tkp_followed_registers[TKP_FOLLOWED] = { TKP_REG_PC, TKP_REG_SP, TKP_REG_FP,
 						       TKP_REG_EXTRA };
@@ -9,7 +10,7 @@ const uint8_t tkp_followed_registers[TKP_FOLLOWED] = { TKP_REG_PC, TKP_REG_SP, T
 
 const char *tkp_rules_load(void)
 {
-	return "this library was built without libunwind (Debian: libunwind-dev)";
+	return TKP_BUILT_WITHOUT_UNWIND;
 }
 
 uint64_t tkp_rule_derive(const struct tkp_module *module, uint64_t address, struct tkp_rule *rule)
@@ -30,7 +31,6 @@ uint64_t tkp_rule_derive(const struct tkp_module *module, uint64_t address, stru
 
 #define TEXT_OF(name) #name
 #define EXPANDED_TEXT_OF(name) TEXT_OF(name)
-#define LIBRARY "libunwind-" EXPANDED_TEXT_OF(UNW_TARGET) ".so.8"
 
 /* A symbol is an address that no process has: a tag, its number, and room for an offset. */
 #define SYMBOL_TAG (UINT64_C(0xf1) << 40)
@@ -198,10 +198,10 @@ const char *tkp_rules_load(void)
 
 	if (libunwind.space)
 		return NULL;
-	library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
+	library = dlopen(TKP_UNWIND_LIBRARY, RTLD_NOW | RTLD_LOCAL);
 	if (!library) {
 		dlerror();
-		return LIBRARY " cannot be loaded (Debian: libunwind8)";
+		return TKP_NO_UNWIND_LIBRARY;
 	}
 	create_space = LOOK_UP(library, unw_create_addr_space);
 	libunwind.init_remote = LOOK_UP(library, unw_init_remote);
@@ -211,7 +211,7 @@ const char *tkp_rules_load(void)
 	if (create_space && libunwind.init_remote && libunwind.step && libunwind.get_reg &&
 	    libunwind.search_table)
 		libunwind.space = create_space(&accessors, 0); /* which caches nothing */
-	return libunwind.space ? NULL : LIBRARY " lacks the remote interface";
+	return libunwind.space ? NULL : TKP_UNWIND_LIBRARY " lacks the remote interface";
 }
 
 static struct tkp_recipe recipe_for(const struct trial *trial, uint64_t value)

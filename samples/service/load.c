@@ -20,6 +20,7 @@ static const char *const targets[] = { "/add", "/notes", "/search?q=timer", "/no
 struct client {
 	pthread_t thread;
 	bool failed;
+	double finished_s;
 	unsigned long by_latency[LATENCY_MAX_US + 1];
 };
 
@@ -77,6 +78,7 @@ static void *keep_asking(void *argument)
 		client->by_latency[latency_us < LATENCY_MAX_US ? (size_t)latency_us
 							       : LATENCY_MAX_US]++;
 	}
+	client->finished_s = now_s();
 	if (fd >= 0)
 		close(fd);
 	return NULL;
@@ -98,13 +100,16 @@ int main(int argc, char **argv)
 	static struct client clients[CLIENTS];
 	static unsigned long by_latency[LATENCY_MAX_US + 1];
 	unsigned long requests = 0;
+	double seconds = 0;
+	double start_s;
 
 	if (argc != 3) {
 		fputs("usage: notes-load PORT SECONDS\n", stderr);
 		return 2;
 	}
 	port = (uint16_t)strtoul(argv[1], NULL, 10);
-	end_s = now_s() + strtod(argv[2], NULL);
+	start_s = now_s();
+	end_s = start_s + strtod(argv[2], NULL);
 	for (struct client *client = clients; client < clients + CLIENTS; client++) {
 		if (pthread_create(&client->thread, NULL, keep_asking, client) != 0)
 			return 1;
@@ -115,12 +120,14 @@ int main(int argc, char **argv)
 			fputs("notes-load: a request failed\n", stderr);
 			return 1;
 		}
+		seconds += (client->finished_s - start_s) / CLIENTS;
 		for (int us = 0; us <= LATENCY_MAX_US; us++) {
 			by_latency[us] += client->by_latency[us];
 			requests += client->by_latency[us];
 		}
 	}
-	printf("{\"requests\": %lu, \"p50_us\": %d, \"p99_us\": %d}\n", requests,
-	       percentile(by_latency, requests, 0.5), percentile(by_latency, requests, 0.99));
+	printf("{\"requests\": %lu, \"seconds\": %.6f, \"p50_us\": %d, \"p99_us\": %d}\n", requests,
+	       seconds, percentile(by_latency, requests, 0.5),
+	       percentile(by_latency, requests, 0.99));
 	return 0;
 }

@@ -1,4 +1,5 @@
 /* Benchmarks whose every count is known. WORK sets how much the phase "middle" does. */
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -83,6 +84,29 @@ TICKPROF_BENCH(memory)
 	TICKPROF_SCOPE("give");
 	for (int at = 0; at < 3; at++)
 		free(blocks[at]);
+}
+
+TICKPROF_BENCH(fibers)
+{
+	struct tickprof_fiber *fiber;
+
+	tickprof_fiber_create(&fiber);
+	work_in("before", 10);
+	tickprof_fiber_switch(fiber);
+	work_in("task", 20);
+	tickprof_fiber_destroy(fiber);
+	work_done += 10;
+}
+
+/* The heap library must not lose the host's error by looking its functions up. */
+__attribute__((constructor)) static void check_dlerror(void)
+{
+	void *library = dlopen("/missing", RTLD_NOW);
+	void *volatile block = aligned_alloc(64, 64);
+
+	free(block);
+	if (library || !dlerror())
+		abort();
 }
 
 TICKPROF_BENCH_RANGE(sized, 0, 20, 4);

@@ -41,7 +41,7 @@ def test_the_report_is_the_span_tree(bench):
 def test_parameters_variants_and_steps_outside_the_measurement(bench):
     values = [0, 1, 4, 16, 20, 30, 40, 41, -1]
     names = [f"sized/{variant}/{value}" for value in values for variant in ("once", "twice")]
-    assert run(bench, "--list").stdout.split() == ["phases", "memory", *names]
+    assert run(bench, "--list").stdout.split() == ["phases", "memory", "fibers", *names]
     assert medians(bench, "--filter", "/4.?$", "--metrics", "work") == {
         f"sized/{variant}/{value}": [factor * value]
         for value in (4, 40, 41) for variant, factor in (("once", 1), ("twice", 2))
@@ -49,6 +49,12 @@ def test_parameters_variants_and_steps_outside_the_measurement(bench):
     done = run(bench, "--filter", "/16", "--metrics", "work", "--iterations", 3)
     assert "2.00 times sized/once/16" in done.stdout and done.stderr == 2 * "torn down 16\n"
     assert int(re.search(r"\(([\d,]+) iterations", done.stdout)[1].replace(",", "")) % 3 == 0
+
+
+def test_frames_of_other_fibers_are_part_of_the_iteration(bench):
+    assert medians(bench, "--filter", "fibers", "--metrics", "work") == {
+        "fibers": [40], "fibers/before": [10], "fibers/task": [20],
+    }
 
 
 @unsanitized

@@ -196,8 +196,10 @@ TEST(a_pause_and_a_detach_lead_back_to_the_fast_path)
 	leaf("unseen", 4);
 	assert_false(tickprof_barred_(tickprof_thread_(), 0));
 	tickprof_pop();
+	push("in its place");
 	assert_int_equal(tickprof_collector_resume(collector), 0);
 	leaf("b", 1);
+	tickprof_pop();
 	assert_tree(collector, "0:a*1=4 0:b*1=1 ");
 	finish(collector);
 	leaf("c", 1);
@@ -297,6 +299,61 @@ TEST(the_kernels_counts_see_faults_and_sleep)
 			assert_true(results[at] >= least[at]);
 	}
 	assert_true(results[1] < results[0]);
+	finish(collector);
+}
+
+TEST(descriptors_that_the_host_has_replaced_are_left_alone)
+{
+	int first = dup(0);
+	struct tickprof_collector *collector;
+	char text[8] = "";
+	int ends[2];
+
+	close(first);
+	collector = attach(TICKPROF_COLLECT_TREE, 0, "page-faults,rss");
+	close(first);
+	close(first + 1);
+	assert_true(pipe(ends) == 0 && write(ends[1], "hosts", 5) == 5);
+	leaf("a", 1);
+	assert_true(tickprof_collector_tree(collector)->results[0] == TICKPROF_UNAVAILABLE);
+	assert_true(tickprof_collector_tree(collector)->results[1] == TICKPROF_UNAVAILABLE);
+	finish(collector);
+	assert_true(close(ends[1]) == 0 && read(ends[0], text, 7) == 5 && close(ends[0]) == 0);
+}
+
+static jmp_buf way_out;
+static pid_t forked;
+
+static int jump_out(void *context, const struct tickprof_span_entry *entry)
+{
+	(void)context;
+	(void)entry;
+	longjmp(way_out, 1);
+}
+
+static int fork_here(void *context, const struct tickprof_span_entry *entry)
+{
+	(void)context;
+	(void)entry;
+	forked = fork();
+	return 1;
+}
+
+TEST(a_jump_or_a_fork_out_of_the_collector_leaves_it_usable)
+{
+	struct tickprof_collector *collector = attach(TICKPROF_COLLECT_ENTRIES, 0, "work");
+	int status;
+
+	leaf("a", 1);
+	if (setjmp(way_out) == 0)
+		tickprof_collector_drain(collector, jump_out, NULL);
+	assert_int_equal(tickprof_collector_drain(collector, fork_here, NULL), 1);
+	if (forked == 0)
+		_exit(tickprof_collector_detach(collector) == -EALREADY && open_instances == 0 ? 0
+											       : 1);
+	assert_true(waitpid(forked, &status, 0) == forked && status == 0);
+	leaf("b", 2);
+	assert_drains(collector, "b#2^0( )2=2 ");
 	finish(collector);
 }
 

@@ -4,9 +4,11 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "base/sys.h"
 #include "common/fail.h"
@@ -24,6 +26,7 @@
 static struct {
 	struct tracefs_instance *instance;
 	int fuse;
+	pid_t held_child; /* it has our descriptors until it execs */
 	struct tep_handle *formats;
 	ARRAY(const struct tep_event *) wanted;
 	struct rings rings;
@@ -56,6 +59,8 @@ static void remove_instance(void)
 {
 	if (!tracer.instance)
 		return;
+	if (tracer.held_child && kill(tracer.held_child, SIGKILL) == 0)
+		waitpid(tracer.held_child, NULL, 0);
 	tracefs_trace_off(tracer.instance);
 	rings_close(&tracer.rings);
 	tkp_close(tracer.fuse);
@@ -147,7 +152,8 @@ static void want_events(const char *pattern)
 	system = format_text("%.*s", (int)(colon - pattern), pattern);
 	names = tracefs_system_events(NULL, system);
 	for (size_t at = 0; names && names[at]; at++) {
-		if (fnmatch(colon + 1, names[at], 0) == 0)
+		if (fnmatch(colon + 1, names[at], 0) == 0 &&
+		    tracefs_event_file_exists(NULL, system, names[at], "enable"))
 			want_event(system, names[at]);
 	}
 	tracefs_list_free(names);
@@ -175,6 +181,7 @@ void tracer_follow(pid_t pid)
 	char text[16];
 
 	snprintf(text, sizeof text, "%d", pid);
+	tracer.held_child = pid;
 	set("set_event_pid", text);
 	for (size_t at = 0; at < tracer.wanted.count; at++) {
 		const struct tep_event *event = tracer.wanted.items[at];
@@ -185,6 +192,7 @@ void tracer_follow(pid_t pid)
 		event_file_expect(&tracer.file, event);
 	}
 	set("tracing_on", "1");
+	tracer.held_child = 0;
 }
 
 static void take_event(const struct raw_event *event)

@@ -8,8 +8,7 @@
 
 #include "common/containers.h"
 #include "common/fail.h"
-
-#define PRELOAD "libtickprof-preload.so"
+#include "record/installed.h"
 
 /* As execvp() would find it, or NULL. */
 static char *find_on_path(const char *command)
@@ -83,23 +82,10 @@ const char *preload_obstacle(const char *command)
 /* Beside the command comes first, for a build tree and for an installation that was moved. */
 char *preload_library(void)
 {
-	char *self = realpath("/proc/self/exe", NULL);
-	int length = self ? (int)(strrchr(self, '/') - self) : 0;
-	char *candidates[] = {
-		format_text("%.*s/../lib/.libs/" PRELOAD, length, self ? self : ""),
-		format_text("%.*s/../lib/" PRELOAD, length, self ? self : ""),
-		format_text(LIBDIR "/" PRELOAD),
-	};
-	char *library = NULL;
+	char *library = find_preload_library();
 
-	for (size_t at = 0; at < TKP_COUNT(candidates); at++) {
-		if (!library)
-			library = realpath(candidates[at], NULL);
-		free(candidates[at]);
-	}
-	free(self);
 	if (!library)
-		fail("cannot find " PRELOAD " in " LIBDIR
+		fail("cannot find " PRELOAD_LIBRARY " in " LIBDIR
 		     "; was tickprof built without shared libraries?");
 	if (strpbrk(library, ": "))
 		fail("LD_PRELOAD cannot name %s, which has a space or a colon in it", library);

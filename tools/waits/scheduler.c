@@ -170,7 +170,9 @@ bool scheduler_take(struct scheduler *scheduler, const struct tickprof_record *r
 
 	if (layout.role == OTHER)
 		return false;
-	scheduler->last_ns = record->time_ns;
+	if (layout.role == SWITCH)
+		scheduler->last_ns = record->time_ns;
+	scheduler->has_wakings |= layout.role == WAKING;
 	target = find_task(scheduler, layout.host, event->values[layout.target].number);
 	current = find_task(scheduler, layout.host, event->thread->tid);
 	if (layout.role == SWITCH && current)

@@ -38,7 +38,8 @@ struct scheduler {
 	ARRAY(struct task) tasks;
 	struct map task_numbers; /* by host and thread ID */
 	ARRAY(struct event_layout) layouts;
-	uint64_t last_ns; /* 0 without any of the scheduler's events */
+	uint64_t last_ns; /* of a switch; 0 without any */
+	bool has_wakings;
 };
 
 /* For a profile's visit_event. False if it is none of the scheduler's. */

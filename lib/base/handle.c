@@ -1,4 +1,4 @@
-#include "sink/handle.h"
+#include "base/handle.h"
 
 #include <sys/stat.h>
 

@@ -1,7 +1,7 @@
 /* Where the kernel gave us no table of our own, the host may close a descriptor and use its number
  * again, so each is recognised before every use. */
-#ifndef TKP_SINK_HANDLE_H
-#define TKP_SINK_HANDLE_H
+#ifndef TKP_BASE_HANDLE_H
+#define TKP_BASE_HANDLE_H
 
 #include <stdbool.h>
 #include <sys/types.h>

@@ -1,0 +1,283 @@
+#!/usr/bin/env python3
+"""What tickprof costs whole programs, beside gperftools and perf. Prints the tables of docs/cost.md.
+"""
+
+import argparse
+import csv
+import json
+import os
+import random
+import re
+import signal
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from contest import Contestant, Profiler, Turn, hold, interval, say_change
+from servers import await_port, free_port, redis_options
+from truth import output_of
+
+SOURCE = Path(__file__).resolve().parents[2]
+ROUNDS = 25
+TURN_SECONDS = 0.04
+BARE = Profiler("bare")
+
+
+class Rig:
+    def __init__(self, build: Path, generations: int) -> None:
+        self.build, self.generations = build, generations
+        self.tool = str(build / "tools/tickprof")
+        self.subject = str(build / "tests/bench/subject")
+        self.plain_subject = str(build / "tests/bench/plain_subject")
+
+    def tickprof(self, name: str, **settings: object) -> Profiler:
+        environment = {f"TICKPROF_{key}": str(value) for key, value in settings.items()}
+        if "NATIVE" in settings:
+            environment["LD_PRELOAD"] = str(self.build / "lib/.libs/libtickprof-preload.so")
+        return Profiler(name, environment={"TICKPROF": "1", **environment})
+
+
+def gperftools(hz: int) -> Profiler:
+    return Profiler("gperftools", environment={
+        "LD_PRELOAD": "libprofiler.so.0", "CPUPROFILE": "profile", "CPUPROFILE_FREQUENCY": str(hz),
+    })
+
+
+def perf(hz: int) -> Profiler:
+    words = f"perf record -N -e cpu-clock -F {hz} --call-graph dwarf -o profile --"
+    return Profiler("perf, DWARF stacks", words.split())
+
+
+def heading(*columns: str) -> None:
+    print("\n| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
+
+
+def row(*cells: str) -> None:
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+@contextmanager
+def started(
+    profilers: list[Profiler], command: Callable[[int], list[str]]
+) -> Iterator[list[Contestant]]:
+    with ExitStack() as stack:
+        found = {}
+        for at in random.sample(range(len(profilers)), len(profilers)):
+            directory, port = Path(stack.enter_context(tempfile.TemporaryDirectory())), free_port()
+            found[at] = Contestant(profilers[at], command(port), directory, port)
+        try:
+            yield [found[at] for at in sorted(found)]
+        finally:
+            for contestant in found.values():
+                if contestant.process.poll() is None:
+                    contestant.signal(signal.SIGKILL)
+                    contestant.process.communicate()
+
+
+def ask_redis(contestant: Contestant, requests: int = 1200) -> Turn:
+    port = str(contestant.port)
+    if not contestant.turns:
+        output_of(["redis-cli", "-p", port, "rpush", "list", *map(str, range(100))])
+    words = f"redis-benchmark -p {port} -c 2 -n {requests} --csv lrange list 0 99"
+    (result,) = csv.DictReader(output_of(list(words.split())).splitlines())
+    # It gives the elapsed time in whole milliseconds, but two clients are never idle.
+    seconds = requests * float(result["avg_latency_ms"]) / 2000
+    return Turn(requests, seconds, float(result["p99_latency_ms"]))
+
+
+def contest_servers(
+    rig: Rig, name: str, command: Callable[[int], list[str]], load: Callable[[Contestant], Turn],
+    profilers: list[Profiler],
+) -> None:
+    def figures(turns: list[Turn]) -> list[float]:
+        requests = sum(turn.requests for turn in turns)
+        return [
+            requests / sum(turn.seconds for turn in turns),
+            sum(turn.cpu for turn in turns) / requests,
+            statistics.geometric_mean(turn.p99 for turn in turns),
+        ]
+
+    changes: list[list[list[float]]] = [[] for _ in profilers]
+    for _ in range(rig.generations):
+        with started([BARE, *profilers], command) as contestants:
+            for contestant in contestants:
+                await_port(contestant.port)
+            hold(contestants, load, ROUNDS)
+            bare, *others = (figures(contestant.turns) for contestant in contestants)
+        for found, other in zip(changes, others):
+            found.append([mine / theirs - 1 for mine, theirs in zip(other, bare)])
+    for profiler, found in zip(profilers, changes):
+        row(name, profiler.name, *(say_change(list(column)) for column in zip(*found)))
+
+
+def services(rig: Rig) -> None:
+    def ask_http(contestant: Contestant) -> Turn:
+        client = rig.build / "samples/service/notes-load"
+        result = json.loads(output_of([client, str(contestant.port), str(TURN_SECONDS)]))
+        return Turn(result["requests"], result["seconds"], result["p99_us"])
+
+    def notes(port: int) -> list[str]:
+        handlers = SOURCE / "samples/service/handlers.lua"
+        return [str(rig.build / "samples/service/notes"), str(handlers), "notes.db", str(port)]
+
+    def python(port: int) -> list[str]:
+        return ["/usr/bin/python3", str(SOURCE / "tests/bench/json_server.py"), str(port)]
+
+    native = [rig.tickprof("tickprof, native", NATIVE=1), gperftools(100), perf(100)]
+    heading("Program", "Profiler, at 100 Hz", "Throughput", "CPU a request", "p99 latency")
+    contest_servers(rig, "sample service", notes, ask_http, [rig.tickprof("tickprof"), *native])
+    contest_servers(
+        rig, "Redis", lambda port: ["redis-server", *redis_options(port)], ask_redis, native
+    )
+    contest_servers(rig, "python3", python, ask_http, native)
+
+
+def recorded(rig: Rig, contestant: Contestant, said: str) -> tuple[int, int]:
+    """The count of samples on a CPU, and the size of the profile."""
+    peer = re.search(r"bytes = (\d+)/|\((\d+) samples\)", said)
+    if peer:
+        return int(peer[1] or peer[2]), (contestant.directory / "profile").stat().st_size
+    out = contestant.directory / "tickprof-data"
+    lines = output_of([rig.tool, "export", "-f", "jsonl", "--no-debug-info", out]).splitlines()
+    samples = sum(line["samples"] for line in map(json.loads, lines) if line["cpu_ns"])
+    return samples, sum(path.stat().st_size for path in out.iterdir())
+
+
+def at_one_kilohertz(rig: Rig) -> list[Profiler]:
+    return [
+        rig.tickprof("tickprof, task clock", NATIVE=1, HZ=1000),
+        rig.tickprof("tickprof, CPU timers", NATIVE=1, HZ=1000, PERF=0),
+        gperftools(1000), perf(1000),
+    ]
+
+
+def samples(rig: Rig) -> None:
+    def work(contestant: Contestant) -> Turn:
+        contestant.ask("\n")
+        return Turn(1, 1, 1)
+
+    profilers = at_one_kilohertz(rig)
+    found: list[list[tuple[float, float]]] = [[] for _ in profilers]
+    for _ in range(max(rig.generations // 4, 2)):
+        with started([BARE, *profilers], lambda _: [rig.plain_subject, "chain"]) as contestants:
+            for contestant in contestants:
+                contestant.ask()
+            hold(contestants, work, ROUNDS)
+            bare = sum(turn.cpu for turn in contestants[0].turns)
+            for results, contestant in zip(found, contestants[1:]):
+                extra = sum(turn.cpu for turn in contestant.turns) - bare
+                count = recorded(rig, contestant, contestant.finish())[0] * ROUNDS / (ROUNDS + 1)
+                results.append((extra / bare, extra / count))
+    heading("Profiler, asked for 1 kHz", "CPU time added", "For each sample")
+    for profiler, results in zip(profilers, found):
+        mean, margin = interval([each for _, each in results])
+        share = say_change([share for share, _ in results])
+        row(profiler.name, share, f"{1e6 * mean:.0f} ± {1e6 * margin:.0f} µs")
+
+
+def sizes(rig: Rig) -> None:
+    heading("Program", "Profiler, asked for 1 kHz", "Bytes for each sample on a CPU")
+    handlers = str(SOURCE / "samples/service/handlers.lua")
+    notes = [str(rig.build / "samples/service/notes"), handlers, "notes.db"]
+    with started([rig.tickprof("", HZ=1000)], lambda port: [*notes, str(port)]) as (it,):
+        await_port(it.port)
+        output_of([rig.build / "samples/service/notes-load", str(it.port), "10"])
+        count, size = recorded(rig, it, it.finish(signal.SIGTERM))
+        row("sample service", "tickprof, explicit frames", f"{size / count:,.1f}")
+    for profiler in at_one_kilohertz(rig):
+        with started([profiler], lambda port: ["redis-server", *redis_options(port)]) as (it,):
+            await_port(it.port)
+            ask_redis(it, 400_000)
+            count, size = recorded(rig, it, it.finish(signal.SIGTERM))
+            row("Redis", profiler.name, f"{size / count:,.1f}")
+
+
+def share_of_core(contestants: list[Contestant], seconds: float) -> list[float]:
+    """Of the threads whose names begin with tickprof, in percent."""
+
+    def used(contestant: Contestant) -> int:
+        tasks = Path(f"/proc/{contestant.process.pid}/task").iterdir()
+        ours = [task for task in tasks if (task / "comm").read_text().startswith("tickprof")]
+        return sum(int((task / "schedstat").read_text().split()[0]) for task in ours)
+
+    for contestant in contestants:
+        contestant.ask()
+    time.sleep(1.5)
+    before = list(map(used, contestants))
+    time.sleep(seconds)
+    return [(used(it) - start) / seconds / 1e7 for it, start in zip(contestants, before)]
+
+
+def timer(rig: Rig) -> None:
+    def measure(profiler: Profiler, kind: str) -> float:
+        with started([profiler], lambda _: [rig.subject, kind]) as contestants:
+            return share_of_core(contestants, 1)[0]
+
+    cases = {
+        "a frame every microsecond": (rig.tickprof("", HZ=1000, FLUSH="1s"), "dense"),
+        "the same, `TICKPROF_PERF=0`": (rig.tickprof("", HZ=1000, FLUSH="1s", PERF=0), "dense"),
+        "a frame every 100 µs": (rig.tickprof("", HZ=1000, FLUSH="1s"), "sparse"),
+    }
+    turns = [
+        (measure(BARE, "floor"), [measure(*case) for case in cases.values()])
+        for _ in range(max(rig.generations // 4, 2))
+    ]
+    heading("At 1 kHz, one busy thread", "Profiler's threads, of a core", "Times the floor")
+    row("the floor", f"{statistics.mean(floor for floor, _ in turns):.2f}%", "")
+    for at, name in enumerate(cases):
+        mean, margin = interval([ours[at] / floor for floor, ours in turns])
+        share = statistics.mean(ours[at] for _, ours in turns)
+        row(name, f"{share:.2f}%", f"{mean:.2f} ± {margin:.2f}")
+
+
+def idle(rig: Rig) -> None:
+    profilers = [rig.tickprof("explicit frames"), rig.tickprof("native stacks", NATIVE=1)]
+    heading("Parked threads", *(profiler.name for profiler in profilers))
+    for count in ("4", "1000"):
+        with started(profilers, lambda _: [rig.subject, "parked", count]) as contestants:
+            row(count, *(f"{share:.3f}%" for share in share_of_core(contestants, 20)))
+
+
+def start(rig: Rig) -> None:
+    def ns_to_main(program: str, profiler: Profiler, directory: str) -> int:
+        began = time.monotonic_ns()
+        return int(subprocess.run(
+            [program, "start"], env=profiler.environment, cwd=directory, check=True,
+            capture_output=True,
+        ).stdout) - began
+
+    cases = {
+        "linked, off": (rig.subject, BARE),
+        "linked, on": (rig.subject, rig.tickprof("")),
+        "preloaded, native stacks": (rig.plain_subject, rig.tickprof("", NATIVE=1)),
+        "gperftools, preloaded": (rig.plain_subject, gperftools(100)),
+    }
+    heading("Library", "Added before `main`, median")
+    with tempfile.TemporaryDirectory() as directory:
+        for name, case in cases.items():
+            added = statistics.median(
+                ns_to_main(*case, directory) - ns_to_main(rig.plain_subject, BARE, directory)
+                for _ in range(300)
+            )
+            row(name, f"{added / 1e6:.2f} ms")
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (services, samples, timer, idle, sizes, start)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--generations", type=int, default=24, help="fresh sets of processes")
+    args = parser.parse_args()
+    if os.geteuid() != 0:
+        print("perf may refuse call graphs to an ordinary user.")
+    for name in args.only:
+        parts[name](Rig(args.build.resolve(), args.generations))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,105 @@
+/* For overhead.py: programs that do one thing each.
+ *
+ *   subject chain       for each line of input, a fixed piece of work 20 calls deep
+ *   subject parked N    N threads block in frames, until the input ends
+ *   subject dense       pushes and pops every microsecond, until the input ends
+ *   subject sparse      the same every 100 microseconds
+ *   subject floor       a thread sleeps and wakes at 1 kHz beside a busy one
+ *   subject start       prints the time at which main began */
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <time.h>
+#include <unistd.h>
+
+#include <tickprof.h>
+
+static atomic_bool is_over;
+
+/* Each step waits for the last, so its speed does not depend on who shares the core. */
+static void multiply(long steps)
+{
+	for (uint64_t value = 1; steps > 0; steps--) {
+		value = value * 6364136223846793005U + 1;
+		__asm__ volatile("" : "+r"(value));
+	}
+}
+
+__attribute__((noinline)) static void descend(int depth)
+{
+	volatile char room[100] = "";
+
+	if (depth > 0)
+		descend(depth - 1);
+	else
+		multiply(50000000);
+	room[1] = room[0];
+}
+
+static void *park(void *unused)
+{
+	TICKPROF_FUNCTION();
+
+	pause();
+	return unused;
+}
+
+static void *keep_busy(void *steps)
+{
+	while (!is_over) {
+		TICKPROF_SCOPE("step");
+
+		multiply((long)steps);
+	}
+	return NULL;
+}
+
+static void *sleep_and_wake(void *unused)
+{
+	struct timespec due;
+
+	prctl(PR_SET_NAME, "tickprof-floor");
+	prctl(PR_SET_TIMERSLACK, 1);
+	clock_gettime(CLOCK_MONOTONIC, &due);
+	while (!is_over) {
+		due.tv_sec += (due.tv_nsec + 1000000) / 1000000000;
+		due.tv_nsec = (due.tv_nsec + 1000000) % 1000000000;
+		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
+	}
+	return unused;
+}
+
+static void start(void *(*run)(void *), long argument)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, run, (void *)argument) != 0)
+		exit(1);
+}
+
+int main(int argc, char **argv)
+{
+	const char *kind = argc > 1 ? argv[1] : "";
+	struct timespec now;
+	char line[8];
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	if (strcmp(kind, "start") == 0)
+		return printf("%ld\n", now.tv_sec * 1000000000 + now.tv_nsec) < 0;
+	for (long count = argc > 2 ? strtol(argv[2], NULL, 10) : 0; count > 0; count--)
+		start(park, 0);
+	if (strcmp(kind, "floor") == 0)
+		start(sleep_and_wake, 0);
+	if (strcmp(kind, "chain") != 0 && strcmp(kind, "parked") != 0)
+		start(keep_busy, strcmp(kind, "sparse") == 0 ? 80000 : 800);
+	printf("%d\n", getpid());
+	while (fflush(stdout) == 0 && fgets(line, sizeof line, stdin)) {
+		descend(20);
+		puts("done");
+	}
+	is_over = 1;
+	return 0;
+}

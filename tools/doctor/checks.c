@@ -1,0 +1,206 @@
+#include "doctor/checks.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "base/courier.h"
+#include "base/perf.h"
+#include "base/procfs.h"
+#include "common/containers.h"
+#include "config.h"
+#include "ftrace/tracer.h"
+#include "native/task_clock.h"
+#include "record/installed.h"
+#include "settings/settings.h"
+#include "timer/slice.h"
+#include "timer/switches.h"
+#include "unwind/library.h"
+
+static const char *failure(const char *call, long error)
+{
+	static char text[200];
+
+	snprintf(text, sizeof text, "%s: %s", call, strerror((int)-error));
+	return error ? text : NULL;
+}
+
+static void *do_nothing(void *unused)
+{
+	return unused;
+}
+
+static const char *explicit_frames(void)
+{
+	pthread_t thread;
+	uint64_t ns;
+	int error = pthread_create(&thread, NULL, do_nothing, NULL);
+
+	if (error)
+		return failure("pthread_create", -error);
+	pthread_join(thread, NULL);
+	return tkp_thread_cpu_ns(tkp_gettid(), &ns) ? NULL : "threads' CPU clocks cannot be read";
+}
+
+static const char *private_descriptors(void)
+{
+	return tkp_can_leave_host_descriptors() ? NULL : TKP_NO_CLOSE_RANGE;
+}
+
+/* The library's own rule, for the calls that filters like to kill for. */
+static const char *filter_obstacle(void)
+{
+	if (tkp_settings_perf() == TICKPROF_ON || !tkp_may_be_filtered())
+		return NULL;
+	return "a seccomp filter is or may be in force; if it does not kill for this, set TICKPROF_PERF=1";
+}
+
+static const char *perf_obstacle(void)
+{
+	return tkp_settings_perf() == TICKPROF_OFF ? "TICKPROF_PERF is 0" : filter_obstacle();
+}
+
+static const char *explain_perf(long error, int level_needed)
+{
+	static char text[300];
+	char level[16];
+
+	if (error == -ENOMEM)
+		return "its buffer is over the limit on locked memory; see ulimit -l and kernel.perf_event_mlock_kb";
+	if (error != -EACCES && error != -EPERM)
+		return failure("perf_event_open", error);
+	tkp_read_file("/proc/sys/kernel/perf_event_paranoid", level, sizeof level);
+	snprintf(
+		text, sizeof text,
+		"perf_event_open is denied: it takes CAP_PERFMON, or kernel.perf_event_paranoid at %d or less (it is %ld), and no policy against it",
+		level_needed, strtol(level, NULL, 10));
+	return text;
+}
+
+static const char *switch_events(void)
+{
+	void *ring;
+
+	return perf_obstacle() ? perf_obstacle() : explain_perf(tkp_switches_open(0, &ring), 2);
+}
+
+static const char *short_slices(void)
+{
+	if (filter_obstacle())
+		return filter_obstacle();
+	return tkp_ask_for_short_slices() ? NULL
+					  : "it needs Linux 6.12, and the normal scheduling policy";
+}
+
+static const char *native_stacks(void)
+{
+#ifdef HAVE_UNWIND
+	if (!dlopen(TKP_UNWIND_LIBRARY, RTLD_NOW))
+		return TKP_NO_UNWIND_LIBRARY;
+	return tkp_task_count() > 0 ? private_descriptors() : "/proc is not mounted";
+#else
+	return TKP_BUILT_WITHOUT_UNWIND;
+#endif
+}
+
+static const char *task_clock(bool user_only)
+{
+	struct perf_event_attr attributes = tkp_task_clock_event(TKP_MS, user_only);
+	void *ring;
+
+	if (perf_obstacle())
+		return perf_obstacle();
+	return explain_perf(tkp_perf_map(&attributes, 0, TKP_TASK_RING_SIZE, true, &ring),
+			    1 + user_only);
+}
+
+static const char *user_task_clock(void)
+{
+	return task_clock(true);
+}
+
+static const char *kernel_task_clock(void)
+{
+	return task_clock(false);
+}
+
+static const char *cpu_timers(void)
+{
+	struct sigevent event = { .sigev_notify = SIGEV_NONE };
+	int timer;
+
+	return failure("timer_create",
+		       TKP_SYS(SYS_timer_create, tkp_thread_clock(tkp_gettid()), &event, &timer));
+}
+
+static const char *blocked_stacks(void)
+{
+	char text[256];
+	long length = tkp_task_read(tkp_gettid(), "syscall", text, sizeof text);
+
+	return failure("/proc/self/task/*/syscall", length < 0 ? length : 0);
+}
+
+static const char *preloading(void)
+{
+	char *library = find_preload_library();
+	bool is_there = library != NULL;
+
+	free(library);
+	return is_there ? NULL : PRELOAD_LIBRARY " is not in " LIBDIR;
+}
+
+static const char *hardware_counters(void)
+{
+	struct perf_event_attr attributes = { .size = sizeof attributes,
+					      .config = PERF_COUNT_HW_INSTRUCTIONS,
+					      .exclude_kernel = 1,
+					      .exclude_hv = 1 };
+	long fd;
+
+	if (perf_obstacle())
+		return perf_obstacle();
+	fd = TKP_SYS(SYS_perf_event_open, &attributes, 0, -1, -1, 0);
+	if (fd == -ENOENT || fd == -ENODEV || fd == -EOPNOTSUPP)
+		return "this machine has none; virtual machines often have none";
+	return explain_perf(fd < 0 ? fd : 0, 2);
+}
+
+static const char *source_lines(void)
+{
+#ifdef HAVE_DW
+	return NULL;
+#else
+	return "this tickprof was built without libdw (Debian: libdw-dev)";
+#endif
+}
+
+static const char *uploads(void)
+{
+#ifdef HAVE_CURL
+	return NULL;
+#else
+	return "this tickprof was built without libcurl (Debian: libcurl4-openssl-dev)";
+#endif
+}
+
+const struct check checks[] = {
+	{ "explicit frames", explicit_frames, NULL },
+	{ "  with context-switch events", switch_events,
+	  "the portable method, from threads' clocks" },
+	{ "  with a timer that goes first", short_slices, "on a busy CPU, more ticks are late" },
+	{ "native stacks", native_stacks, NULL },
+	{ "  on the task clock, without signals", user_task_clock, "CPU timers" },
+	{ "  on the task clock, in the kernel too", kernel_task_clock,
+	  "time in the kernel has no stack, unless TICKPROF_PERF=0" },
+	{ "  on CPU timers", cpu_timers, NULL },
+	{ "  of blocked threads", blocked_stacks, "their time shows without a stack" },
+	{ "tickprof record", preloading, NULL },
+	{ "tickprof record --sched", tracer_obstacle, NULL },
+	{ "tickprof ctl", private_descriptors, NULL },
+	{ "tickprof push", uploads, NULL },
+	{ "source lines and inlined calls", source_lines, NULL },
+	{ "hardware counters for spans", hardware_counters, NULL },
+	{ 0 },
+};

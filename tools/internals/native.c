@@ -1,0 +1,47 @@
+#include "internals/native.h"
+
+#include <signal.h>
+
+#include "base/courier.h"
+#include "base/peek.h"
+#include "common/fail.h"
+
+struct tkp_native *native;
+
+bool native_is_possible(const char *name)
+{
+	const char *obstacle =
+		tkp_can_leave_host_descriptors() ? tkp_rules_load() : TKP_NO_CLOSE_RANGE;
+
+	if (obstacle)
+		skip_part(name, obstacle);
+	return !obstacle;
+}
+
+void native_begin(struct timing *timing)
+{
+	(void)timing;
+	native = tkp_map(sizeof *native);
+	if (!native || tkp_queue_open() != 0)
+		fail("out of memory");
+	tkp_peek_allow_direct(!tkp_may_be_filtered());
+	native->watcher.period_ns = 10 * TKP_MS;
+	native->watcher.signal = SIGURG;
+}
+
+void native_end(struct timing *timing)
+{
+	(void)timing;
+	tkp_modules_forget(&native->unwinder.modules, UINT64_MAX);
+	tkp_watcher_end(&native->watcher);
+	tkp_unmap(native, sizeof *native);
+}
+
+void native_find_modules(void)
+{
+	native->watcher.loads = 0;
+	tkp_modules_check(&native->watcher);
+	atomic_store(&native->watcher.vouched, tkp_queue_head());
+	tkp_native_scan(native);
+	tkp_queue_consume(tkp_queue_head());
+}

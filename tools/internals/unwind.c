@@ -1,0 +1,78 @@
+/* Unwinding a copy of a native stack. */
+#include <pthread.h>
+#include <ucontext.h>
+
+#include "base/peek.h"
+#include "internals/native.h"
+
+#define DEPTH 30
+#define REPEATS 100
+
+static struct tkp_capture *capture;
+
+__attribute__((noinline)) static int copy_stack_below(int depth)
+{
+	static ucontext_t context;
+	volatile int kept = depth;
+	uint64_t sp;
+
+	if (depth > 0)
+		return copy_stack_below(depth - 1) + kept;
+	getcontext(&context);
+	sp = tkp_context_register(&context, TKP_REG_SP);
+	for (unsigned number = 0; number < TKP_REGISTERS; number++)
+		tkp_register_set(&capture->registers, number,
+				 tkp_context_register(&context, number));
+	capture->stack_bytes =
+		(uint32_t)tkp_peek(tkp_capture_stack(capture), sp,
+				   tkp_min((uint64_t)pthread_self() - sp, TKP_STACK_COPY_MAX));
+	return kept;
+}
+
+static void begin(struct timing *timing)
+{
+	native_begin(timing);
+	native_find_modules();
+	capture = allocate(1, sizeof *capture + TKP_STACK_COPY_MAX);
+	copy_stack_below(DEPTH);
+}
+
+static void end(struct timing *timing)
+{
+	free(capture);
+	native_end(timing);
+}
+
+static double unwind_known(struct timing *timing)
+{
+	uint64_t start_ns = tkp_now_ns();
+
+	for (int count = 0; count < REPEATS; count++)
+		tkp_unwind(&native->unwinder, capture, start_ns);
+	timing->units = native->unwinder.count;
+	return ns_since(start_ns) / REPEATS;
+}
+
+static double unwind_unknown(struct timing *timing)
+{
+	uint64_t start_ns;
+
+	memset(native->unwinder.sites, 0, sizeof native->unwinder.sites);
+	start_ns = tkp_now_ns();
+	tkp_unwind(&native->unwinder, capture, start_ns);
+	timing->units = native->unwinder.evictions - timing->size;
+	timing->size = native->unwinder.evictions;
+	return ns_since(start_ns);
+}
+
+void time_unwinding(void)
+{
+	struct timing timing = { unwind_known, 0, true, begin, end, .unit = "frames" };
+
+	if (!native_is_possible("an unwind"))
+		return;
+	time_part(timing, "an unwind, through known addresses");
+	timing.once = unwind_unknown;
+	timing.unit = "addresses";
+	time_part(timing, "an unwind, through new addresses");
+}
