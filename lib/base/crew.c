@@ -125,7 +125,7 @@ bool tkp_crew_includes_caller(void)
 	return on_own_thread;
 }
 
-uint64_t tkp_crew_cpu_ns(void)
+uint64_t tkp_crew_cpu_ns(enum tkp_role except)
 {
 	uint64_t total_ns = 0;
 
@@ -133,7 +133,7 @@ uint64_t tkp_crew_cpu_ns(void)
 		pid_t tid = tkp_crew_tid(role);
 		uint64_t cpu_ns;
 
-		if (tid && tkp_thread_cpu_ns(tid, &cpu_ns))
+		if (tid && role != except && tkp_thread_cpu_ns(tid, &cpu_ns))
 			total_ns += cpu_ns;
 	}
 	return total_ns;

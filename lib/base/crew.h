@@ -33,7 +33,8 @@ void tkp_crew_await_departure(enum tkp_role role, uint64_t deadline_ns);
 pid_t tkp_crew_tid(enum tkp_role role);
 bool tkp_crew_includes(pid_t tid);
 bool tkp_crew_includes_caller(void);
-uint64_t tkp_crew_cpu_ns(void);
+/* Of all but one role; with TKP_ROLES, of all. */
+uint64_t tkp_crew_cpu_ns(enum tkp_role except);
 
 /* A process whose main thread has left through pthread_exit ends with its last thread, and ours
  * must not count: from then on they poll tkp_host_state(), with descriptors of their own. */

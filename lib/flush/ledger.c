@@ -43,7 +43,7 @@ void tkp_ledger_open(struct tkp_ledger *ledger, bool since_fork)
 	ledger->since_fork = since_fork;
 	if (since_fork)
 		return;
-	ledger->own_cpu_ns = tkp_crew_cpu_ns();
+	ledger->own_cpu_ns = tkp_crew_cpu_ns(TKP_ROLES);
 	ledger->explained_cpu_ns = tkp_process_cpu_ns();
 	for (uint32_t index = 0; !ledger->native && index < tkp_lane_count(); index++) {
 		struct tkp_lane *lane = tkp_lane_at(index);

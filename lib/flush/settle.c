@@ -41,7 +41,7 @@ void tkp_ledger_greet(struct tkp_ledger *ledger)
 
 static void read_own_clocks(struct tkp_ledger *ledger)
 {
-	uint64_t used_ns = tkp_excess(tkp_crew_cpu_ns(), ledger->own_cpu_ns);
+	uint64_t used_ns = tkp_excess(tkp_crew_cpu_ns(TKP_ROLES), ledger->own_cpu_ns);
 
 	ledger->own_cpu_ns += used_ns;
 	ledger->explained_cpu_ns += used_ns;

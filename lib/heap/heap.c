@@ -15,8 +15,9 @@ THREAD_LOCAL volatile bool looking_up;
 
 #define EACH_FUNCTION(DO)                                                                          \
 	DO(malloc)                                                                                 \
-	DO(calloc) DO(realloc) DO(free) DO(aligned_alloc) DO(memalign) DO(posix_memalign)          \
-		DO(valloc) DO(pvalloc)
+	DO(calloc)                                                                                 \
+	DO(realloc) DO(free) DO(aligned_alloc) DO(memalign) DO(posix_memalign) DO(valloc)          \
+		DO(pvalloc)
 #define DECLARE(name) static void *next_##name;
 #define LOOK_UP(name) __atomic_store_n(&next_##name, dlsym(RTLD_NEXT, #name), __ATOMIC_RELAXED);
 

@@ -8,9 +8,9 @@
 #include "native/queue.h"
 #include "native/watcher.h"
 
-/* A thread that has stood still for a while is looked at after an eighth of that while. */
+/* A thread that has stood still for a while is looked at after an eighth of that while, until
+ * that is the gap between sweeps. */
 #define IDLE_FRACTION 8
-#define LOOK_GAP_MAX_NS (50 * TKP_MS)
 #define RUNNING_SLACK_NS (2 * TKP_US)
 #define FILES_MAX 256
 
@@ -120,12 +120,17 @@ static void look(struct tkp_watcher *watcher, struct tkp_watched *thread, uint64
 	note_blocked(thread, since_ns, sp, pc);
 }
 
-static bool is_due(const struct tkp_watched *thread, uint64_t now_ns)
+static uint64_t look_gap_ns(const struct tkp_watched *thread)
 {
-	uint64_t gap_ns =
-		tkp_min((thread->looked_ns - thread->moved_ns) / IDLE_FRACTION, LOOK_GAP_MAX_NS);
+	return thread->posture == TKP_POSTURE_BLOCKED
+		       ? (thread->looked_ns - thread->moved_ns) / IDLE_FRACTION
+		       : 0;
+}
 
-	return thread->posture != TKP_POSTURE_BLOCKED || now_ns - thread->looked_ns >= gap_ns;
+uint64_t tkp_posture_due_ns(const struct tkp_watched *thread)
+{
+	return look_gap_ns(thread) < TKP_SWEEP_GAP_NS ? thread->looked_ns + look_gap_ns(thread)
+						      : TKP_NEVER;
 }
 
 bool tkp_posture_update(struct tkp_watcher *watcher, struct tkp_watched *thread, uint64_t now_ns)
@@ -134,8 +139,6 @@ bool tkp_posture_update(struct tkp_watcher *watcher, struct tkp_watched *thread,
 	uint64_t ran_ns;
 	uint64_t cpu_ns;
 
-	if (!is_due(thread, now_ns))
-		return true;
 	if (!tkp_thread_cpu_ns(thread->tid, &cpu_ns) || cpu_ns < thread->cpu_ns)
 		return false;
 	ran_ns = cpu_ns - thread->cpu_ns;
@@ -150,7 +153,7 @@ bool tkp_posture_update(struct tkp_watcher *watcher, struct tkp_watched *thread,
 		note_running(thread, now_ns);
 	else if (ran_ns || thread->posture != TKP_POSTURE_BLOCKED)
 		look(watcher, thread, now_ns);
-	else if (now_ns - thread->moved_ns > TKP_SECOND)
+	else if (tkp_posture_due_ns(thread) == TKP_NEVER)
 		tkp_posture_close(watcher, thread);
 	return true;
 }

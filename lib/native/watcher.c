@@ -1,5 +1,7 @@
 #include "native/watcher.h"
 
+#include <stdlib.h>
+
 #include "base/counters.h"
 #include "base/crew.h"
 #include "capture/sample.h"
@@ -11,6 +13,11 @@
 #define CENSUS_GAP_MAX_NS (50 * TKP_MS)
 /* A plugin's tables must be read before it is unloaded. */
 #define DRAIN_GAP_NS (50 * TKP_MS)
+/* Less than a thread needs to wake and block again, and more than two clocks differ by. */
+#define UNEXPLAINED_MAX_NS (2 * TKP_US)
+#define SWEEP_GAP_MAX_NS (10 * TKP_SECOND)
+/* A ring holds eight samples, and a thread may wake at any moment. */
+#define REST_PERIODS_MAX 5
 #define CATCH_UP_NS (100 * TKP_MS)
 
 static uint32_t *link_to(struct tkp_watcher *watcher, pid_t tid)
@@ -85,6 +92,12 @@ static void match_lanes(struct tkp_watcher *watcher)
 	}
 }
 
+static void drain(const struct tkp_watched *thread)
+{
+	if (thread->ring)
+		tkp_task_clock_drain(thread->ring, thread->tid, thread->descriptor);
+}
+
 static void watch(struct tkp_watcher *watcher, struct tkp_watched *thread, uint64_t now_ns)
 {
 	bool alive;
@@ -93,8 +106,7 @@ static void watch(struct tkp_watcher *watcher, struct tkp_watched *thread, uint6
 	if (!thread->descriptor)
 		thread->descriptor = tkp_thread_descriptor(thread->tid);
 	alive = tkp_posture_update(watcher, thread, now_ns);
-	if (thread->ring)
-		tkp_task_clock_drain(thread->ring, thread->tid, thread->descriptor);
+	drain(thread);
 	if (alive && !thread->passive) {
 		tkp_source_review(watcher, thread, now_ns);
 		return;
@@ -104,23 +116,78 @@ static void watch(struct tkp_watcher *watcher, struct tkp_watched *thread, uint6
 		dismiss(watcher, thread);
 }
 
-void tkp_watcher_round(struct tkp_watcher *watcher)
+struct survey {
+	uint64_t cpu_ns; /* of all watched threads, as last read */
+	uint64_t due_ns; /* of the next look */
+	uint32_t dormant;
+};
+
+/* Looks at the threads that are due by `horizon_ns`. */
+static struct survey survey_threads(struct tkp_watcher *watcher, uint64_t now_ns,
+				    uint64_t horizon_ns)
+{
+	struct survey survey = { .due_ns = TKP_NEVER };
+
+	for (struct tkp_watched *thread = watcher->threads;
+	     thread < watcher->threads + watcher->count; thread++) {
+		if (!thread->tid || thread->passive)
+			continue;
+		if (tkp_posture_due_ns(thread) <= horizon_ns && thread->looked_ns != now_ns)
+			watch(watcher, thread, now_ns);
+		else
+			drain(thread);
+		survey.cpu_ns += thread->cpu_ns;
+		survey.due_ns = tkp_min(survey.due_ns, tkp_posture_due_ns(thread));
+		survey.dormant += tkp_posture_due_ns(thread) == TKP_NEVER;
+	}
+	return survey;
+}
+
+/* Ours is read last, so that little of our own time falls between it and the process's. */
+static uint64_t host_cpu_ns(void)
+{
+	uint64_t own_ns = 0;
+	uint64_t others_ns = tkp_crew_cpu_ns(TKP_TIMER);
+
+	tkp_thread_cpu_ns(0, &own_ns);
+	return tkp_process_cpu_ns() - own_ns - others_ns;
+}
+
+/* The dormant threads need no look while the others explain all of the process's CPU time. */
+static struct survey sweep(struct tkp_watcher *watcher, uint64_t now_ns)
+{
+	struct survey survey = survey_threads(watcher, now_ns, TKP_NEVER - 1);
+	uint64_t host_ns;
+	int64_t unexplained_ns;
+
+	watcher->sweep_ns = now_ns + TKP_SWEEP_GAP_NS;
+	if (survey.dormant == 0)
+		return survey;
+	host_ns = host_cpu_ns();
+	unexplained_ns = (int64_t)(host_ns - survey.cpu_ns - watcher->strangers_cpu_ns);
+	if (now_ns - watcher->swept_ns < SWEEP_GAP_MAX_NS &&
+	    (uint64_t)llabs(unexplained_ns) < UNEXPLAINED_MAX_NS)
+		return survey;
+	survey = survey_threads(watcher, now_ns, TKP_NEVER);
+	watcher->strangers_cpu_ns = host_ns - survey.cpu_ns;
+	watcher->swept_ns = now_ns;
+	return survey;
+}
+
+uint64_t tkp_watcher_round(struct tkp_watcher *watcher)
 {
 	bool asked = atomic_exchange(&watcher->wants_round, false);
 	bool wants_stacks = atomic_exchange(&watcher->wants_stacks, false);
 	uint64_t now_ns = tkp_now_ns();
+	struct survey survey;
 
 	take_census(watcher, now_ns);
 	match_lanes(watcher);
 	tkp_sources_check_signal(watcher, now_ns);
-	for (uint32_t at = 0; at < watcher->count; at++) {
-		struct tkp_watched *thread = &watcher->threads[at];
-
-		if (wants_stacks)
-			thread->posture = TKP_POSTURE_UNKNOWN;
-		if (thread->tid && !thread->passive)
-			watch(watcher, thread, now_ns);
-	}
+	for (uint32_t at = 0; wants_stacks && at < watcher->count; at++)
+		watcher->threads[at].posture = TKP_POSTURE_UNKNOWN;
+	survey = now_ns >= watcher->sweep_ns ? sweep(watcher, now_ns)
+					     : survey_threads(watcher, now_ns, now_ns);
 	tkp_modules_check(watcher);
 	atomic_store(&watcher->vouched, tkp_queue_head());
 	atomic_store(&watcher->vouched_ns, now_ns);
@@ -130,6 +197,8 @@ void tkp_watcher_round(struct tkp_watcher *watcher)
 	}
 	if (asked)
 		tkp_bell_ring(&watcher->round_done);
+	return tkp_min(tkp_min(survey.due_ns, watcher->sweep_ns),
+		       now_ns + REST_PERIODS_MAX * watcher->period_ns);
 }
 
 void tkp_watcher_begin(struct tkp_watcher *watcher, bool use_perf)

@@ -9,6 +9,7 @@
 
 #define TKP_WATCHED_MAX 8192
 #define TKP_WATCHER_BUCKETS 2048
+#define TKP_SWEEP_GAP_NS (50 * TKP_MS)
 
 /* What the user should hear of, once. */
 enum tkp_notice {
@@ -81,6 +82,10 @@ struct tkp_watcher {
 	uint64_t loads;
 	uint64_t unloads;
 	uint64_t modules_checked_ns;
+	uint64_t strangers_cpu_ns; /* as of the last sweep: of the process, but no watched thread's
+				    */
+	uint64_t sweep_ns;
+	uint64_t swept_ns;
 	uint32_t live;
 	uint32_t count;
 	uint32_t first_free;
@@ -89,7 +94,8 @@ struct tkp_watcher {
 };
 
 void tkp_watcher_begin(struct tkp_watcher *watcher, bool use_perf);
-void tkp_watcher_round(struct tkp_watcher *watcher);
+/* Returns the time before which no round is needed. */
+uint64_t tkp_watcher_round(struct tkp_watcher *watcher);
 void tkp_watcher_end(struct tkp_watcher *watcher);
 
 /* For the flusher: has the timer do a round now, and waits a little for it. */
@@ -102,6 +108,8 @@ void tkp_sources_check_signal(struct tkp_watcher *watcher, uint64_t now_ns);
 /* False once the thread has ended. */
 bool tkp_posture_update(struct tkp_watcher *watcher, struct tkp_watched *thread, uint64_t now_ns);
 void tkp_posture_close(struct tkp_watcher *watcher, struct tkp_watched *thread);
+/* When to look next; TKP_NEVER for a dormant thread, which only a sweep looks at. */
+uint64_t tkp_posture_due_ns(const struct tkp_watched *thread);
 void tkp_modules_check(struct tkp_watcher *watcher);
 
 static inline void tkp_watcher_notify(struct tkp_watcher *watcher, enum tkp_notice notice)

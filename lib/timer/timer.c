@@ -54,19 +54,17 @@ static void keep_statistics(struct tkp_timer *timer, uint64_t first, uint64_t pr
 	}
 }
 
-/* Returns false if the timer is of no use to anyone for now. */
-static bool deliver(struct tkp_timer *timer, struct tkp_tick *tick, uint64_t *linger_until_ns)
+/* Returns the time before which the timer is of no use; TKP_NEVER until a lane wakes. */
+static uint64_t deliver(struct tkp_timer *timer, struct tkp_tick *tick, uint64_t *linger_until_ns)
 {
 	uint32_t awake;
 
-	if (timer->watcher) {
-		tkp_watcher_round(timer->watcher);
-		return true;
-	}
+	if (timer->watcher)
+		return tkp_watcher_round(timer->watcher);
 	awake = tkp_timer_visit_lanes(tick);
 	if (tick->needed)
 		*linger_until_ns = tick->now_ns + LINGER_NS;
-	return awake > 0 || tick->now_ns < *linger_until_ns;
+	return awake > 0 || tick->now_ns < *linger_until_ns ? 0 : TKP_NEVER;
 }
 
 static void keep_ticking(struct tkp_timer *timer)
@@ -81,6 +79,7 @@ static void keep_ticking(struct tkp_timer *timer)
 		unsigned read = tkp_bell_read(&tkp_timer_bell);
 		struct tkp_tick tick = { .due_ns = tkp_tick_instant(schedule, next),
 					 .period_ns = schedule->period_ns };
+		uint64_t rest_until_ns;
 
 		if (atomic_load(&timer->stopping))
 			return;
@@ -94,13 +93,18 @@ static void keep_ticking(struct tkp_timer *timer)
 		tick.last_due_ns = tkp_tick_instant(schedule, next + tick.count - 1);
 		/* The watcher dates what it sees by the clock, and so must not be early. */
 		lead_ns = timer->watcher ? 0 : adjust_lead(lead_ns, &tick);
-		if (deliver(timer, &tick, &linger_until_ns)) {
-			keep_statistics(timer, next, previous_ns, &tick);
-			next += tick.count;
-			previous_ns = tick.now_ns;
-		} else {
+		rest_until_ns = deliver(timer, &tick, &linger_until_ns);
+		if (rest_until_ns == TKP_NEVER) {
 			tkp_lanes_await_waking(read);
 			next = tkp_ticks_due(schedule, tkp_now_ns());
+			previous_ns = 0;
+			continue;
+		}
+		keep_statistics(timer, next, previous_ns, &tick);
+		next += tick.count;
+		previous_ns = tick.now_ns;
+		if (rest_until_ns > tick.now_ns + schedule->period_ns) {
+			next = tkp_max(next, tkp_ticks_due(schedule, rest_until_ns));
 			previous_ns = 0;
 		}
 	}

@@ -57,7 +57,10 @@ class Contestant:
         return self.process.stdout.readline()
 
     def signal(self, number: int) -> None:
-        os.killpg(self.process.pid, number)
+        """A shell between a profiler and the program is left out."""
+        pids = descendants(self.process.pid)
+        for pid in {pids[0], pids[-1]}:
+            os.kill(pid, number)
 
     def take_turn(self, load: Callable[["Contestant"], Turn]) -> None:
         pids = descendants(self.process.pid)

@@ -24,6 +24,10 @@ from truth import output_of
 SOURCE = Path(__file__).resolve().parents[2]
 ROUNDS = 25
 TURN_SECONDS = 0.04
+LUA_WORK = """
+local function fib(n) return n < 2 and n or fib(n - 1) + fib(n - 2) end
+repeat print(fib(28)); io.flush() until not io.read()
+"""
 BARE = Profiler("bare")
 
 
@@ -49,7 +53,8 @@ def gperftools(hz: int) -> Profiler:
 
 def perf(hz: int) -> Profiler:
     words = f"perf record -N -e cpu-clock -F {hz} --call-graph dwarf -o profile --"
-    return Profiler("perf, DWARF stacks", words.split())
+    # perf ends when its child is stopped, so its child is a shell that never is.
+    return Profiler("perf, DWARF stacks", [*words.split(), "sh", "-c", '"$@"; exit', "sh"])
 
 
 def heading(*columns: str) -> None:
@@ -74,7 +79,7 @@ def started(
         finally:
             for contestant in found.values():
                 if contestant.process.poll() is None:
-                    contestant.signal(signal.SIGKILL)
+                    os.killpg(contestant.process.pid, signal.SIGKILL)
                     contestant.process.communicate()
 
 
@@ -155,15 +160,15 @@ def at_one_kilohertz(rig: Rig) -> list[Profiler]:
     ]
 
 
-def samples(rig: Rig) -> None:
+def contest_samples(rig: Rig, name: str, command: list[str]) -> None:
     def work(contestant: Contestant) -> Turn:
         contestant.ask("\n")
         return Turn(1, 1, 1)
 
     profilers = at_one_kilohertz(rig)
     found: list[list[tuple[float, float]]] = [[] for _ in profilers]
-    for _ in range(max(rig.generations // 4, 2)):
-        with started([BARE, *profilers], lambda _: [rig.plain_subject, "chain"]) as contestants:
+    for _ in range(max(rig.generations // 2, 2)):
+        with started([BARE, *profilers], lambda _: command) as contestants:
             for contestant in contestants:
                 contestant.ask()
             hold(contestants, work, ROUNDS)
@@ -172,11 +177,16 @@ def samples(rig: Rig) -> None:
                 extra = sum(turn.cpu for turn in contestant.turns) - bare
                 count = recorded(rig, contestant, contestant.finish())[0] * ROUNDS / (ROUNDS + 1)
                 results.append((extra / bare, extra / count))
-    heading("Profiler, asked for 1 kHz", "CPU time added", "For each sample")
     for profiler, results in zip(profilers, found):
         mean, margin = interval([each for _, each in results])
         share = say_change([share for share, _ in results])
-        row(profiler.name, share, f"{1e6 * mean:.0f} ± {1e6 * margin:.0f} µs")
+        row(name, profiler.name, share, f"{1e6 * mean:.0f} ± {1e6 * margin:.0f} µs")
+
+
+def samples(rig: Rig) -> None:
+    heading("Program", "Profiler, asked for 1 kHz", "CPU time added", "For each sample")
+    contest_samples(rig, "arithmetic", [rig.plain_subject, "chain"])
+    contest_samples(rig, "Lua", ["lua5.4", "-e", LUA_WORK])
 
 
 def sizes(rig: Rig) -> None:
