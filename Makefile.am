@@ -21,3 +21,6 @@ include lib/Makefile.inc
 include tools/Makefile.inc
 include samples/Makefile.inc
 include tests/Makefile.inc
+
+uninstall-hook:
+	-rmdir '$(DESTDIR)$(pkgincludedir)' '$(DESTDIR)$(pkglibexecdir)' '$(DESTDIR)$(cmakedir)'

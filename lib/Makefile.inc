@@ -174,3 +174,13 @@ EXTRA_lib_libtickprof_bench_la_DEPENDENCIES = lib/tickprof-bench.map
 
 BENCH_LIBS = lib/libtickprof-bench.la lib/libtickprof-heap.la lib/libtickprof.la
 BENCH_LINKING = -no-install -Wl,--no-as-needed
+
+cmakedir = $(libdir)/cmake/tickprof
+cmake_DATA = lib/cmake/tickprof-config.cmake lib/cmake/tickprof-config-version.cmake
+EXTRA_DIST += lib/abi $(cmake_DATA:.cmake=.cmake.in)
+CLEANFILES = $(cmake_DATA)
+
+# Not by configure, which leaves the directories as expressions.
+$(cmake_DATA): Makefile $(cmake_DATA:.cmake=.cmake.in)
+	$(AM_V_GEN)$(MKDIR_P) lib/cmake && sed -e 's|@libdir[@]|$(libdir)|' \
+		-e 's|@includedir[@]|$(includedir)|' -e 's|@VERSION[@]|$(VERSION)|' '$(srcdir)/$@.in' >$@

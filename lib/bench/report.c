@@ -97,7 +97,7 @@ static void print_change(const struct span_result *span)
 	       style(span->finding == REGRESSED	 ? STYLE_RED
 		     : span->finding == IMPROVED ? STYLE_GREEN
 						 : STYLE_FAINT),
-	       100 * span->change, words[span->finding], style(STYLE_PLAIN));
+	       without_minus_zero(100 * span->change), words[span->finding], style(STYLE_PLAIN));
 }
 
 static void print_span(const struct metrics *metrics, const struct result *result, size_t number,

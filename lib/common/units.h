@@ -22,4 +22,10 @@ static inline double percent(uint64_t part, uint64_t whole)
 	return whole ? 100 * (double)part / (double)whole : 0;
 }
 
+/* For printing to one decimal, where a tiny fall would show as -0.0. */
+static inline double without_minus_zero(double value)
+{
+	return value < 0 && value > -0.05 ? 0 : value;
+}
+
 #endif

@@ -14,15 +14,20 @@ THREAD_LOCAL struct tkp_heap_counts counts;
 THREAD_LOCAL volatile bool looking_up;
 
 #define EACH_FUNCTION(DO)                                                                          \
-	DO(malloc)                                                                                 \
-	DO(calloc)                                                                                 \
-	DO(realloc) DO(free) DO(aligned_alloc) DO(memalign) DO(posix_memalign) DO(valloc)          \
-		DO(pvalloc)
-#define DECLARE(name) static void *next_##name;
-#define LOOK_UP(name) __atomic_store_n(&next_##name, dlsym(RTLD_NEXT, #name), __ATOMIC_RELAXED);
+	DO(malloc);                                                                                \
+	DO(calloc);                                                                                \
+	DO(realloc);                                                                               \
+	DO(free);                                                                                  \
+	DO(aligned_alloc);                                                                         \
+	DO(memalign);                                                                              \
+	DO(posix_memalign);                                                                        \
+	DO(valloc);                                                                                \
+	DO(pvalloc)
+#define DECLARE(name) static void *next_##name
+#define LOOK_UP(name) __atomic_store_n(&next_##name, dlsym(RTLD_NEXT, #name), __ATOMIC_RELAXED)
 
 /* Relaxed: every thread that looks them up finds the same code. */
-EACH_FUNCTION(DECLARE)
+EACH_FUNCTION(DECLARE);
 
 /* All at once and early, since dlsym wipes the error that the host has yet to ask dlerror for. */
 __attribute__((constructor)) static void look_up_all(void)
@@ -30,7 +35,7 @@ __attribute__((constructor)) static void look_up_all(void)
 	if (looking_up)
 		return;
 	looking_up = true;
-	EACH_FUNCTION(LOOK_UP)
+	EACH_FUNCTION(LOOK_UP);
 	looking_up = false;
 }
 

@@ -28,11 +28,19 @@ class Turn:
     seconds: float
     p99: float
     cpu: float = 0
+    own_cpu: float = 0
+
+
+def read_while_alive(path: Path) -> str:
+    try:
+        return path.read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return ""
 
 
 def descendants(pid: int) -> list[int]:
     lists = Path(f"/proc/{pid}/task").glob("*/children")
-    children = [int(word) for path in lists for word in path.read_text().split()]
+    children = [int(word) for path in lists for word in read_while_alive(path).split()]
     return [pid, *(other for child in children for other in descendants(child))]
 
 
@@ -62,15 +70,24 @@ class Contestant:
         for pid in {pids[0], pids[-1]}:
             os.kill(pid, number)
 
+    def own_cpu(self) -> float:
+        """Seconds in the profiler's process, if it has one, and in threads named for tickprof."""
+        *outer, program = descendants(self.process.pid)
+        tasks = Path(f"/proc/{program}/task").iterdir()
+        ours = [task for task in tasks if read_while_alive(task / "comm").startswith("tickprof")]
+        used_ns = sum(int((task / "schedstat").read_text().split()[0]) for task in ours)
+        return used_ns / 1e9 + sum(map(cpu_seconds, outer))
+
     def take_turn(self, load: Callable[["Contestant"], Turn]) -> None:
         pids = descendants(self.process.pid)
-        before = sum(map(cpu_seconds, pids))
+        before, own_before = sum(map(cpu_seconds, pids)), self.own_cpu()
         self.signal(signal.SIGCONT)
         turn = load(self)
         self.signal(signal.SIGSTOP)
         os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
         cpu = sum(map(cpu_seconds, pids)) - before
-        self.turns.append(Turn(turn.requests, turn.seconds, turn.p99, cpu))
+        own_cpu = self.own_cpu() - own_before
+        self.turns.append(Turn(turn.requests, turn.seconds, turn.p99, cpu, own_cpu))
 
     def finish(self, number: int = 0) -> str:
         """Ends it by closing its input, or with a signal. Returns its standard error."""
@@ -89,6 +106,12 @@ def hold(contestants: list[Contestant], load: Callable[[Contestant], Turn], roun
             contestant.take_turn(load)
     for contestant in contestants:
         del contestant.turns[0]
+
+
+def typical_change(ratios: list[float]) -> float:
+    """Without the outer fifths, where the machine's speed changed between the two turns."""
+    cut = len(ratios) // 5
+    return statistics.geometric_mean(sorted(ratios)[cut : len(ratios) - cut]) - 1
 
 
 def interval(values: list[float]) -> tuple[float, float]:

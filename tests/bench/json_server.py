@@ -11,11 +11,9 @@ class Handler(socketserver.StreamRequestHandler):
             if line == b"\r\n":
                 notes = sorted(({"id": n * 7 % 101, "text": str(n)} for n in range(60)), key=str)
                 body = json.dumps(notes).encode()
-                self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
+                head = b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % len(body)
+                self.wfile.write(head + body)
 
 
 if __name__ == "__main__":
-    try:
-        socketserver.ThreadingTCPServer(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()
-    except KeyboardInterrupt:
-        pass
+    socketserver.ThreadingTCPServer(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()

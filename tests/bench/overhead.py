@@ -1,6 +1,5 @@
 #!/usr/bin/env python3
-"""What tickprof costs whole programs, beside gperftools and perf. Prints the tables of docs/cost.md.
-"""
+"""What tickprof costs whole programs, beside gperftools and perf: the tables of docs/cost.md."""
 
 import argparse
 import csv
@@ -17,7 +16,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from contest import Contestant, Profiler, Turn, hold, interval, say_change
+from contest import Contestant, Profiler, Turn, hold, interval, say_change, typical_change
 from servers import await_port, free_port, redis_options
 from truth import output_of
 
@@ -98,25 +97,28 @@ def contest_servers(
     rig: Rig, name: str, command: Callable[[int], list[str]], load: Callable[[Contestant], Turn],
     profilers: list[Profiler],
 ) -> None:
-    def figures(turns: list[Turn]) -> list[float]:
-        requests = sum(turn.requests for turn in turns)
+    def figures(turns: list[Turn], bare: list[Turn]) -> list[float]:
+        pairs = list(zip(turns, bare))
         return [
-            requests / sum(turn.seconds for turn in turns),
-            sum(turn.cpu for turn in turns) / requests,
-            statistics.geometric_mean(turn.p99 for turn in turns),
+            typical_change([a.requests / a.seconds / (b.requests / b.seconds) for a, b in pairs]),
+            typical_change([a.cpu / a.requests / (b.cpu / b.requests) for a, b in pairs]),
+            typical_change([a.p99 / b.p99 for a, b in pairs]),
+            sum(turn.own_cpu for turn in turns) / sum(turn.cpu for turn in turns),
         ]
 
+    profilers = [Profiler("none, as a control"), *profilers]
     changes: list[list[list[float]]] = [[] for _ in profilers]
     for _ in range(rig.generations):
         with started([BARE, *profilers], command) as contestants:
             for contestant in contestants:
                 await_port(contestant.port)
             hold(contestants, load, ROUNDS)
-            bare, *others = (figures(contestant.turns) for contestant in contestants)
-        for found, other in zip(changes, others):
-            found.append([mine / theirs - 1 for mine, theirs in zip(other, bare)])
+        for found, contestant in zip(changes, contestants[1:]):
+            found.append(figures(contestant.turns, contestants[0].turns))
     for profiler, found in zip(profilers, changes):
-        row(name, profiler.name, *(say_change(list(column)) for column in zip(*found)))
+        *columns, own = (list(column) for column in zip(*found))
+        own_share = f"{100 * statistics.mean(own):.2f}%" if any(own) else ""
+        row(name, profiler.name, *map(say_change, columns), own_share)
 
 
 def services(rig: Rig) -> None:
@@ -133,7 +135,8 @@ def services(rig: Rig) -> None:
         return ["/usr/bin/python3", str(SOURCE / "tests/bench/json_server.py"), str(port)]
 
     native = [rig.tickprof("tickprof, native", NATIVE=1), gperftools(100), perf(100)]
-    heading("Program", "Profiler, at 100 Hz", "Throughput", "CPU a request", "p99 latency")
+    heading("Program", "Profiler, at 100 Hz", "Throughput", "CPU a request", "p99 latency",
+            "Its own threads")
     contest_servers(rig, "sample service", notes, ask_http, [rig.tickprof("tickprof"), *native])
     contest_servers(
         rig, "Redis", lambda port: ["redis-server", *redis_options(port)], ask_redis, native
@@ -207,19 +210,13 @@ def sizes(rig: Rig) -> None:
 
 
 def share_of_core(contestants: list[Contestant], seconds: float) -> list[float]:
-    """Of the threads whose names begin with tickprof, in percent."""
-
-    def used(contestant: Contestant) -> int:
-        tasks = Path(f"/proc/{contestant.process.pid}/task").iterdir()
-        ours = [task for task in tasks if (task / "comm").read_text().startswith("tickprof")]
-        return sum(int((task / "schedstat").read_text().split()[0]) for task in ours)
-
+    """In percent."""
     for contestant in contestants:
         contestant.ask()
     time.sleep(1.5)
-    before = list(map(used, contestants))
+    before = [it.own_cpu() for it in contestants]
     time.sleep(seconds)
-    return [(used(it) - start) / seconds / 1e7 for it, start in zip(contestants, before)]
+    return [100 * (it.own_cpu() - start) / seconds for it, start in zip(contestants, before)]
 
 
 def timer(rig: Rig) -> None:

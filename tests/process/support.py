@@ -20,6 +20,7 @@ FIXTURES = SOURCE / "tests/fixtures"
 HOSTS = SOURCE / "tests/hosts"
 LIBRARIES = BUILD / "lib/.libs"
 LINK = [f"-L{LIBRARIES}", f"-Wl,-rpath,{LIBRARIES}", "-ltickprof"]
+EMULATOR = os.environ.get("EMULATOR", "").split()
 DEADLINE = 120
 MS = 1_000_000
 
@@ -68,6 +69,8 @@ class Bench:
         variables.update({"TZ": "UTC", "LC_ALL": "C.UTF-8", **(env or {})})
         for name, value in settings.items():
             variables["TICKPROF" if name == "ON" else f"TICKPROF_{name}"] = str(value)
+        if str(command[0]).startswith(str(BUILD)):
+            command = (*EMULATOR, *command)
         process = subprocess.Popen(
             [word if isinstance(word, bytes) else str(word) for word in command],
             cwd=self.path, env=variables, text=text, start_new_session=True,

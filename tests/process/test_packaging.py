@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from support import BUILD, LINK, SOURCE, unsanitized
+from support import BUILD, LINK, SOURCE, needs, unsanitized
 
 pytestmark = unsanitized
 
@@ -110,6 +110,39 @@ def use_installed(bench):
     assert "5 processes" in report and re.search(r"\d +compute$", report, re.M)
 
 
+CMAKE_PROJECT = """
+cmake_minimum_required(VERSION 3.16)
+project(user C)
+find_package(tickprof 0.1 REQUIRED)
+add_link_options(-Wl,--as-needed)
+add_executable(hello hello.c)
+target_link_libraries(hello tickprof::tickprof)
+add_executable(plain plain.c)
+target_link_libraries(plain tickprof::tickprof tickprof::reader)
+add_executable(hooked plain.c)
+target_link_libraries(hooked tickprof::instrument)
+add_executable(bench pipeline/bench.c pipeline/pipeline.c)
+target_link_libraries(bench tickprof::bench)
+"""
+
+
+def use_staged(bench):
+    """From CMake, and where DESTDIR has put it."""
+    (bench.path / "CMakeLists.txt").write_text(CMAKE_PROJECT)
+    out = shell(bench, """
+        prefix=$PWD/stage$PWD/prefix
+        cmake -S . -B cmade -DCMAKE_PREFIX_PATH=$prefix; cmake --build cmade
+        for program in hello plain hooked; do TICKPROF=1 cmade/$program; done
+        cmade/bench --filter e/100$ --time 1ms --metrics allocations
+        $prefix/bin/tickprof bench internals -i 2 sample; $prefix/bin/tickprof report""")
+    assert "3 processes" in out and re.search(r"^  parse +1 +1 ", out, re.M)
+
+
+def leftovers(directory):
+    return [path for path in directory.rglob("*") if not path.is_dir() or path.name == "tickprof"]
+
+
+@needs("cmake")
 @pytest.mark.packaging
 def test_a_git_clone_builds_in_place_and_its_tarball_elsewhere(bench):
     listing = subprocess.run(
@@ -126,7 +159,11 @@ def test_a_git_clone_builds_in_place_and_its_tarball_elsewhere(bench):
     shell(bench, f"top=$PWD; cd clone; ./autogen.sh; ./configure {install} dist")
     use_installed(bench)
     shell(bench, "make -C clone uninstall; rm -r tickprof-data")
-    assert not [path for path in (bench.path / "prefix").rglob("*") if not path.is_dir()]
+    shell(bench, "make -C clone install DESTDIR=$PWD/stage")
+    assert not leftovers(bench.path / "prefix")
+    use_staged(bench)
+    shell(bench, "make -C clone uninstall DESTDIR=$PWD/stage; rm -r tickprof-data")
+    assert not leftovers(bench.path / f"stage{bench.path}")
     shell(bench, f"""top=$PWD; tar xf clone/tickprof-*.tar.gz; rm -r clone; mkdir out; cd out
         ../tickprof-*/configure {install}; cd ..; rm -r out tickprof-*""")
     use_installed(bench)
