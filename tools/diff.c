@@ -181,8 +181,9 @@ static void print_comparison(const struct comparison *one)
 	      stdout);
 	print_line_end(string_text(one->name),
 		       printf("%5.1f%% %5.1f%% %+6.1f %5.1f  %+6.1f %5.1f  %-7s ",
-			      one->self.shares[0], one->self.shares[1], one->self.points,
-			      one->self.noise, one->total.points, one->total.noise, verdict));
+			      one->self.shares[0], one->self.shares[1],
+			      without_minus_zero(one->self.points), one->self.noise,
+			      without_minus_zero(one->total.points), one->total.noise, verdict));
 }
 
 static void print_table(const struct side sides[SIDES], const struct comparisons *all,

@@ -68,11 +68,12 @@ struct tkp_probe {
 	uint32_t sequence;
 	uint32_t self_timed_ticks;
 	bool runnable;
-	bool ring_tried;
 	uint64_t preemptions;
 	uint64_t time_ns;
 	uint64_t cpu_ns;
 	void *switches;
+	uint64_t review_ns; /* of whether it should have that ring, and the count at the last one */
+	uint64_t switch_count;
 };
 
 struct tkp_lane {

@@ -12,6 +12,12 @@
 /* After this many ticks in a row that a thread did not need, the timer leaves it alone. */
 #define SELF_TIMED_TICKS 4
 #define RINGS_MAX 256
+/* A ring adds some microseconds to each switch. Past this many records a tick, and a second, the
+ * clocks cost the host far less. */
+#define RECORDS_A_TICK_MAX 8
+#define RECORDS_A_SECOND_MAX 1000
+#define REVIEW_GAP_NS (50 * TKP_MS)
+#define RETRY_GAP_NS (30 * TKP_SECOND)
 #define STATUS_FILES_MAX 256
 
 enum perf_state {
@@ -24,6 +30,7 @@ enum perf_state {
 static struct {
 	_Atomic enum perf_state perf; /* sequentially consistent */
 	void *first_ring;	      /* the flusher's */
+	bool rings_at_any_cost;	      /* the timer's */
 	unsigned rings;		      /* the timer's */
 	unsigned status_files;	      /* the timer's */
 } probes;
@@ -36,8 +43,9 @@ void tkp_probes_reset(void)
 	probes.status_files = 0;
 }
 
-void tkp_probes_allow_perf(void)
+void tkp_probes_allow_perf(bool at_any_cost)
 {
+	probes.rings_at_any_cost = at_any_cost;
 	atomic_store(&probes.perf, PERF_ALLOWED);
 }
 
@@ -73,13 +81,19 @@ static void close_status(struct tkp_probe *probe)
 	probes.status_files--;
 }
 
+static void close_ring(struct tkp_probe *probe)
+{
+	if (!probe->switches)
+		return;
+	tkp_switches_close(probe->switches);
+	probe->switches = NULL;
+	probes.rings--;
+}
+
 static void forget(struct tkp_probe *probe)
 {
 	close_status(probe);
-	if (probe->switches) {
-		tkp_switches_close(probe->switches);
-		probes.rings--;
-	}
+	close_ring(probe);
 	*probe = (struct tkp_probe){ 0 };
 }
 
@@ -209,8 +223,8 @@ static struct tkp_finding probe_self_timed(struct tkp_lane *lane)
 }
 
 /* A ring adds to the cost of each context switch, so only threads that need hits get one. A thread
- * that is refused one stays with the clocks. */
-static void offer_ring(struct tkp_lane *lane)
+ * that is refused one stays with the clocks for a while. */
+static void offer_ring(struct tkp_lane *lane, uint64_t now_ns)
 {
 	enum perf_state perf = atomic_load(&probes.perf);
 	struct tkp_probe *probe = &lane->probe;
@@ -220,9 +234,25 @@ static void offer_ring(struct tkp_lane *lane)
 		tkp_bell_ring(&tkp_flusher_bell);
 	} else if (perf == PERF_READY && probes.rings < RINGS_MAX &&
 		   !tkp_lane_is_self_timed(lane)) {
-		probe->ring_tried = true;
 		probes.rings += tkp_switches_open(probe->tid, &probe->switches) == 0;
+		probe->switch_count = 0;
+		probe->review_ns = now_ns + (probe->switches ? REVIEW_GAP_NS : RETRY_GAP_NS);
 	}
+}
+
+static void review_ring(struct tkp_probe *probe, const struct tkp_tick *tick)
+{
+	uint64_t count = tkp_switches_count(probe->switches);
+	uint64_t since_ns = tick->now_ns - (probe->review_ns - REVIEW_GAP_NS);
+	uint64_t allowed = tkp_max(tkp_share(RECORDS_A_TICK_MAX, since_ns, tick->period_ns),
+				   tkp_share(RECORDS_A_SECOND_MAX, since_ns, TKP_SECOND));
+
+	if (!probes.rings_at_any_cost && count - probe->switch_count > allowed) {
+		close_ring(probe);
+		tkp_thread_cpu_ns(probe->tid, &probe->cpu_ns);
+	}
+	probe->switch_count = count;
+	probe->review_ns = tick->now_ns + (probe->switches ? REVIEW_GAP_NS : RETRY_GAP_NS);
 }
 
 struct tkp_finding tkp_probe(struct tkp_lane *lane, struct tkp_tick *tick)
@@ -252,7 +282,9 @@ struct tkp_finding tkp_probe(struct tkp_lane *lane, struct tkp_tick *tick)
 	probe->time_ns = tick->now_ns;
 	if (finding.dormant)
 		close_status(probe);
-	else if (!probe->ring_tried && probe->visits++ >= VISITS_BEFORE_RING)
-		offer_ring(lane);
+	else if (tick->now_ns >= probe->review_ns && probe->switches)
+		review_ring(probe, tick);
+	else if (tick->now_ns >= probe->review_ns && probe->visits++ >= VISITS_BEFORE_RING)
+		offer_ring(lane, tick->now_ns);
 	return finding;
 }

@@ -25,7 +25,8 @@ struct tkp_finding {
 
 /* Before the threads start. */
 void tkp_probes_reset(void);
-void tkp_probes_allow_perf(void);
+/* Unless `at_any_cost`, not for threads that switch very often. */
+void tkp_probes_allow_perf(bool at_any_cost);
 struct tkp_finding tkp_probe(struct tkp_lane *lane, struct tkp_tick *tick);
 void tkp_probes_end(void);
 

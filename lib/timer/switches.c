@@ -26,6 +26,15 @@ void tkp_switches_close(void *ring)
 	tkp_perf_unmap(ring, (size_t)getpagesize());
 }
 
+uint64_t tkp_switches_count(const void *ring)
+{
+	const struct perf_event_mmap_page *control = ring;
+
+	/* Relaxed: no record is read. */
+	return __atomic_load_n(&control->data_head, __ATOMIC_RELAXED) /
+	       sizeof(struct switch_record);
+}
+
 bool tkp_switches_last(const void *ring, struct tkp_switch *last)
 {
 	const struct perf_event_mmap_page *control = ring;

@@ -128,7 +128,7 @@ void tkp_timer_run(struct tkp_timer *timer)
 		return;
 	}
 	if (use_perf)
-		tkp_probes_allow_perf();
+		tkp_probes_allow_perf(timer->perf == TICKPROF_ON);
 	atomic_store(&tkp_timer_is_curious, true);
 	keep_ticking(timer);
 	tkp_probes_end();

@@ -14,6 +14,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+WARM_UP_TURNS = 5
+
 
 @dataclass(frozen=True)
 class Profiler:
@@ -99,13 +101,13 @@ class Contestant:
 
 def hold(contestants: list[Contestant], load: Callable[[Contestant], Turn], rounds: int) -> None:
     for contestant in contestants:
+        for _ in range(WARM_UP_TURNS):
+            load(contestant)
         contestant.signal(signal.SIGSTOP)
         os.waitid(os.P_PID, contestant.process.pid, os.WSTOPPED)
-    for _ in range(rounds + 1):
+    for _ in range(rounds):
         for contestant in random.sample(contestants, len(contestants)):
             contestant.take_turn(load)
-    for contestant in contestants:
-        del contestant.turns[0]
 
 
 def typical_change(ratios: list[float]) -> float:

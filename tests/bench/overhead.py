@@ -16,7 +16,9 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from contest import Contestant, Profiler, Turn, hold, interval, say_change, typical_change
+from contest import (
+    WARM_UP_TURNS, Contestant, Profiler, Turn, hold, interval, say_change, typical_change,
+)
 from servers import await_port, free_port, redis_options
 from truth import output_of
 
@@ -25,7 +27,7 @@ ROUNDS = 25
 TURN_SECONDS = 0.04
 LUA_WORK = """
 local function fib(n) return n < 2 and n or fib(n - 1) + fib(n - 2) end
-repeat print(fib(28)); io.flush() until not io.read()
+repeat print(fib(27)); io.flush() until not io.read()
 """
 BARE = Profiler("bare")
 
@@ -82,10 +84,11 @@ def started(
                     contestant.process.communicate()
 
 
-def ask_redis(contestant: Contestant, requests: int = 1200) -> Turn:
+def ask_redis(contestant: Contestant, requests: int = 800) -> Turn:
     port = str(contestant.port)
-    if not contestant.turns:
+    if not (contestant.directory / "filled").exists():
         output_of(["redis-cli", "-p", port, "rpush", "list", *map(str, range(100))])
+        (contestant.directory / "filled").touch()
     words = f"redis-benchmark -p {port} -c 2 -n {requests} --csv lrange list 0 99"
     (result,) = csv.DictReader(output_of(list(words.split())).splitlines())
     # It gives the elapsed time in whole milliseconds, but two clients are never idle.
@@ -134,10 +137,14 @@ def services(rig: Rig) -> None:
     def python(port: int) -> list[str]:
         return ["/usr/bin/python3", str(SOURCE / "tests/bench/json_server.py"), str(port)]
 
-    native = [rig.tickprof("tickprof, native", NATIVE=1), gperftools(100), perf(100)]
+    peers = [gperftools(100), perf(100)]
+    native = [
+        rig.tickprof("tickprof, task clock", NATIVE=1),
+        rig.tickprof("tickprof, CPU timers", NATIVE=1, PERF=0), *peers,
+    ]
     heading("Program", "Profiler, at 100 Hz", "Throughput", "CPU a request", "p99 latency",
             "Its own threads")
-    contest_servers(rig, "sample service", notes, ask_http, [rig.tickprof("tickprof"), *native])
+    contest_servers(rig, "sample service", notes, ask_http, [rig.tickprof("tickprof"), *peers])
     contest_servers(
         rig, "Redis", lambda port: ["redis-server", *redis_options(port)], ask_redis, native
     )
@@ -178,8 +185,8 @@ def contest_samples(rig: Rig, name: str, command: list[str]) -> None:
             bare = sum(turn.cpu for turn in contestants[0].turns)
             for results, contestant in zip(found, contestants[1:]):
                 extra = sum(turn.cpu for turn in contestant.turns) - bare
-                count = recorded(rig, contestant, contestant.finish())[0] * ROUNDS / (ROUNDS + 1)
-                results.append((extra / bare, extra / count))
+                count = recorded(rig, contestant, contestant.finish())[0]
+                results.append((extra / bare, extra / count * (ROUNDS + WARM_UP_TURNS) / ROUNDS))
     for profiler, results in zip(profilers, found):
         mean, margin = interval([each for _, each in results])
         share = say_change([share for share, _ in results])
@@ -278,7 +285,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--generations", type=int, default=24, help="fresh sets of processes")
+    parser.add_argument("--generations", type=int, default=16, help="fresh sets of processes")
     args = parser.parse_args()
     if os.geteuid() != 0:
         print("perf may refuse call graphs to an ordinary user.")

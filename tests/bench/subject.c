@@ -35,7 +35,7 @@ __attribute__((noinline)) static void descend(int depth)
 	if (depth > 0)
 		descend(depth - 1);
 	else
-		multiply(50000000);
+		multiply(25000000);
 	room[1] = room[0];
 }
 
