@@ -173,7 +173,7 @@ static void check_header(const struct reading *reading, const json_t *document)
 
 void read_baseline(const char *path, const char *metric, struct results *baseline)
 {
-	struct reading reading = { .path = path, .metric = as_utf8(metric) };
+	struct reading reading = { .path = path, .metric = string_text(string_from(metric)) };
 	json_t *document = load(path);
 	const json_t *cases = json_object_get(document, "benchmarks");
 

@@ -55,6 +55,8 @@ static void run_batch(struct rig *rig, struct subject *subject, uint64_t iterati
 const struct tickprof_span_node *rig_run(struct rig *rig, struct subject *subject,
 					 uint64_t iterations, bool traced)
 {
+	const struct tickprof_span_node *root;
+
 	tickprof_collector_clear(rig->collector);
 	if (!subject->reset)
 		run_batch(rig, subject, iterations, traced);
@@ -62,7 +64,10 @@ const struct tickprof_span_node *rig_run(struct rig *rig, struct subject *subjec
 		subject->reset(&subject->bench);
 		run_batch(rig, subject, 1, traced);
 	}
-	return tickprof_collector_tree(rig->collector);
+	root = tickprof_collector_tree(rig->collector);
+	if (!root)
+		fail("a benchmark has left the thread without its collector, as a fork does");
+	return root;
 }
 
 static void do_nothing(struct tickprof_bench *bench)

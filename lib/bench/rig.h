@@ -34,7 +34,8 @@ void rig_calibrate(struct rig *rig);
 /* The tree holds until the next call. Its root stands for the iterations; unless they are
  * `traced`, it has no children. */
 const struct tickprof_span_node *rig_run(struct rig *rig, struct subject *subject,
-					 uint64_t iterations, bool traced);
+					 uint64_t iterations, bool traced)
+	__attribute__((returns_nonnull));
 /* The part of a node's result that is the cost of measuring. */
 double rig_cost(const struct rig *rig, const struct tickprof_span_node *node, size_t metric,
 		bool traced);

@@ -113,10 +113,11 @@ static void trace(struct rig *rig, struct contender *contender)
 	struct result *result = contender->result;
 	uint64_t batch = contender->batch[true];
 	const struct tickprof_span_node *root = rig_run(rig, &contender->subject, batch, true);
-	double whole = 0;
+	double whole = value_of(rig, root, 0, batch, true);
 
 	/* The frames of other fibers stand beside the root. */
-	for (const struct tickprof_span_node *node = root; node; node = node->next_sibling)
+	for (const struct tickprof_span_node *node = root->next_sibling; node;
+	     node = node->next_sibling)
 		whole += value_of(rig, node, 0, batch, true);
 	ARRAY_PUSH(&result->traced) = whole;
 	take_spans(rig, result, 0, root->first_child, batch);

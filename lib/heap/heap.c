@@ -47,6 +47,7 @@ static inline void *find(void **next)
 	return __atomic_load_n(next, __ATOMIC_RELAXED);
 }
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration */
 #define FIND_NEXT(name) __typeof__(name) *next = find(&next_##name)
 
 struct tkp_heap_counts *tickprof_abi_heap(void)

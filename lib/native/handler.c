@@ -23,8 +23,10 @@ static __thread uint64_t lowest_page __attribute__((tls_model("initial-exec")));
 
 uint64_t tkp_stack_top(uint64_t sp, uint64_t descriptor)
 {
-	uint64_t top = sp < descriptor ? descriptor : (uint64_t)main_stack_end;
+	uint64_t top = (uint64_t)main_stack_end;
 
+	if (sp < descriptor && (descriptor < top || sp >= top))
+		top = descriptor;
 	return sp < top && top - sp < STACK_SIZE_MAX ? top : 0;
 }
 

@@ -111,7 +111,7 @@ static void read_group(const struct tkp_meter *meter, int64_t *fields)
 {
 	size_t size = (TKP_GROUP_FIRST - TKP_GROUP_SIZE + meter->group_size) * sizeof *fields;
 
-	if (!tkp_perf_gauge_is_ours(meter->leader) ||
+	if (!meter->leader || !tkp_perf_gauge_is_ours(meter->leader) ||
 	    TKP_SYS(SYS_read, meter->leader->fd, &fields[TKP_GROUP_SIZE], size) != (long)size)
 		fields[TKP_GROUP_SIZE] = 0;
 }

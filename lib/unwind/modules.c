@@ -44,6 +44,18 @@ static void find_path(const struct tkp_module_facts *facts, char *path, size_t s
 		tkp_text_copy(path, size, facts->path[0] ? facts->path : program_invocation_name);
 }
 
+static bool open_file(struct tkp_module *module, const char *path)
+{
+	module->fd = tkp_open_at(AT_FDCWD, path, O_RDONLY | O_NONBLOCK);
+	module->image = tkp_file_image(module->fd);
+	if (tkp_image_has_fingerprint(&module->image, module->facts.fingerprint_offset,
+				      &module->facts))
+		return true;
+	tkp_close(module->fd);
+	module->fd = -1;
+	return false;
+}
+
 /* The file is opened now, before an upgrade or a chroot can put it out of reach. */
 static void introduce(struct tkp_module *module)
 {
@@ -52,17 +64,14 @@ static void introduce(struct tkp_module *module)
 	char path[TKP_NAME_MAX + 1];
 
 	find_path(facts, path, sizeof path);
+	/* What procfs takes for the program may be the dynamic linker, or an emulator. */
+	if (!open_file(module, facts->path[0] ? path : TKP_PROGRAM_LINK) && !facts->path[0] &&
+	    open_file(module, program_invocation_name))
+		tkp_text_copy(path, sizeof path, program_invocation_name);
 	for (size_t at = 0; facts->has_build_id && at < facts->fingerprint_size; at++)
 		snprintf(build_id + 2 * at, 3, "%02x", facts->fingerprint[at]);
 	module->identity = tkp_method_intern(&(struct tkp_method_key){
 		.name = path, .file = build_id, .kind = TKP_KIND_MODULE });
-	module->fd = tkp_open_at(AT_FDCWD, facts->path[0] ? path : TKP_PROGRAM_LINK,
-				 O_RDONLY | O_NONBLOCK);
-	module->image = tkp_file_image(module->fd);
-	if (!tkp_image_has_fingerprint(&module->image, facts->fingerprint_offset, facts)) {
-		tkp_close(module->fd);
-		module->fd = -1;
-	}
 }
 
 static void add(struct tkp_modules *modules, const struct tkp_module_facts *facts, uint64_t from_ns)

@@ -20,7 +20,7 @@ TICKPROF_BENCH_SETUP(phases)
 
 TICKPROF_BENCH(phases)
 {
-	struct order orders[16];
+	struct order orders[16] = { 0 };
 	char text[64];
 
 	{

@@ -34,6 +34,12 @@ def test_every_thread_has_whole_stacks_running_and_blocked(native):
     assert native.mode["PERF"] or info["cpu_method"] == "cpu_timers"
 
 
+def test_a_program_that_the_dynamic_linker_was_asked_to_run_has_names(native):
+    linker = re.search(r"interpreter: (\S+)\]", native.run("readelf", "-l", HOST).stdout)[1]
+    native.host(HOST, "plain", program=linker)
+    assert time_in(native.folded(RAW, clock="cpu"), "main;scenario_plain;computes") > 60
+
+
 def test_a_thread_whose_end_is_noticed_late_counts_once(native):
     native.host("ends_unnoticed")
     assert native.info()["cpu_ns"] == pytest.approx(120 * MS, abs=30 * MS)
