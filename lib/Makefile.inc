@@ -7,6 +7,9 @@ EXTRA_DIST += lib/tickprof.map lib/tickprof-instrument.map lib/tickprof-reader.m
 
 LIBRARY_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 
+# In a system directory, libtickprof would otherwise not be found until ldconfig has run.
+FIND_SIBLINGS = -Wl,-rpath,'$$ORIGIN'
+
 format_sources = \
 	lib/format/format.h \
 	lib/format/header.c \
@@ -121,14 +124,14 @@ lib_libtickprof_instrument_la_SOURCES = \
 	lib/instrument/names.c lib/instrument/names.h
 lib_libtickprof_instrument_la_CFLAGS = $(LIBRARY_CFLAGS)
 lib_libtickprof_instrument_la_LIBADD = lib/libbase.la lib/libtickprof.la
-lib_libtickprof_instrument_la_LDFLAGS = -version-info 0:0:0 \
+lib_libtickprof_instrument_la_LDFLAGS = -version-info 0:0:0 $(FIND_SIBLINGS) \
 	-Wl,--version-script=$(srcdir)/lib/tickprof-instrument.map
 EXTRA_lib_libtickprof_instrument_la_DEPENDENCIES = lib/tickprof-instrument.map
 
 lib_libtickprof_preload_la_SOURCES = lib/preload/preload.c
 lib_libtickprof_preload_la_CFLAGS = $(LIBRARY_CFLAGS)
 lib_libtickprof_preload_la_LIBADD = lib/libtickprof.la -ldl
-lib_libtickprof_preload_la_LDFLAGS = -shared -avoid-version -Wl,-z,now
+lib_libtickprof_preload_la_LDFLAGS = -shared -avoid-version -Wl,-z,now $(FIND_SIBLINGS)
 
 # What the command and the benchmark harness share. It may exit, so libtickprof has none of it.
 noinst_LTLIBRARIES += lib/libcommon.la
@@ -168,7 +171,7 @@ lib_libtickprof_bench_la_SOURCES += lib/bench/without_json.c
 endif
 lib_libtickprof_bench_la_CFLAGS = $(LIBRARY_CFLAGS) $(JANSSON_CFLAGS)
 lib_libtickprof_bench_la_LIBADD = lib/libcommon.la lib/libtickprof.la $(JANSSON_LIBS)
-lib_libtickprof_bench_la_LDFLAGS = -shared -version-info 0:0:0 \
+lib_libtickprof_bench_la_LDFLAGS = -shared -version-info 0:0:0 $(FIND_SIBLINGS) \
 	-Wl,--version-script=$(srcdir)/lib/tickprof-bench.map
 EXTRA_lib_libtickprof_bench_la_DEPENDENCIES = lib/tickprof-bench.map
 

@@ -134,8 +134,9 @@ def use_staged(bench):
         cmake -S . -B cmade -DCMAKE_PREFIX_PATH=$prefix; cmake --build cmade
         for program in hello plain hooked; do TICKPROF=1 cmade/$program; done
         cmade/bench --filter e/100$ --time 1ms --metrics allocations
+        $prefix/bin/tickprof record ./unchanged
         $prefix/bin/tickprof bench internals -i 2 sample; $prefix/bin/tickprof report""")
-    assert "3 processes" in out and re.search(r"^  parse +1 +1 ", out, re.M)
+    assert "4 processes" in out and re.search(r"^  parse +1 +1 ", out, re.M)
 
 
 def leftovers(directory):
