@@ -96,6 +96,7 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/control/door.c lib/control/door.h \
 	lib/control/protocol.h \
 	lib/session/copies.c lib/session/copies.h \
+	lib/session/orders.c lib/session/orders.h \
 	lib/session/run.c lib/session/run.h \
 	lib/session/session.c
 lib_libtickprof_la_CFLAGS = $(LIBRARY_CFLAGS) $(UNWIND_CFLAGS)

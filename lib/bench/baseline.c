@@ -154,10 +154,13 @@ static void check_header(const struct reading *reading, const json_t *document)
 {
 	const char *format = json_string_value(json_object_get(document, "format"));
 	const json_t *kinds = json_object_get(document, "metrics");
+	const json_t *version = json_object_get(document, "version");
 
 	if (!format || strcmp(format, FORMAT) != 0)
 		fail("%s is no baseline: it was not written by --save", reading->path);
-	if (json_number_value(json_object_get(document, "version")) != VERSION)
+	if (!json_is_number(version))
+		reject(reading, "its version is not a number");
+	if (json_number_value(version) != VERSION)
 		fail("the baseline %s is from a later version of tickprof", reading->path);
 	for (size_t at = 0; at < json_array_size(kinds); at++) {
 		const json_t *kind = json_array_get(kinds, at);

@@ -6,6 +6,9 @@
 
 #include "settings/settings.h"
 
+/* How long a stuck sink may hold up a flush or a stop. */
+#define TKP_PATIENCE_NS TKP_SECOND
+
 /* Has the host's threads take samples, from now on. A forked child calls it ahead of its run. */
 void tkp_run_start_sampling(const struct tkp_settings *settings);
 /* `settings` must stay as they are while the run exists. */

@@ -12,10 +12,10 @@
 #include "control/control.h"
 #include "native/handler.h"
 #include "session/copies.h"
+#include "session/orders.h"
 #include "session/run.h"
 #include "unwind/rules.h"
 
-#define PATIENCE_NS TKP_SECOND
 /* A child that goes straight on to exec or unshare must find itself without threads. */
 #define FORK_GRACE_NS (20 * TKP_MS)
 
@@ -88,60 +88,14 @@ static void switch_off(void)
 		tkp_copy_release();
 }
 
-static int end_for_standby(void)
-{
-	int result;
-
-	if (atomic_exchange(&session.standby, true))
-		return -EALREADY;
-	result = tkp_run_end(tkp_now_ns() + PATIENCE_NS);
-	tkp_sampling_stop();
-	return result;
-}
-
-static int begin_from_standby(uint32_t hz)
-{
-	struct tkp_settings *settings = &session.settings;
-	int error;
-
-	if (hz > tkp_setting_named("hz")->max)
-		return -EINVAL;
-	if (!atomic_load(&session.standby) && (!hz || hz == settings->opts.hz))
-		return -EALREADY;
-	if (!atomic_load(&session.standby))
-		tkp_run_end(tkp_now_ns() + PATIENCE_NS);
-	if (hz && !tkp_run_exists())
-		settings->opts.hz = hz;
-	error = tkp_run_exists() ? -EBUSY : tkp_run_begin(settings, false);
-	atomic_store(&session.standby, error != 0);
-	return error;
-}
-
 static void obey(const struct tkp_order *order, struct tkp_answer *answer)
 {
-	const struct tkp_settings *settings = &session.settings;
 	LOCK_UNTIL_RETURN(guard, 0);
 
-	if (!guard.held || current_state() != ON) {
+	if (guard.held && current_state() == ON)
+		tkp_order_carry_out(order, &session.settings, &session.standby, answer);
+	else
 		answer->result = -EAGAIN;
-		return;
-	}
-	if (order->verb == TKP_VERB_START)
-		answer->result = begin_from_standby(order->hz);
-	else if (order->verb == TKP_VERB_STOP)
-		answer->result = end_for_standby();
-	else if (order->verb == TKP_VERB_FLUSH)
-		answer->result =
-			tkp_run_is_live() ? tkp_run_flush(tkp_now_ns() + PATIENCE_NS) : -ESRCH;
-	else if (order->verb != TKP_VERB_STATUS)
-		answer->result = -EOPNOTSUPP;
-	answer->hz = settings->opts.hz;
-	answer->native = settings->opts.native == TICKPROF_ON;
-	answer->has_callback = settings->opts.sink != NULL;
-	tkp_text_copy(answer->service, sizeof answer->service, settings->service);
-	tkp_text_copy(answer->out, sizeof answer->out, settings->out);
-	answer->stats.size = sizeof answer->stats;
-	tickprof_stats_get(&answer->stats);
 }
 
 static int make_threads(void)
@@ -154,7 +108,7 @@ static int make_threads(void)
 		error = tkp_run_begin(&session.settings, atomic_load(&session.state) == FORKED);
 	if (error) {
 		tkp_log("cannot start sampling: %s", tkp_error_text(error));
-		tkp_control_close(tkp_now_ns() + PATIENCE_NS);
+		tkp_control_close(tkp_now_ns() + TKP_PATIENCE_NS);
 		switch_off();
 	} else {
 		tkp_threads_undefer();
@@ -234,7 +188,7 @@ static int start(const struct tickprof_opts *opts, bool standby)
 		return -EBUSY;
 	tkp_log_route(opts->log, opts->log_context);
 	error = tkp_settings_load(opts, &loaded);
-	if (!error && tkp_control_close(tkp_now_ns() + PATIENCE_NS) != 0)
+	if (!error && tkp_control_close(tkp_now_ns() + TKP_PATIENCE_NS) != 0)
 		error = -EBUSY;
 	if (error)
 		return error;
@@ -268,14 +222,14 @@ int tickprof_start(const struct tickprof_opts *given)
 		return error;
 	if (tkp_crew_includes_caller())
 		return -EALREADY;
-	LOCK_UNTIL_RETURN(guard, tkp_now_ns() + 2 * PATIENCE_NS);
+	LOCK_UNTIL_RETURN(guard, tkp_now_ns() + 2 * TKP_PATIENCE_NS);
 	return guard.held ? start(&opts, false) : -EBUSY;
 }
 
 int tickprof_flush(void)
 {
 	TKP_KEEP_ERRNO();
-	uint64_t deadline_ns = tkp_now_ns() + PATIENCE_NS;
+	uint64_t deadline_ns = tkp_now_ns() + TKP_PATIENCE_NS;
 
 	if (tkp_crew_includes_caller())
 		return -EDEADLK;
@@ -302,7 +256,7 @@ static bool child_has_samples(void)
 static int stop(bool suspend)
 {
 	TKP_KEEP_ERRNO();
-	uint64_t deadline_ns = tkp_now_ns() + PATIENCE_NS;
+	uint64_t deadline_ns = tkp_now_ns() + TKP_PATIENCE_NS;
 	int result = 0;
 
 	if (current_state() == OFF)
@@ -340,7 +294,7 @@ int tickprof_suspend(void)
 int tickprof_resume(void)
 {
 	TKP_KEEP_ERRNO();
-	LOCK_UNTIL_RETURN(guard, tkp_now_ns() + PATIENCE_NS);
+	LOCK_UNTIL_RETURN(guard, tkp_now_ns() + TKP_PATIENCE_NS);
 
 	if (guard.held && !session.suspended)
 		return -ESRCH;
@@ -417,7 +371,7 @@ static void autostart(void)
 	enum tkp_autostart wish = tkp_settings_autostart();
 
 	if (wish != TKP_STAY_OFF && !tkp_program_has_idle_copy()) {
-		LOCK_UNTIL_RETURN(guard, tkp_now_ns() + PATIENCE_NS);
+		LOCK_UNTIL_RETURN(guard, tkp_now_ns() + TKP_PATIENCE_NS);
 
 		if (guard.held)
 			start(&(struct tickprof_opts){ 0 }, wish == TKP_STAND_BY);

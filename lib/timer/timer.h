@@ -1,5 +1,5 @@
 /* The timer thread: adds ticks to the lanes that are awake, parks those that have blocked, and
- * rests while none is awake. */
+ * rests while none is awake. In native mode it does the watcher's rounds instead. */
 #ifndef TKP_TIMER_TIMER_H
 #define TKP_TIMER_TIMER_H
 

@@ -245,3 +245,23 @@ SCENARIO(stresses_runtime)
 	}
 	_exit(tickprof_stop());
 }
+
+__attribute__((noinline)) static void sleeps_elsewhere(void)
+{
+	rest(300 * TKP_MS);
+	__asm__ volatile("");
+}
+
+SCENARIO(dormant)
+{
+	uint64_t start_ns = now_ns();
+	uint64_t ticks = stats().ticks;
+
+	rest(TKP_SECOND);
+	ticks = stats().ticks - ticks;
+	start_ns = now_ns() - start_ns;
+	sleeps_elsewhere();
+	computes();
+	tell("ticks_asleep", ticks);
+	tell("ms_asleep", start_ns / TKP_MS);
+}

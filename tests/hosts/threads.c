@@ -172,3 +172,40 @@ SCENARIO(parks_threads)
 	}
 	tell("woken", woken);
 }
+
+static unsigned count_perf_rings(void)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	unsigned count = 0;
+	char line[512];
+
+	while (maps && fgets(line, sizeof line, maps))
+		count += strstr(line, "[perf_event]") != NULL;
+	CHECK(maps && fclose(maps) == 0);
+	return count;
+}
+
+/* Too many frames to keep time itself. */
+static void push_densely(uint64_t ns)
+{
+	for (uint64_t end_ns = now_ns() + ns; now_ns() < end_ns;) {
+		TICKPROF_SCOPE("dense");
+	}
+}
+
+/* The flusher holds one ring, and this thread is given the second. */
+SCENARIO(switches_often)
+{
+	uint64_t end_ns;
+
+	UNTIL (count_perf_rings() == 2)
+		push_densely(TKP_MS);
+	end_ns = now_ns() + (*argument ? 300 * TKP_MS : 20 * TKP_SECOND);
+	while (count_perf_rings() == 2 && now_ns() < end_ns) {
+		for (int round = 0; round < 100; round++) {
+			push_densely(20 * TKP_US);
+			rest(TKP_US);
+		}
+	}
+	tell("rings", count_perf_rings());
+}

@@ -1,7 +1,8 @@
-"""tickprof doctor and tickprof bench internals."""
+"""What the machine allows and what it costs: tickprof doctor, and bench internals."""
 
 import re
 
+import pytest
 from support import HOST, TICKPROF, built_with, no_tsan, unsanitized
 
 pytestmark = no_tsan
@@ -23,6 +24,13 @@ def test_doctor_says_what_a_run_then_does(bench):
     assert has_events == (said["with context-switch events"] == "yes")
     said = verdicts(bench.tool("doctor", PERF=0).stdout)
     assert said["on the task clock, without signals"] == "TICKPROF_PERF is 0"
+
+
+def test_a_thread_that_switches_often_loses_its_switch_events_unless_they_are_demanded(bench):
+    if verdicts(bench.tool("doctor").stdout)["with context-switch events"] != "yes":
+        pytest.skip("perf_event_open is not allowed")
+    assert bench.host("switches_often", HZ=100)["rings"] == 1
+    assert bench.host("switches_often", "briefly", HZ=100, PERF=1)["rings"] == 2
 
 
 @unsanitized

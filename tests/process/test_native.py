@@ -46,6 +46,15 @@ def test_a_thread_whose_end_is_noticed_late_counts_once(native):
     assert time_in(native.folded(clock="cpu"), "sleep_then_end;computes") > 60
 
 
+def test_the_timer_rests_while_all_sleep_and_sees_a_dormant_thread_move(native):
+    told = native.host("dormant")
+    wall = native.folded(RAW)
+    assert told["ticks_asleep"] < told["ms_asleep"] / 2
+    assert time_in(wall, "scenario_dormant;rest") > 900
+    assert time_in(wall, "scenario_dormant;sleeps_elsewhere") > 200
+    assert time_in(native.folded(RAW, clock="cpu"), "scenario_dormant;computes") > 60
+
+
 def test_deep_stacks_are_whole_or_marked(native):
     native.host("recursion", 500, DEPTH=1024, OUT="whole")
     native.host("recursion", 500, OUT="limited")
