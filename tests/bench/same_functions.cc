@@ -33,12 +33,12 @@
 #define UNDER_BOTH(name, call)                                                                     \
 	TICKPROF_BENCH(name)                                                                       \
 	{                                                                                          \
-		call;                                                                              \
+		(call);                                                                            \
 	}                                                                                          \
 	static void name(benchmark::State &state)                                                  \
 	{                                                                                          \
 		for ([[maybe_unused]] auto iteration : state)                                      \
-			call;                                                                      \
+			(call);                                                                    \
 	}                                                                                          \
 	BENCHMARK(name)
 
