@@ -38,6 +38,7 @@ lib_libbase_la_CFLAGS = $(LIBRARY_CFLAGS)
 
 lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/base/crew.c lib/base/crew.h \
+	lib/base/fork_hold.c lib/base/fork_hold.h \
 	lib/settings/address.c lib/settings/address.h \
 	lib/settings/parse.c lib/settings/parse.h \
 	lib/settings/settings.c lib/settings/settings.h \

@@ -39,4 +39,27 @@ static inline bool tkp_bell_wait(struct tkp_bell *bell, unsigned read, uint64_t 
 	return tkp_now_ns() < deadline_ns;
 }
 
+/* Waits until the condition holds or the deadline passes, and gives the condition's last value. */
+#define TKP_AWAIT(bell, condition, deadline_ns)                                                    \
+	({                                                                                         \
+		bool holds_;                                                                       \
+                                                                                                   \
+		for (bool in_time_ = true;;) {                                                     \
+			unsigned read_ = tkp_bell_read(bell);                                      \
+                                                                                                   \
+			holds_ = (condition);                                                      \
+			if (holds_ || !in_time_)                                                   \
+				break;                                                             \
+			in_time_ = tkp_bell_wait(bell, read_, deadline_ns);                        \
+		}                                                                                  \
+		holds_;                                                                            \
+	})
+
+static inline void tkp_sleep(uint64_t duration_ns)
+{
+	struct tkp_bell silent = { 0 };
+
+	tkp_bell_wait(&silent, 0, tkp_now_ns() + duration_ns);
+}
+
 #endif

@@ -46,13 +46,7 @@ void tkp_courier_run(void (*errand)(void *argument), void *argument)
 	}
 	atomic_store(&courier.pending, &request);
 	tkp_bell_ring(&courier.bell);
-	for (;;) {
-		unsigned read = tkp_bell_read(&courier.bell);
-
-		if (!atomic_load(&courier.pending))
-			return;
-		tkp_bell_wait(&courier.bell, read, TKP_NEVER);
-	}
+	TKP_AWAIT(&courier.bell, !atomic_load(&courier.pending), TKP_NEVER);
 }
 
 void tkp_courier_serve(void)

@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 
 #include "base/bell.h"
+#include "base/fork_hold.h"
 #include "base/procfs.h"
 
 #define STACK_MIN (512 * TKP_KIB)
@@ -14,8 +15,9 @@ struct post {
 	const char *name;
 	void (*work)(void *argument); /* these two are fixed while the thread exists */
 	void *argument;
-	_Atomic pid_t tid; /* these two are stored by the thread */
-	_Atomic pid_t last_tid;
+	atomic_bool is_filled; /* set by the hirer; the thread clears it and stores the rest */
+	_Atomic pid_t tid;
+	_Atomic pid_t last_tid; /* cleared by whoever has waited for the departure */
 };
 
 /* All atomics here are sequentially consistent. */
@@ -23,7 +25,7 @@ static struct {
 	struct post posts[TKP_ROLES];
 	atomic_int expected;  /* hired, and yet to store a tid */
 	atomic_uint turnover; /* moves on after each change of a tid */
-	struct tkp_bell arrival;
+	struct tkp_bell news; /* of `expected` and `is_filled` */
 	atomic_bool main_has_left;
 } crew = { .posts = { [TKP_COURIER].name = "tickprof",
 		      [TKP_TIMER].name = "tickprof-timer",
@@ -37,7 +39,7 @@ static __thread bool on_own_thread __attribute__((tls_model("initial-exec")));
 void tkp_crew_expect(int change)
 {
 	atomic_fetch_add(&crew.expected, change);
-	tkp_bell_ring(&crew.arrival);
+	tkp_bell_ring(&crew.news);
 }
 
 static void *serve(void *argument)
@@ -47,14 +49,20 @@ static void *serve(void *argument)
 
 	on_own_thread = true;
 	TKP_SYS(SYS_prctl, PR_SET_NAME, post->name);
-	atomic_store(&post->last_tid, tid);
 	atomic_store(&post->tid, tid);
+	atomic_store(&post->last_tid, tid);
 	atomic_fetch_add(&crew.turnover, 1);
 	tkp_crew_expect(-1);
+	tkp_fork_release();
 	post->work(post->argument);
+	/* No fork may be under way as it leaves; a later one sees it leaving, and waits. */
+	tkp_fork_hold(true);
 	/* Its successor may be here already. */
 	atomic_compare_exchange_strong(&post->tid, &tid, 0);
+	atomic_store(&post->is_filled, false);
 	atomic_fetch_add(&crew.turnover, 1);
+	tkp_bell_ring(&crew.news);
+	tkp_fork_release();
 	return NULL;
 }
 
@@ -71,7 +79,10 @@ int tkp_crew_hire(enum tkp_role role, void (*work)(void *argument), void *argume
 	post->work = work;
 	post->argument = argument;
 	atomic_store(&post->last_tid, 0);
+	atomic_store(&post->is_filled, true);
 	atomic_fetch_add(&crew.expected, 1);
+	tkp_fork_hold(on_own_thread);
+	tkp_fork_hold(false); /* the new thread's */
 	pthread_attr_init(&attributes);
 	pthread_attr_getstacksize(&attributes, &stack_size);
 	pthread_attr_setstacksize(&attributes, tkp_max(stack_size, STACK_MIN));
@@ -80,33 +91,39 @@ int tkp_crew_hire(enum tkp_role role, void (*work)(void *argument), void *argume
 	error = pthread_create(thread, &attributes, serve, post);
 	pthread_sigmask(SIG_SETMASK, &host_mask, NULL);
 	pthread_attr_destroy(&attributes);
-	if (error)
+	if (error) {
 		tkp_crew_expect(-1);
+		tkp_fork_release();
+	}
+	tkp_fork_release();
 	return -error;
+}
+
+void tkp_crew_join(enum tkp_role role, pthread_t thread)
+{
+	TKP_AWAIT(&crew.news, !atomic_load(&crew.posts[role].is_filled), TKP_NEVER);
+	tkp_fork_hold(on_own_thread);
+	pthread_join(thread, NULL);
+	tkp_fork_release();
 }
 
 void tkp_crew_await_arrivals(void)
 {
-	for (;;) {
-		unsigned read = tkp_bell_read(&crew.arrival);
-
-		if (atomic_load(&crew.expected) == 0)
-			return;
-		tkp_bell_wait(&crew.arrival, read, TKP_NEVER);
-	}
+	TKP_AWAIT(&crew.news, !atomic_load(&crew.expected), TKP_NEVER);
 }
 
 void tkp_crew_await_departure(enum tkp_role role, uint64_t deadline_ns)
 {
-	pid_t tid = atomic_exchange(&crew.posts[role].last_tid, 0);
-	struct tkp_bell silent = { 0 };
+	pid_t tid = atomic_load(&crew.posts[role].last_tid);
 	uint64_t cpu_ns;
 
 	while (tid && tkp_thread_cpu_ns(tid, &cpu_ns) && tkp_now_ns() < deadline_ns)
-		tkp_bell_wait(&silent, 0, tkp_now_ns() + DEPARTURE_POLL_NS);
+		tkp_sleep(DEPARTURE_POLL_NS);
+	atomic_compare_exchange_strong(&crew.posts[role].last_tid, &tid, 0);
 }
 
-pid_t tkp_crew_tid(enum tkp_role role)
+/* 0 while the role is vacant. */
+static pid_t holder_of(enum tkp_role role)
 {
 	return atomic_load(&crew.posts[role].tid);
 }
@@ -114,7 +131,7 @@ pid_t tkp_crew_tid(enum tkp_role role)
 bool tkp_crew_includes(pid_t tid)
 {
 	for (enum tkp_role role = 0; role < TKP_ROLES; role++) {
-		if (tkp_crew_tid(role) == tid)
+		if (holder_of(role) == tid)
 			return true;
 	}
 	return false;
@@ -130,7 +147,7 @@ uint64_t tkp_crew_cpu_ns(enum tkp_role except)
 	uint64_t total_ns = 0;
 
 	for (enum tkp_role role = 0; role < TKP_ROLES; role++) {
-		pid_t tid = tkp_crew_tid(role);
+		pid_t tid = holder_of(role);
 		uint64_t cpu_ns;
 
 		if (tid && role != except && tkp_thread_cpu_ns(tid, &cpu_ns))
@@ -158,7 +175,7 @@ enum tkp_host_state tkp_host_state(void)
 	long ours = 0;
 
 	for (enum tkp_role role = 0; role < TKP_ROLES; role++)
-		ours += tkp_crew_tid(role) != 0;
+		ours += holder_of(role) != 0;
 	if (tkp_task_read(tkp_getpid(), "stat", stat, sizeof stat) > 0)
 		threads = tkp_stat_field(stat, 20);
 	if (!threads)
@@ -169,8 +186,19 @@ enum tkp_host_state tkp_host_state(void)
 	return TKP_HOST_IS_HERE;
 }
 
+void tkp_crew_before_fork(void)
+{
+	uint64_t deadline_ns = tkp_fork_hold_prepare();
+
+	for (enum tkp_role role = 0; role < TKP_ROLES; role++) {
+		if (atomic_load(&crew.posts[role].last_tid) && !holder_of(role))
+			tkp_crew_await_departure(role, deadline_ns);
+	}
+}
+
 void tkp_crew_after_fork(void)
 {
+	tkp_fork_hold_child();
 	for (enum tkp_role role = 0; role < TKP_ROLES; role++) {
 		atomic_store(&crew.posts[role].tid, 0);
 		atomic_store(&crew.posts[role].last_tid, 0);

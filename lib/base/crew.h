@@ -22,6 +22,7 @@ enum tkp_role {
 /* The thread blocks every signal from birth, so each one reaches a thread of the host. */
 int tkp_crew_hire(enum tkp_role role, void (*work)(void *argument), void *argument,
 		  pthread_t *thread);
+void tkp_crew_join(enum tkp_role role, pthread_t thread);
 /* Counts a thread that is yet to be hired, or takes that back. */
 void tkp_crew_expect(int change);
 /* Until every thread that is hired or expected is known by its ID. */
@@ -29,8 +30,6 @@ void tkp_crew_await_arrivals(void);
 /* Joining a thread comes a moment before the kernel lets it go, and unshare() can tell. */
 void tkp_crew_await_departure(enum tkp_role role, uint64_t deadline_ns);
 
-/* 0 while the role is vacant. */
-pid_t tkp_crew_tid(enum tkp_role role);
 bool tkp_crew_includes(pid_t tid);
 bool tkp_crew_includes_caller(void);
 /* Of all but one role; with TKP_ROLES, of all. */
@@ -51,6 +50,8 @@ enum tkp_host_state {
 
 enum tkp_host_state tkp_host_state(void);
 
+/* Waits for threads that are beginning or ending. The parent then calls tkp_fork_hold_parent(). */
+void tkp_crew_before_fork(void);
 void tkp_crew_after_fork(void);
 
 #endif

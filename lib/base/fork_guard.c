@@ -2,9 +2,6 @@
 
 #include "base/bell.h"
 
-/* Only a host that forks while it holds the linker's lock itself waits this long. */
-#define FORK_PATIENCE_NS (200 * TKP_MS)
-
 /* Sequentially consistent: each side raises its own count and then reads the other's. */
 static struct {
 	atomic_uint inside;
@@ -26,8 +23,7 @@ bool tkp_fork_guard_enter(void)
 	while (!atomic_load(&guard.spoiled)) {
 		if (atomic_load(&guard.forks)) {
 			/* Polling spares every fork a system call. */
-			tkp_bell_wait(&guard.bell, tkp_bell_read(&guard.bell),
-				      tkp_now_ns() + 100 * TKP_US);
+			tkp_sleep(100 * TKP_US);
 			continue;
 		}
 		atomic_fetch_add(&guard.inside, 1);
@@ -40,17 +36,11 @@ bool tkp_fork_guard_enter(void)
 
 void tkp_fork_guard_prepare(void)
 {
-	TKP_KEEP_ERRNO();
-	uint64_t deadline_ns = tkp_now_ns() + FORK_PATIENCE_NS;
-	unsigned read;
+	uint64_t deadline_ns = tkp_now_ns() + TKP_FORK_PATIENCE_NS;
 
 	atomic_fetch_add(&guard.forks, 1);
-	do {
-		read = tkp_bell_read(&guard.bell);
-		if (!atomic_load(&guard.inside))
-			return;
-	} while (tkp_bell_wait(&guard.bell, read, deadline_ns));
-	atomic_store(&guard.timed_out, true);
+	if (!TKP_AWAIT(&guard.bell, !atomic_load(&guard.inside), deadline_ns))
+		atomic_store(&guard.timed_out, true);
 }
 
 void tkp_fork_guard_parent(void)

@@ -3,7 +3,10 @@
 #ifndef TKP_BASE_FORK_GUARD_H
 #define TKP_BASE_FORK_GUARD_H
 
-#include <stdbool.h>
+#include "base/util.h"
+
+/* Only a host that forks while it holds such a lock itself waits this long. */
+#define TKP_FORK_PATIENCE_NS (200 * TKP_MS)
 
 /* False if this process was forked with a guard held after all: the locks are then best avoided. */
 bool tkp_fork_guard_enter(void);

@@ -48,18 +48,16 @@ static void begin_closing(void)
 	tkp_bell_ring(&control.bell);
 }
 
+static bool stage_is(enum stage stage)
+{
+	return atomic_load(&control.stage) == stage;
+}
+
 /* False if closing has begun first. */
 static bool await_stage(enum stage stage)
 {
-	for (;;) {
-		unsigned read = tkp_bell_read(&control.bell);
-
-		if (atomic_load(&control.stage) == stage)
-			return true;
-		if (atomic_load(&control.closing))
-			return false;
-		tkp_bell_wait(&control.bell, read, TKP_NEVER);
-	}
+	TKP_AWAIT(&control.bell, stage_is(stage) || atomic_load(&control.closing), TKP_NEVER);
+	return stage_is(stage);
 }
 
 /* May end early. False once closing has begun. */
@@ -131,7 +129,7 @@ static void porter_main(void *unused)
 	watch_host();
 	begin_closing();
 	tkp_door_shut(&door);
-	pthread_join(listener, NULL);
+	tkp_crew_join(TKP_LISTENER, listener);
 }
 
 static void complain(const char *trouble)
@@ -143,16 +141,14 @@ static void keeper_main(void *unused)
 {
 	(void)unused;
 	tkp_thread_ignore();
-	for (unsigned read;
-	     read = tkp_bell_read(&control.bell), atomic_load(&control.stage) == OPENING;)
-		tkp_bell_wait(&control.bell, read, TKP_NEVER);
+	TKP_AWAIT(&control.bell, !stage_is(OPENING), TKP_NEVER);
 	while (await_stage(ORDERED)) {
 		control.answer = (struct tkp_answer){ 0 };
 		control.obey(&control.order, &control.answer);
 		set_stage(WAITING);
 	}
 	if (control.has_porter)
-		pthread_join(control.porter, NULL);
+		tkp_crew_join(TKP_PORTER, control.porter);
 	if (control.trouble)
 		complain(control.trouble);
 	set_stage(ABSENT);
@@ -163,7 +159,7 @@ void tkp_control_open(tkp_obey_fn *obey, bool main_is_watched)
 	pthread_t keeper;
 	int error;
 
-	if (atomic_load(&control.stage) != ABSENT) {
+	if (!stage_is(ABSENT)) {
 		complain(tkp_error_text(-EBUSY));
 		return;
 	}
@@ -192,14 +188,11 @@ void tkp_control_open(tkp_obey_fn *obey, bool main_is_watched)
 
 int tkp_control_close(uint64_t deadline_ns)
 {
-	if (atomic_load(&control.stage) == ABSENT)
+	if (stage_is(ABSENT))
 		return 0;
 	begin_closing();
-	for (unsigned read;
-	     read = tkp_bell_read(&control.bell), atomic_load(&control.stage) != ABSENT;) {
-		if (!tkp_bell_wait(&control.bell, read, deadline_ns))
-			return -ETIMEDOUT;
-	}
+	if (!TKP_AWAIT(&control.bell, stage_is(ABSENT), deadline_ns))
+		return -ETIMEDOUT;
 	for (enum tkp_role role = TKP_KEEPER; role < TKP_ROLES; role++)
 		tkp_crew_await_departure(role, deadline_ns);
 	return 0;

@@ -56,27 +56,9 @@ static void set_phase(enum phase phase)
 	tkp_bell_ring(&shared.news);
 }
 
-/* Waits on `news` until the condition holds, or the deadline. */
-static bool await(bool (*condition)(uint64_t argument), uint64_t argument, uint64_t deadline_ns)
-{
-	for (;;) {
-		unsigned read = tkp_bell_read(&shared.news);
-
-		if (condition(argument))
-			return true;
-		if (!tkp_bell_wait(&shared.news, read, deadline_ns))
-			return condition(argument);
-	}
-}
-
-static bool phase_is(uint64_t phase)
+static bool phase_is(enum phase phase)
 {
 	return atomic_load(&shared.phase) == phase;
-}
-
-static bool phase_is_not(uint64_t phase)
-{
-	return !phase_is(phase);
 }
 
 static bool has_flushed(uint64_t request)
@@ -92,7 +74,7 @@ static bool take_role(enum tkp_role role)
 		tkp_leave_host_descriptors();
 		tkp_tasks_hold();
 	}
-	await(phase_is_not, ASSEMBLING, TKP_NEVER);
+	TKP_AWAIT(&shared.news, !phase_is(ASSEMBLING), TKP_NEVER);
 	tkp_crew_await_arrivals();
 	return !phase_is(ABORTING);
 }
@@ -196,8 +178,8 @@ static void courier_main(void *argument)
 	if (take_role(TKP_COURIER))
 		tkp_courier_serve();
 	tkp_timer_stop(&run->timer);
-	for (size_t role = TKP_TIMER; role < run->thread_count; role++)
-		pthread_join(run->threads[role], NULL);
+	for (enum tkp_role role = TKP_TIMER; role < run->thread_count; role++)
+		tkp_crew_join(role, run->threads[role]);
 	free_run();
 }
 
@@ -291,8 +273,10 @@ int tkp_run_begin(const struct tkp_settings *settings, bool since_fork)
 	if (error && run->thread_count == 0) {
 		free_run();
 	} else if (error) {
+		uint64_t deadline_ns = tkp_now_ns() + TKP_PATIENCE_NS;
+
 		set_phase(ABORTING);
-		await(phase_is, ABSENT, tkp_now_ns() + TKP_SECOND);
+		TKP_AWAIT(&shared.news, phase_is(ABSENT), deadline_ns);
 	} else {
 		if (!since_fork)
 			tkp_run_start_sampling(settings);
@@ -310,7 +294,9 @@ int tkp_run_flush(uint64_t deadline_ns)
 	uint64_t request = atomic_fetch_add(&shared.flushes_asked, 1) + 1;
 
 	tkp_bell_ring(&tkp_flusher_bell);
-	return await(has_flushed, request, deadline_ns) ? atomic_load(&shared.result) : -ETIMEDOUT;
+	if (!TKP_AWAIT(&shared.news, has_flushed(request), deadline_ns))
+		return -ETIMEDOUT;
+	return atomic_load(&shared.result);
 }
 
 int tkp_run_end(uint64_t deadline_ns)
@@ -319,7 +305,7 @@ int tkp_run_end(uint64_t deadline_ns)
 
 	atomic_compare_exchange_strong(&shared.phase, &live, ENDING);
 	tkp_bell_ring(&tkp_flusher_bell);
-	if (!await(phase_is, ABSENT, deadline_ns)) {
+	if (!TKP_AWAIT(&shared.news, phase_is(ABSENT), deadline_ns)) {
 		atomic_store(&shared.abandoned, true);
 		tkp_log_disown();
 		return -ETIMEDOUT;

@@ -6,6 +6,7 @@
 #include "base/courier.h"
 #include "base/crew.h"
 #include "base/fork_guard.h"
+#include "base/fork_hold.h"
 #include "base/log.h"
 #include "capture/sample.h"
 #include "capture/thread.h"
@@ -51,13 +52,10 @@ struct guard {
 static struct guard lock(uint64_t deadline_ns)
 {
 	struct guard guard = { 0 };
-	unsigned read;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard.cancel_state);
-	do {
-		read = tkp_bell_read(&session.unlocked);
-		guard.held = !atomic_exchange(&session.locked, true);
-	} while (!guard.held && tkp_bell_wait(&session.unlocked, read, deadline_ns));
+	guard.held =
+		TKP_AWAIT(&session.unlocked, !atomic_exchange(&session.locked, true), deadline_ns);
 	return guard;
 }
 
@@ -332,6 +330,22 @@ int tickprof_stats_get(struct tickprof_stats *stats)
 	return 0;
 }
 
+static void before_fork(void)
+{
+	TKP_KEEP_ERRNO();
+
+	tkp_crew_before_fork();
+	tkp_fork_guard_prepare();
+}
+
+static void after_fork_in_parent(void)
+{
+	TKP_KEEP_ERRNO();
+
+	tkp_fork_guard_parent();
+	tkp_fork_hold_parent();
+}
+
 static void after_fork_in_child(void)
 {
 	TKP_KEEP_ERRNO();
@@ -389,7 +403,7 @@ __attribute__((constructor(101))) static void load(void)
 	/* A forked child may make threads, so the allocator's own handler must be ahead of ours. */
 	first_allocation = malloc(1);
 	free(first_allocation);
-	if (pthread_atfork(tkp_fork_guard_prepare, tkp_fork_guard_parent, after_fork_in_child) == 0)
+	if (pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) == 0)
 		autostart();
 }
 

@@ -8,6 +8,7 @@
 #include "base/bell.h"
 #include "base/counters.h"
 #include "base/courier.h"
+#include "base/fork_hold.h"
 #include "base/handle.h"
 #include "base/log.h"
 #include "settings/address.h"
@@ -72,7 +73,9 @@ static void look_up(struct lookup *lookup)
 		lookup->size = sizeof numeric;
 		memcpy(&lookup->found, &numeric, lookup->size);
 	} else {
+		tkp_fork_hold(true);
 		tkp_courier_run(look_up_name, lookup);
+		tkp_fork_release();
 	}
 }
 
@@ -207,12 +210,11 @@ static int close_sink(struct tkp_sink *sink)
 {
 	struct socket_sink *self = (struct socket_sink *)sink;
 	uint64_t deadline_ns = tkp_now_ns() + CLOSE_PATIENCE_NS;
-	struct tkp_bell silent = { 0 };
 	uint64_t dropped;
 
 	self->connect_ns = 0;
 	while (tend(sink) != TKP_NEVER && self->connection.fd >= 0 && tkp_now_ns() < deadline_ns)
-		tkp_bell_wait(&silent, 0, tkp_now_ns() + SEND_GAP_MIN_NS);
+		tkp_sleep(SEND_GAP_MIN_NS);
 	tkp_handle_close(&self->connection);
 	dropped = drop_oldest(self, true);
 	if (dropped == 0)

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import AS_NOBODY, HOST, TICKPROF, as_root, no_tsan, unsanitized, wait_until
+from support import AS_NOBODY, HOST, LINK, TICKPROF, as_root, no_tsan, unsanitized, wait_until
 
 
 def start_host(bench, scenario="stands_by", prefix=(), **settings):
@@ -100,6 +100,21 @@ def test_hosts_that_change_their_threads(bench, kind, sampling_at_end):
     if not sampling_at_end:
         ctl(bench, pid, "stop")
     assert bench.finish(host).stderr == "" and "serve" in bench.frames()
+
+
+@unsanitized
+def test_no_fork_meets_our_threads_inside_the_allocator(bench):
+    program = bench.compile("forker", "locking_malloc.c", "-D_GNU_SOURCE", "-fno-builtin",
+                            "-Wl,--no-as-needed", *LINK)
+    with socket.create_server(("127.0.0.1", 0)) as sink:
+        host = bench.start(program, stdin=subprocess.PIPE, ON="standby", HZ=1000,
+                           OUT=f"tcp:localhost:{sink.getsockname()[1]}")
+        pid = int(host.stdout.readline().split()[1])
+        await_door(bench, pid)
+        for order in 10 * ["start", "flush", "stop"]:
+            try_ctl(bench, pid, order)
+        _, stranded, _, visits = bench.finish(host).stdout.split()
+    assert int(stranded) == 0 and int(visits) > 30
 
 
 def test_orders_may_meet_the_hosts_own_starts_and_stops(bench):

@@ -62,8 +62,9 @@ void time_part(struct timing timing, const char *format, ...)
 
 	if (!timing.as_our_thread)
 		iterate(&timing);
-	else if (tkp_crew_hire(TKP_TIMER, iterate, &timing, &thread) != 0 ||
-		 pthread_join(thread, NULL) != 0)
+	else if (tkp_crew_hire(TKP_TIMER, iterate, &timing, &thread) == 0)
+		tkp_crew_join(TKP_TIMER, thread);
+	else
 		fail("cannot start a thread");
 	mean = mean_of(&timing.results);
 	va_start(arguments, format);
