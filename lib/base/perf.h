@@ -12,4 +12,9 @@ int tkp_perf_map(struct perf_event_attr *attributes, pid_t tid, size_t data_size
 		 void **ring);
 void tkp_perf_unmap(void *ring, size_t data_size);
 
+static inline bool tkp_perf_lacks_event(long error)
+{
+	return error == -ENOENT || error == -ENODEV || error == -EOPNOTSUPP;
+}
+
 #endif

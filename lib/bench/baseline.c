@@ -1,10 +1,10 @@
 /* Our own JSON layout; docs/benchmarks.md describes it. */
 #include "bench/files.h"
 #include "bench/json.h"
+#include "common/text.h"
 
 #define FORMAT "tickprof-bench"
 #define VERSION 1
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 void require_json(const char *flag)
 {

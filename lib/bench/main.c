@@ -63,13 +63,7 @@ static struct {
 
 static void read_flags(void)
 {
-	int error = regcomp(&run.filter, filter_word, REG_EXTENDED | REG_NOSUB);
-	char problem[128];
-
-	if (error) {
-		regerror(error, &run.filter, problem, sizeof problem);
-		fail_usage("--filter \"%s\": %s", filter_word, problem);
-	}
+	parse_pattern("--filter", filter_word, &run.filter);
 	run.time_ns = parse_duration("--time", time_word);
 	run.warm_up_ns = parse_duration("--warm-up", warm_up_word);
 	run.iterations = parse_count("--iterations", iterations_word);
@@ -83,18 +77,10 @@ static void open_rig(const struct registry *registry)
 {
 	char *list = format_text("%s", metrics_word ? metrics_word : "wall");
 
-	for (size_t at = 0; !metrics_word && registry->metrics.items[at]; at++) {
-		char *longer = format_text("%s,%s", list, registry->metrics.items[at]->name);
-
-		free(list);
-		list = longer;
-	}
-	if (google_path) {
-		char *longer = format_text("%s,wall,cpu", list);
-
-		free(list);
-		list = longer;
-	}
+	for (size_t at = 0; !metrics_word && registry->metrics.items[at]; at++)
+		extend_text(&list, ",", registry->metrics.items[at]->name);
+	if (google_path)
+		extend_text(&list, ",", "wall,cpu");
 	rig_open(&run.rig, list, registry->metrics.items);
 	free(list);
 	report_metrics(&run.rig.metrics);

@@ -80,19 +80,23 @@ void tkp_lane_unlock(struct tkp_lane *lane)
 	lane->locked_at = 0;
 }
 
-/* A handler runs deeper in the stack than what it interrupted, or on the alternate stack, and it
- * does not run for long. Otherwise a handler has left the earlier change by siglongjmp. */
-static bool interrupts_change(struct tkp_lane *lane, uintptr_t here)
+bool tkp_may_interrupt(uintptr_t here, uintptr_t work_at)
 {
 	stack_t alternate = { 0 };
 
+	return here < work_at || TKP_SYS(SYS_sigaltstack, NULL, &alternate) < 0 ||
+	       alternate.ss_flags & SS_ONSTACK;
+}
+
+/* A handler does not run for long, unless it has left the earlier change by siglongjmp. */
+static bool interrupts_change(struct tkp_lane *lane, uintptr_t here)
+{
 	if (!lane->locked_at)
 		return false;
 	if (!lane->interrupted_ns)
 		lane->interrupted_ns = tkp_now_ns();
 	return tkp_now_ns() - lane->interrupted_ns < INTERRUPTION_MAX_NS &&
-	       (here < lane->locked_at || TKP_SYS(SYS_sigaltstack, NULL, &alternate) < 0 ||
-		alternate.ss_flags & SS_ONSTACK);
+	       tkp_may_interrupt(here, lane->locked_at);
 }
 
 bool tkp_lane_lock(struct tkp_lane *lane)

@@ -15,6 +15,11 @@ struct tkp_lane *tkp_self_if_attached(void);
 bool tkp_lane_lock(struct tkp_lane *lane);
 void tkp_lane_unlock(struct tkp_lane *lane);
 
+/* Whether code at the stack address `here` may be inside unfinished work at `work_at`: what
+ * interrupts runs deeper, or on the alternate stack. If not, a jump or a throw has left that work.
+ */
+bool tkp_may_interrupt(uintptr_t here, uintptr_t work_at);
+
 /* For the owner; NULL ends it. Call it again when the observer pauses or resumes. */
 void tkp_lane_observe(struct tkp_lane *lane, struct tkp_observer *observer);
 

@@ -28,6 +28,14 @@ char *format_text(const char *format, ...)
 	return text;
 }
 
+void extend_text(char **text, const char *joint, const char *more)
+{
+	char *longer = format_text("%s%s%s", *text ? *text : "", *text ? joint : "", more);
+
+	free(*text);
+	*text = longer;
+}
+
 void *array_enlarge(void *items, size_t *capacity, size_t wanted, size_t size)
 {
 	size_t larger = tkp_max(tkp_max(wanted, 2 * *capacity), 8);

@@ -8,6 +8,8 @@
 
 void *allocate(size_t count, size_t size); /* zeroed */
 char *format_text(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+/* Adds to allocated text, after the joint; NULL is no text yet, and takes no joint. */
+void extend_text(char **text, const char *joint, const char *more);
 
 /* Zeroed memory is an empty array. */
 #define ARRAY(type)                                                                                \

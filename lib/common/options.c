@@ -181,6 +181,17 @@ uint64_t parse_duration(const char *flag, const char *text)
 	return ns;
 }
 
+void parse_pattern(const char *flag, const char *text, regex_t *pattern)
+{
+	int error = regcomp(pattern, text, REG_EXTENDED | REG_NOSUB);
+	char reason[128];
+
+	if (!error)
+		return;
+	regerror(error, pattern, reason, sizeof reason);
+	fail_usage("%s takes a regular expression; \"%s\": %s", flag, text, reason);
+}
+
 double parse_percent(const char *flag, const char *text)
 {
 	char *end;

@@ -2,6 +2,8 @@
 #ifndef COMMON_OPTIONS_H
 #define COMMON_OPTIONS_H
 
+#include <regex.h>
+
 #include "common/containers.h"
 
 struct words {
@@ -43,6 +45,8 @@ uint64_t parse_count(const char *flag, const char *text);
 uint64_t parse_duration(const char *flag, const char *text);
 /* "2.5" or "2.5%". */
 double parse_percent(const char *flag, const char *text);
+/* An extended regular expression, which the caller frees with regfree(). */
+void parse_pattern(const char *flag, const char *text, regex_t *pattern);
 /* How many slips of the finger lie between two words. */
 size_t edit_distance(const char *a, const char *b);
 

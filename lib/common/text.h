@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #define REPLACEMENT_CHARACTER 0xfffdU
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* Steps over one character. An invalid byte reads as REPLACEMENT_CHARACTER. */
 uint32_t next_character(const char **text);

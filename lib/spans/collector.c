@@ -1,6 +1,4 @@
 /* The collector follows its thread's stack, and opens and ends a span for each frame. */
-#include <signal.h>
-
 #include "base/log.h"
 #include "capture/thread.h"
 #include "spans/store.h"
@@ -86,16 +84,11 @@ static void let_go(struct tickprof_collector *collector)
 	atomic_store(&collector->lane, NULL);
 }
 
-/* What interrupts us runs deeper in the stack, or on the alternate one. Otherwise the earlier work
- * has been left by longjmp or an exception. */
 __attribute__((noinline)) static bool begin_work(struct tickprof_collector *collector)
 {
 	uintptr_t here = (uintptr_t)__builtin_frame_address(0);
-	stack_t alternate = { 0 };
 
-	if (collector->busy_at &&
-	    (here < collector->busy_at || TKP_SYS(SYS_sigaltstack, NULL, &alternate) < 0 ||
-	     alternate.ss_flags & SS_ONSTACK))
+	if (collector->busy_at && tkp_may_interrupt(here, collector->busy_at))
 		return false;
 	collector->busy_at = here;
 	atomic_signal_fence(memory_order_seq_cst);

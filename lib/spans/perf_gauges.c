@@ -1,10 +1,9 @@
 /* perf_event_open's counters, on the calling thread and in one group. */
-#include <linux/perf_event.h>
 #include <stdio.h>
 
 #include "base/log.h"
+#include "base/perf.h"
 #include "base/procfs.h"
-#include "base/sys.h"
 #include "settings/settings.h"
 #include "spans/meter.h"
 
@@ -34,7 +33,7 @@ static bool is_software(const struct tkp_gauge *gauge, uint64_t first, uint64_t 
 
 static const char *explain(struct tkp_gauge *gauge, int error, bool in_group)
 {
-	if (error == -ENOENT || error == -ENODEV || error == -EOPNOTSUPP)
+	if (tkp_perf_lacks_event(error))
 		return "this machine has no such counter; virtual machines often have none";
 	if (error == -EACCES || error == -EPERM)
 		return "perf_event_open is denied: " SEE_PARANOIA;

@@ -27,7 +27,7 @@ static inline bool tkp_read_scheduling(struct tkp_scheduling *scheduling)
 	       scheduling->policy == SCHED_OTHER;
 }
 
-/* For the calling thread. Returns whether the kernel has taken it. */
+/* For the calling thread. An older kernel takes the call, and ignores the slice. */
 static inline bool tkp_ask_for_short_slices(void)
 {
 	struct tkp_scheduling scheduling = { 0 };
@@ -35,8 +35,7 @@ static inline bool tkp_ask_for_short_slices(void)
 	if (!tkp_read_scheduling(&scheduling))
 		return false;
 	scheduling.runtime = TKP_SLICE_NS;
-	return TKP_SYS(SYS_sched_setattr, 0, &scheduling, 0) == 0 &&
-	       tkp_read_scheduling(&scheduling) && scheduling.runtime == TKP_SLICE_NS;
+	return TKP_SYS(SYS_sched_setattr, 0, &scheduling, 0) == 0;
 }
 
 #endif

@@ -87,10 +87,13 @@ static const char *switch_events(void)
 
 static const char *short_slices(void)
 {
+	struct tkp_scheduling now = { 0 };
+
 	if (filter_obstacle())
 		return filter_obstacle();
-	return tkp_ask_for_short_slices() ? NULL
-					  : "it needs Linux 6.12, and the normal scheduling policy";
+	if (tkp_ask_for_short_slices() && tkp_read_scheduling(&now) && now.runtime == TKP_SLICE_NS)
+		return NULL;
+	return "it needs Linux 6.12, and the normal scheduling policy";
 }
 
 static const char *native_stacks(void)
@@ -162,7 +165,7 @@ static const char *hardware_counters(void)
 	if (perf_obstacle())
 		return perf_obstacle();
 	fd = TKP_SYS(SYS_perf_event_open, &attributes, 0, -1, -1, 0);
-	if (fd == -ENOENT || fd == -ENODEV || fd == -EOPNOTSUPP)
+	if (tkp_perf_lacks_event(fd))
 		return "this machine has none; virtual machines often have none";
 	return explain_perf(fd < 0 ? fd : 0, 2);
 }

@@ -53,21 +53,11 @@ bool filter_is_set(void)
 static void compile(regex_t *compiled, const char *flag, const struct words *patterns)
 {
 	char *joined = NULL;
-	char reason[128];
-	int error;
 
-	for (size_t at = 0; at < patterns->count; at++) {
-		char *longer = format_text("%s%s%s", joined ? joined : "", at ? "|" : "",
-					   patterns->items[at]);
-
-		free(joined);
-		joined = longer;
-	}
-	error = joined ? regcomp(compiled, joined, REG_EXTENDED | REG_NOSUB) : 0;
-	if (error) {
-		regerror(error, compiled, reason, sizeof reason);
-		fail_usage("%s takes a regular expression; \"%s\": %s", flag, joined, reason);
-	}
+	for (size_t at = 0; at < patterns->count; at++)
+		extend_text(&joined, "|", patterns->items[at]);
+	if (joined)
+		parse_pattern(flag, joined, compiled);
 	free(joined);
 }
 

@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "common/fail.h"
+#include "common/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define SPACE " \t\r\n"
 
 static struct credentials credentials;

@@ -26,20 +26,12 @@ static void print_cells(const double *ns, uint64_t whole_ns)
 		       percent((uint64_t)ns[state], whole_ns));
 }
 
-static void extend(char **text, const char *joint, const char *more)
-{
-	char *longer = format_text("%s%s%s", *text ? *text : "", *text ? joint : "", more);
-
-	free(*text);
-	*text = longer;
-}
-
 static void print_stack(const struct tree *named, uint32_t stack)
 {
 	char *text = NULL;
 
 	for (; stack; stack = named->nodes.items[stack].parent)
-		extend(&text, " < ", string_text(named->nodes.items[stack].key));
+		extend_text(&text, " < ", string_text(named->nodes.items[stack].key));
 	print_line_end(text ? text : "", STACK_COLUMN);
 	free(text);
 }
@@ -54,8 +46,8 @@ static void print_wakers(const struct waiting *waiting)
 		char share[16];
 
 		snprintf(share, sizeof share, "%.0f%%", 100 * waker->ns / blocked_ns);
-		extend(&text, ", ", string_text(waker->name));
-		extend(&text, " ", share);
+		extend_text(&text, ", ", string_text(waker->name));
+		extend_text(&text, " ", share);
 	}
 	if (text) {
 		fputs(style(STYLE_FAINT), stdout);
