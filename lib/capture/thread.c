@@ -157,7 +157,7 @@ static struct tkp_lane *attach(void)
 	tkp_sample_begin(lane);
 	tkp_lane_announce(lane);
 	tkp_lane_unlock(lane);
-	if (atomic_load(&have_exit_key))
+	if (atomic_load(&have_exit_key) && exit_key < KEYS_WITHOUT_MALLOC)
 		pthread_setspecific(exit_key, lane);
 	set_self(&lane->abi);
 	return lane;
@@ -196,6 +196,11 @@ struct tkp_lane *tkp_self(void)
 	return tickprof_thread_() == &unattached ? attach() : tkp_self_if_attached();
 }
 
+bool tkp_thread_watch_end(struct tkp_lane *lane)
+{
+	return atomic_load(&have_exit_key) && pthread_setspecific(exit_key, lane) == 0;
+}
+
 void tkp_threads_defer(uint64_t when_ns, void (*resume)(void))
 {
 	deferred_call = resume;
@@ -222,12 +227,7 @@ bool tkp_threads_undefer(void)
 void tkp_threads_setup(void)
 {
 	atomic_store(&own_pid, tkp_getpid());
-	if (pthread_key_create(&exit_key, detach) != 0)
-		return;
-	if (exit_key < KEYS_WITHOUT_MALLOC)
-		atomic_store(&have_exit_key, true);
-	else
-		pthread_key_delete(exit_key);
+	atomic_store(&have_exit_key, pthread_key_create(&exit_key, detach) == 0);
 }
 
 void tkp_threads_teardown(void)

@@ -254,7 +254,7 @@ int tickprof_collector_attach(struct tickprof_collector *collector)
 	struct tkp_lane *lane = tkp_self();
 	struct tkp_lane *none = NULL;
 
-	if (!lane)
+	if (!lane || !tkp_thread_watch_end(lane))
 		return -ENOMEM;
 	if (lane->observer || !atomic_compare_exchange_strong(&collector->lane, &none, lane))
 		return -EBUSY;

@@ -80,6 +80,11 @@ def test_an_allocator_with_frames_is_not_entered_twice(each_mode):
 
 
 @unsanitized
+def test_a_collector_sees_its_thread_end_though_the_host_has_many_keys(bench):
+    bench.run(bench.compile("keys", "many_keys.c", *LINK))
+
+
+@unsanitized
 @pytest.mark.parametrize("resource", ["descriptors", "file-size"])
 def test_output_resumes_after_a_limit_and_the_loss_is_counted(each_mode, resource):
     told = each_mode.host("runs_out", resource, FLUSH="1h", quiet=False)
