@@ -38,6 +38,7 @@ enum tickprof_cpu_method {
 	TICKPROF_CPU_TASK_CLOCK,    /* native samples from perf_event_open */
 	TICKPROF_CPU_TIMERS,	    /* native samples from CPU timers and a signal */
 	TICKPROF_CPU_TASK_CLOCK_AND_TIMERS,
+	TICKPROF_CPU_SWITCH_EVENTS_AND_CLOCKS, /* some threads went without the events */
 };
 
 /* A program or a shared library. */

@@ -29,6 +29,7 @@ enum perf_state {
 
 static struct {
 	_Atomic enum perf_state perf; /* sequentially consistent */
+	atomic_bool some_go_without;  /* set by the timer; likewise */
 	void *first_ring;	      /* the flusher's */
 	bool rings_at_any_cost;	      /* the timer's */
 	unsigned rings;		      /* the timer's */
@@ -38,6 +39,7 @@ static struct {
 void tkp_probes_reset(void)
 {
 	atomic_store(&probes.perf, PERF_OFF);
+	atomic_store(&probes.some_go_without, false);
 	probes.first_ring = NULL;
 	probes.rings = 0;
 	probes.status_files = 0;
@@ -68,8 +70,10 @@ void tkp_probes_assist_end(void)
 
 enum tickprof_cpu_method tkp_probe_method(void)
 {
-	return atomic_load(&probes.perf) == PERF_READY ? TICKPROF_CPU_SWITCH_EVENTS
-						       : TICKPROF_CPU_CLOCKS;
+	if (atomic_load(&probes.perf) != PERF_READY)
+		return TICKPROF_CPU_CLOCKS;
+	return atomic_load(&probes.some_go_without) ? TICKPROF_CPU_SWITCH_EVENTS_AND_CLOCKS
+						    : TICKPROF_CPU_SWITCH_EVENTS;
 }
 
 static void close_status(struct tkp_probe *probe)
@@ -232,9 +236,14 @@ static void offer_ring(struct tkp_lane *lane, uint64_t now_ns)
 	if (perf == PERF_ALLOWED) {
 		atomic_store(&probes.perf, PERF_WANTED);
 		tkp_bell_ring(&tkp_flusher_bell);
-	} else if (perf == PERF_READY && probes.rings < RINGS_MAX &&
-		   !tkp_lane_is_self_timed(lane)) {
-		probes.rings += tkp_switches_open(probe->tid, &probe->switches) == 0;
+	} else if (perf == PERF_READY && !tkp_lane_is_self_timed(lane)) {
+		int error = probes.rings < RINGS_MAX
+				    ? tkp_switches_open(probe->tid, &probe->switches)
+				    : -ENOMEM;
+
+		probes.rings += !error;
+		if (error && error != -ESRCH)
+			atomic_store(&probes.some_go_without, true);
 		probe->switch_count = 0;
 		probe->review_ns = now_ns + (probe->switches ? REVIEW_GAP_NS : RETRY_GAP_NS);
 	}
@@ -249,6 +258,7 @@ static void review_ring(struct tkp_probe *probe, const struct tkp_tick *tick)
 
 	if (!probes.rings_at_any_cost && count - probe->switch_count > allowed) {
 		close_ring(probe);
+		atomic_store(&probes.some_go_without, true);
 		tkp_thread_cpu_ns(probe->tid, &probe->cpu_ns);
 	}
 	probe->switch_count = count;

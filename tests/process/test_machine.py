@@ -20,7 +20,7 @@ def test_doctor_says_what_a_run_then_does(bench):
     said = verdicts(bench.tool("doctor").stdout)
     assert said["explicit frames"] == said["native stacks"] == said["tickprof ctl"] == "yes"
     bench.host("simple", NATIVE=0)
-    has_events = bench.info()["cpu_method"] == "perf_switches"
+    has_events = bench.info()["cpu_method"].startswith("perf_switches")
     assert has_events == (said["with context-switch events"] == "yes")
     said = verdicts(bench.tool("doctor", PERF=0).stdout)
     assert said["on the task clock, without signals"] == "TICKPROF_PERF is 0"
@@ -30,7 +30,10 @@ def test_a_thread_that_switches_often_loses_its_switch_events_unless_they_are_de
     if verdicts(bench.tool("doctor").stdout)["with context-switch events"] != "yes":
         pytest.skip("perf_event_open is not allowed")
     assert bench.host("switches_often", HZ=100)["rings"] == 1
-    assert bench.host("switches_often", "briefly", HZ=100, PERF=1)["rings"] == 2
+    assert bench.info()["cpu_method"] == "perf_switches_and_clocks"
+    assert "for some threads only" in bench.tool("report").stdout
+    assert bench.host("switches_often", "briefly", HZ=100, PERF=1, OUT="kept")["rings"] == 2
+    assert bench.info("kept")["cpu_method"] == "perf_switches"
 
 
 @unsanitized

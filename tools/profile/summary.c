@@ -33,6 +33,8 @@ static const struct {
 	[TICKPROF_CPU_TIMERS] = { "cpu_timers", "native samples on CPU timers" },
 	[TICKPROF_CPU_TASK_CLOCK_AND_TIMERS] = { "perf_task_clock_and_cpu_timers",
 						 "native samples on the task clock and on CPU timers" },
+	[TICKPROF_CPU_SWITCH_EVENTS_AND_CLOCKS] = { "perf_switches_and_clocks",
+						    "thread clocks, with perf_event_open for some threads only" },
 };
 
 static uint32_t known_method(uint32_t method)
