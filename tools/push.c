@@ -48,6 +48,7 @@ struct push {
 	struct weight too_old; /* since it was last reported */
 	bool has_lost;
 	bool has_refusals;
+	bool has_unopened_files;
 	struct reply trouble; /* the last that was reported, until a success */
 };
 
@@ -147,7 +148,7 @@ static void do_round(struct push *push, const struct words *paths)
 	unsigned failures = 0;
 	size_t kept = 0;
 
-	gather(outbox, paths, horizon_ns(push), follow, &push->too_old);
+	push->has_unopened_files = !gather(outbox, paths, horizon_ns(push), follow, &push->too_old);
 	for (size_t at = 0; at < outbox->waiting.count; at++) {
 		/* Neighbours have the same names and labels, and so fail together. */
 		size_t chosen = at + (failures ? tkp_random() % (outbox->waiting.count - at) : 0);
@@ -186,7 +187,8 @@ static int summarise(const struct push *push)
 			       : "");
 	if (follow)
 		return STATUS_OK;
-	return waiting || push->has_refusals || (push->has_lost && !push->profiles_sent)
+	return waiting || push->has_refusals || push->has_unopened_files ||
+			       (push->has_lost && !push->profiles_sent)
 		       ? STATUS_FAILURE
 		       : STATUS_OK;
 }

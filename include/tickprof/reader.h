@@ -244,6 +244,8 @@ struct tickprof_reader_summary {
 	uint64_t bytes_read;
 	uint64_t sample_bytes_inflated;
 	uint64_t warnings;
+	/* What could not be opened inside a directory. Each is among the warnings too. */
+	uint64_t unopened;
 };
 
 /* Valid, and kept up to date, until the reader is closed. */

@@ -204,7 +204,7 @@
         <var-decl name='context' type-id='eaa32e2f' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='tickprof_reader_summary' size-in-bits='512' is-struct='yes' visibility='default' id='bada6f48'>
+    <class-decl name='tickprof_reader_summary' size-in-bits='576' is-struct='yes' visibility='default' id='bada6f48'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='files' type-id='9c313c2d' visibility='default'/>
       </data-member>
@@ -228,6 +228,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='448'>
         <var-decl name='warnings' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='unopened' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='tickprof_record' size-in-bits='576' is-struct='yes' visibility='default' id='1b1aa991'>

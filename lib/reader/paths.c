@@ -142,6 +142,15 @@ static bool is_named_like_profile(const char *name)
 	return ending && (strcmp(ending, ".tprof") == 0 || strcmp(ending, ".tprof.gz") == 0);
 }
 
+static void pass_over_unopened(struct tkp_catalog *catalog, const FTSENT *entry, int error)
+{
+	/* A writer may prune it at any time. */
+	if (error == ENOENT)
+		return;
+	catalog->summary.unopened++;
+	tkp_catalog_warn(catalog, "%s: %s", entry->fts_path, strerror(error));
+}
+
 /* In a directory, one bad file must not hide the others. */
 static int add_entry(struct tkp_catalog *catalog, const FTSENT *entry)
 {
@@ -150,8 +159,8 @@ static int add_entry(struct tkp_catalog *catalog, const FTSENT *entry)
 	int error = 0;
 
 	if (fd < 0) {
-		if (named && errno != ENOENT)
-			tkp_catalog_warn(catalog, "%s: %s", entry->fts_path, strerror(errno));
+		if (named)
+			pass_over_unopened(catalog, entry, errno);
 		return 0;
 	}
 	if (named || starts_like_profile(fd))
@@ -180,9 +189,9 @@ static int add_directory(struct tkp_catalog *catalog, const char *path)
 	while (!error && (entry = fts_read(walk))) {
 		if (entry->fts_info == FTS_F)
 			error = add_entry(catalog, entry);
-		else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR)
-			tkp_catalog_warn(catalog, "%s: %s", entry->fts_path,
-					 strerror(entry->fts_errno));
+		else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR ||
+			 entry->fts_info == FTS_NS)
+			pass_over_unopened(catalog, entry, entry->fts_errno);
 	}
 	fts_close(walk);
 	return error;

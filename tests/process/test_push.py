@@ -2,13 +2,16 @@
 
 import base64
 import re
+import shutil
 import signal
 import time
 
 import pytest
 import tprof
 from pyroscope import ENDPOINT, Pyroscope
-from support import MS, SOURCE, TICKPROF, built_with, needs, no_tsan, wait_until
+from support import (
+    AS_NOBODY, MS, SOURCE, TICKPROF, as_root, built_with, needs, no_tsan, unsanitized, wait_until,
+)
 
 pytestmark = [built_with("CURL"), no_tsan]
 
@@ -70,6 +73,22 @@ def test_it_survives_429_503_timeouts_and_its_own_death(bench, server):
     times, _, _, bodies = zip(*server.requests)
     assert bodies[0] == bodies[1] == bodies[2] != bodies[3] == bodies[4] == bodies[5]
     assert bodies[8] == bodies[9] and times[5] - times[4] >= 1
+
+
+@as_root
+@unsanitized
+def test_a_file_that_cannot_be_opened_is_a_failure_and_goes_later(bench, server):
+    save_one(bench)
+    writer(pid=2).add("main;private", 5).save(bench.out / "b.tprof")
+    (bench.out / "b.tprof").chmod(0o600)
+    bench.path.chmod(0o777)
+    words = [*AS_NOBODY, shutil.copy(TICKPROF, bench.path), "push", "--url", server.url,
+             "--state", "state"]
+    assert "b.tprof: Permission denied" in bench.run(*words, env=DIRECT, status=1).stderr
+    assert server.folded("wall").keys() == {"main;work"}
+    (bench.out / "b.tprof").chmod(0o644)
+    bench.run(*words, env=DIRECT)
+    assert_totals_agree(bench, server)
 
 
 def test_requests_that_were_never_committed_are_not_sent(bench, server):

@@ -119,11 +119,12 @@ static struct tickprof_reader *open_reader(struct gathering *gathering, const st
 	return reader;
 }
 
-void gather(struct outbox *outbox, const struct words *paths, uint64_t horizon_ns, bool patient,
+bool gather(struct outbox *outbox, const struct words *paths, uint64_t horizon_ns, bool patient,
 	    struct weight *too_old)
 {
 	struct gathering gathering = { outbox, horizon_ns, .too_old = too_old };
 	struct tickprof_reader *reader = open_reader(&gathering, paths, patient);
+	bool is_whole = tickprof_reader_summary_get(reader)->unopened == 0;
 
 	if (!patient && tickprof_reader_summary_get(reader)->chunks == 0)
 		notice("warning: %s has no profile data", paths->items[0]);
@@ -136,4 +137,5 @@ void gather(struct outbox *outbox, const struct words *paths, uint64_t horizon_n
 	free(gathering.series.items);
 	profile_free(&gathering.profile);
 	profile_forget_surplus_names();
+	return is_whole;
 }

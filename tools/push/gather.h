@@ -6,8 +6,9 @@
 #include "push/outbox.h"
 
 /* Adds what is older than `horizon_ns` to `too_old` instead. With `patient`, a path that is not
- * there yet is no failure. Each warning about the files is given once. */
-void gather(struct outbox *outbox, const struct words *paths, uint64_t horizon_ns, bool patient,
+ * there yet is no failure. Each warning about the files is given once. False if one of them could
+ * not be opened. */
+bool gather(struct outbox *outbox, const struct words *paths, uint64_t horizon_ns, bool patient,
 	    struct weight *too_old);
 
 #endif
