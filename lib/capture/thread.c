@@ -198,7 +198,7 @@ struct tkp_lane *tkp_self(void)
 
 bool tkp_thread_watch_end(struct tkp_lane *lane)
 {
-	return atomic_load(&have_exit_key) && pthread_setspecific(exit_key, lane) == 0;
+	return !atomic_load(&have_exit_key) || pthread_setspecific(exit_key, lane) == 0;
 }
 
 void tkp_threads_defer(uint64_t when_ns, void (*resume)(void))

@@ -20,7 +20,8 @@ void tkp_lane_unlock(struct tkp_lane *lane);
  */
 bool tkp_may_interrupt(uintptr_t here, uintptr_t work_at);
 
-/* For the owner: makes sure that an observer is told of the thread's end. It may call malloc. */
+/* For the owner: has an observer told of the thread's end. It may call malloc; false if that fails.
+ */
 bool tkp_thread_watch_end(struct tkp_lane *lane);
 /* For the owner; NULL ends it. Call it again when the observer pauses or resumes. */
 void tkp_lane_observe(struct tkp_lane *lane, struct tkp_observer *observer);
