@@ -45,8 +45,14 @@ tests_hosts_benchmarks_LDADD = $(BENCH_LIBS) -ldl
 tests_hosts_benchmarks_LDFLAGS = $(BENCH_LINKING)
 
 # The tests build these themselves, each in several ways.
-EXTRA_DIST += tests/hosts/clock_step.c tests/hosts/instrumented.cc tests/hosts/loader.c \
-	tests/hosts/locking_malloc.c tests/hosts/many_keys.c tests/hosts/own_malloc.c \
+EXTRA_DIST += \
+	tests/hosts/clock_step.c \
+	tests/hosts/early_handler.c \
+	tests/hosts/instrumented.cc \
+	tests/hosts/loader.c \
+	tests/hosts/locking_malloc.c \
+	tests/hosts/many_keys.c \
+	tests/hosts/own_malloc.c \
 	tests/hosts/plugin.c
 
 EXTRA_DIST += \

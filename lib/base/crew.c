@@ -76,6 +76,8 @@ int tkp_crew_hire(enum tkp_role role, void (*work)(void *argument), void *argume
 	sigset_t all;
 	int error;
 
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &host_mask);
 	post->work = work;
 	post->argument = argument;
 	atomic_store(&post->last_tid, 0);
@@ -86,16 +88,14 @@ int tkp_crew_hire(enum tkp_role role, void (*work)(void *argument), void *argume
 	pthread_attr_init(&attributes);
 	pthread_attr_getstacksize(&attributes, &stack_size);
 	pthread_attr_setstacksize(&attributes, tkp_max(stack_size, STACK_MIN));
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &host_mask);
 	error = pthread_create(thread, &attributes, serve, post);
-	pthread_sigmask(SIG_SETMASK, &host_mask, NULL);
 	pthread_attr_destroy(&attributes);
 	if (error) {
 		tkp_crew_expect(-1);
 		tkp_fork_release();
 	}
 	tkp_fork_release();
+	pthread_sigmask(SIG_SETMASK, &host_mask, NULL);
 	return -error;
 }
 
@@ -186,10 +186,9 @@ enum tkp_host_state tkp_host_state(void)
 	return TKP_HOST_IS_HERE;
 }
 
-void tkp_crew_before_fork(void)
+void tkp_crew_before_fork(uint64_t deadline_ns)
 {
-	uint64_t deadline_ns = tkp_fork_hold_prepare();
-
+	tkp_fork_hold_prepare(deadline_ns);
 	for (enum tkp_role role = 0; role < TKP_ROLES; role++) {
 		if (atomic_load(&crew.posts[role].last_tid) && !holder_of(role))
 			tkp_crew_await_departure(role, deadline_ns);

@@ -51,7 +51,7 @@ enum tkp_host_state {
 enum tkp_host_state tkp_host_state(void);
 
 /* Waits for threads that are beginning or ending. The parent then calls tkp_fork_hold_parent(). */
-void tkp_crew_before_fork(void);
+void tkp_crew_before_fork(uint64_t deadline_ns);
 void tkp_crew_after_fork(void);
 
 #endif

@@ -34,10 +34,8 @@ bool tkp_fork_guard_enter(void)
 	return false;
 }
 
-void tkp_fork_guard_prepare(void)
+void tkp_fork_guard_prepare(uint64_t deadline_ns)
 {
-	uint64_t deadline_ns = tkp_now_ns() + TKP_FORK_PATIENCE_NS;
-
 	atomic_fetch_add(&guard.forks, 1);
 	if (!TKP_AWAIT(&guard.bell, !atomic_load(&guard.inside), deadline_ns))
 		atomic_store(&guard.timed_out, true);

@@ -3,17 +3,15 @@
 #ifndef TKP_BASE_FORK_GUARD_H
 #define TKP_BASE_FORK_GUARD_H
 
-#include "base/util.h"
-
-/* Only a host that forks while it holds such a lock itself waits this long. */
-#define TKP_FORK_PATIENCE_NS (200 * TKP_MS)
+#include <stdbool.h>
+#include <stdint.h>
 
 /* False if this process was forked with a guard held after all: the locks are then best avoided. */
 bool tkp_fork_guard_enter(void);
 void tkp_fork_guard_leave(void);
 
 /* For pthread_atfork(). */
-void tkp_fork_guard_prepare(void);
+void tkp_fork_guard_prepare(uint64_t deadline_ns);
 void tkp_fork_guard_parent(void);
 void tkp_fork_guard_child(void);
 

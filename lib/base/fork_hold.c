@@ -1,23 +1,21 @@
 #include "base/fork_hold.h"
 
 #include "base/bell.h"
-#include "base/fork_guard.h"
 
 /* Sequentially consistent: each side raises its own count and then reads the other's. */
 static struct {
 	atomic_uint holds;
 	atomic_uint forks;
-	/* Of the latest hold, so that one that is stuck does not delay every fork. */
-	_Atomic uint64_t expiry_ns;
+	/* The latest fork's. One that stalls is waited for once, not by each thread in turn. */
+	_Atomic uint64_t deadline_ns;
 	struct tkp_bell bell;
 } hold;
 
 void tkp_fork_hold(bool on_own_thread)
 {
-	atomic_store(&hold.expiry_ns, tkp_now_ns() + TKP_FORK_PATIENCE_NS);
 	atomic_fetch_add(&hold.holds, 1);
 	if (on_own_thread)
-		TKP_AWAIT(&hold.bell, !atomic_load(&hold.forks), atomic_load(&hold.expiry_ns));
+		TKP_AWAIT(&hold.bell, !atomic_load(&hold.forks), atomic_load(&hold.deadline_ns));
 }
 
 void tkp_fork_release(void)
@@ -26,19 +24,13 @@ void tkp_fork_release(void)
 		tkp_bell_ring(&hold.bell);
 }
 
-uint64_t tkp_fork_hold_prepare(void)
+void tkp_fork_hold_prepare(uint64_t deadline_ns)
 {
-	uint64_t limit_ns = tkp_now_ns() + TKP_FORK_PATIENCE_NS;
-
+	atomic_store(&hold.deadline_ns, deadline_ns);
 	for (;;) {
-		bool is_held;
-		uint64_t deadline_ns;
-
 		atomic_fetch_add(&hold.forks, 1);
-		is_held = atomic_load(&hold.holds) > 0;
-		deadline_ns = tkp_min(limit_ns, atomic_load(&hold.expiry_ns));
-		if (!is_held || tkp_now_ns() >= deadline_ns)
-			return deadline_ns;
+		if (!atomic_load(&hold.holds) || tkp_now_ns() >= deadline_ns)
+			return;
 		tkp_fork_hold_parent();
 		TKP_AWAIT(&hold.bell, !atomic_load(&hold.holds), deadline_ns);
 	}

@@ -19,6 +19,8 @@
 
 /* A child that goes straight on to exec or unshare must find itself without threads. */
 #define FORK_GRACE_NS (20 * TKP_MS)
+/* Only a host that forks while it holds the linker's or the allocator's lock waits this long. */
+#define FORK_PATIENCE_NS (200 * TKP_MS)
 
 enum state {
 	OFF,
@@ -333,9 +335,10 @@ int tickprof_stats_get(struct tickprof_stats *stats)
 static void before_fork(void)
 {
 	TKP_KEEP_ERRNO();
+	uint64_t deadline_ns = tkp_now_ns() + FORK_PATIENCE_NS;
 
-	tkp_crew_before_fork();
-	tkp_fork_guard_prepare();
+	tkp_crew_before_fork(deadline_ns);
+	tkp_fork_guard_prepare(deadline_ns);
 }
 
 static void after_fork_in_parent(void)

@@ -8,7 +8,6 @@
 #include "base/bell.h"
 #include "base/counters.h"
 #include "base/courier.h"
-#include "base/fork_hold.h"
 #include "base/handle.h"
 #include "base/log.h"
 #include "settings/address.h"
@@ -41,6 +40,12 @@ struct lookup {
 	socklen_t size;
 };
 
+static void note_found(struct lookup *lookup, const void *address, socklen_t size)
+{
+	lookup->size = size;
+	memcpy(&lookup->found, address, size);
+}
+
 /* The resolver keeps descriptors in global state, so they must be in the host's table. */
 static void look_up_name(void *argument)
 {
@@ -54,29 +59,26 @@ static void look_up_name(void *argument)
 	chosen = all;
 	for (unsigned turn = lookup->self->attempts % 8; turn > 0; turn--)
 		chosen = chosen->ai_next ? chosen->ai_next : all;
-	lookup->size = chosen->ai_addrlen;
-	memcpy(&lookup->found, chosen->ai_addr, lookup->size);
+	note_found(lookup, chosen->ai_addr, chosen->ai_addrlen);
 	freeaddrinfo(all);
 }
 
+/* A numeric address keeps our threads out of the resolver, and so out of the host's allocator. */
 static void look_up(struct lookup *lookup)
 {
 	const struct tkp_address *address = &lookup->self->address;
-	struct sockaddr_in numeric = { .sin_family = AF_INET,
-				       .sin_port =
-					       htons((uint16_t)strtoul(address->port, NULL, 10)) };
+	in_port_t port = htons((uint16_t)strtoul(address->port, NULL, 10));
+	struct sockaddr_in four = { .sin_family = AF_INET, .sin_port = port };
+	struct sockaddr_in6 six = { .sin6_family = AF_INET6, .sin6_port = port };
 
-	if (address->local.sun_family) {
-		lookup->size = sizeof address->local;
-		memcpy(&lookup->found, &address->local, lookup->size);
-	} else if (inet_pton(AF_INET, address->host, &numeric.sin_addr) == 1) {
-		lookup->size = sizeof numeric;
-		memcpy(&lookup->found, &numeric, lookup->size);
-	} else {
-		tkp_fork_hold(true);
+	if (address->local.sun_family)
+		note_found(lookup, &address->local, sizeof address->local);
+	else if (inet_pton(AF_INET, address->host, &four.sin_addr) == 1)
+		note_found(lookup, &four, sizeof four);
+	else if (inet_pton(AF_INET6, address->host, &six.sin6_addr) == 1)
+		note_found(lookup, &six, sizeof six);
+	else
 		tkp_courier_run(look_up_name, lookup);
-		tkp_fork_release();
-	}
 }
 
 /* They were counted as written when the backlog took them. */

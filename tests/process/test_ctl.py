@@ -103,16 +103,23 @@ def test_hosts_that_change_their_threads(bench, kind, sampling_at_end):
 
 
 @unsanitized
-def test_no_fork_meets_our_threads_inside_the_allocator(bench):
+@pytest.mark.parametrize("out", ["tickprof-data", "tcp:127.0.0.1:{}", "tcp:[::1]:{}"])
+def test_no_fork_meets_our_threads_inside_the_allocator(bench, out):
     program = bench.compile("forker", "locking_malloc.c", "-D_GNU_SOURCE", "-fno-builtin",
                             "-Wl,--no-as-needed", *LINK)
-    with socket.create_server(("127.0.0.1", 0)) as sink:
+    six = "::" in out
+    try:
+        sink = socket.create_server(("::1" if six else "127.0.0.1", 0),
+                                    family=socket.AF_INET6 if six else socket.AF_INET)
+    except OSError as error:
+        pytest.skip(f"no such loopback address: {error}")
+    with sink:
         host = bench.start(program, stdin=subprocess.PIPE, ON="standby", HZ=1000,
-                           OUT=f"tcp:localhost:{sink.getsockname()[1]}")
+                           OUT=out.format(sink.getsockname()[1]))
         pid = int(host.stdout.readline().split()[1])
         await_door(bench, pid)
         for order in 10 * ["start", "flush", "stop"]:
-            try_ctl(bench, pid, order)
+            ctl(bench, pid, order)
         _, stranded, _, visits = bench.finish(host).stdout.split()
     assert int(stranded) == 0 and int(visits) > 30
 

@@ -88,6 +88,11 @@ def test_unshare_works_while_suspended_or_delayed_or_off(each_mode):
 
 
 @unsanitized
+def test_suspending_in_the_middle_of_a_fork_does_not_time_out(bench):
+    bench.host(program=bench.compile("early", "early_handler.c", *LINK), CONTROL=1)
+
+
+@unsanitized
 def test_a_new_child_has_no_thread_of_ours(bench):
     bench.host("unshares", "child")
 
