@@ -51,9 +51,9 @@ static void report_lost(pid_t tid, uint64_t count)
 
 /* The kernel's copy ends at a page that was never touched, as in a large buffer. Reading the page
  * maps the shared page of zeros there, which costs no memory and lets the next copy through. */
-static void map_untouched_pages(uint64_t sp, uint64_t copied, uint64_t descriptor)
+static void map_untouched_pages(uint64_t sp, uint64_t copied, uint64_t top)
 {
-	uint64_t end = tkp_min(tkp_stack_top(sp, descriptor), sp + TKP_STACK_COPY_MAX);
+	uint64_t end = tkp_min(top, sp + TKP_STACK_COPY_MAX);
 	char byte;
 
 	for (uint64_t at = sp + copied; at < end && tkp_peek(&byte, at, 1); at += TKP_PAGE_MIN)
@@ -67,6 +67,8 @@ static void take_sample(const struct perf_event_mmap_page *control, uint64_t pos
 	struct tkp_capture *capture;
 	struct tkp_item *item;
 	uint64_t copied = 0;
+	uint64_t top;
+	uint64_t sp;
 
 	read_ring(control, position, &start, sizeof start);
 	if (start.abi != PERF_SAMPLE_REGS_ABI_64)
@@ -74,7 +76,10 @@ static void take_sample(const struct perf_event_mmap_page *control, uint64_t pos
 	position += sizeof start;
 	if (start.stack_room)
 		read_ring(control, position + start.stack_room, &copied, sizeof copied);
-	copied = tkp_min(copied, TKP_STACK_COPY_MAX);
+	sp = start.registers[tkp_perf_register_place(TKP_REG_SP)];
+	top = tkp_stack_top(sp, descriptor);
+	/* The kernel goes on past the top, into the environment or whatever is mapped there. */
+	copied = tkp_min(tkp_min(copied, TKP_STACK_COPY_MAX), top ? top - sp : UINT64_MAX);
 	item = tkp_queue_reserve_capture(TKP_ITEM_CPU, tid, start.time_ns, NULL, copied);
 	if (!item) {
 		report_lost(tid, 1);
@@ -89,7 +94,7 @@ static void take_sample(const struct perf_event_mmap_page *control, uint64_t pos
 		(start.header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 	capture->stack_bytes = (uint32_t)copied;
 	read_ring(control, position, tkp_capture_stack(capture), copied);
-	map_untouched_pages(capture->registers.values[TKP_REG_SP], copied, descriptor);
+	map_untouched_pages(sp, copied, top);
 	tkp_queue_commit(item);
 }
 
