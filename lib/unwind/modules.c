@@ -31,17 +31,25 @@ static bool read_link(const char *link, char *path, size_t size)
 	return true;
 }
 
-/* The linker keeps a path as it was given, which may be relative to an earlier directory. */
-static void find_path(const struct tkp_module_facts *facts, char *path, size_t size)
+static bool read_mapped_path(const struct tkp_module_facts *facts, char *path, size_t size)
 {
 	uint64_t page = (uint64_t)getpagesize();
 	char link[80];
 
 	snprintf(link, sizeof link, "/proc/self/map_files/%" PRIx64 "-%" PRIx64,
 		 facts->code_start / page * page, (uint64_t)tkp_round_up(facts->code_end, page));
-	if (facts->path[0] == '/' ||
-	    !read_link(facts->path[0] ? link : TKP_PROGRAM_LINK, path, size))
-		tkp_text_copy(path, size, facts->path[0] ? facts->path : program_invocation_name);
+	return read_link(link, path, size);
+}
+
+/* The linker keeps a path as it was given, which may be relative to an earlier directory. */
+static void find_path(const struct tkp_module_facts *facts, char *path, size_t size)
+{
+	if (!facts->path[0]) {
+		if (!read_link(TKP_PROGRAM_LINK, path, size))
+			tkp_text_copy(path, size, program_invocation_name);
+	} else if (facts->path[0] == '/' || !read_mapped_path(facts, path, size)) {
+		tkp_text_copy(path, size, facts->path);
+	}
 }
 
 static bool open_file(struct tkp_module *module, const char *path)
@@ -59,6 +67,7 @@ static bool open_file(struct tkp_module *module, const char *path)
 /* The file is opened now, before an upgrade or a chroot can put it out of reach. */
 static void introduce(struct tkp_module *module)
 {
+	static const char digits[] = "0123456789abcdef";
 	const struct tkp_module_facts *facts = &module->facts;
 	char build_id[2 * TKP_FINGERPRINT_MAX + 1] = "";
 	char path[TKP_NAME_MAX + 1];
@@ -68,8 +77,10 @@ static void introduce(struct tkp_module *module)
 	if (!open_file(module, facts->path[0] ? path : TKP_PROGRAM_LINK) && !facts->path[0] &&
 	    open_file(module, program_invocation_name))
 		tkp_text_copy(path, sizeof path, program_invocation_name);
-	for (size_t at = 0; facts->has_build_id && at < facts->fingerprint_size; at++)
-		snprintf(build_id + 2 * at, 3, "%02x", facts->fingerprint[at]);
+	for (size_t at = 0; facts->has_build_id && at < facts->fingerprint_size; at++) {
+		build_id[2 * at] = digits[facts->fingerprint[at] >> 4];
+		build_id[2 * at + 1] = digits[facts->fingerprint[at] & 0xf];
+	}
 	module->identity = tkp_method_intern(&(struct tkp_method_key){
 		.name = path, .file = build_id, .kind = TKP_KIND_MODULE });
 }
