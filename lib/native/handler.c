@@ -30,6 +30,11 @@ uint64_t tkp_stack_top(uint64_t sp, uint64_t descriptor)
 	return sp < top && top - sp < STACK_SIZE_MAX ? top : 0;
 }
 
+size_t tkp_stack_copy_size(uint64_t sp, uint64_t top)
+{
+	return top ? tkp_min(top - sp, TKP_STACK_COPY_MAX) : TKP_STACK_COPY_MAX;
+}
+
 /* The kernel reads the new mask before it looks at the bad `how`. */
 static bool is_readable(uint64_t address)
 {
@@ -57,7 +62,7 @@ static void capture(const siginfo_t *info, const ucontext_t *context)
 	uint64_t sp = tkp_context_register(context, TKP_REG_SP);
 	uint64_t top = sp % sizeof sp ? 0 : tkp_stack_top(sp, (uint64_t)pthread_self());
 	bool own = top && is_own_stack(sp, top);
-	size_t size = own ? tkp_min(top - sp, TKP_STACK_COPY_MAX) : TKP_STACK_COPY_MAX / 2;
+	size_t size = own ? tkp_stack_copy_size(sp, top) : TKP_STACK_COPY_MAX / 2;
 	uint64_t periods = 1 + (uint64_t)(info->si_overrun > 0 ? info->si_overrun : 0);
 	pid_t tid = tkp_gettid();
 	struct tkp_item *item = tkp_queue_reserve_capture(TKP_ITEM_CPU, tid, tkp_now_ns(),

@@ -5,6 +5,7 @@
 #define TKP_NATIVE_HANDLER_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* What our timers carry, to tell their signals from any other. */
@@ -21,5 +22,7 @@ bool tkp_handler_met_small_stack(void);
 /* The top of the stack that `sp` lies in, if that is the main thread's or ends at `descriptor`,
  * an address in a thread's struct pthread; else 0. */
 uint64_t tkp_stack_top(uint64_t sp, uint64_t descriptor);
+/* How much to copy from `sp` up: as far as that top, if it is known, and as a capture holds. */
+size_t tkp_stack_copy_size(uint64_t sp, uint64_t top);
 
 #endif

@@ -64,8 +64,7 @@ static void note_hidden(struct tkp_watched *thread, uint64_t since_ns)
 
 static void note_blocked(struct tkp_watched *thread, uint64_t since_ns, uint64_t sp, uint64_t pc)
 {
-	uint64_t top = tkp_stack_top(sp, thread->descriptor);
-	size_t size = tkp_min(top ? top - sp : UINT64_MAX, TKP_STACK_COPY_MAX);
+	size_t size = tkp_stack_copy_size(sp, tkp_stack_top(sp, thread->descriptor));
 	struct tkp_lane *lane = thread->lane && atomic_load(&thread->lane->tid) == thread->tid
 					? thread->lane
 					: NULL;

@@ -79,7 +79,7 @@ static void take_sample(const struct perf_event_mmap_page *control, uint64_t pos
 	sp = start.registers[tkp_perf_register_place(TKP_REG_SP)];
 	top = tkp_stack_top(sp, descriptor);
 	/* The kernel goes on past the top, into the environment or whatever is mapped there. */
-	copied = tkp_min(tkp_min(copied, TKP_STACK_COPY_MAX), top ? top - sp : UINT64_MAX);
+	copied = tkp_min(copied, tkp_stack_copy_size(sp, top));
 	item = tkp_queue_reserve_capture(TKP_ITEM_CPU, tid, start.time_ns, NULL, copied);
 	if (!item) {
 		report_lost(tid, 1);
