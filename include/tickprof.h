@@ -139,6 +139,7 @@ struct tickprof_opts {
 	void *sink_context;
 	tickprof_log_fn *log; /* takes the place of standard error */
 	void *log_context;
+	const char *log_to; /* TICKPROF_LOG */
 };
 
 #define TICKPROF_OPTS_INIT TICKPROF_SIZED_(tickprof_opts)

@@ -20,6 +20,7 @@ noinst_LTLIBRARIES = lib/libbase.la
 lib_libbase_la_SOURCES = \
 	lib/base/arena.h \
 	lib/base/bell.h \
+	lib/base/buffer.c lib/base/buffer.h \
 	lib/base/counters.c lib/base/counters.h \
 	lib/base/courier.c lib/base/courier.h \
 	lib/base/fork_guard.c lib/base/fork_guard.h \

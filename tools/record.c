@@ -48,6 +48,7 @@ __attribute__((constructor)) static void make_flags(void)
 		[TKP_SETTING_DURATION] = "TIME",  [TKP_SETTING_SIZE] = "SIZE",
 		[TKP_SETTING_SIGNAL] = "NAME",	  [TKP_SETTING_TEXT] = "NAME",
 		[TKP_SETTING_LABELS] = "K=V,...", [TKP_SETTING_PLACE] = "DIR",
+		[TKP_SETTING_LOG] = "FILE",
 	};
 
 	for (size_t at = 0; tkp_setting_table[at].variable; at++) {

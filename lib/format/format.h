@@ -38,6 +38,7 @@ enum tkp_record {
 	TKP_RECORD_SAMPLES = 32,
 	TKP_RECORD_COUNTERS = 33,
 	TKP_RECORD_KERNEL_EVENTS = 34,
+	TKP_RECORD_NOTICE = 35,
 };
 
 /* A sample's first byte: the fields that follow its time. */

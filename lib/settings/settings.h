@@ -11,6 +11,7 @@
 struct tkp_settings {
 	struct tickprof_opts opts;
 	char out[PATH_MAX];
+	char log_to[PATH_MAX]; /* a path, TKP_LOG_STDERR, TKP_LOG_NONE, or empty */
 	char service[128];
 	char labels[2048]; /* as tkp_parse_labels() gives them */
 };
@@ -26,7 +27,14 @@ enum tkp_setting_type {
 	TKP_SETTING_PLACE,
 	TKP_SETTING_TEXT,
 	TKP_SETTING_LABELS,
+	TKP_SETTING_LOG,
 };
+
+#define TKP_LOG_STDERR "stderr"
+#define TKP_LOG_NONE "none"
+
+/* Whether a value of TICKPROF_LOG, without spaces or quotes around it, names a file. */
+bool tkp_log_is_path(const char *text);
 
 struct tkp_setting {
 	const char *variable;

@@ -51,6 +51,8 @@ const struct tkp_setting tkp_setting_table[] = {
 	{ "TICKPROF_MEMORY", "memory", "memory for names, tables and buffers",
 	  "a size from 4M to 1G", "16M",
 	  NUMBER(TKP_SETTING_SIZE, memory_bytes, 4 * TKP_MIB, TKP_GIB) },
+	{ "TICKPROF_LOG", "log", "where notices also go", "a file's path, stderr or none", "",
+	  STRING(TKP_SETTING_LOG, log_to) },
 	{ 0 },
 };
 
@@ -82,6 +84,34 @@ bool tkp_setting_store_number(const struct tkp_setting *setting, uint64_t value,
 	return true;
 }
 
+/* strcasecmp would follow the host's locale. */
+static bool is_word(const char *text, const char *word)
+{
+	for (; *word && (*text | 0x20) == *word; word++)
+		text++;
+	return !*word && !*text;
+}
+
+/* Every other spelling of the two words becomes the plain one. */
+static const char *plain_log(const char *text)
+{
+	uint64_t value;
+
+	if (is_word(text, TKP_LOG_STDERR) || strcmp(text, "/dev/stderr") == 0)
+		return TKP_LOG_STDERR;
+	if (is_word(text, TKP_LOG_NONE))
+		return TKP_LOG_NONE;
+	if (tkp_parse_switch(text, &value) && value != TICKPROF_AUTO)
+		return value == TICKPROF_ON ? TKP_LOG_STDERR : TKP_LOG_NONE;
+	return text;
+}
+
+bool tkp_log_is_path(const char *text)
+{
+	text = plain_log(text);
+	return *text && strcmp(text, TKP_LOG_STDERR) != 0 && strcmp(text, TKP_LOG_NONE) != 0;
+}
+
 bool tkp_setting_store_text(const struct tkp_setting *setting, const char *text,
 			    struct tkp_settings *settings)
 {
@@ -99,7 +129,8 @@ bool tkp_setting_store_text(const struct tkp_setting *setting, const char *text,
 	    (setting->type == TKP_SETTING_PLACE && tkp_is_address(text) &&
 	     !tkp_parse_address(text, &address)))
 		return false;
-	tkp_text_copy(field, setting->text_size, text);
+	tkp_text_copy(field, setting->text_size,
+		      setting->type == TKP_SETTING_LOG ? plain_log(text) : text);
 	return true;
 }
 
