@@ -21,7 +21,12 @@
 extern "C" {
 #endif
 
-/* ---- Frames. They are tracked whether or not sampling is on. ---- */
+/* ---- Frames. They are tracked whether or not sampling is on. ----
+ *
+ * There is one exception to "async-signal-safe" below, and for labels and fibers. In a forked child
+ * without native stacks, and after TICKPROF_DELAY, one such call starts the library's threads, with
+ * pthread_create. If that call could be in a signal handler or an allocator, have the child call
+ * tickprof_flush() first, and use tickprof_start() in place of a delay. */
 
 /* A frame named after the function, until the block ends.
  * Context: any thread; async-signal-safe. Must not span a co_await. */
@@ -106,7 +111,8 @@ TICKPROF_CALL_ void tickprof_fiber_destroy(struct tickprof_fiber *fiber);
  * Return 0, or -errno to have the chunk counted as lost; the next one is then a first chunk. */
 typedef int tickprof_sink_fn(void *context, const void *chunk, size_t size, unsigned flags);
 
-/* Receives the library's rare messages, one line each without its newline, on any thread. */
+/* Receives the library's notices, one line each without its newline, on any thread. It is not
+ * called after tickprof_stop(), or a tickprof_start() that failed, has returned. */
 typedef void tickprof_log_fn(void *context, const char *message);
 
 enum tickprof_switch {
@@ -152,21 +158,24 @@ struct tickprof_opts {
 TICKPROF_CALL_ int tickprof_start(const struct tickprof_opts *opts);
 
 /* Hand every sample so far to the sink.
- * Context: any thread; waits up to 1 s; not async-signal-safe.
+ * Context: any thread; not async-signal-safe. It waits 1 s for a stuck sink, and up to 10 s while
+ * the library's threads are only short of CPU time.
  * Return: 0; -ESRCH when not sampling; -ETIMEDOUT; -EDEADLK in a callback; the sink's error. */
 TICKPROF_CALL_ int tickprof_flush(void);
 
-/* Flush and stop, or leave standby: none of our threads remains, and tickprof ctl is shut out. This
- * also happens at exit. After -ETIMEDOUT the stuck callback is still running,
- * but no other call follows it.
- * Context: any thread; waits up to 1 s; not async-signal-safe.
- * Return: 0; -EALREADY when off; -ETIMEDOUT; -EDEADLK in a callback; the sink's error. */
+/* Flush and stop, or leave standby or suspension: none of our threads remains, and tickprof ctl is
+ * shut out. This also happens at exit. After -ETIMEDOUT the stuck callback is still running, but no
+ * other call follows it. Context: any thread; waits as tickprof_flush() does; not
+ * async-signal-safe. Return: 0; -EALREADY when off; -ETIMEDOUT; -EDEADLK in a callback; the sink's
+ * error. */
 TICKPROF_CALL_ int tickprof_stop(void);
 
 /* Stop, and later start again with the same settings, around a call that needs the process to have
- * none of our threads: unshare, setns, or a change of user that keeps capabilities.
+ * none of our threads: unshare, setns, or a change of user that keeps capabilities. A delay runs on
+ * meanwhile.
  * Context: as for tickprof_stop() and tickprof_start().
- * Return: as they do; tickprof_resume() gives -ESRCH unless it follows tickprof_suspend(). */
+ * Return: as they do; -EALREADY also when suspended; tickprof_resume() gives -ESRCH unless
+ * suspended. */
 TICKPROF_CALL_ int tickprof_suspend(void);
 TICKPROF_CALL_ int tickprof_resume(void);
 

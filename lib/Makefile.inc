@@ -24,7 +24,9 @@ lib_libbase_la_SOURCES = \
 	lib/base/counters.c lib/base/counters.h \
 	lib/base/courier.c lib/base/courier.h \
 	lib/base/fork_guard.c lib/base/fork_guard.h \
+	lib/base/host_stderr.c lib/base/host_stderr.h \
 	lib/base/log.c lib/base/log.h \
+	lib/base/notices.c lib/base/notices.h \
 	lib/base/notes.h \
 	lib/base/peek.c lib/base/peek.h \
 	lib/base/perf.c lib/base/perf.h \
@@ -98,9 +100,10 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/control/door.c lib/control/door.h \
 	lib/control/protocol.h \
 	lib/session/copies.c lib/session/copies.h \
-	lib/session/orders.c lib/session/orders.h \
 	lib/session/run.c lib/session/run.h \
-	lib/session/session.c
+	lib/session/api.c \
+	lib/session/fork.c lib/session/fork.h \
+	lib/session/session.c lib/session/session.h
 lib_libtickprof_la_CFLAGS = $(LIBRARY_CFLAGS) $(UNWIND_CFLAGS)
 lib_libtickprof_la_LIBADD = lib/libbase.la $(ZLIB_LIBS) -ldl
 # Its threads and TLS destructor outlive dlclose, and lazy binding would need the host's stack.

@@ -20,7 +20,9 @@ check_PROGRAMS += tests/hosts/host tests/hosts/cxx_host
 tests_hosts_host_SOURCES = \
 	tests/hosts/control.c \
 	tests/hosts/frames.c \
+	tests/hosts/guest.c \
 	tests/hosts/host.c tests/hosts/host.h \
+	tests/hosts/lifecycle.c \
 	tests/hosts/native.c \
 	tests/hosts/output.c \
 	tests/hosts/processes.c \

@@ -1,5 +1,5 @@
-/* One mapping that holds a run's tables and buffers. Everything is carved out at the start, so
- * nothing fails or grows later; pages cost memory only once they are used. */
+/* One mapping that holds those parts of a run whose size is fixed. All are carved out at the start.
+ */
 #ifndef TKP_BASE_ARENA_H
 #define TKP_BASE_ARENA_H
 

@@ -49,6 +49,11 @@ void tkp_courier_run(void (*errand)(void *argument), void *argument)
 	TKP_AWAIT(&courier.bell, !atomic_load(&courier.pending), TKP_NEVER);
 }
 
+bool tkp_courier_is_busy(void)
+{
+	return atomic_load(&courier.pending) != NULL;
+}
+
 void tkp_courier_serve(void)
 {
 	for (;;) {

@@ -1,6 +1,6 @@
 /* The timer and the flusher have descriptor tables of their own, out of the host's reach. What
- * needs the host's table (standard error, the user's callbacks) they hand to the courier, the one
- * thread of ours that shares it. */
+ * needs the host's table (the user's callbacks, the resolver) they hand to the courier, which
+ * shares it. A run that has neither has no courier. */
 #ifndef TKP_BASE_COURIER_H
 #define TKP_BASE_COURIER_H
 
@@ -17,6 +17,7 @@ bool tkp_can_leave_host_descriptors(void);
  * the host's table, only the flusher may call this. */
 void tkp_courier_run(void (*errand)(void *argument), void *argument);
 
+bool tkp_courier_is_busy(void);
 /* The courier's loop. It returns after tkp_courier_dismiss(). */
 void tkp_courier_serve(void);
 void tkp_courier_dismiss(void);

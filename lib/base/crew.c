@@ -1,5 +1,6 @@
 #include "base/crew.h"
 
+#include <link.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -8,7 +9,10 @@
 #include "base/fork_hold.h"
 #include "base/procfs.h"
 
-#define STACK_MIN (512 * TKP_KIB)
+/* For threads that run the host's code: its callbacks, and its exit handlers. */
+#define HOST_STACK_MIN (512 * TKP_KIB)
+/* For the rest. Stacks count against the host's limits on address space and locked memory. */
+#define OWN_STACK (192 * TKP_KIB)
 #define DEPARTURE_POLL_NS (20 * TKP_US)
 
 struct post {
@@ -27,6 +31,7 @@ static struct {
 	atomic_uint turnover; /* moves on after each change of a tid */
 	struct tkp_bell news; /* of `expected` and `is_filled` */
 	atomic_bool main_has_left;
+	size_t tls_size; /* fixed at load */
 } crew = { .posts = { [TKP_COURIER].name = "tickprof",
 		      [TKP_TIMER].name = "tickprof-timer",
 		      [TKP_FLUSHER].name = "tickprof-flush",
@@ -35,6 +40,34 @@ static struct {
 		      [TKP_LISTENER].name = TKP_LISTENER_NAME } };
 
 static __thread bool on_own_thread __attribute__((tls_model("initial-exec")));
+
+static int add_tls_size(struct dl_phdr_info *object, size_t size, void *total)
+{
+	(void)size;
+	for (size_t index = 0; index < object->dlpi_phnum; index++) {
+		const ElfW(Phdr) *segment = &object->dlpi_phdr[index];
+
+		if (segment->p_type == PT_TLS)
+			*(size_t *)total += segment->p_memsz + 2 * segment->p_align;
+	}
+	return 0;
+}
+
+void tkp_crew_setup(void)
+{
+	dl_iterate_phdr(add_tls_size, &crew.tls_size);
+}
+
+/* glibc takes the host's thread-local variables out of each thread's stack. */
+static size_t stack_size_for(enum tkp_role role, const pthread_attr_t *defaults)
+{
+	size_t size = 0;
+
+	if (role != TKP_COURIER && role != TKP_KEEPER)
+		return tkp_round_up(OWN_STACK + crew.tls_size, (size_t)getpagesize());
+	pthread_attr_getstacksize(defaults, &size);
+	return tkp_max(size, HOST_STACK_MIN + crew.tls_size);
+}
 
 void tkp_crew_expect(int change)
 {
@@ -71,7 +104,7 @@ int tkp_crew_hire(enum tkp_role role, void (*work)(void *argument), void *argume
 {
 	struct post *post = &crew.posts[role];
 	pthread_attr_t attributes;
-	size_t stack_size = 0;
+	pthread_t detached;
 	sigset_t host_mask;
 	sigset_t all;
 	int error;
@@ -86,9 +119,10 @@ int tkp_crew_hire(enum tkp_role role, void (*work)(void *argument), void *argume
 	tkp_fork_hold(on_own_thread);
 	tkp_fork_hold(false); /* the new thread's */
 	pthread_attr_init(&attributes);
-	pthread_attr_getstacksize(&attributes, &stack_size);
-	pthread_attr_setstacksize(&attributes, tkp_max(stack_size, STACK_MIN));
-	error = pthread_create(thread, &attributes, serve, post);
+	pthread_attr_setstacksize(&attributes, stack_size_for(role, &attributes));
+	if (!thread)
+		pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+	error = pthread_create(thread ? thread : &detached, &attributes, serve, post);
 	pthread_attr_destroy(&attributes);
 	if (error) {
 		tkp_crew_expect(-1);
@@ -107,9 +141,14 @@ void tkp_crew_join(enum tkp_role role, pthread_t thread)
 	tkp_fork_release();
 }
 
+bool tkp_crew_has_arrived(void)
+{
+	return !atomic_load(&crew.expected);
+}
+
 void tkp_crew_await_arrivals(void)
 {
-	TKP_AWAIT(&crew.news, !atomic_load(&crew.expected), TKP_NEVER);
+	TKP_AWAIT(&crew.news, tkp_crew_has_arrived(), TKP_NEVER);
 }
 
 void tkp_crew_await_departure(enum tkp_role role, uint64_t deadline_ns)
@@ -126,6 +165,20 @@ void tkp_crew_await_departure(enum tkp_role role, uint64_t deadline_ns)
 static pid_t holder_of(enum tkp_role role)
 {
 	return atomic_load(&crew.posts[role].tid);
+}
+
+bool tkp_crew_has(enum tkp_role role)
+{
+	return holder_of(role) != 0;
+}
+
+bool tkp_crew_is_advancing(enum tkp_role role, uint64_t *cpu_ns)
+{
+	pid_t tid = holder_of(role);
+	uint64_t before_ns = *cpu_ns;
+
+	return tid && tkp_thread_cpu_ns(tid, cpu_ns) &&
+	       (*cpu_ns != before_ns || tkp_task_state(tid) == 'R');
 }
 
 bool tkp_crew_includes(pid_t tid)

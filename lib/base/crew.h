@@ -19,7 +19,10 @@ enum tkp_role {
 	TKP_ROLES
 };
 
-/* The thread blocks every signal from birth, so each one reaches a thread of the host. */
+/* At load. */
+void tkp_crew_setup(void);
+/* The thread blocks every signal from birth, so each one reaches a thread of the host. With a NULL
+ * `thread` it is detached. */
 int tkp_crew_hire(enum tkp_role role, void (*work)(void *argument), void *argument,
 		  pthread_t *thread);
 void tkp_crew_join(enum tkp_role role, pthread_t thread);
@@ -27,9 +30,14 @@ void tkp_crew_join(enum tkp_role role, pthread_t thread);
 void tkp_crew_expect(int change);
 /* Until every thread that is hired or expected is known by its ID. */
 void tkp_crew_await_arrivals(void);
+bool tkp_crew_has_arrived(void);
 /* Joining a thread comes a moment before the kernel lets it go, and unshare() can tell. */
 void tkp_crew_await_departure(enum tkp_role role, uint64_t deadline_ns);
 
+/* Whether the thread waits for a CPU, or has run since its clock read `*cpu_ns`, which is updated.
+ */
+bool tkp_crew_is_advancing(enum tkp_role role, uint64_t *cpu_ns);
+bool tkp_crew_has(enum tkp_role role);
 bool tkp_crew_includes(pid_t tid);
 bool tkp_crew_includes_caller(void);
 /* Of all but one role; with TKP_ROLES, of all. */

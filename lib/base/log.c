@@ -1,80 +1,197 @@
 #include "base/log.h"
 
-#include <signal.h>
+#include <fcntl.h>
 #include <stdarg.h>
-#include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 
+#include "base/bell.h"
 #include "base/courier.h"
-#include "base/sys.h"
+#include "base/host_stderr.h"
+#include "base/notices.h"
 
 #define PREFIX "tickprof: "
+#define LINE_SIZE (TKP_NOTICE_SIZE + 200)
+#define CALLBACK_POLL_NS (100 * TKP_US)
 
-static tickprof_log_fn *_Atomic log_callback;
-static void *log_context; /* fixed while there is a run */
+enum file {
+	LOG_FILE,
+	RECORDER, /* the FIFO of `tickprof record` */
+	FILES
+};
 
-void tkp_log_route(tickprof_log_fn *callback, void *context)
+/* The atomics are sequentially consistent: a caller raises `calls` and then reads `has_callback`,
+ * and tkp_log_drop_callback() does the reverse. */
+static struct {
+	struct tkp_log_route route; /* fixed while there is a run */
+	char recorder[PATH_MAX];    /* fixed at load */
+	atomic_bool has_callback;
+	atomic_uint calls;
+} logger;
+
+/* Plus one, so that zero is none. They go with the thread's own table. */
+static __thread int held_files[FILES] __attribute__((tls_model("initial-exec")));
+
+void tkp_log_setup(void)
 {
-	log_context = context;
-	atomic_store(&log_callback, callback);
+	const char *recorder = secure_getenv("TICKPROF_RECORDER");
+
+	tkp_stderr_identify();
+	if (recorder)
+		tkp_text_copy(logger.recorder, sizeof logger.recorder, recorder);
 }
 
-void tkp_log_disown(void)
+static const char *path_of(enum file file)
 {
-	atomic_store(&log_callback, NULL);
+	return file == LOG_FILE ? logger.route.file : logger.recorder;
 }
 
-/* A full pipe must not block the host, nor a closed one or a file size limit signal it. */
-static void write_to_stderr(const char *line, size_t length)
+static int open_file(enum file file)
 {
-	unsigned long writable = 1U << STDERR_FILENO;
-	struct timespec no_wait = { 0 };
-	uint64_t signals = 1U << (SIGPIPE - 1) | 1U << (SIGXFSZ - 1);
-	uint64_t host_mask = 0;
-	int error;
+	return tkp_open_at(AT_FDCWD, path_of(file),
+			   O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW |
+				   (file == LOG_FILE ? O_CREAT : 0));
+}
 
-	/* poll would fail for a host that has set its limit on descriptors to zero. */
-	if (TKP_SYS(SYS_pselect6, STDERR_FILENO + 1, NULL, &writable, NULL, &no_wait) != 1)
-		return;
-	if (TKP_SYS(SYS_rt_sigprocmask, SIG_BLOCK, &signals, &host_mask, sizeof signals) < 0)
-		return;
-	error = tkp_write_all(STDERR_FILENO, line, length);
-	if (error == -EPIPE || error == -EFBIG) {
-		signals = 1U << ((error == -EPIPE ? SIGPIPE : SIGXFSZ) - 1);
-		TKP_SYS(SYS_rt_sigtimedwait, &signals, NULL, &no_wait, sizeof signals);
+void tkp_log_hold_files(void)
+{
+	for (enum file file = 0; file < FILES && tkp_has_own_descriptors(); file++) {
+		int fd = *path_of(file) ? open_file(file) : -1;
+
+		held_files[file] = fd < 0 ? 0 : fd + 1;
 	}
-	TKP_SYS(SYS_rt_sigprocmask, SIG_SETMASK, &host_mask, NULL, sizeof host_mask);
 }
 
-static void deliver(void *argument)
+void tkp_log_route(const struct tkp_log_route *route)
 {
-	tickprof_log_fn *callback = atomic_load(&log_callback);
-	char *line = argument;
-	size_t length = strlen(line);
+	int fd;
 
-	if (callback) {
-		callback(log_context, line + strlen(PREFIX));
+	logger.route = *route;
+	atomic_store(&logger.has_callback, route->callback != NULL);
+	if (!*route->file)
 		return;
-	}
-	line[length] = '\n';
-	write_to_stderr(line, length + 1);
+	fd = open_file(LOG_FILE);
+	tkp_close(fd);
+	if (fd >= 0)
+		return;
+	logger.route.file[0] = '\0';
+	logger.route.to_stderr = TKP_STDERR_IF_URGENT;
+	tkp_log_urgent("cannot write to TICKPROF_LOG, %.300s: %s", route->file,
+		       fd == -ELOOP ? "it is a symbolic link" : tkp_error_text(fd));
 }
 
-void tkp_log(const char *format, ...)
+void tkp_log_drop_callback(uint64_t deadline_ns)
 {
-	char line[512] = PREFIX;
-	va_list arguments;
+	atomic_store(&logger.has_callback, false);
+	while (atomic_load(&logger.calls) && tkp_now_ns() < deadline_ns)
+		tkp_sleep(CALLBACK_POLL_NS);
+}
 
-	va_start(arguments, format);
-	vsnprintf(line + strlen(PREFIX), sizeof line - strlen(PREFIX), format, arguments);
-	va_end(arguments);
-	for (unsigned char *at = (unsigned char *)line; *at; at++) {
+void tkp_log_after_fork(void)
+{
+	atomic_store(&logger.calls, 0);
+}
+
+static void call_back(void *text)
+{
+	atomic_fetch_add(&logger.calls, 1);
+	if (atomic_load(&logger.has_callback))
+		logger.route.callback(logger.route.context, text);
+	/* If the callback forked, the child's count is zero already. */
+	for (unsigned calls = atomic_load(&logger.calls);
+	     calls && !atomic_compare_exchange_weak(&logger.calls, &calls, calls - 1);)
+		continue;
+}
+
+static void replace_control_characters(char *text)
+{
+	for (unsigned char *at = (unsigned char *)text; *at; at++) {
 		if (at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0)
 			at[0] = at[1] = '?';
 		else if (*at < ' ' || *at == 0x7f)
 			*at = '?';
 	}
-	tkp_courier_run(deliver, line);
+}
+
+/* Several processes share a file, so its lines say whose they are. The path comes before the held
+ * descriptor, since a log may have been rotated. */
+static void append_to(enum file file, const char *text)
+{
+	char line[LINE_SIZE];
+	int fd = open_file(file);
+	size_t length = (size_t)snprintf(line, sizeof line, PREFIX "%.127s[%d]: %s",
+					 *logger.route.service ? logger.route.service
+							       : program_invocation_short_name,
+					 tkp_getpid(), text);
+
+	replace_control_characters(line);
+	line[length] = '\n';
+	tkp_write_line(fd >= 0 ? fd : held_files[file] - 1, line, length + 1);
+	tkp_close(fd);
+}
+
+static bool write_to_stderr(const char *text)
+{
+	char line[LINE_SIZE];
+
+	return tkp_stderr_write(line, (size_t)snprintf(line, sizeof line, PREFIX "%s\n", text));
+}
+
+void tkp_log_catch_up(void)
+{
+	struct tkp_notice_entry *entry;
+
+	for (unsigned index = 0; (entry = tkp_notices_at(index)); index++) {
+		if (atomic_exchange(&entry->owed_to_stderr, false))
+			write_to_stderr(entry->text);
+	}
+}
+
+static bool goes_to_stderr(bool urgent)
+{
+	if (*logger.recorder)
+		return false;
+	if (logger.route.to_stderr == TKP_STDERR_IF_URGENT)
+		return urgent && !atomic_load(&logger.has_callback);
+	return logger.route.to_stderr == TKP_STDERR_ALWAYS;
+}
+
+__attribute__((format(printf, 2, 0))) static void give_notice(bool urgent, const char *format,
+							      va_list arguments)
+{
+	char text[TKP_NOTICE_SIZE + 4];
+	struct tkp_notice_entry *entry;
+
+	vsnprintf(text, sizeof text, format, arguments);
+	text[tkp_text_fit(text, TKP_NOTICE_SIZE - 1)] = '\0';
+	replace_control_characters(text);
+	entry = tkp_notices_add(text);
+	for (enum file file = 0; file < FILES; file++) {
+		if (*path_of(file))
+			append_to(file, text);
+	}
+	if (goes_to_stderr(urgent) && !write_to_stderr(text))
+		atomic_store(&entry->owed_to_stderr, true);
+	if (atomic_load(&logger.has_callback))
+		tkp_courier_run(call_back, text);
+}
+
+void tkp_log(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	give_notice(false, format, arguments);
+	va_end(arguments);
+}
+
+void tkp_log_urgent(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	give_notice(true, format, arguments);
+	va_end(arguments);
 }
 
 const char *tkp_error_text(long error)

@@ -63,6 +63,15 @@ bool tkp_task_name(pid_t tid, char name[static TKP_THREAD_NAME_SIZE])
 	return true;
 }
 
+char tkp_task_state(pid_t tid)
+{
+	char stat[1024];
+	const char *state =
+		tkp_task_read(tid, "stat", stat, sizeof stat) > 0 ? tkp_stat_field(stat, 3) : NULL;
+
+	return (char)(state ? *state : 0);
+}
+
 struct task_visitor {
 	void (*visit)(void *context, pid_t tid);
 	void *context;

@@ -15,6 +15,8 @@ long tkp_task_count(void);
 int tkp_task_open(pid_t tid, const char *file);
 long tkp_task_read(pid_t tid, const char *file, char *text, size_t size);
 bool tkp_task_name(pid_t tid, char name[static TKP_THREAD_NAME_SIZE]);
+/* The letter that ps shows, or 0. */
+char tkp_task_state(pid_t tid);
 int tkp_task_list(void (*visit)(void *context, pid_t tid), void *context);
 
 /* A field of a stat file, numbered as in proc(5) and at least 3, or NULL. */

@@ -1,11 +1,19 @@
 #include "capture/lane.h"
 
 #define BITS 64
+#define PAGE_SLOTS 512
+
+/* The table of lanes is mapped a page at a time, and for good. */
+struct page {
+	struct tkp_lane *_Atomic slots[PAGE_SLOTS];
+};
+
+static struct page first_page;
 
 /* Any thread changes these. All accesses are sequentially consistent, which `resting` needs: the
  * timer stores it and then reads `awake`, and an owner does the reverse. */
 static struct {
-	struct tkp_lane *_Atomic slots[TKP_LANES_MAX];
+	struct page *_Atomic later_pages[TKP_LANES_MAX / PAGE_SLOTS];
 	_Atomic uint64_t vacant[TKP_LANES_MAX / BITS];
 	_Atomic uint64_t awake[TKP_LANES_MAX / BITS];
 	_Atomic uint32_t count;
@@ -27,9 +35,34 @@ uint32_t tkp_lane_count(void)
 	return atomic_load(&lanes.count);
 }
 
+static struct page *page_of(uint32_t index)
+{
+	return index < PAGE_SLOTS ? &first_page
+				  : atomic_load(&lanes.later_pages[index / PAGE_SLOTS]);
+}
+
+static struct tkp_lane *_Atomic *slot_of(uint32_t index)
+{
+	return &page_of(index)->slots[index % PAGE_SLOTS];
+}
+
+static bool map_page(uint32_t index)
+{
+	struct page *none = NULL;
+	struct page *fresh;
+
+	if (page_of(index))
+		return true;
+	fresh = tkp_map(sizeof *fresh);
+	if (fresh &&
+	    !atomic_compare_exchange_strong(&lanes.later_pages[index / PAGE_SLOTS], &none, fresh))
+		tkp_unmap(fresh, sizeof *fresh);
+	return fresh != NULL;
+}
+
 struct tkp_lane *tkp_lane_at(uint32_t index)
 {
-	return atomic_load(&lanes.slots[index]);
+	return atomic_load(slot_of(index));
 }
 
 static struct tkp_lane *take_vacant(void)
@@ -73,14 +106,14 @@ static struct tkp_lane *make_lane(void)
 	if (!lane)
 		return NULL;
 	do {
-		if (index == TKP_LANES_MAX) {
+		if (index == TKP_LANES_MAX || !map_page(index)) {
 			tkp_unmap(lane, sizeof *lane);
 			return NULL;
 		}
 	} while (!atomic_compare_exchange_weak(&lanes.count, &index, index + 1));
 	lane->index = index;
 	lane->ring.words = lane->ring_words;
-	atomic_store(&lanes.slots[index], lane);
+	atomic_store(slot_of(index), lane);
 	return lane;
 }
 
@@ -202,7 +235,7 @@ void tkp_lanes_after_fork(struct tkp_lane *survivor)
 	uint32_t count = tkp_lane_count();
 
 	for (uint32_t index = 0; index < count; index++) {
-		atomic_store(&lanes.slots[index], NULL);
+		atomic_store(slot_of(index), NULL);
 		atomic_store(&lanes.vacant[index / BITS], 0);
 		atomic_store(&lanes.awake[index / BITS], 0);
 	}
@@ -213,5 +246,5 @@ void tkp_lanes_after_fork(struct tkp_lane *survivor)
 	survivor->index = 0;
 	survivor->probe = (struct tkp_probe){ 0 };
 	atomic_store(&survivor->tid, tkp_gettid());
-	atomic_store(&lanes.slots[0], survivor);
+	atomic_store(slot_of(0), survivor);
 }

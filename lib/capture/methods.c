@@ -5,8 +5,8 @@
 #include "base/sys.h"
 
 #define WORD sizeof(uint64_t)
-#define SEGMENT_SIZE (256 * TKP_KIB)
-#define SEGMENTS 1024
+#define SEGMENT_SIZE (64 * TKP_KIB)
+#define SEGMENTS 4096
 #define BUCKETS 32768
 #define FIRST_ID 64
 

@@ -134,7 +134,7 @@ static void porter_main(void *unused)
 
 static void complain(const char *trouble)
 {
-	tkp_log("tickprof ctl cannot reach this process: %s", trouble);
+	tkp_log_urgent("tickprof ctl cannot reach this process: %s", trouble);
 }
 
 static void keeper_main(void *unused)
@@ -156,7 +156,6 @@ static void keeper_main(void *unused)
 
 void tkp_control_open(tkp_obey_fn *obey, bool main_is_watched)
 {
-	pthread_t keeper;
 	int error;
 
 	if (!stage_is(ABSENT)) {
@@ -168,13 +167,12 @@ void tkp_control_open(tkp_obey_fn *obey, bool main_is_watched)
 	control.trouble = NULL;
 	atomic_store(&control.closing, false);
 	set_stage(OPENING);
-	error = tkp_crew_hire(TKP_KEEPER, keeper_main, NULL, &keeper);
+	error = tkp_crew_hire(TKP_KEEPER, keeper_main, NULL, NULL);
 	if (error) {
 		complain(tkp_error_text(error));
 		set_stage(ABSENT);
 		return;
 	}
-	pthread_detach(keeper);
 	tkp_crew_expect(1);
 	error = tkp_crew_hire(TKP_PORTER, porter_main, NULL, &control.porter);
 	control.has_porter = !error;

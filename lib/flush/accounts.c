@@ -1,25 +1,50 @@
 #include "flush/accounts.h"
 
-static size_t slot_count(const struct tkp_accounts *accounts)
+static uint32_t *slot_for(const struct tkp_accounts *accounts, pid_t tid)
 {
-	return 2 * (size_t)accounts->capacity;
+	uint32_t *slots = accounts->slots.base;
+	size_t count = accounts->slots.size / sizeof *slots;
+	size_t at = tkp_mix((uint64_t)tid) % count;
+
+	while (slots[at] && accounts->all[slots[at]].tid != tid)
+		at = (at + 1) % count;
+	return &slots[at];
 }
 
-void tkp_accounts_layout(struct tkp_accounts *accounts, struct tkp_arena *arena, size_t memory)
+static void rehash(struct tkp_accounts *accounts)
+{
+	memset(accounts->slots.base, 0, accounts->slots.size);
+	for (uint32_t at = 1; at < accounts->count; at++)
+		*slot_for(accounts, accounts->all[at].tid) = at;
+}
+
+static bool reserve_one_more(struct tkp_accounts *accounts)
+{
+	size_t count = (size_t)accounts->count + 1;
+	size_t slot_bytes = accounts->slots.size;
+
+	if (count > accounts->capacity ||
+	    !tkp_reserve(&accounts->memory, count * sizeof *accounts->all))
+		return false;
+	accounts->all = accounts->memory.base;
+	if (!tkp_reserve(&accounts->slots, 2 * count * sizeof(uint32_t)))
+		return false;
+	if (accounts->slots.size != slot_bytes)
+		rehash(accounts);
+	return true;
+}
+
+bool tkp_accounts_init(struct tkp_accounts *accounts, size_t memory)
 {
 	accounts->capacity = (uint32_t)(memory / 1024);
 	accounts->count = 1;
-	accounts->all = tkp_arena_take(arena, accounts->capacity, sizeof *accounts->all);
-	accounts->slots = tkp_arena_take(arena, slot_count(accounts), sizeof *accounts->slots);
+	return reserve_one_more(accounts);
 }
 
-static uint32_t *slot_for(const struct tkp_accounts *accounts, pid_t tid)
+void tkp_accounts_free(struct tkp_accounts *accounts)
 {
-	size_t at = tkp_mix((uint64_t)tid) % slot_count(accounts);
-
-	while (accounts->slots[at] && accounts->all[accounts->slots[at]].tid != tid)
-		at = (at + 1) % slot_count(accounts);
-	return &accounts->slots[at];
+	tkp_release(&accounts->memory);
+	tkp_release(&accounts->slots);
 }
 
 struct tkp_account *tkp_account_find(const struct tkp_accounts *accounts, pid_t tid)
@@ -31,7 +56,7 @@ struct tkp_account *tkp_account_find(const struct tkp_accounts *accounts, pid_t 
 
 struct tkp_account *tkp_account_open(struct tkp_accounts *accounts, pid_t tid)
 {
-	if (accounts->count == accounts->capacity)
+	if (!reserve_one_more(accounts))
 		return NULL;
 	accounts->all[accounts->count] = (struct tkp_account){ .tid = tid };
 	*slot_for(accounts, tid) = accounts->count;
@@ -58,7 +83,5 @@ void tkp_accounts_sweep(struct tkp_accounts *accounts)
 	if (kept == accounts->count)
 		return;
 	accounts->count = kept;
-	memset(accounts->slots, 0, slot_count(accounts) * sizeof *accounts->slots);
-	for (uint32_t at = 1; at < kept; at++)
-		*slot_for(accounts, accounts->all[at].tid) = at;
+	rehash(accounts);
 }

@@ -1,9 +1,9 @@
-/* What the flusher knows of each thread. An account's place in the array holds until the next
- * sweep, which comes only between two windows. */
+/* What the flusher knows of each thread. An account's index holds until the next sweep, which
+ * comes only between two windows; its address, until another is opened. */
 #ifndef TKP_FLUSH_ACCOUNTS_H
 #define TKP_FLUSH_ACCOUNTS_H
 
-#include "base/arena.h"
+#include "base/buffer.h"
 #include "base/procfs.h"
 #include "capture/methods.h"
 
@@ -42,13 +42,16 @@ struct tkp_account {
 
 /* Account 0 has tid 0 and stands for the threads that have none. */
 struct tkp_accounts {
-	struct tkp_account *all;
-	uint32_t *slots;
+	struct tkp_account *all; /* in `memory` */
+	struct tkp_buffer_map memory;
+	struct tkp_buffer_map slots;
 	uint32_t count;
-	uint32_t capacity;
+	uint32_t capacity; /* the most that it grows to */
 };
 
-void tkp_accounts_layout(struct tkp_accounts *accounts, struct tkp_arena *arena, size_t memory);
+/* For a zeroed table. False without memory. */
+bool tkp_accounts_init(struct tkp_accounts *accounts, size_t memory);
+void tkp_accounts_free(struct tkp_accounts *accounts);
 /* The newest account with this ID, or NULL. */
 struct tkp_account *tkp_account_find(const struct tkp_accounts *accounts, pid_t tid);
 /* NULL if there is no room. */

@@ -1,8 +1,10 @@
 #include "flush/encoder.h"
 
+#include "base/notices.h"
+
 /* More than any one definition takes, and than a sample and a chunk's closing records take. */
 #define DEFINITION_ROOM (32 * TKP_KIB)
-#define EVENT_ROOM TKP_KIB
+#define EVENT_ROOM (TKP_KIB + TKP_NOTICES_MAX * (TKP_NOTICE_SIZE + 3 * TKP_NUMBER_MAX))
 #define STACK_RUN_MAX 1024
 
 /* Methods outlive runs, so epochs are never used twice. Only the flusher of the day counts them. */
@@ -67,6 +69,7 @@ void tkp_encoder_begin(struct tkp_encoder *encoder, const struct tkp_process *pr
 		encoder->epoch = ++last_epoch;
 		memset(&encoder->defined, 0, sizeof encoder->defined);
 		encoder->module_changes = 0;
+		encoder->notices = 0;
 		define_process(out, process);
 	}
 	if (process || memcmp(timing, &encoder->timing, sizeof *timing) != 0) {
@@ -334,6 +337,19 @@ bool tkp_encoder_add(struct tkp_encoder *encoder, struct tkp_ledger *ledger,
 	return true;
 }
 
+static void put_new_notices(struct tkp_encoder *encoder)
+{
+	struct tkp_output *out = &encoder->sections[TKP_EVENTS];
+	const struct tkp_notice_entry *entry;
+
+	for (; (entry = tkp_notices_at(encoder->notices)); encoder->notices++) {
+		size_t record = tkp_record_begin(out, TKP_RECORD_NOTICE);
+
+		tkp_put_text(out, entry->text);
+		tkp_record_end(out, record);
+	}
+}
+
 void tkp_encoder_end(struct tkp_encoder *encoder, const uint64_t counts[TKP_COUNTERS])
 {
 	struct tkp_output *out = &encoder->sections[TKP_EVENTS];
@@ -342,6 +358,7 @@ void tkp_encoder_end(struct tkp_encoder *encoder, const uint64_t counts[TKP_COUN
 
 	if (encoder->samples_record)
 		tkp_record_end(out, encoder->samples_record);
+	put_new_notices(encoder);
 	while (causes > 0 && counts[causes - 1] == 0)
 		causes--;
 	record = tkp_record_begin(out, TKP_RECORD_COUNTERS);

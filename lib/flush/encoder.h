@@ -3,6 +3,7 @@
 #ifndef TKP_FLUSH_ENCODER_H
 #define TKP_FLUSH_ENCODER_H
 
+#include "base/arena.h"
 #include "base/counters.h"
 #include "flush/ledger.h"
 #include "format/wire.h"
@@ -38,6 +39,7 @@ struct tkp_encoder {
 		uint32_t modules;
 	} defined;
 	struct tkp_timing timing;
+	unsigned notices;	 /* written since the first chunk */
 	uint32_t module_changes; /* as of the last list of mappings */
 
 	/* The chunk being made. */

@@ -27,7 +27,7 @@ static void close_window(struct tkp_flusher *flusher, bool last)
 
 static void make_room(struct tkp_flusher *flusher)
 {
-	if (!tkp_ledger_has_room(&flusher->ledger))
+	if (!tkp_ledger_reserve(&flusher->ledger))
 		close_window(flusher, false);
 }
 

@@ -6,15 +6,40 @@
 /* A thread's start-up before its first frame is no entry of its own unless it is this long. */
 #define PRELUDE_MIN_NS (200 * TKP_US)
 #define BRIEF_PERIODS 2
+#define ENTRIES_A_SAMPLE 4
 /* A stay of this length is sure to hold a tick. */
 #define LONG_STAY_PERIODS 2
 
-void tkp_ledger_layout(struct tkp_ledger *ledger, struct tkp_arena *arena, size_t memory)
+/* Room for one more sample's entries, and for all that settling may add. */
+static bool reserve_entries(struct tkp_ledger *ledger, uint32_t accounts)
 {
-	tkp_tables_layout(&ledger->tables, arena, memory);
-	tkp_accounts_layout(&ledger->accounts, arena, memory);
+	size_t entries = (size_t)ledger->count + accounts + ENTRIES_A_SAMPLE + 2;
+
+	if (!tkp_reserve(&ledger->entry_memory, entries * sizeof *ledger->entries))
+		return false;
+	ledger->entries = ledger->entry_memory.base;
+	return true;
+}
+
+bool tkp_ledger_init(struct tkp_ledger *ledger, size_t memory)
+{
 	ledger->capacity = (uint32_t)(memory / 256);
-	ledger->entries = tkp_arena_take(arena, ledger->capacity, sizeof *ledger->entries);
+	return tkp_tables_init(&ledger->tables, memory) &&
+	       tkp_accounts_init(&ledger->accounts, memory) && reserve_entries(ledger, 1);
+}
+
+void tkp_ledger_free(struct tkp_ledger *ledger)
+{
+	tkp_tables_free(&ledger->tables);
+	tkp_accounts_free(&ledger->accounts);
+	tkp_release(&ledger->entry_memory);
+}
+
+struct tkp_account *tkp_ledger_open_account(struct tkp_ledger *ledger, pid_t tid)
+{
+	return reserve_entries(ledger, ledger->accounts.count + 1)
+		       ? tkp_account_open(&ledger->accounts, tid)
+		       : NULL;
 }
 
 /* Settling may add an entry for each thread, and two for those without an account. */
@@ -24,9 +49,11 @@ static uint32_t entries_left(const struct tkp_ledger *ledger)
 				    ledger->count);
 }
 
-bool tkp_ledger_has_room(const struct tkp_ledger *ledger)
+bool tkp_ledger_reserve(struct tkp_ledger *ledger)
 {
-	return entries_left(ledger) >= 4 && tkp_tables_have_room(&ledger->tables);
+	return entries_left(ledger) >= ENTRIES_A_SAMPLE &&
+	       reserve_entries(ledger, ledger->accounts.count) &&
+	       tkp_tables_reserve(&ledger->tables);
 }
 
 bool tkp_ledger_crowded(const struct tkp_ledger *ledger)
@@ -39,7 +66,6 @@ void tkp_ledger_open(struct tkp_ledger *ledger, bool since_fork)
 {
 	struct tkp_account *caller;
 
-	tkp_tables_clear(&ledger->tables);
 	ledger->since_fork = since_fork;
 	if (since_fork)
 		return;
@@ -58,7 +84,7 @@ void tkp_ledger_open(struct tkp_ledger *ledger, bool since_fork)
 		if (!mark.tid || !tkp_thread_cpu_ns(mark.tid, &cpu_ns))
 			continue;
 		tkp_lane_park(lane, cpu_ns);
-		account = tkp_account_open(&ledger->accounts, mark.tid);
+		account = tkp_ledger_open_account(ledger, mark.tid);
 		if (!account)
 			continue;
 		account->has_lane = true;
@@ -70,7 +96,7 @@ void tkp_ledger_open(struct tkp_ledger *ledger, bool since_fork)
 	/* The caller runs on while the flusher is still waking. */
 	caller = tkp_crew_includes_caller() || tkp_account_find(&ledger->accounts, tkp_gettid())
 			 ? NULL
-			 : tkp_account_open(&ledger->accounts, tkp_gettid());
+			 : tkp_ledger_open_account(ledger, tkp_gettid());
 	if (caller)
 		tkp_thread_cpu_ns(0, &caller->cpu_ns);
 }
@@ -126,7 +152,7 @@ struct tkp_account *tkp_ledger_meet(struct tkp_ledger *ledger, const struct tkp_
 	if (known && account->has_lane)
 		return account;
 	if (!known)
-		account = tkp_account_open(&ledger->accounts, mark->tid);
+		account = tkp_ledger_open_account(ledger, mark->tid);
 	if (!account)
 		return NULL;
 	/* Only the census can say that a stranger was not here before, using CPU time. */
@@ -265,7 +291,7 @@ void tkp_ledger_add(struct tkp_ledger *ledger, const struct tkp_raw_sample *samp
 
 bool tkp_ledger_turn_page(struct tkp_ledger *ledger)
 {
-	bool crowded = tkp_tables_crowded(&ledger->tables);
+	bool crowded = tkp_tables_crowded(&ledger->tables) || !tkp_tables_reserve(&ledger->tables);
 
 	ledger->count = 0;
 	tkp_accounts_sweep(&ledger->accounts);

@@ -31,7 +31,8 @@ struct tkp_ledger {
 	struct tkp_schedule schedule;
 	struct tkp_tables tables;
 	struct tkp_accounts accounts;
-	struct tkp_entry *entries;
+	struct tkp_entry *entries; /* in entry_memory */
+	struct tkp_buffer_map entry_memory;
 	uint32_t count;
 	uint32_t capacity;
 
@@ -42,7 +43,9 @@ struct tkp_ledger {
 	uint64_t explained_cpu_ns; /* the part of the process's CPU clock that is accounted for */
 };
 
-void tkp_ledger_layout(struct tkp_ledger *ledger, struct tkp_arena *arena, size_t memory);
+/* For a zeroed ledger, which then grows up to `memory` bytes. False without memory. */
+bool tkp_ledger_init(struct tkp_ledger *ledger, size_t memory);
+void tkp_ledger_free(struct tkp_ledger *ledger);
 
 /* Before the threads start: parks every lane and notes where its thread stands. In a forked child
  * there is no need, since everything so far is part of the run. */
@@ -50,8 +53,10 @@ void tkp_ledger_open(struct tkp_ledger *ledger, bool since_fork);
 /* First thing in the flusher: notes where the threads without a lane stand. */
 void tkp_ledger_greet(struct tkp_ledger *ledger);
 
-/* Whether one more sample fits, which the next three calls rely on. */
-bool tkp_ledger_has_room(const struct tkp_ledger *ledger);
+/* NULL if there is no room. */
+struct tkp_account *tkp_ledger_open_account(struct tkp_ledger *ledger, pid_t tid);
+/* Makes room for one more sample, which the next calls rely on. It cannot fail on a new page. */
+bool tkp_ledger_reserve(struct tkp_ledger *ledger);
 bool tkp_ledger_crowded(const struct tkp_ledger *ledger);
 void tkp_ledger_add(struct tkp_ledger *ledger, const struct tkp_raw_sample *sample);
 void tkp_ledger_add_lost(struct tkp_ledger *ledger, const struct tkp_mark *mark);

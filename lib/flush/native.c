@@ -83,7 +83,7 @@ static struct tkp_account *account_for(struct tkp_ledger *ledger, const struct t
 	struct tkp_account *account = tkp_account_find(&ledger->accounts, item->tid);
 
 	if (!account || (account->ended && item->kind != TKP_ITEM_CPU))
-		account = tkp_account_open(&ledger->accounts, item->tid);
+		account = tkp_ledger_open_account(ledger, item->tid);
 	if (account && !account->watched) {
 		account->watched = true;
 		account->ticks = tkp_excess(tkp_ticks_due(&ledger->schedule, item->time_ns), 1);
@@ -192,9 +192,9 @@ void tkp_native_give_notices(struct tkp_native *native, bool perf_demanded)
 {
 	static const char *const texts[TKP_NOTICES] = {
 		[TKP_NOTICE_NO_PROCFS] =
-			"threads cannot be found without /proc; their CPU time shows as [unsampled]",
+			"/proc/self/task cannot be read, so threads cannot be found; their CPU time shows as [unsampled]",
 		[TKP_NOTICE_NO_PERF] =
-			"TICKPROF_PERF=1, but perf_event_open is not allowed; using CPU timers",
+			"TICKPROF_PERF=1, but perf_event_open failed; using CPU timers",
 		[TKP_NOTICE_SIGNAL_TAKEN] =
 			"the program handles or ignores our signal itself, and keeps it; set TICKPROF_SIGNAL to another one",
 		[TKP_NOTICE_SIGNAL_BLOCKED] =
@@ -202,7 +202,7 @@ void tkp_native_give_notices(struct tkp_native *native, bool perf_demanded)
 		[TKP_NOTICE_SMALL_STACK] =
 			"a thread has too small a stack for signals and is sent none, so its CPU samples are missing or lack explicit frames",
 		[TKP_NOTICE_NO_TIMER] =
-			"timer_create failed for a thread, so its CPU samples are missing or lack explicit frames",
+			"timer_create failed for a thread (see RLIMIT_SIGPENDING), so its CPU samples are missing or lack explicit frames",
 	};
 	unsigned fresh = atomic_load(&native->watcher.notices) & ~native->notices_given;
 

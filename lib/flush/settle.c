@@ -12,7 +12,7 @@ static struct tkp_account *enrol(struct tkp_ledger *ledger, pid_t tid)
 {
 	if (tkp_crew_includes(tid) || tkp_account_find(&ledger->accounts, tid))
 		return NULL;
-	return tkp_account_open(&ledger->accounts, tid);
+	return tkp_ledger_open_account(ledger, tid);
 }
 
 /* The flusher may come late, and a thread that is no older than that is likely new. */

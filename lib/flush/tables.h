@@ -3,7 +3,7 @@
 #ifndef TKP_FLUSH_TABLES_H
 #define TKP_FLUSH_TABLES_H
 
-#include "base/arena.h"
+#include "base/buffer.h"
 #include "capture/methods.h"
 
 /* Stacks form a tree. Number 0 is the empty stack, and the stack of a lone marker is the
@@ -25,24 +25,25 @@ struct tkp_label_set {
 };
 
 struct tkp_tables {
-	struct tkp_node *nodes;
-	uint32_t *node_buckets;
+	struct tkp_node *nodes; /* in node_memory */
+	struct tkp_buffer_map node_memory;
+	struct tkp_buffer_map node_buckets;
 	uint32_t node_count;
-	uint32_t node_capacity;
-	uint32_t node_bucket_count;
-	char *label_bytes;
-	uint32_t *label_buckets;
+	uint32_t node_capacity; /* the most that it grows to */
+
+	struct tkp_buffer_map label_memory;
+	struct tkp_buffer_map label_buckets;
 	uint32_t label_size;
 	uint32_t label_capacity;
-	uint32_t label_bucket_count;
 };
 
-void tkp_tables_layout(struct tkp_tables *tables, struct tkp_arena *arena, size_t memory);
-/* Also makes new tables ready for use. */
+/* For zeroed tables. False without memory. */
+bool tkp_tables_init(struct tkp_tables *tables, size_t memory);
+void tkp_tables_free(struct tkp_tables *tables);
 void tkp_tables_clear(struct tkp_tables *tables);
-
-/* Whether the largest sample would fit, which the two calls after these rely on. */
-bool tkp_tables_have_room(const struct tkp_tables *tables);
+/* Makes room for the largest sample, which the two calls after these rely on. Nodes and sets may
+ * move. It cannot fail on cleared tables. */
+bool tkp_tables_reserve(struct tkp_tables *tables);
 bool tkp_tables_crowded(const struct tkp_tables *tables);
 
 uint32_t tkp_tables_child(struct tkp_tables *tables, uint32_t parent, tickprof_method_id method,
@@ -57,7 +58,7 @@ static inline uint32_t tkp_marker_stack(enum tkp_marker marker)
 static inline struct tkp_label_set *tkp_tables_label_set(const struct tkp_tables *tables,
 							 uint32_t number)
 {
-	return (struct tkp_label_set *)(tables->label_bytes + number);
+	return (struct tkp_label_set *)((char *)tables->label_memory.base + number);
 }
 
 #endif

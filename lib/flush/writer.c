@@ -3,9 +3,8 @@
 #include <fcntl.h>
 #include <sys/utsname.h>
 
-/* zlib documents 256 KiB and a little more for its default settings, and 0.1% of growth. */
-#define ZLIB_MEMORY (384 * TKP_KIB)
-#define CHUNK_CAPACITY (TKP_SECTIONS * (TKP_SECTION_CAPACITY + TKP_KIB))
+#include "base/notices.h"
+
 #define CLOCK_STEP_NS (10 * TKP_MS)
 
 static void *zlib_allocate(void *arena, unsigned count, unsigned size)
@@ -25,9 +24,9 @@ void tkp_writer_layout(struct tkp_writer *writer, struct tkp_arena *arena,
 	writer->settings = settings;
 	writer->sink = sink;
 	tkp_encoder_layout(&writer->encoder, arena);
-	writer->chunk = tkp_arena_take(arena, CHUNK_CAPACITY, 1);
-	writer->zlib_arena.base = tkp_arena_take(arena, ZLIB_MEMORY, 1);
-	writer->zlib_arena.size = ZLIB_MEMORY;
+	writer->chunk = tkp_arena_take(arena, TKP_CHUNK_CAPACITY, 1);
+	writer->zlib_arena.base = tkp_arena_take(arena, TKP_ZLIB_MEMORY, 1);
+	writer->zlib_arena.size = TKP_ZLIB_MEMORY;
 	writer->zlib.zalloc = zlib_allocate;
 	writer->zlib.zfree = zlib_free;
 	writer->zlib.opaque = &writer->zlib_arena;
@@ -78,7 +77,7 @@ static size_t assemble(struct tkp_writer *writer)
 		zlib->next_in = section->bytes;
 		zlib->avail_in = (uInt)section->size;
 		zlib->next_out = body + size;
-		zlib->avail_out = (uInt)(CHUNK_CAPACITY - TKP_HEADER_SIZE - size);
+		zlib->avail_out = (uInt)(TKP_CHUNK_CAPACITY - TKP_HEADER_SIZE - size);
 		if (deflate(zlib, Z_FINISH) != Z_STREAM_END)
 			return 0;
 		header->stored[index] = (uint32_t)zlib->total_out;
@@ -131,41 +130,49 @@ static void begin_chunk(struct tkp_writer *writer, const struct tkp_timing *timi
 	tkp_encoder_begin(&writer->encoder, header->sequence ? NULL : &writer->process, timing);
 }
 
+static void take_back_dropped_counts(struct tkp_writer *writer)
+{
+	for (unsigned counter = 0; counter < TKP_COUNTERS; counter++) {
+		writer->reported[counter] -= writer->sink->dropped_counts[counter];
+		writer->sink->dropped_counts[counter] = 0;
+	}
+}
+
 static int send_chunk(struct tkp_writer *writer, uint64_t samples)
 {
-	uint64_t counts[TKP_COUNTERS];
-	size_t size;
+	struct tkp_chunk chunk = { .bytes = writer->chunk,
+				   .samples = samples,
+				   .first = writer->header.sequence == 0 };
 	int result;
 
+	take_back_dropped_counts(writer);
 	for (unsigned counter = 0; counter < TKP_COUNTERS; counter++)
-		counts[counter] = tkp_counter(counter) - writer->reported[counter];
-	tkp_encoder_end(&writer->encoder, counts);
-	size = assemble(writer);
-	result = size ? writer->sink->write(writer->sink,
-					    &(struct tkp_chunk){ writer->chunk, size, samples,
-								 writer->header.sequence == 0 })
-		      : -ENOMEM;
+		chunk.counts[counter] = tkp_counter(counter) - writer->reported[counter];
+	tkp_encoder_end(&writer->encoder, chunk.counts);
+	chunk.size = assemble(writer);
+	result = chunk.size ? writer->sink->write(writer->sink, &chunk) : -ENOMEM;
 	if (result != 0) {
 		tkp_writer_restart(writer);
 		return result;
 	}
 	writer->header.sequence++;
-	writer->bytes_since_first += size;
+	writer->notices_sent = writer->encoder.notices;
+	writer->bytes_since_first += chunk.size;
 	for (unsigned counter = 0; counter < TKP_COUNTERS; counter++)
-		writer->reported[counter] += counts[counter];
+		writer->reported[counter] += chunk.counts[counter];
 	tkp_count(TKP_SAMPLES, samples);
 	tkp_count(TKP_CHUNKS, 1);
-	tkp_count(TKP_BYTES, size);
+	tkp_count(TKP_BYTES, chunk.size);
 	return 0;
 }
 
-static bool has_loss_to_report(const struct tkp_writer *writer)
+static bool has_news(const struct tkp_writer *writer)
 {
 	for (unsigned cause = 0; cause < TICKPROF_LOSS_SLOTS; cause++) {
 		if (tkp_counter(cause) != writer->reported[cause])
 			return true;
 	}
-	return false;
+	return tkp_notices_at(writer->notices_sent) != NULL;
 }
 
 static uint64_t samples_in(const struct tkp_ledger *ledger, uint32_t from, uint32_t to)
@@ -184,7 +191,8 @@ int tkp_writer_write(struct tkp_writer *writer, struct tkp_ledger *ledger,
 	uint32_t sent = 0;
 	int result;
 
-	if (ledger->count == 0 && !has_loss_to_report(writer) &&
+	take_back_dropped_counts(writer);
+	if (ledger->count == 0 && !has_news(writer) &&
 	    !(writer->insists && writer->header.sequence == 0))
 		return 0;
 	if (first_chunk_is_due(writer))

@@ -8,6 +8,13 @@
 #include "flush/encoder.h"
 #include "sink/sink.h"
 
+/* zlib documents 256 KiB and a little more for its default settings, and 0.1% of growth. */
+#define TKP_ZLIB_MEMORY (384 * TKP_KIB)
+#define TKP_CHUNK_CAPACITY (TKP_SECTIONS * (TKP_SECTION_CAPACITY + TKP_KIB))
+/* What tkp_writer_layout() takes of the arena. */
+#define TKP_WRITER_MEMORY                                                                          \
+	(TKP_SECTIONS * TKP_SECTION_CAPACITY + TKP_CHUNK_CAPACITY + TKP_ZLIB_MEMORY)
+
 struct tkp_writer {
 	const struct tkp_settings *settings;
 	struct tkp_sink *sink;
@@ -18,6 +25,7 @@ struct tkp_writer {
 	struct tkp_chunk_header header; /* of the next chunk; sequence 0 makes it a first one */
 	uint64_t bytes_since_first;
 
+	unsigned notices_sent;
 	z_stream zlib;
 	struct tkp_arena zlib_arena;
 	uint8_t *chunk;
@@ -31,7 +39,7 @@ void tkp_writer_layout(struct tkp_writer *writer, struct tkp_arena *arena,
  */
 void tkp_writer_open(struct tkp_writer *writer, uint64_t start_ns, bool since_fork);
 
-/* Writes nothing if there is neither an entry nor a loss to tell of. Entries that the sink does
+/* Writes nothing if there is no entry, loss or notice to tell of. Entries that the sink does
  * not take are counted as lost, and its error is returned. */
 int tkp_writer_write(struct tkp_writer *writer, struct tkp_ledger *ledger,
 		     const struct tkp_timing *timing);

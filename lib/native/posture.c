@@ -50,13 +50,10 @@ static void note_running(struct tkp_watched *thread, uint64_t since_ns)
 /* Linux hides the stacks of a process that is not dumpable, but not its threads' states. */
 static void note_hidden(struct tkp_watched *thread, uint64_t since_ns)
 {
-	char stat[1024];
-	const char *state = tkp_task_read(thread->tid, "stat", stat, sizeof stat) > 0
-				    ? tkp_stat_field(stat, 3)
-				    : NULL;
+	char state = tkp_task_state(thread->tid);
 
-	thread->passive = state && *state == 'Z';
-	if (state && *state == 'R')
+	thread->passive = state == 'Z';
+	if (state == 'R')
 		note_running(thread, since_ns);
 	else if (tkp_queue_post(TKP_ITEM_HIDDEN, thread->tid, since_ns, 0))
 		thread->posture = TKP_POSTURE_BLOCKED;

@@ -2,53 +2,104 @@
 
 #include <sys/mman.h>
 
+#include "base/bell.h"
 #include "base/unsteady.h"
-#include "capture/sample.h"
 
 #define ITEM_ALIGNMENT 64
-#define DRAIN_AT (TKP_QUEUE_SIZE / 8)
+#define SEGMENT_SIZE (128 * TKP_KIB)
+#define SEGMENTS (TKP_QUEUE_SIZE / SEGMENT_SIZE)
+/* The slot of the segment being consumed is not used again until the flusher has emptied it. */
+#define CAPACITY (TKP_QUEUE_SIZE - SEGMENT_SIZE)
 /* Stacks leave this much to the small items, without which time would go to the wrong place. */
 #define RESERVE (TKP_QUEUE_SIZE / 8)
+/* A consumed segment is kept for use again if it is wanted this soon. */
+#define SPARE_SEGMENTS 2
+#define LATE_WRITER_NS (20 * TKP_MS)
 
 _Static_assert(sizeof(struct tkp_item) <= ITEM_ALIGNMENT, "padding always has room for a header");
 
-/* Sequentially consistent. */
+/* Sequentially consistent. A producer raises `writers` and then reads `open`; closing does the
+ * reverse. */
 static struct {
-	char *bytes; /* set once, before `open` */
+	char *_Atomic segments[SEGMENTS]; /* filled by anyone, emptied by the flusher */
 	atomic_bool open;
+	atomic_uint writers;   /* between a reservation and its commit */
 	_Atomic uint64_t head; /* moved by producers */
 	_Atomic uint64_t tail; /* moved by the flusher */
 } queue;
 
+static char *_Atomic *slot_for(uint64_t position)
+{
+	return &queue.segments[position / SEGMENT_SIZE % SEGMENTS];
+}
+
+static bool install(uint64_t position, char *segment)
+{
+	char *none = NULL;
+
+	return atomic_compare_exchange_strong(slot_for(position), &none, segment);
+}
+
+static bool map_segment(uint64_t position)
+{
+	char *fresh;
+
+	if (atomic_load(slot_for(position)))
+		return true;
+	fresh = tkp_map(SEGMENT_SIZE);
+	if (!fresh)
+		return false;
+	TKP_SYS(SYS_madvise, fresh, SEGMENT_SIZE, MADV_DONTFORK);
+	if (!install(position, fresh))
+		tkp_unmap(fresh, SEGMENT_SIZE);
+	return true;
+}
+
 int tkp_queue_open(void)
 {
-	if (!queue.bytes) {
-		queue.bytes = tkp_map(TKP_QUEUE_SIZE);
-		if (!queue.bytes)
-			return -ENOMEM;
-		TKP_SYS(SYS_madvise, queue.bytes, TKP_QUEUE_SIZE, MADV_WIPEONFORK);
+	/* What a late handler of the last run still reserves lies before this position. */
+	uint64_t start = tkp_round_up(atomic_load(&queue.head) + 1, SEGMENT_SIZE);
+
+	atomic_store(&queue.head, start);
+	atomic_store(&queue.tail, start);
+	if (!map_segment(start) || !map_segment(start + SEGMENT_SIZE)) {
+		tkp_queue_close();
+		return -ENOMEM;
 	}
-	/* A late handler may have left an item that the last close then wiped. */
-	atomic_store(&queue.tail, atomic_load(&queue.head));
 	atomic_store(&queue.open, true);
 	return 0;
 }
 
-/* A handler that is still writing does so a whole lap ahead of the next run's items. */
+/* A handler that was preempted may still write to its segment, which then stays mapped. */
 void tkp_queue_close(void)
 {
+	uint64_t deadline_ns = tkp_now_ns() + LATE_WRITER_NS;
+	bool is_unused;
+
 	atomic_store(&queue.open, false);
-	TKP_SYS(SYS_madvise, queue.bytes, TKP_QUEUE_SIZE, MADV_DONTNEED);
+	while (!(is_unused = !atomic_load(&queue.writers)) && tkp_now_ns() < deadline_ns)
+		tkp_sleep(LATE_WRITER_NS / 100);
+	for (size_t at = 0; at < SEGMENTS; at++) {
+		char *segment = atomic_exchange(&queue.segments[at], NULL);
+
+		if (is_unused)
+			tkp_unmap(segment, SEGMENT_SIZE);
+	}
 }
 
 void tkp_queue_after_fork(void)
 {
 	atomic_store(&queue.open, false);
+	atomic_store(&queue.writers, 0);
+	for (size_t at = 0; at < SEGMENTS; at++)
+		atomic_store(&queue.segments[at], NULL);
 }
 
 static struct tkp_item *item_at(uint64_t position)
 {
-	return (struct tkp_item *)(queue.bytes + position % TKP_QUEUE_SIZE);
+	char *segment = atomic_load(slot_for(position));
+
+	return segment ? (struct tkp_item *)(segment + position % SEGMENT_SIZE) : NULL;
 }
 
 static uint64_t seal_for(uint64_t position)
@@ -60,6 +111,8 @@ static struct tkp_item *begin_item(uint64_t position, size_t size, enum tkp_item
 {
 	struct tkp_item *item = item_at(position);
 
+	if (!item)
+		return NULL;
 	item->position = position;
 	item->size = (uint32_t)size;
 	item->kind = kind;
@@ -67,41 +120,59 @@ static struct tkp_item *begin_item(uint64_t position, size_t size, enum tkp_item
 	return item;
 }
 
-void tkp_queue_commit(struct tkp_item *item)
+static void seal(struct tkp_item *item)
 {
 	/* Pairs with the acquire in tkp_queue_item(). */
-	atomic_store_explicit(&item->seal, seal_for(item->position), memory_order_release);
+	if (item)
+		atomic_store_explicit(&item->seal, seal_for(item->position), memory_order_release);
+}
+
+void tkp_queue_commit(struct tkp_item *item)
+{
+	seal(item);
+	atomic_fetch_sub(&queue.writers, 1);
+}
+
+/* An item never spans two segments. */
+static struct tkp_item *claim(enum tkp_item_kind kind, size_t size)
+{
+	size_t limit = CAPACITY - (kind == TKP_ITEM_CPU || kind == TKP_ITEM_BLOCKED ? RESERVE : 0);
+	uint64_t head = atomic_load(&queue.head);
+	size_t padding;
+
+	do {
+		size_t to_end = SEGMENT_SIZE - head % SEGMENT_SIZE;
+
+		padding = size > to_end ? to_end : 0;
+		if (!atomic_load(&queue.open) || size > SEGMENT_SIZE ||
+		    tkp_excess(head, atomic_load(&queue.tail)) + padding + size > limit ||
+		    !map_segment(head + padding))
+			return NULL;
+	} while (!atomic_compare_exchange_weak(&queue.head, &head, head + padding + size));
+	if (padding)
+		seal(begin_item(head, padding, TKP_ITEM_PADDING));
+	return begin_item(head + padding, size, kind);
 }
 
 struct tkp_item *tkp_queue_reserve(enum tkp_item_kind kind, pid_t tid, uint64_t time_ns,
 				   size_t body_size)
 {
-	size_t size = tkp_round_up(sizeof(struct tkp_item) + body_size, ITEM_ALIGNMENT);
-	size_t limit =
-		TKP_QUEUE_SIZE - (kind == TKP_ITEM_CPU || kind == TKP_ITEM_BLOCKED ? RESERVE : 0);
-	uint64_t head = atomic_load(&queue.head);
 	struct tkp_item *item;
-	size_t padding;
-	uint64_t used;
 
-	if (!atomic_load(&queue.open))
+	atomic_fetch_add(&queue.writers, 1);
+	item = claim(kind, tkp_round_up(sizeof *item + body_size, ITEM_ALIGNMENT));
+	if (!item) {
+		atomic_fetch_sub(&queue.writers, 1);
 		return NULL;
-	do {
-		size_t to_end = TKP_QUEUE_SIZE - head % TKP_QUEUE_SIZE;
-
-		padding = size > to_end ? to_end : 0;
-		used = tkp_excess(head, atomic_load(&queue.tail));
-		if (used + padding + size > limit)
-			return NULL;
-	} while (!atomic_compare_exchange_weak(&queue.head, &head, head + padding + size));
-	if (padding)
-		tkp_queue_commit(begin_item(head, padding, TKP_ITEM_PADDING));
-	if (used < DRAIN_AT && used + padding + size >= DRAIN_AT)
-		tkp_bell_ring(&tkp_flusher_bell);
-	item = begin_item(head + padding, size, kind);
+	}
 	item->tid = tid;
 	item->time_ns = time_ns;
 	return item;
+}
+
+bool tkp_queue_wants_draining(void)
+{
+	return tkp_queue_head() - tkp_queue_tail() >= SEGMENT_SIZE;
 }
 
 struct tkp_item *tkp_queue_reserve_capture(enum tkp_item_kind kind, pid_t tid, uint64_t time_ns,
@@ -164,12 +235,31 @@ const struct tkp_item *tkp_queue_item(uint64_t position)
 {
 	struct tkp_item *item = item_at(position);
 
-	/* Pairs with the release in tkp_queue_commit(). */
-	return atomic_load_explicit(&item->seal, memory_order_acquire) == seal_for(position) ? item
-											     : NULL;
+	/* Pairs with the release in seal(). */
+	if (item && atomic_load_explicit(&item->seal, memory_order_acquire) == seal_for(position))
+		return item;
+	return NULL;
+}
+
+static void recycle(uint64_t position)
+{
+	char *segment = atomic_exchange(slot_for(position), NULL);
+	uint64_t head = tkp_queue_head();
+
+	for (unsigned ahead = 0; ahead <= SPARE_SEGMENTS; ahead++) {
+		uint64_t wanted_at = head + ahead * SEGMENT_SIZE;
+
+		if (wanted_at - position <= TKP_QUEUE_SIZE && install(wanted_at, segment))
+			return;
+	}
+	tkp_unmap(segment, SEGMENT_SIZE);
 }
 
 void tkp_queue_consume(uint64_t position)
 {
+	uint64_t start = tkp_queue_tail() / SEGMENT_SIZE * SEGMENT_SIZE;
+
+	for (; start + SEGMENT_SIZE <= position; start += SEGMENT_SIZE)
+		recycle(start);
 	atomic_store(&queue.tail, position);
 }

@@ -1,6 +1,6 @@
 /* Carries raw captures from signal handlers and the timer to the flusher, which unwinds them.
- * Producers reserve space by compare-and-swap and never wait. The memory stays mapped for good,
- * since a handler may outlast a run. */
+ * Producers reserve space by compare-and-swap and never wait. It is a ring of segments, each
+ * mapped only while it is needed. */
 #ifndef TKP_NATIVE_QUEUE_H
 #define TKP_NATIVE_QUEUE_H
 
@@ -81,6 +81,7 @@ void tkp_queue_commit(struct tkp_item *item);
 bool tkp_queue_post(enum tkp_item_kind kind, pid_t tid, uint64_t time_ns, uint64_t value);
 
 uint64_t tkp_queue_head(void);
+bool tkp_queue_wants_draining(void);
 
 /* The flusher's side. NULL if the item at `position` is not complete yet. */
 uint64_t tkp_queue_tail(void);

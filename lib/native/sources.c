@@ -18,6 +18,8 @@
 #define SIGNAL_CHECK_GAP_NS (20 * TKP_MS)
 /* Threads start with every signal blocked, and libraries block them for moments. */
 #define REFUSALS_TO_MENTION 4
+/* Signals 32 and 33, which glibc lets no program block. */
+#define LIBC_SIGNALS (UINT64_C(3) << 31)
 #define SMALL_STACK (96 * TKP_KIB)
 
 static void close_ring(struct tkp_watcher *watcher, struct tkp_watched *thread)
@@ -102,17 +104,27 @@ void tkp_sources_check_signal(struct tkp_watcher *watcher, uint64_t now_ns)
 		close_timer(watcher, &watcher->threads[at]);
 }
 
+enum mask {
+	MASK_OPEN,
+	MASK_BLOCKS,
+	MASK_IN_LIBC, /* as in posix_spawn: the program's own mask is put aside for a moment */
+};
+
 /* sigwait() shows the signals that it waits for as unblocked. */
-static bool blocks_signal(const struct tkp_watcher *watcher, const struct tkp_watched *thread)
+static enum mask read_mask(const struct tkp_watcher *watcher, const struct tkp_watched *thread)
 {
 	static const char key[] = "\nSigBlk:";
 	char status[8192];
-	const char *mask = tkp_task_read(thread->tid, "status", status, sizeof status) > 0
+	const char *text = tkp_task_read(thread->tid, "status", status, sizeof status) > 0
 				   ? strstr(status, key)
 				   : NULL;
+	uint64_t mask = text ? strtoull(text + strlen(key), NULL, 16) : UINT64_MAX;
 
-	return !mask || strtoull(mask + strlen(key), NULL, 16) >> (watcher->signal - 1) & 1 ||
-	       thread->system_call == SYS_rt_sigtimedwait;
+	if ((mask & LIBC_SIGNALS) == LIBC_SIGNALS)
+		return MASK_IN_LIBC;
+	return mask >> (watcher->signal - 1) & 1 || thread->system_call == SYS_rt_sigtimedwait
+		       ? MASK_BLOCKS
+		       : MASK_OPEN;
 }
 
 /* The kernel puts a signal's frame on the thread's stack, whether it fits or not. */
@@ -158,7 +170,11 @@ static bool refuse(struct tkp_watcher *watcher, struct tkp_watched *thread, enum
 
 static bool keep_timer(struct tkp_watcher *watcher, struct tkp_watched *thread)
 {
-	if (blocks_signal(watcher, thread))
+	enum mask mask = read_mask(watcher, thread);
+
+	if (mask == MASK_IN_LIBC)
+		return thread->timer;
+	if (mask == MASK_BLOCKS)
 		return refuse(watcher, thread, TKP_NOTICE_SIGNAL_BLOCKED);
 	if (!thread->timer) {
 		if (has_small_stack(thread))

@@ -29,22 +29,37 @@ static uint32_t *link_to(struct tkp_watcher *watcher, pid_t tid)
 	return link;
 }
 
+static bool reserve_slot(struct tkp_watcher *watcher)
+{
+	if (watcher->first_free)
+		return true;
+	if (watcher->count == TKP_WATCHED_MAX ||
+	    !tkp_reserve(&watcher->thread_memory, (watcher->count + 1) * sizeof *watcher->threads))
+		return false;
+	watcher->threads = watcher->thread_memory.base;
+	return true;
+}
+
 static void enrol(void *context, pid_t tid)
 {
 	struct tkp_watcher *watcher = context;
-	uint32_t *link = link_to(watcher, tid);
 	struct tkp_watched *thread;
+	uint32_t *link;
 
-	if (*link || (!watcher->first_free && watcher->count == TKP_WATCHED_MAX))
+	if (*link_to(watcher, tid))
 		return;
+	if (!reserve_slot(watcher)) {
+		tkp_count(TICKPROF_LOSS_THREAD, !watcher->was_full);
+		watcher->was_full = true;
+		return;
+	}
+	link = link_to(watcher, tid);
 	*link = watcher->first_free ? watcher->first_free : ++watcher->count;
 	thread = &watcher->threads[*link - 1];
 	watcher->first_free = watcher->first_free ? thread->next : 0;
 	*thread = (struct tkp_watched){ .tid = tid, .passive = tkp_crew_includes(tid) };
 	watcher->live++;
 	watcher->lane_claims = 0;
-	if (watcher->live == TKP_WATCHED_MAX)
-		tkp_count(TICKPROF_LOSS_THREAD, 1);
 }
 
 static void dismiss(struct tkp_watcher *watcher, struct tkp_watched *thread)
@@ -128,8 +143,9 @@ static struct survey survey_threads(struct tkp_watcher *watcher, uint64_t now_ns
 {
 	struct survey survey = { .due_ns = TKP_NEVER };
 
-	for (struct tkp_watched *thread = watcher->threads;
-	     thread < watcher->threads + watcher->count; thread++) {
+	for (uint32_t at = 0; at < watcher->count; at++) {
+		struct tkp_watched *thread = &watcher->threads[at];
+
 		if (!thread->tid || thread->passive)
 			continue;
 		if (tkp_posture_due_ns(thread) <= horizon_ns && thread->looked_ns != now_ns)
@@ -191,7 +207,8 @@ uint64_t tkp_watcher_round(struct tkp_watcher *watcher)
 	tkp_modules_check(watcher);
 	atomic_store(&watcher->vouched, tkp_queue_head());
 	atomic_store(&watcher->vouched_ns, now_ns);
-	if (now_ns >= watcher->drain_ns && tkp_queue_head() != tkp_queue_tail()) {
+	if (tkp_queue_wants_draining() ||
+	    (now_ns >= watcher->drain_ns && tkp_queue_head() != tkp_queue_tail())) {
 		watcher->drain_ns = now_ns + DRAIN_GAP_NS;
 		tkp_bell_ring(&tkp_flusher_bell);
 	}
@@ -211,7 +228,7 @@ void tkp_watcher_end(struct tkp_watcher *watcher)
 {
 	for (uint32_t at = 0; at < watcher->count; at++)
 		tkp_source_close(watcher, &watcher->threads[at]);
-	tkp_queue_close();
+	tkp_release(&watcher->thread_memory);
 }
 
 void tkp_watcher_catch_up(struct tkp_watcher *watcher)

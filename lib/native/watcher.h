@@ -3,6 +3,7 @@
 #ifndef TKP_NATIVE_WATCHER_H
 #define TKP_NATIVE_WATCHER_H
 
+#include "base/buffer.h"
 #include "base/procfs.h"
 #include "capture/lane.h"
 #include "format/format.h"
@@ -72,6 +73,7 @@ struct tkp_watcher {
 	bool use_perf;
 	bool user_only;
 	bool signal_taken;
+	bool was_full;
 	uint32_t rings;
 	uint32_t timers;
 	uint32_t files;
@@ -90,7 +92,8 @@ struct tkp_watcher {
 	uint32_t count;
 	uint32_t first_free;
 	uint32_t buckets[TKP_WATCHER_BUCKETS];
-	struct tkp_watched threads[TKP_WATCHED_MAX];
+	struct tkp_watched *threads; /* in thread_memory */
+	struct tkp_buffer_map thread_memory;
 };
 
 void tkp_watcher_begin(struct tkp_watcher *watcher, bool use_perf);

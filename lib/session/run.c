@@ -24,8 +24,6 @@ struct run {
 	const struct tkp_settings *settings;
 	struct tkp_timer timer;
 	struct tkp_flusher flusher;
-	pthread_t threads[RUN_THREADS];
-	size_t thread_count;
 };
 
 /* All atomics here are sequentially consistent. `news` rings after each change that someone other
@@ -34,6 +32,8 @@ static struct {
 	struct tkp_arena arena; /* starts with the struct run; fixed while it exists */
 	struct tkp_bell news;
 	_Atomic enum phase phase;
+	atomic_uint users; /* the run's threads, and whoever is making one; the last frees it */
+	bool has_courier;  /* under the session lock */
 	_Atomic uint64_t flushes_asked; /* by any thread */
 	_Atomic uint64_t flushes_done;	/* by the flusher, after `result` */
 	atomic_int result;
@@ -66,6 +66,27 @@ static bool has_flushed(uint64_t request)
 	return atomic_load(&shared.flushes_done) >= request || !tkp_run_exists();
 }
 
+static void free_run(void)
+{
+	struct run *run = (struct run *)shared.arena.base;
+
+	if (run->flusher.native)
+		tkp_queue_close();
+	tkp_ledger_free(&run->flusher.ledger);
+	/* A child that is forked meanwhile must not find the address of what is gone. */
+	shared.arena.base = NULL;
+	tkp_unmap(run, shared.arena.size);
+	set_phase(ABSENT);
+}
+
+static void leave_run(void)
+{
+	if (atomic_fetch_sub(&shared.users, 1) == 1)
+		free_run();
+	else
+		tkp_bell_ring(&shared.news);
+}
+
 /* Returns false if the run was called off. */
 static bool take_role(enum tkp_role role)
 {
@@ -74,6 +95,8 @@ static bool take_role(enum tkp_role role)
 		tkp_leave_host_descriptors();
 		tkp_tasks_hold();
 	}
+	if (role == TKP_FLUSHER)
+		tkp_log_hold_files();
 	TKP_AWAIT(&shared.news, !phase_is(ASSEMBLING), TKP_NEVER);
 	tkp_crew_await_arrivals();
 	return !phase_is(ABORTING);
@@ -85,6 +108,7 @@ static void timer_main(void *argument)
 
 	if (take_role(TKP_TIMER))
 		tkp_timer_run(&run->timer);
+	leave_run();
 }
 
 static bool host_is_gone(void)
@@ -122,9 +146,9 @@ static void serve_flushes(struct run *run)
 		uint64_t now_ns = tkp_now_ns();
 		uint64_t wake_ns;
 
+		assist_timer(run);
 		if (!phase_is(LIVE) || ((watching || now_ns >= due_ns) && host_is_gone()))
 			return;
-		assist_timer(run);
 		if (now_ns >= due_ns || is_asked) {
 			due_ns = now_ns + period_ns;
 			atomic_store(&shared.result,
@@ -142,18 +166,14 @@ static void serve_flushes(struct run *run)
 	}
 }
 
-static void flusher_main(void *argument)
+static void flush_until_end(struct run *run)
 {
-	struct run *run = argument;
 	struct tkp_flusher *flusher = &run->flusher;
 	int error;
 
-	if (!take_role(TKP_FLUSHER))
-		return;
 	tkp_ledger_greet(&flusher->ledger);
 	serve_flushes(run);
 	atomic_store(&shared.result, tkp_flusher_flush(flusher, TKP_FLUSH_LAST));
-	assist_timer(run);
 	if (flusher->native)
 		tkp_modules_forget(&flusher->native->unwinder.modules, UINT64_MAX);
 	tkp_sampling_stop();
@@ -161,40 +181,60 @@ static void flusher_main(void *argument)
 	error = flusher->writer.sink->close ? flusher->writer.sink->close(flusher->writer.sink) : 0;
 	if (error)
 		atomic_store(&shared.result, error);
-	tkp_courier_dismiss();
 }
 
-static void free_run(void)
-{
-	tkp_unmap(shared.arena.base, shared.arena.size);
-	shared.arena.base = NULL;
-	set_phase(ABSENT);
-}
-
-static void courier_main(void *argument)
+static void flusher_main(void *argument)
 {
 	struct run *run = argument;
 
-	if (take_role(TKP_COURIER))
-		tkp_courier_serve();
+	if (take_role(TKP_FLUSHER))
+		flush_until_end(run);
 	tkp_timer_stop(&run->timer);
-	for (enum tkp_role role = TKP_TIMER; role < run->thread_count; role++)
-		tkp_crew_join(role, run->threads[role]);
-	free_run();
+	tkp_courier_dismiss();
+	leave_run();
 }
 
-static int make_threads(struct run *run)
+/* It ends last. If the host's threads are gone by then, glibc has it run the host's exit handlers,
+ * which need the host's descriptors. */
+static void courier_main(void *unused)
 {
-	static void (*const mains[RUN_THREADS])(void *) = { courier_main, timer_main,
-							    flusher_main };
-	int error = 0;
+	(void)unused;
+	if (take_role(TKP_COURIER))
+		tkp_courier_serve();
+	TKP_AWAIT(&shared.news, atomic_load(&shared.users) == 1, TKP_NEVER);
+	tkp_crew_await_departure(TKP_TIMER, TKP_NEVER);
+	tkp_crew_await_departure(TKP_FLUSHER, TKP_NEVER);
+	leave_run();
+}
 
-	for (enum tkp_role role = 0; !error && role < RUN_THREADS; role++) {
-		error = tkp_crew_hire(role, mains[role], run, &run->threads[role]);
-		run->thread_count += !error;
-	}
-	if (run->thread_count > 0)
-		pthread_detach(run->threads[TKP_COURIER]);
+/* The caller is a user of the run. */
+static int add_thread(enum tkp_role role)
+{
+	static void (*const mains[RUN_THREADS])(void *) = {
+		[TKP_COURIER] = courier_main, [TKP_TIMER] = timer_main, [TKP_FLUSHER] = flusher_main
+	};
+	int error;
+
+	atomic_fetch_add(&shared.users, 1);
+	error = tkp_crew_hire(role, mains[role], shared.arena.base, NULL);
+	if (error)
+		leave_run();
+	else if (role == TKP_COURIER)
+		shared.has_courier = true;
+	return error;
+}
+
+int tkp_run_outlive_main_thread(void)
+{
+	unsigned users = atomic_load(&shared.users);
+	int error;
+
+	do {
+		if (users == 0 || shared.has_courier)
+			return 0;
+	} while (!atomic_compare_exchange_weak(&shared.users, &users, users + 1));
+	error = add_thread(TKP_COURIER);
+	leave_run();
 	return error;
 }
 
@@ -211,40 +251,46 @@ static void lay_out_native(struct run *run, struct tkp_native *native)
 	run->flusher.writer.modules = &native->unwinder.modules;
 }
 
+static struct tkp_sink *lay_out_sink(struct tkp_arena *arena, const struct tkp_settings *settings)
+{
+	if (settings->opts.sink)
+		return tkp_callback_sink(arena, settings, &shared.abandoned);
+	return tkp_is_address(settings->out) ? tkp_socket_sink(arena, settings)
+					     : tkp_directory_sink(arena, settings);
+}
+
 static struct run *lay_out(const struct tkp_settings *settings)
 {
 	bool native = settings->opts.native == TICKPROF_ON;
 	size_t memory = settings->opts.memory_bytes;
 	struct tkp_arena *arena = &shared.arena;
-	struct tkp_sink *sink;
 	struct run *run;
 
-	*arena = (struct tkp_arena){ .size = memory + (native ? sizeof(struct tkp_native) : 0) };
-	arena->base = native && tkp_queue_open() != 0 ? NULL : tkp_map(arena->size);
+	*arena = (struct tkp_arena){ .size = sizeof *run + TKP_SINK_MEMORY + TKP_WRITER_MEMORY +
+					     (native ? sizeof(struct tkp_native) : 0) + TKP_KIB };
+	arena->base = tkp_map(arena->size);
 	if (!arena->base)
 		return NULL;
 	run = tkp_arena_take(arena, 1, sizeof *run);
 	run->settings = settings;
-	if (settings->opts.sink)
-		sink = tkp_callback_sink(arena, settings, &shared.abandoned);
-	else if (tkp_is_address(settings->out))
-		sink = tkp_socket_sink(arena, settings);
-	else
-		sink = tkp_directory_sink(arena, settings);
-	tkp_writer_layout(&run->flusher.writer, arena, settings, sink);
-	/* A quarter of what the buffers leave goes to names; the ledger takes less than the rest.
-	 */
-	tkp_methods_limit(memory / 4);
-	tkp_ledger_layout(&run->flusher.ledger, arena, memory - arena->used * 3 / 2);
+	tkp_writer_layout(&run->flusher.writer, arena, settings, lay_out_sink(arena, settings));
 	if (native)
 		lay_out_native(run, tkp_arena_take(arena, 1, sizeof(struct tkp_native)));
-	return run;
+	/* A quarter goes to names. The ledger takes less than half of what it is given. */
+	tkp_methods_limit(memory / 4);
+	if (tkp_ledger_init(&run->flusher.ledger, memory - TKP_WRITER_MEMORY * 3 / 2) &&
+	    (!native || tkp_queue_open() == 0))
+		return run;
+	free_run();
+	return NULL;
 }
 
 static void reset_shared(void)
 {
 	tkp_courier_reset();
 	tkp_probes_reset();
+	atomic_store(&shared.users, 1);
+	shared.has_courier = false;
 	atomic_store(&shared.abandoned, false);
 	tkp_counter_set(TKP_MEDIAN_INTERVAL_NS, 0);
 }
@@ -260,7 +306,55 @@ void tkp_run_start_sampling(const struct tkp_settings *settings)
 			   settings->opts.native == TICKPROF_ON ? 0 : settings->opts.max_depth);
 }
 
-int tkp_run_begin(const struct tkp_settings *settings, bool since_fork)
+static int add_threads(const struct run *run, bool may_outlive_main)
+{
+	int error = 0;
+
+	if (may_outlive_main || run->settings->opts.log || run->flusher.writer.sink->needs_courier)
+		error = add_thread(TKP_COURIER);
+	if (!error)
+		error = add_thread(TKP_TIMER);
+	return error ? error : add_thread(TKP_FLUSHER);
+}
+
+static bool has_ended(uint64_t unused)
+{
+	(void)unused;
+	return phase_is(ABSENT);
+}
+
+/* A busy machine is no stuck sink, so the wait goes on while our own threads are getting anywhere.
+ */
+static bool await_run(bool (*is_done)(uint64_t argument), uint64_t argument)
+{
+	uint64_t limit_ns = tkp_now_ns() + TKP_STARVED_WAIT_MAX_NS;
+	uint64_t flusher_ns = 0;
+	uint64_t timer_ns = 0;
+	bool advancing = true;
+
+	while (advancing) {
+		uint64_t deadline_ns = tkp_min(tkp_now_ns() + TKP_PATIENCE_NS, limit_ns);
+
+		if (TKP_AWAIT(&shared.news, is_done(argument), deadline_ns))
+			return true;
+		advancing = deadline_ns < limit_ns && !tkp_courier_is_busy() &&
+			    (!tkp_crew_has_arrived() ||
+			     tkp_crew_is_advancing(TKP_FLUSHER, &flusher_ns) ||
+			     (!tkp_crew_has(TKP_FLUSHER) &&
+			      tkp_crew_is_advancing(TKP_TIMER, &timer_ns)));
+	}
+	return is_done(argument);
+}
+
+static void await_departures(void)
+{
+	uint64_t deadline_ns = tkp_now_ns() + TKP_PATIENCE_NS;
+
+	for (enum tkp_role role = 0; role < RUN_THREADS; role++)
+		tkp_crew_await_departure(role, deadline_ns);
+}
+
+int tkp_run_begin(const struct tkp_settings *settings, bool since_fork, bool may_outlive_main)
 {
 	struct run *run = lay_out(settings);
 	int error;
@@ -269,50 +363,47 @@ int tkp_run_begin(const struct tkp_settings *settings, bool since_fork)
 		return -ENOMEM;
 	reset_shared();
 	set_phase(ASSEMBLING);
-	error = make_threads(run);
-	if (error && run->thread_count == 0) {
-		free_run();
-	} else if (error) {
-		uint64_t deadline_ns = tkp_now_ns() + TKP_PATIENCE_NS;
-
-		set_phase(ABORTING);
-		TKP_AWAIT(&shared.news, phase_is(ABSENT), deadline_ns);
-	} else {
+	error = add_threads(run, may_outlive_main);
+	if (!error) {
 		if (!since_fork)
 			tkp_run_start_sampling(settings);
 		run->timer.schedule = run->flusher.ledger.schedule = tkp_sampling_schedule();
 		run->timer.perf = settings->opts.perf;
 		tkp_writer_open(&run->flusher.writer, run->timer.schedule.origin_ns, since_fork);
 		tkp_ledger_open(&run->flusher.ledger, since_fork);
-		set_phase(LIVE);
 	}
+	set_phase(error ? ABORTING : LIVE);
+	leave_run();
+	if (error && await_run(has_ended, 0))
+		await_departures();
 	return error;
 }
 
-int tkp_run_flush(uint64_t deadline_ns)
+int tkp_run_flush(void)
 {
 	uint64_t request = atomic_fetch_add(&shared.flushes_asked, 1) + 1;
 
 	tkp_bell_ring(&tkp_flusher_bell);
-	if (!TKP_AWAIT(&shared.news, has_flushed(request), deadline_ns))
-		return -ETIMEDOUT;
-	return atomic_load(&shared.result);
+	return await_run(has_flushed, request) ? atomic_load(&shared.result) : -ETIMEDOUT;
 }
 
-int tkp_run_end(uint64_t deadline_ns)
+int tkp_run_end(void)
 {
 	enum phase live = LIVE;
 
 	atomic_compare_exchange_strong(&shared.phase, &live, ENDING);
 	tkp_bell_ring(&tkp_flusher_bell);
-	if (!TKP_AWAIT(&shared.news, phase_is(ABSENT), deadline_ns)) {
-		atomic_store(&shared.abandoned, true);
-		tkp_log_disown();
-		return -ETIMEDOUT;
+	if (await_run(has_ended, 0)) {
+		await_departures();
+		return atomic_load(&shared.result);
 	}
-	for (enum tkp_role role = 0; role < RUN_THREADS; role++)
-		tkp_crew_await_departure(role, deadline_ns);
-	return atomic_load(&shared.result);
+	atomic_store(&shared.abandoned, true);
+	/* A callback that is stuck must not be entered again, and its owner has -ETIMEDOUT. */
+	tkp_log_drop_callback(0);
+	if (!tkp_courier_is_busy())
+		tkp_log_urgent(
+			"gave up waiting for the last samples to be written: the disk is stalled, or our threads are held up or get no CPU time");
+	return -ETIMEDOUT;
 }
 
 void tkp_run_after_fork(void)
@@ -322,6 +413,7 @@ void tkp_run_after_fork(void)
 	if (phase_is(LIVE) && !tkp_crew_includes_caller())
 		tkp_unmap(shared.arena.base, shared.arena.size);
 	shared.arena.base = NULL;
+	atomic_store(&shared.users, 0);
 	atomic_store(&shared.phase, ABSENT);
 	tkp_sampling_stop();
 	tkp_queue_after_fork();

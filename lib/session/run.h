@@ -1,5 +1,5 @@
-/* One run of the profiler: its memory and its three threads. The courier ends last and frees the
- * run, so a stuck sink holds on to nothing but the run itself. There is at most one at a time.
+/* One run of the profiler: its memory and its threads. The last of them to end frees the run, so a
+ * stuck sink holds on to nothing but the run itself. There is at most one at a time.
  * Calls other than tkp_run_flush() and the predicates need the session lock. */
 #ifndef TKP_SESSION_RUN_H
 #define TKP_SESSION_RUN_H
@@ -8,13 +8,18 @@
 
 /* How long a stuck sink may hold up a flush or a stop. */
 #define TKP_PATIENCE_NS TKP_SECOND
+/* And how long threads that are only short of CPU time may. */
+#define TKP_STARVED_WAIT_MAX_NS (10 * TKP_SECOND)
 
 /* Has the host's threads take samples, from now on. A forked child calls it ahead of its run. */
 void tkp_run_start_sampling(const struct tkp_settings *settings);
-/* `settings` must stay as they are while the run exists. */
-int tkp_run_begin(const struct tkp_settings *settings, bool since_fork);
-int tkp_run_flush(uint64_t deadline_ns);
-int tkp_run_end(uint64_t deadline_ns);
+/* `settings` must stay as they are while the run exists. `may_outlive_main` is for a process whose
+ * main thread has left, or could leave without tkp_run_outlive_main_thread() being called. */
+int tkp_run_begin(const struct tkp_settings *settings, bool since_fork, bool may_outlive_main);
+/* For the main thread as it leaves: gives the run a thread that can end the process properly. */
+int tkp_run_outlive_main_thread(void);
+int tkp_run_flush(void);
+int tkp_run_end(void);
 
 /* A run exists from its beginning until its threads are done, and is live until asked to end. */
 bool tkp_run_exists(void);

@@ -1,59 +1,46 @@
-/* Start, flush and stop, and the moments that do the same by themselves: load, fork and exit. */
-#include <pthread.h>
-#include <stdlib.h>
+#include "session/session.h"
 
-#include "base/counters.h"
+#include <pthread.h>
+
 #include "base/courier.h"
 #include "base/crew.h"
-#include "base/fork_guard.h"
-#include "base/fork_hold.h"
 #include "base/log.h"
+#include "base/notices.h"
 #include "capture/sample.h"
 #include "capture/thread.h"
 #include "control/control.h"
-#include "native/handler.h"
 #include "session/copies.h"
-#include "session/orders.h"
 #include "session/run.h"
 #include "unwind/rules.h"
 
 /* A child that goes straight on to exec or unshare must find itself without threads. */
 #define FORK_GRACE_NS (20 * TKP_MS)
-/* Only a host that forks while it holds the linker's or the allocator's lock waits this long. */
-#define FORK_PATIENCE_NS (200 * TKP_MS)
 
-enum state {
-	OFF,
-	DELAYED, /* started, but without threads until TICKPROF_DELAY is over */
-	FORKED,	 /* the same, for FORK_GRACE_NS */
-	ON,	 /* with a run, unless on standby */
-};
-
-/* The session lock is a word, because a forked child must be able to reset it, and every wait for
- * it has a deadline. The atomics are sequentially consistent. */
+/* The lock is a word, because a forked child must be able to reset it, and every wait for it has a
+ * deadline. The atomics are sequentially consistent. */
 static struct {
 	atomic_bool locked;
 	struct tkp_bell unlocked;
+
 	/* Stored under the lock. */
-	_Atomic enum state state;
-	_Atomic pid_t pid;   /* tells a child made by vfork or clone from the process itself */
-	atomic_bool standby; /* no sampling until tickprof ctl asks for it */
+	_Atomic enum tkp_session_state state;
+	/* SAMPLING or STANDBY: the state that it is in, or will be in once it has threads. */
+	_Atomic enum tkp_session_state goal;
+	_Atomic pid_t pid; /* tells a child made by vfork or clone from the process itself */
 	struct tkp_settings settings;
-	bool suspended;
-	uint64_t resume_ns;
+	uint64_t delayed_until_ns;
+	unsigned notices_of_start; /* these hold for a forked child too */
+
+	/* The main thread's. */
 	pthread_key_t main_key;
 	bool have_main_key;
-	bool main_is_watched;
+	atomic_bool main_is_watched;
 } session;
 
-struct guard {
-	bool held;
-	int cancel_state;
-};
-
-static struct guard lock(uint64_t deadline_ns)
+struct tkp_session_guard tkp_session_lock(uint64_t wait_ns)
 {
-	struct guard guard = { 0 };
+	uint64_t deadline_ns = tkp_now_ns() + wait_ns;
+	struct tkp_session_guard guard = { 0 };
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard.cancel_state);
 	guard.held =
@@ -61,7 +48,7 @@ static struct guard lock(uint64_t deadline_ns)
 	return guard;
 }
 
-static void unlock(const struct guard *guard)
+void tkp_session_unlock(const struct tkp_session_guard *guard)
 {
 	if (guard->held) {
 		atomic_store(&session.locked, false);
@@ -70,32 +57,124 @@ static void unlock(const struct guard *guard)
 	pthread_setcancelstate(guard->cancel_state, NULL);
 }
 
-#define LOCK_UNTIL_RETURN(guard, deadline_ns)                                                      \
-	const struct guard guard __attribute__((cleanup(unlock))) = lock(deadline_ns)
-
-static enum state current_state(void)
+enum tkp_session_state tkp_session_state(void)
 {
-	return atomic_load(&session.pid) == tkp_getpid() ? atomic_load(&session.state) : OFF;
+	return atomic_load(&session.pid) == tkp_getpid() ? atomic_load(&session.state)
+							 : TKP_SESSION_OFF;
 }
 
-static void switch_off(void)
+static bool state_is(enum tkp_session_state state)
+{
+	return tkp_session_state() == state;
+}
+
+static bool awaits_threads(void)
+{
+	return state_is(TKP_SESSION_DELAYED) || state_is(TKP_SESSION_FORKED);
+}
+
+static bool goal_is_sampling(void)
+{
+	return atomic_load(&session.goal) == TKP_SESSION_SAMPLING;
+}
+
+bool tkp_session_is_running(void)
+{
+	return awaits_threads() ? goal_is_sampling()
+				: state_is(TKP_SESSION_SAMPLING) && tkp_run_is_live();
+}
+
+/* For the two states with threads. */
+static void arrive_in(enum tkp_session_state state)
+{
+	atomic_store(&session.goal, state);
+	atomic_store(&session.state, state);
+}
+
+/* For OFF and SUSPENDED, once our threads have been told to end. */
+static void rest_in(enum tkp_session_state state)
 {
 	tkp_threads_undefer();
 	tkp_sampling_stop();
-	atomic_store(&session.state, OFF);
-	/* Claiming again takes the linker's lock, which a forked child may find held for good. */
-	if (!session.suspended)
+	atomic_store(&session.state, state);
+	/* A suspended session keeps its claim: claiming again takes the linker's lock, which a
+	 * forked child may find held for good. */
+	if (state == TKP_SESSION_OFF) {
 		tkp_copy_release();
+		tkp_log_drop_callback(tkp_run_exists() ? 0 : tkp_now_ns() + TKP_PATIENCE_NS);
+	}
+}
+
+static int begin_run(void)
+{
+	return tkp_run_begin(&session.settings, state_is(TKP_SESSION_FORKED),
+			     !atomic_load(&session.main_is_watched) || tkp_main_thread_has_left());
+}
+
+static int order_stop(void)
+{
+	int result;
+
+	if (state_is(TKP_SESSION_STANDBY))
+		return -EALREADY;
+	arrive_in(TKP_SESSION_STANDBY);
+	result = tkp_run_end();
+	tkp_sampling_stop();
+	return result;
+}
+
+/* A change of rate stays in SAMPLING throughout, so that a child forked meanwhile samples too. */
+static int order_start(uint32_t hz)
+{
+	int error;
+
+	if (hz > tkp_setting_named("hz")->max)
+		return -EINVAL;
+	if (state_is(TKP_SESSION_SAMPLING)) {
+		if (!hz || hz == session.settings.opts.hz)
+			return -EALREADY;
+		tkp_run_end();
+	}
+	if (hz && !tkp_run_exists())
+		session.settings.opts.hz = hz;
+	error = tkp_run_exists() ? -EBUSY : begin_run();
+	arrive_in(error ? TKP_SESSION_STANDBY : TKP_SESSION_SAMPLING);
+	return error;
 }
 
 static void obey(const struct tkp_order *order, struct tkp_answer *answer)
 {
-	LOCK_UNTIL_RETURN(guard, 0);
+	const struct tkp_settings *settings = &session.settings;
+	TKP_SESSION_LOCK_UNTIL_RETURN(guard, 0);
 
-	if (guard.held && current_state() == ON)
-		tkp_order_carry_out(order, &session.settings, &session.standby, answer);
-	else
+	if (!guard.held || !(state_is(TKP_SESSION_SAMPLING) || state_is(TKP_SESSION_STANDBY))) {
 		answer->result = -EAGAIN;
+		return;
+	}
+	if (order->verb == TKP_VERB_START)
+		answer->result = order_start(order->hz);
+	else if (order->verb == TKP_VERB_STOP)
+		answer->result = order_stop();
+	else if (order->verb == TKP_VERB_FLUSH)
+		answer->result = tkp_run_is_live() ? tkp_run_flush() : -ESRCH;
+	else if (order->verb != TKP_VERB_STATUS)
+		answer->result = -EOPNOTSUPP;
+	answer->hz = settings->opts.hz;
+	answer->native = settings->opts.native == TICKPROF_ON;
+	answer->has_callback = settings->opts.sink != NULL;
+	tkp_text_copy(answer->service, sizeof answer->service, settings->service);
+	tkp_text_copy(answer->out, sizeof answer->out, settings->out);
+	answer->stats.size = sizeof answer->stats;
+	tickprof_stats_get(&answer->stats);
+}
+
+static const char *cause_of_failed_start(int error)
+{
+	if (error == -EINVAL)
+		return "Linux allows no new thread after unshare or setns of a PID namespace";
+	if (error == -EAGAIN)
+		return "no thread can be made: RLIMIT_NPROC, the cgroup's pids.max or a limit on memory has been reached";
+	return tkp_error_text(error);
 }
 
 static int make_threads(void)
@@ -103,33 +182,26 @@ static int make_threads(void)
 	int error = 0;
 
 	if (session.settings.opts.control == TICKPROF_ON)
-		tkp_control_open(obey, session.main_is_watched);
-	if (!atomic_load(&session.standby))
-		error = tkp_run_begin(&session.settings, atomic_load(&session.state) == FORKED);
+		tkp_control_open(obey, atomic_load(&session.main_is_watched));
+	if (goal_is_sampling())
+		error = begin_run();
 	if (error) {
-		tkp_log("cannot start sampling: %s", tkp_error_text(error));
+		tkp_log_urgent("cannot start sampling: %s", cause_of_failed_start(error));
 		tkp_control_close(tkp_now_ns() + TKP_PATIENCE_NS);
-		switch_off();
+		rest_in(TKP_SESSION_OFF);
 	} else {
 		tkp_threads_undefer();
-		atomic_store(&session.state, ON);
+		arrive_in(atomic_load(&session.goal));
 	}
 	return error;
 }
 
-static bool is_waiting(void)
-{
-	enum state state = current_state();
-
-	return state == DELAYED || state == FORKED;
-}
-
 /* Called from a push or a pop, which must not wait. */
-static void resume(void)
+static void end_wait(void)
 {
-	LOCK_UNTIL_RETURN(guard, 0);
+	TKP_SESSION_LOCK_UNTIL_RETURN(guard, 0);
 
-	if (!is_waiting())
+	if (!awaits_threads())
 		return;
 	if (guard.held)
 		make_threads();
@@ -137,18 +209,38 @@ static void resume(void)
 		tkp_threads_retry(tkp_now_ns() + TKP_MS);
 }
 
-static void defer(enum state state, uint64_t wait_ns)
+static void wait_in(enum tkp_session_state state, uint64_t until_ns)
 {
-	session.resume_ns = tkp_now_ns() + wait_ns;
 	atomic_store(&session.state, state);
-	tkp_threads_defer(session.resume_ns, resume);
+	tkp_threads_defer(until_ns, end_wait);
+}
+
+static int proceed(void)
+{
+	if (tkp_now_ns() >= session.delayed_until_ns)
+		return make_threads();
+	wait_in(TKP_SESSION_DELAYED, session.delayed_until_ns);
+	return 0;
+}
+
+void tkp_session_wake_child(void)
+{
+	if (state_is(TKP_SESSION_FORKED))
+		make_threads();
 }
 
 static void main_thread_left(void *unused)
 {
 	TKP_KEEP_ERRNO();
+	TKP_SESSION_LOCK_UNTIL_RETURN(guard, TKP_STARVED_WAIT_MAX_NS + 2 * TKP_PATIENCE_NS);
+	int error = guard.held ? tkp_run_outlive_main_thread() : 0;
 
 	(void)unused;
+	if (error) {
+		tkp_log_urgent("sampling stops, since the main thread has left and %s",
+			       cause_of_failed_start(error));
+		tkp_session_stop();
+	}
 	tkp_main_thread_left();
 	tkp_bell_ring(&tkp_flusher_bell);
 	tkp_control_nudge();
@@ -161,8 +253,19 @@ static void watch_main_thread(void)
 	if (!session.have_main_key)
 		session.have_main_key =
 			pthread_key_create(&session.main_key, main_thread_left) == 0;
+	atomic_store(&session.main_is_watched,
+		     session.have_main_key && pthread_setspecific(session.main_key, &session) == 0);
+}
+
+void tkp_session_setup(void)
+{
+	watch_main_thread();
+}
+
+void tkp_session_teardown(void)
+{
 	if (session.have_main_key)
-		session.main_is_watched = pthread_setspecific(session.main_key, &session) == 0;
+		pthread_key_delete(session.main_key);
 }
 
 static void prepare_native_mode(struct tickprof_opts *opts)
@@ -172,76 +275,83 @@ static void prepare_native_mode(struct tickprof_opts *opts)
 
 	if (!obstacle)
 		return;
-	tkp_log("no native stacks: %s; sampling explicit frames only", obstacle);
+	tkp_log_urgent("no native stacks: %s; sampling explicit frames only", obstacle);
 	opts->native = TICKPROF_OFF;
 }
 
-static int start(const struct tickprof_opts *opts, bool standby)
-{
-	static struct tkp_settings loaded; /* too large for the stack of every host */
-	bool was_on_standby = current_state() != OFF && atomic_load(&session.standby);
-	int error;
+/* Under the lock, and too large for the stack of every host. */
+static struct tkp_settings candidate;
 
-	if (!was_on_standby && (is_waiting() || (current_state() == ON && tkp_run_exists())))
-		return -EALREADY;
-	if (tkp_run_exists())
-		return -EBUSY;
-	tkp_log_route(opts->log, opts->log_context);
-	error = tkp_settings_load(opts, &loaded);
-	if (!error && tkp_control_close(tkp_now_ns() + TKP_PATIENCE_NS) != 0)
-		error = -EBUSY;
+static void route_notices(const struct tickprof_opts *opts)
+{
+	tkp_settings_load_route(opts, &candidate);
+	tkp_log_route(&candidate.route);
+}
+
+static int admit(const struct tickprof_opts *opts)
+{
+	int error = tkp_settings_load(opts, &candidate);
+
 	if (error)
 		return error;
-	if (!tkp_copy_claim()) {
-		tkp_log("another copy of the library is sampling this process; this one stays off");
-		return -EEXIST;
+	if (tkp_control_close(tkp_now_ns() + TKP_PATIENCE_NS) != 0)
+		return -EBUSY;
+	if (tkp_copy_claim())
+		return 0;
+	tkp_log_urgent("another copy of the library is sampling this process; this one stays off");
+	return -EEXIST;
+}
+
+/* Notices are routed already. */
+static int start(const struct tickprof_opts *opts, enum tkp_session_state goal)
+{
+	bool was_on_standby = !state_is(TKP_SESSION_OFF) && !state_is(TKP_SESSION_SUSPENDED) &&
+			      !goal_is_sampling();
+	int error = admit(opts);
+
+	if (error) {
+		tkp_log_drop_callback(tkp_now_ns() + TKP_PATIENCE_NS);
+		if (!state_is(TKP_SESSION_OFF))
+			tkp_log_route(&session.settings.route);
+		return error;
 	}
-	session.settings = loaded;
-	session.suspended = false;
-	atomic_store(&session.state, OFF);
+	session.settings = candidate;
+	atomic_store(&session.state, TKP_SESSION_OFF);
 	atomic_store(&session.pid, tkp_getpid());
-	atomic_store(&session.standby, standby);
-	if ((standby || was_on_standby) && opts->control == TICKPROF_DEFAULT)
+	atomic_store(&session.goal, goal);
+	if ((goal == TKP_SESSION_STANDBY || was_on_standby) && opts->control == TICKPROF_DEFAULT)
 		session.settings.opts.control = TICKPROF_ON;
 	if (session.settings.opts.native == TICKPROF_ON)
 		prepare_native_mode(&session.settings.opts);
-	watch_main_thread();
-	if (!session.settings.opts.delay_ns)
-		return make_threads();
-	defer(DELAYED, session.settings.opts.delay_ns);
-	return 0;
+	session.notices_of_start = tkp_notices_count();
+	session.delayed_until_ns =
+		session.settings.opts.delay_ns ? tkp_now_ns() + session.settings.opts.delay_ns : 0;
+	return proceed();
 }
 
-int tickprof_start(const struct tickprof_opts *given)
+void tkp_session_autostart(void)
 {
-	TKP_KEEP_ERRNO();
-	struct tickprof_opts opts = { 0 };
-	int error = given ? tkp_import_sized(&opts, sizeof opts, given) : 0;
+	static const struct tickprof_opts defaults;
+	enum tkp_autostart wish;
 
-	if (error)
-		return error;
-	if (tkp_crew_includes_caller())
+	if (!tkp_settings_autostart_is_set() || tkp_program_has_idle_copy())
+		return;
+	route_notices(&defaults);
+	wish = tkp_settings_autostart();
+	if (wish != TKP_STAY_OFF)
+		start(&defaults, wish == TKP_STAND_BY ? TKP_SESSION_STANDBY : TKP_SESSION_SAMPLING);
+}
+
+int tkp_session_start(const struct tickprof_opts *opts)
+{
+	if (awaits_threads() ? goal_is_sampling()
+			     : state_is(TKP_SESSION_SAMPLING) && tkp_run_exists())
 		return -EALREADY;
-	LOCK_UNTIL_RETURN(guard, tkp_now_ns() + 2 * TKP_PATIENCE_NS);
-	return guard.held ? start(&opts, false) : -EBUSY;
-}
-
-int tickprof_flush(void)
-{
-	TKP_KEEP_ERRNO();
-	uint64_t deadline_ns = tkp_now_ns() + TKP_PATIENCE_NS;
-
-	if (tkp_crew_includes_caller())
-		return -EDEADLK;
-	if (current_state() == FORKED) {
-		LOCK_UNTIL_RETURN(guard, deadline_ns);
-
-		if (guard.held && current_state() == FORKED)
-			make_threads();
-	}
-	if (current_state() == DELAYED && !atomic_load(&session.standby))
-		return 0;
-	return current_state() == ON && tkp_run_is_live() ? tkp_run_flush(deadline_ns) : -ESRCH;
+	if (tkp_run_exists())
+		return -EBUSY;
+	tkp_notices_truncate(0);
+	route_notices(opts);
+	return start(opts, TKP_SESSION_SAMPLING);
 }
 
 /* Most children that end this early have nothing to say, and need no threads to say it. */
@@ -249,172 +359,73 @@ static bool child_has_samples(void)
 {
 	struct tkp_schedule schedule = tkp_sampling_schedule();
 
-	return !atomic_load(&session.standby) && tkp_lane_count() > 0 &&
+	return goal_is_sampling() && tkp_lane_count() > 0 &&
 	       tkp_ticks_due(&schedule, tkp_now_ns()) > 0;
 }
 
-static int stop(bool suspend)
+static int end_threads(enum tkp_session_state next)
 {
-	TKP_KEEP_ERRNO();
-	uint64_t deadline_ns = tkp_now_ns() + TKP_PATIENCE_NS;
-	int result = 0;
+	int result;
 
-	if (current_state() == OFF)
+	if (state_is(TKP_SESSION_OFF) || state_is(next))
 		return -EALREADY;
-	if (tkp_crew_includes_caller())
-		return -EDEADLK;
-	LOCK_UNTIL_RETURN(guard, deadline_ns);
-	if (!guard.held)
-		return -ETIMEDOUT;
-	if (current_state() == OFF)
-		return -EALREADY;
-	if (current_state() == FORKED && child_has_samples())
+	if (state_is(TKP_SESSION_FORKED) && child_has_samples())
 		make_threads();
-	result = tkp_control_close(deadline_ns);
-	if (current_state() == ON && (!atomic_load(&session.standby) || tkp_run_exists())) {
-		int error = tkp_run_end(deadline_ns);
+	result = tkp_control_close(tkp_now_ns() + TKP_PATIENCE_NS);
+	if (state_is(TKP_SESSION_SAMPLING) || tkp_run_exists()) {
+		int error = tkp_run_end();
 
 		result = result ? result : error;
 	}
-	session.suspended = suspend;
-	switch_off();
+	tkp_log_catch_up();
+	rest_in(state_is(TKP_SESSION_OFF) ? TKP_SESSION_OFF : next);
 	return result;
 }
 
-int tickprof_stop(void)
+int tkp_session_stop(void)
 {
-	return stop(false);
+	return end_threads(TKP_SESSION_OFF);
 }
 
-int tickprof_suspend(void)
+int tkp_session_suspend(void)
 {
-	return stop(true);
+	return end_threads(TKP_SESSION_SUSPENDED);
 }
 
-int tickprof_resume(void)
+int tkp_session_resume(void)
 {
-	TKP_KEEP_ERRNO();
-	LOCK_UNTIL_RETURN(guard, tkp_now_ns() + TKP_PATIENCE_NS);
-
-	if (guard.held && !session.suspended)
+	if (!state_is(TKP_SESSION_SUSPENDED))
 		return -ESRCH;
-	if (!guard.held || tkp_run_exists()) {
-		tkp_log("cannot resume sampling: the last run's sink is still stuck");
+	if (tkp_run_exists()) {
+		tkp_log_urgent("cannot resume sampling: the last run's sink is still stuck");
 		return -EBUSY;
 	}
-	session.suspended = false;
-	return make_threads();
+	return proceed();
 }
 
-int tickprof_stats_get(struct tickprof_stats *stats)
+void tkp_session_after_fork(bool may_have_threads)
 {
-	TKP_KEEP_ERRNO();
-	struct tickprof_stats now = {
-		.running = is_waiting() ? !atomic_load(&session.standby)
-					: current_state() == ON && tkp_run_is_live(),
-		.samples = tkp_counter(TKP_SAMPLES),
-		.ticks = tkp_counter(TKP_TICKS),
-		.late_ticks = tkp_counter(TKP_LATE_TICKS),
-		.median_interval_ns = tkp_counter(TKP_MEDIAN_INTERVAL_NS),
-		.chunks = tkp_counter(TKP_CHUNKS),
-		.bytes = tkp_counter(TKP_BYTES),
-		.profiler_cpu_ns = tkp_counter(TKP_PROFILER_CPU_NS),
-	};
+	enum tkp_session_state state = atomic_load(&session.state);
+	bool follows = state != TKP_SESSION_OFF && state != TKP_SESSION_SUSPENDED &&
+		       session.settings.opts.children == TICKPROF_ON && may_have_threads;
+	uint64_t grace_ns = tkp_now_ns() + FORK_GRACE_NS;
 
-	if (!stats || stats->size < sizeof stats->size)
-		return -EINVAL;
-	for (unsigned cause = 0; cause < TICKPROF_LOSS_SLOTS; cause++)
-		now.losses[cause] = tkp_counter(cause);
-	now.dropped_samples = tkp_dropped_samples(now.losses);
-	now.size = stats->size;
-	memset(stats, 0, now.size);
-	memcpy(stats, &now, tkp_min(now.size, sizeof now));
-	return 0;
-}
-
-static void before_fork(void)
-{
-	TKP_KEEP_ERRNO();
-	uint64_t deadline_ns = tkp_now_ns() + FORK_PATIENCE_NS;
-
-	tkp_crew_before_fork(deadline_ns);
-	tkp_fork_guard_prepare(deadline_ns);
-}
-
-static void after_fork_in_parent(void)
-{
-	TKP_KEEP_ERRNO();
-
-	tkp_fork_guard_parent();
-	tkp_fork_hold_parent();
-}
-
-static void after_fork_in_child(void)
-{
-	TKP_KEEP_ERRNO();
-	uint64_t now_ns = tkp_now_ns();
-	enum state state = atomic_load(&session.state);
-	bool follow = state != OFF && session.settings.opts.children == TICKPROF_ON &&
-		      !tkp_crew_includes_caller();
-
-	tkp_fork_guard_child();
 	atomic_store(&session.locked, false);
 	atomic_store(&session.pid, tkp_getpid());
-	for (unsigned counter = 0; counter < TKP_COUNTERS; counter++)
-		tkp_counter_set(counter, 0);
-	session.main_is_watched = false;
-	tkp_crew_after_fork();
-	tkp_control_after_fork();
-	tkp_run_after_fork();
-	if (follow && state != DELAYED && !atomic_load(&session.standby))
+	tkp_notices_truncate(session.notices_of_start);
+	if (follows && state != TKP_SESSION_DELAYED && goal_is_sampling())
 		tkp_run_start_sampling(&session.settings);
 	tkp_threads_after_fork();
-	if (!follow) {
-		switch_off();
-		return;
-	}
 	watch_main_thread();
-	if (state == DELAYED)
-		defer(DELAYED, tkp_max(tkp_excess(session.resume_ns, now_ns), FORK_GRACE_NS));
-	else
-		defer(FORKED, FORK_GRACE_NS);
-	/* No push will come to wake a program that has no frames. */
-	if (state != DELAYED && session.settings.opts.native == TICKPROF_ON)
-		make_threads();
-}
-
-static void autostart(void)
-{
-	enum tkp_autostart wish = tkp_settings_autostart();
-
-	if (wish != TKP_STAY_OFF && !tkp_program_has_idle_copy()) {
-		LOCK_UNTIL_RETURN(guard, tkp_now_ns() + TKP_PATIENCE_NS);
-
-		if (guard.held)
-			start(&(struct tickprof_opts){ 0 }, wish == TKP_STAND_BY);
+	if (!follows) {
+		rest_in(state == TKP_SESSION_SUSPENDED && may_have_threads ? state
+									   : TKP_SESSION_OFF);
+	} else if (state == TKP_SESSION_DELAYED) {
+		wait_in(state, tkp_max(session.delayed_until_ns, grace_ns));
+	} else {
+		wait_in(TKP_SESSION_FORKED, grace_ns);
+		/* No push will come to wake a program that has no frames. */
+		if (session.settings.opts.native == TICKPROF_ON)
+			make_threads();
 	}
-}
-
-/* The earliest priority open to us, so that a statically linked host's own constructors and
- * destructors are profiled. */
-__attribute__((constructor(101))) static void load(void)
-{
-	TKP_KEEP_ERRNO();
-	void *volatile first_allocation;
-
-	tkp_threads_setup();
-	/* A forked child may make threads, so the allocator's own handler must be ahead of ours. */
-	first_allocation = malloc(1);
-	free(first_allocation);
-	if (pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) == 0)
-		autostart();
-}
-
-__attribute__((destructor(101))) static void unload(void)
-{
-	tickprof_stop();
-	tkp_handler_withdraw();
-	tkp_threads_teardown();
-	if (session.have_main_key)
-		pthread_key_delete(session.main_key);
 }

@@ -30,42 +30,84 @@ static int load_setting(const struct tkp_setting *setting, const struct tickprof
 			    ? tkp_setting_store_text(setting, (const char *)option, settings)
 			    : tkp_setting_store_number(setting, option, settings))
 			return 0;
-		tkp_log("the option for %s is not valid: it takes %s", setting->variable,
-			setting->accepts);
+		tkp_log_urgent("the option for %s is not valid: it takes %s", setting->variable,
+			       setting->accepts);
 		return -EINVAL;
 	}
 	value = variable_value(setting->variable);
 	if (value && !tkp_setting_apply(setting, value, settings))
-		tkp_log("%s=\"%.80s\" is not valid: it takes %s; using %s", setting->variable,
-			value, setting->accepts,
-			*setting->fallback ? setting->fallback : "the default");
+		tkp_log_urgent("%s=\"%.80s\" is not valid: it takes %s; using %s",
+			       setting->variable, value, setting->accepts,
+			       *setting->fallback ? setting->fallback : "the default");
 	return 0;
 }
 
 /* The host may change directory long before the first file or connection is made. */
+static int make_absolute(const char *prefix, const char *relative, char path[static PATH_MAX])
+{
+	char *end = stpcpy(path, prefix);
+
+	if (TKP_SYS(SYS_getcwd, end, PATH_MAX - (size_t)(end - path)) < 0 || *end != '/')
+		return -ENOENT;
+	if (strlen(path) + 1 + strlen(relative) >= PATH_MAX)
+		return -ENAMETOOLONG;
+	stpcpy(stpcpy(strchr(end, '\0'), "/"), relative);
+	return 0;
+}
+
 static int anchor_output(const struct tkp_setting *setting, struct tkp_settings *settings)
 {
 	bool is_socket = tkp_is_address(settings->out);
 	struct tkp_address address;
 	const char *relative;
 	char path[PATH_MAX];
-	char *end = stpcpy(path, is_socket ? TKP_UNIX_PREFIX : "");
+	int error;
 
 	tkp_parse_address(settings->out, &address);
 	relative = is_socket ? address.local.sun_path : settings->out;
 	if (!*relative || *relative == '/' || settings->opts.sink)
 		return 0;
-	if (TKP_SYS(SYS_getcwd, end, sizeof path - (size_t)(end - path)) < 0 || *end != '/') {
-		tkp_log("the current directory is gone: set TICKPROF_OUT to an absolute path");
-		return -ENOENT;
+	error = make_absolute(is_socket ? TKP_UNIX_PREFIX : "", relative, path);
+	if (!error && tkp_setting_store_text(setting, path, settings))
+		return 0;
+	if (error == -ENOENT) {
+		tkp_log_urgent(
+			"the current directory is gone: set TICKPROF_OUT to an absolute path");
+		return error;
 	}
-	if (strlen(path) + 1 + strlen(relative) < sizeof path) {
-		stpcpy(stpcpy(strchr(end, '\0'), "/"), relative);
-		if (tkp_setting_store_text(setting, path, settings))
-			return 0;
-	}
-	tkp_log("TICKPROF_OUT makes too long a path from the current directory");
+	tkp_log_urgent("TICKPROF_OUT makes too long a path from the current directory");
 	return -ENAMETOOLONG;
+}
+
+static void load_quietly(const char *flag, const char *option, struct tkp_settings *settings)
+{
+	const struct tkp_setting *setting = tkp_setting_named(flag);
+	const char *value = variable_value(setting->variable);
+
+	tkp_setting_store_text(setting, "", settings);
+	if (option)
+		tkp_setting_store_text(setting, option, settings);
+	else if (value)
+		tkp_setting_apply(setting, value, settings);
+}
+
+void tkp_settings_load_route(const struct tickprof_opts *opts, struct tkp_settings *settings)
+{
+	struct tkp_log_route *route = &settings->route;
+	const char *log_to = settings->log_to;
+
+	load_quietly("log", opts->log_to, settings);
+	load_quietly("service", opts->service, settings);
+	route->callback = opts->log;
+	route->context = opts->log_context;
+	route->to_stderr = *log_to ? TKP_STDERR_NEVER : TKP_STDERR_IF_URGENT;
+	if (strcmp(log_to, TKP_LOG_STDERR) == 0)
+		route->to_stderr = TKP_STDERR_ALWAYS;
+	tkp_text_copy(route->service, sizeof route->service, settings->service);
+	if (!tkp_log_is_path(log_to))
+		route->file[0] = '\0';
+	else if (*log_to == '/' || make_absolute("", log_to, route->file) != 0)
+		tkp_text_copy(route->file, sizeof route->file, log_to);
 }
 
 int tkp_settings_load(const struct tickprof_opts *opts, struct tkp_settings *settings)
@@ -83,6 +125,14 @@ int tkp_settings_load(const struct tickprof_opts *opts, struct tkp_settings *set
 	return anchor_output(&tkp_setting_table[0], settings);
 }
 
+bool tkp_settings_autostart_is_set(void)
+{
+	const char *text = variable_value("TICKPROF");
+	uint64_t value;
+
+	return text && !(tkp_parse_switch(text, &value) && value == TICKPROF_OFF);
+}
+
 enum tkp_autostart tkp_settings_autostart(void)
 {
 	const char *text = variable_value("TICKPROF");
@@ -95,7 +145,8 @@ enum tkp_autostart tkp_settings_autostart(void)
 		return TKP_STAND_BY;
 	if (tkp_parse_switch(text, &value) && value != TICKPROF_AUTO)
 		return value == TICKPROF_ON ? TKP_SAMPLE : TKP_STAY_OFF;
-	tkp_log("TICKPROF=\"%.80s\" is not valid: it takes standby, " TKP_ON_OR_OFF "; staying off",
-		text);
+	tkp_log_urgent("TICKPROF=\"%.80s\" is not valid: it takes standby, " TKP_ON_OR_OFF
+		       "; staying off",
+		       text);
 	return TKP_STAY_OFF;
 }

@@ -7,6 +7,8 @@
 
 #include <tickprof.h>
 
+#include "base/log.h"
+
 /* Every field has its final value, and the strings in `opts` are not to be used. */
 struct tkp_settings {
 	struct tickprof_opts opts;
@@ -14,6 +16,7 @@ struct tkp_settings {
 	char log_to[PATH_MAX]; /* a path, TKP_LOG_STDERR, TKP_LOG_NONE, or empty */
 	char service[128];
 	char labels[2048]; /* as tkp_parse_labels() gives them */
+	struct tkp_log_route route;
 };
 
 enum tkp_setting_type {
@@ -67,6 +70,8 @@ bool tkp_setting_store_text(const struct tkp_setting *setting, const char *text,
 bool tkp_setting_apply(const struct tkp_setting *setting, const char *text,
 		       struct tkp_settings *settings);
 
+/* Fills in `route` alone, without a word, so that the notices about the rest can follow it. */
+void tkp_settings_load_route(const struct tickprof_opts *opts, struct tkp_settings *settings);
 /* Options over the environment over the defaults. A bad variable is logged and passed over; a bad
  * option is logged and gives -EINVAL. */
 int tkp_settings_load(const struct tickprof_opts *opts, struct tkp_settings *settings);
@@ -80,6 +85,8 @@ enum tkp_autostart {
 	TKP_STAND_BY,
 };
 
+/* Whether TICKPROF is there, and is anything but off. */
+bool tkp_settings_autostart_is_set(void);
 /* What TICKPROF asks for, from the moment the library loads. */
 enum tkp_autostart tkp_settings_autostart(void);
 

@@ -3,26 +3,30 @@
 bool tkp_backlog_add(struct tkp_backlog *backlog, const struct tkp_chunk *chunk)
 {
 	size_t size = sizeof *chunk + chunk->size;
+	size_t needed = backlog->end - backlog->start + size;
+	char *bytes;
 
-	if (backlog->end - backlog->start + size > backlog->capacity)
+	if (needed > backlog->capacity || !tkp_reserve(&backlog->memory, needed))
 		return false;
-	if (backlog->start == backlog->end || backlog->end + size > backlog->capacity) {
+	bytes = backlog->memory.base;
+	if (backlog->start == backlog->end || backlog->end + size > backlog->memory.size) {
 		backlog->end -= backlog->start;
-		memmove(backlog->bytes, backlog->bytes + backlog->start, backlog->end);
+		memmove(bytes, bytes + backlog->start, backlog->end);
 		backlog->start = 0;
 	}
-	memcpy(mempcpy(backlog->bytes + backlog->end, chunk, sizeof *chunk), chunk->bytes,
-	       chunk->size);
+	memcpy(mempcpy(bytes + backlog->end, chunk, sizeof *chunk), chunk->bytes, chunk->size);
 	backlog->end += size;
 	return true;
 }
 
 bool tkp_backlog_oldest(const struct tkp_backlog *backlog, struct tkp_chunk *chunk)
 {
+	const char *bytes = backlog->memory.base;
+
 	if (backlog->start == backlog->end)
 		return false;
-	memcpy(chunk, backlog->bytes + backlog->start, sizeof *chunk);
-	chunk->bytes = backlog->bytes + backlog->start + sizeof *chunk;
+	memcpy(chunk, bytes + backlog->start, sizeof *chunk);
+	chunk->bytes = bytes + backlog->start + sizeof *chunk;
 	return true;
 }
 

@@ -2,11 +2,12 @@
 #ifndef TKP_SINK_BACKLOG_H
 #define TKP_SINK_BACKLOG_H
 
+#include "base/buffer.h"
 #include "sink/sink.h"
 
 struct tkp_backlog {
-	char *bytes;
-	size_t capacity;
+	struct tkp_buffer_map memory;
+	size_t capacity; /* the most that it grows to */
 	size_t start;
 	size_t end;
 };

@@ -43,6 +43,8 @@ struct tkp_sink *tkp_callback_sink(struct tkp_arena *arena, const struct tkp_set
 
 	if (!self)
 		return NULL;
-	*self = (struct callback_sink){ { .write = write_chunk }, &settings->opts, abandoned };
+	*self = (struct callback_sink){ { .write = write_chunk, .needs_courier = true },
+					&settings->opts,
+					abandoned };
 	return &self->sink;
 }

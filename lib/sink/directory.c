@@ -17,7 +17,10 @@ struct directory_sink {
 	uint64_t file_size;
 	unsigned serial;
 	int reported_error;
+	bool reported_going_on;
 };
+
+_Static_assert(sizeof(struct directory_sink) <= TKP_SINK_MEMORY, "the arena has room");
 
 static int start_file(struct directory_sink *self)
 {
@@ -59,12 +62,20 @@ static int append(struct directory_sink *self, const struct tkp_chunk *chunk)
 	return error;
 }
 
-static void report(struct directory_sink *self, int error, const char *consequence)
+static void report(struct directory_sink *self, int error, bool goes_on)
 {
-	if (error && error != self->reported_error)
-		tkp_log("cannot write a file in %s: %s; %s", self->settings->out,
-			tkp_error_text(error), consequence);
+	bool is_new =
+		error && (error != self->reported_error || goes_on != self->reported_going_on);
+
+	if (is_new && goes_on)
+		tkp_log("cannot write a new file in %.300s: %s; the current file goes on, up to TICKPROF_DISK",
+			self->settings->out, tkp_error_text(error));
+	else if (is_new)
+		tkp_log_urgent(
+			"cannot write a file in %.300s: %s; samples are dropped until that is mended (see TICKPROF_OUT)",
+			self->settings->out, tkp_error_text(error));
 	self->reported_error = error;
+	self->reported_going_on = goes_on;
 }
 
 static int write_chunk(struct tkp_sink *sink, const struct tkp_chunk *chunk)
@@ -81,12 +92,12 @@ static int write_chunk(struct tkp_sink *sink, const struct tkp_chunk *chunk)
 	if (error && tkp_handle_is_usable(&self->file) &&
 	    self->file_size + tkp_rotation_size(self->settings) <=
 		    self->settings->opts.disk_bytes) {
-		report(self, error, "the current file goes on, up to TICKPROF_DISK");
+		report(self, error, true);
 		return append(self, chunk);
 	}
 	if (!error)
 		error = append(self, chunk);
-	report(self, error, "samples are dropped until that is mended (see TICKPROF_OUT)");
+	report(self, error, false);
 	return error;
 }
 

@@ -3,6 +3,7 @@
 #define TKP_SINK_SINK_H
 
 #include "base/arena.h"
+#include "base/counters.h"
 #include "settings/settings.h"
 
 /* From `write`: what came before is gone, so send the same samples again as a first chunk. */
@@ -13,6 +14,7 @@ struct tkp_chunk {
 	size_t size;
 	uint64_t samples;
 	bool first;
+	uint64_t counts[TKP_COUNTERS]; /* that it reports */
 };
 
 struct tkp_sink {
@@ -22,7 +24,14 @@ struct tkp_sink {
 	uint64_t (*tend)(struct tkp_sink *sink);
 	/* Optional. Returns -errno if chunks that it had taken are lost. */
 	int (*close)(struct tkp_sink *sink);
+	/* Whether it calls the host's code, or uses the host's descriptors. */
+	bool needs_courier;
+	/* The counts of chunks that it took and then dropped. The writer reports them again. */
+	uint64_t dropped_counts[TKP_COUNTERS];
 };
+
+/* The most that one of the next three takes of the arena. */
+#define TKP_SINK_MEMORY (2 * TKP_KIB)
 
 /* These only lay out memory; NULL means that the arena is overdrawn. */
 struct tkp_sink *tkp_directory_sink(struct tkp_arena *arena, const struct tkp_settings *settings);

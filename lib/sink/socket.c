@@ -32,7 +32,10 @@ struct socket_sink {
 	uint64_t connect_ns;
 	uint64_t progress_ns;
 	bool complained;
+	bool has_delivered; /* any chunk, on any connection */
 };
+
+_Static_assert(sizeof(struct socket_sink) <= TKP_SINK_MEMORY, "the arena has room");
 
 struct lookup {
 	const struct socket_sink *self;
@@ -63,37 +66,40 @@ static void look_up_name(void *argument)
 	freeaddrinfo(all);
 }
 
-/* A numeric address keeps our threads out of the resolver, and so out of the host's allocator. */
-static void look_up(struct lookup *lookup)
+/* An address that needs no resolver keeps our threads out of the host's allocator. */
+static bool look_up_locally(struct lookup *lookup)
 {
 	const struct tkp_address *address = &lookup->self->address;
 	in_port_t port = htons((uint16_t)strtoul(address->port, NULL, 10));
 	struct sockaddr_in four = { .sin_family = AF_INET, .sin_port = port };
 	struct sockaddr_in6 six = { .sin6_family = AF_INET6, .sin6_port = port };
+	const char *host = address->host;
 
+	if (strcmp(host, "localhost") == 0)
+		host = lookup->self->attempts % 2 ? "::1" : "127.0.0.1";
 	if (address->local.sun_family)
 		note_found(lookup, &address->local, sizeof address->local);
-	else if (inet_pton(AF_INET, address->host, &four.sin_addr) == 1)
+	else if (inet_pton(AF_INET, host, &four.sin_addr) == 1)
 		note_found(lookup, &four, sizeof four);
-	else if (inet_pton(AF_INET6, address->host, &six.sin6_addr) == 1)
+	else if (inet_pton(AF_INET6, host, &six.sin6_addr) == 1)
 		note_found(lookup, &six, sizeof six);
-	else
-		tkp_courier_run(look_up_name, lookup);
+	return lookup->size > 0;
 }
 
 /* They were counted as written when the backlog took them. */
-static uint64_t drop_oldest(struct socket_sink *self, bool even_first)
+static void drop_oldest(struct socket_sink *self, bool even_first)
 {
 	struct tkp_chunk chunk;
 	uint64_t samples = 0;
 
 	while (tkp_backlog_oldest(&self->backlog, &chunk) && (even_first || !chunk.first)) {
 		samples += chunk.samples;
+		for (unsigned counter = 0; counter < TKP_COUNTERS; counter++)
+			self->sink.dropped_counts[counter] += chunk.counts[counter];
 		tkp_backlog_remove_oldest(&self->backlog);
 	}
 	tkp_count(TKP_SAMPLES, -samples);
 	tkp_count(TICKPROF_LOSS_SINK, samples);
-	return samples;
 }
 
 /* `error` is 0 if the other end has asked for a new connection. */
@@ -111,7 +117,8 @@ static void disconnect(struct socket_sink *self, long error)
 	self->connect_ns =
 		tkp_now_ns() + self->backoff_ns / 2 + tkp_random() % (self->backoff_ns / 2);
 	if (!self->complained)
-		tkp_log("cannot send to %s: %s; keeping a backlog and trying again", self->name,
+		(self->has_delivered ? tkp_log : tkp_log_urgent)(
+			"cannot send to %s: %s; keeping a backlog and trying again", self->name,
 			error == -ENXIO ? "the name is not known" : tkp_error_text(error));
 	self->complained = true;
 }
@@ -121,7 +128,8 @@ static long start_connecting(struct socket_sink *self)
 	struct lookup lookup = { .self = self };
 	long error;
 
-	look_up(&lookup);
+	if (!look_up_locally(&lookup))
+		tkp_courier_run(look_up_name, &lookup);
 	if (lookup.size == 0)
 		return -ENXIO;
 	error = tkp_handle_hold(&self->connection,
@@ -167,6 +175,7 @@ static long send_some(struct socket_sink *self, const struct tkp_chunk *chunk)
 		self->complained = false;
 	}
 	self->has_begun = true;
+	self->has_delivered = true;
 	return 0;
 }
 
@@ -212,16 +221,18 @@ static int close_sink(struct tkp_sink *sink)
 {
 	struct socket_sink *self = (struct socket_sink *)sink;
 	uint64_t deadline_ns = tkp_now_ns() + CLOSE_PATIENCE_NS;
-	uint64_t dropped;
+	uint64_t dropped = tkp_counter(TICKPROF_LOSS_SINK);
 
 	self->connect_ns = 0;
 	while (tend(sink) != TKP_NEVER && self->connection.fd >= 0 && tkp_now_ns() < deadline_ns)
 		tkp_sleep(SEND_GAP_MIN_NS);
 	tkp_handle_close(&self->connection);
-	dropped = drop_oldest(self, true);
+	drop_oldest(self, true);
+	tkp_release(&self->backlog.memory);
+	dropped = tkp_counter(TICKPROF_LOSS_SINK) - dropped;
 	if (dropped == 0)
 		return 0;
-	tkp_log("%llu samples never reached %s", (unsigned long long)dropped, self->name);
+	tkp_log_urgent("%llu samples never reached %s", (unsigned long long)dropped, self->name);
 	return -ENOTCONN;
 }
 
@@ -236,7 +247,7 @@ struct tkp_sink *tkp_socket_sink(struct tkp_arena *arena, const struct tkp_setti
 	tkp_parse_address(settings->out, &self->address);
 	/* The smallest still holds the largest chunk. */
 	self->backlog.capacity = settings->opts.memory_bytes / 12;
-	self->backlog.bytes = tkp_arena_take(arena, self->backlog.capacity, 1);
+	self->sink.needs_courier = !look_up_locally(&(struct lookup){ .self = self });
 	self->connection.fd = -1;
 	return &self->sink;
 }

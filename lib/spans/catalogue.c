@@ -122,8 +122,8 @@ static void log_unknown(const char *word, size_t length)
 
 	for (size_t at = 0; at < TKP_COUNT(built_ins); at++)
 		end = stpcpy(stpcpy(end, built_ins[at].name), ", ");
-	tkp_log("there is no metric \"%.*s\"; there are %srHEX and your own",
-		(int)tkp_min(length, 40), word, list);
+	tkp_log_urgent("there is no metric \"%.*s\"; there are %srHEX and your own",
+		       (int)tkp_min(length, 40), word, list);
 }
 
 static int add(struct tkp_meter *meter, const struct tickprof_metric *const *own, const char *word,
@@ -134,7 +134,7 @@ static int add(struct tkp_meter *meter, const struct tickprof_metric *const *own
 			return 0;
 	}
 	if (meter->count == TICKPROF_METRICS_MAX) {
-		tkp_log("a collector takes at most %d metrics", TICKPROF_METRICS_MAX);
+		tkp_log_urgent("a collector takes at most %d metrics", TICKPROF_METRICS_MAX);
 		return -EINVAL;
 	}
 	if (!take_known(&meter->gauges[meter->count], own, word, length)) {
@@ -155,7 +155,8 @@ static int check_own(const struct tickprof_metric *given)
 	if (!error && metric.end && metric.name && *metric.name &&
 	    !strpbrk(metric.name, SEPARATORS))
 		return 0;
-	tkp_log("a metric needs its size, an end function, and a name without commas or spaces");
+	tkp_log_urgent(
+		"a metric needs its size, an end function, and a name without commas or spaces");
 	return -EINVAL;
 }
 

@@ -180,7 +180,7 @@ static int check_options(const struct tickprof_collector_opts *opts)
 {
 	if (opts->mode <= TICKPROF_COLLECT_TREE && opts->capacity <= CAPACITY_MAX)
 		return 0;
-	tkp_log("a collector takes one of the two modes, and a capacity of at most 2^28");
+	tkp_log_urgent("a collector takes one of the two modes, and a capacity of at most 2^28");
 	return -EINVAL;
 }
 

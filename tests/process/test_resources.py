@@ -37,8 +37,8 @@ def test_we_keep_no_copy_of_the_hosts_descriptors(each_mode):
 @as_root
 @no_tsan
 def test_data_keeps_coming_in_a_jail_without_privileges(each_mode):
-    told = each_mode.host("drops_privileges", ROTATE_AGE="100ms", quiet=False)
-    (message,) = told["stderr"].splitlines()
+    each_mode.host("drops_privileges", ROTATE_AGE="100ms", LOG="log")
+    (message,) = (each_mode.path / "log").read_text().splitlines()
     assert "Permission denied; the current file goes on" in message
     assert each_mode.info()["dropped_samples"] == 0
     assert sum(ms for stack, ms in each_mode.folded().items() if "jailed" in stack) > 100
@@ -69,8 +69,9 @@ def test_a_seccomp_filter_is_not_provoked(each_mode, action):
 
 @unsanitized
 def test_demanding_perf_where_it_is_denied_is_reported(bench):
-    told = under_filter(bench, "errno", ["perf_event_open"], "median", PERF=1, quiet=False)
-    assert told["stderr"].count("perf_event_open failed") == 1
+    under_filter(bench, "errno", ["perf_event_open"], "median", PERF=1)
+    (notice,) = bench.info()["notices"]
+    assert "perf_event_open failed: Operation not permitted" in notice
 
 
 @unsanitized

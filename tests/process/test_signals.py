@@ -14,14 +14,14 @@ def test_every_signal_reaches_the_hosts_signalfd(bench):
 
 
 def test_a_thread_that_blocks_our_signal_is_sent_none_and_reported(native):
-    told = native.host("reads_signals", "then start", ON=0, quiet=False)
+    told = native.host("reads_signals", "then start", ON=0, LOG="stderr", quiet=False)
     assert told["stderr"].count("blocks our signal") == 1
     assert sum(native.folded(clock="cpu").values()) > 390
 
 
 @pytest.mark.parametrize("when", ["before", "after"])
 def test_the_hosts_sigprof_handler_keeps_working(native, when):
-    told = native.host("owns_sigprof", when, ON=0, SIGNAL="SIGPROF", quiet=False)
+    told = native.host("owns_sigprof", when, ON=0, SIGNAL="SIGPROF", LOG="stderr", quiet=False)
     assert told["stderr"].count("set TICKPROF_SIGNAL") == 1
 
 
@@ -38,7 +38,7 @@ def test_ten_thousand_starts_and_stops_leak_nothing(each_mode):
 @unsanitized
 @pytest.mark.parametrize("scenario", ["small_stack", "small_alternate_stack"])
 def test_small_stacks_do_not_overflow(each_mode, scenario):
-    told = each_mode.host(scenario, quiet=False)
+    told = each_mode.host(scenario, LOG="stderr", quiet=False)
     assert ("too small a stack" in told["stderr"]) == bool(each_mode.mode)
 
 

@@ -55,7 +55,7 @@ def test_every_sample_arrives(each_mode, address):
 def test_a_hundred_processes_outlive_their_collector(bench):
     count = 10 if SANITIZER else 100
     collector, address = start_collector(bench, "0")
-    hosts = [start_host(bench, address) for _ in range(count)]
+    hosts = [start_host(bench, address, LOG="stderr") for _ in range(count)]
     wait_until(lambda: count_files(bench) >= count, "every host")
     collector.send_signal(signal.SIGKILL)
     bench.finish(collector, -signal.SIGKILL)

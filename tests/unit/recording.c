@@ -107,16 +107,14 @@ void recording_make(struct recording *recording, uint64_t seed, unsigned windows
 		(struct file_sink){ .sink.write = write_chunk, .fd = mkstemp(recording->path) };
 	assert_int_equal(tkp_settings_load(&(struct tickprof_opts){ 0 }, &maker->settings), 0);
 	tkp_writer_layout(&maker->writer, &arena, &maker->settings, &maker->file.sink);
-	tkp_ledger_layout(&maker->ledger, &arena, MEMORY);
-	tkp_tables_clear(&maker->ledger.tables);
+	assert_true(tkp_ledger_init(&maker->ledger, MEMORY));
 	tkp_writer_open(&maker->writer, maker->time_ns, false);
 	for (pid_t tid = 1; tid <= THREADS; tid++)
-		tkp_account_open(&maker->ledger.accounts, 1000 * tid);
+		tkp_ledger_open_account(&maker->ledger, 1000 * tid);
 	for (unsigned window = 0; window < windows; window++) {
 		/* Each set of tables reads the clocks anew, so they must not overlap. */
 		maker->time_ns += TKP_MS;
-		for (unsigned at = 0; at < samples_each && tkp_ledger_has_room(&maker->ledger);
-		     at++)
+		for (unsigned at = 0; at < samples_each && tkp_ledger_reserve(&maker->ledger); at++)
 			recording->samples[recording->count++] = add_sample(maker);
 		assert_int_equal(tkp_writer_write(&maker->writer, &maker->ledger, &timing), 0);
 		if (tkp_ledger_turn_page(&maker->ledger) || draw(&maker->seed, 5) == 0)
@@ -124,6 +122,7 @@ void recording_make(struct recording *recording, uint64_t seed, unsigned windows
 	}
 	recording->size = maker->file.size;
 	close(maker->file.fd);
+	tkp_ledger_free(&maker->ledger);
 	tkp_unmap(arena.base, arena.size);
 }
 

@@ -88,7 +88,7 @@ TEST(options_override_the_environment_which_overrides_defaults)
 	static struct tkp_settings settings;
 	char message[512] = "";
 
-	tkp_log_route(keep_message, message);
+	tkp_log_route(&(struct tkp_log_route){ .callback = keep_message, .context = message });
 	setenv("TICKPROF_HZ", "500", 1);
 	setenv("TICKPROF_DEPTH", "9", 1);
 	setenv("TICKPROF_FLUSH", "soon\x1b", 1);
@@ -105,7 +105,7 @@ TEST(options_override_the_environment_which_overrides_defaults)
 	unsetenv("TICKPROF_HZ");
 	unsetenv("TICKPROF_DEPTH");
 	unsetenv("TICKPROF_FLUSH");
-	tkp_log_route(NULL, NULL);
+	tkp_log_drop_callback(0);
 }
 
 TEST(sized_structs_of_other_versions_are_handled)

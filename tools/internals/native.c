@@ -34,6 +34,7 @@ void native_end(struct timing *timing)
 	(void)timing;
 	tkp_modules_forget(&native->unwinder.modules, UINT64_MAX);
 	tkp_watcher_end(&native->watcher);
+	tkp_queue_close();
 	tkp_unmap(native, sizeof *native);
 }
 

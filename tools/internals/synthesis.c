@@ -20,25 +20,24 @@ static void begin(struct timing *timing)
 	native_begin(timing);
 	memset(&state, 0, sizeof state);
 	state.arena = (struct tkp_arena){ .base = tkp_map(MEMORY), .size = MEMORY };
-	if (!state.arena.base)
+	if (!state.arena.base || !tkp_ledger_init(&state.ledger, MEMORY))
 		fail("out of memory");
 	tkp_encoder_layout(&state.encoder, &state.arena);
-	tkp_ledger_layout(&state.ledger, &state.arena, MEMORY / 2);
-	tkp_tables_clear(&state.ledger.tables);
 }
 
 static void end(struct timing *timing)
 {
+	tkp_ledger_free(&state.ledger);
 	tkp_unmap(state.arena.base, MEMORY);
 	native_end(timing);
 }
 
 static void add_thread(void *records, pid_t tid)
 {
-	struct tkp_account *account = tkp_account_open(&state.ledger.accounts, tid);
+	struct tkp_account *account = tkp_ledger_open_account(&state.ledger, tid);
 	char name[TKP_THREAD_NAME_SIZE];
 
-	if (!account || !tkp_task_name(tid, name))
+	if (!account || !tkp_ledger_reserve(&state.ledger) || !tkp_task_name(tid, name))
 		return;
 	tkp_account_rename(account, name);
 	account->dead = true;
