@@ -35,6 +35,7 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c li
 	tools/profile/grouping.c tools/profile/grouping.h \
 	tools/profile/import.c \
 	tools/profile/json.h \
+	tools/profile/notices.c tools/profile/notices.h \
 	tools/profile/profile.h \
 	tools/profile/scan.c \
 	tools/profile/summary.c tools/profile/summary.h \
@@ -47,7 +48,9 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c li
 	tools/push/server.c tools/push/server.h \
 	tools/push/window.c tools/push/window.h \
 	tools/record/child.c tools/record/child.h \
+	tools/record/fifo.c tools/record/fifo.h \
 	tools/record/installed.c tools/record/installed.h \
+	tools/record/outcome.c tools/record/outcome.h \
 	tools/record/program.c tools/record/program.h \
 	tools/report/views.c tools/report/views.h \
 	tools/report/waits.c tools/report/waits.h \

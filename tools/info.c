@@ -138,6 +138,16 @@ static void json_processes(const struct profile *profile)
 	fputs("],\n ", stdout);
 }
 
+static void json_notices(const struct notices *notices)
+{
+	fputs("\n \"notices\": [", stdout);
+	for (uint32_t at = 0; at < notices_count(notices); at++) {
+		fputs(at ? ",\n  " : "\n  ", stdout);
+		print_json_string(stdout, notice_text(notices, at));
+	}
+	fputs("],", stdout);
+}
+
 static void print_as_json(const struct profile *profile)
 {
 	const struct process *process = main_process(profile);
@@ -162,6 +172,7 @@ static void print_as_json(const struct profile *profile)
 		printf("%s\"%s\": %" PRIu64, cause ? ", " : "", loss_names[cause].key,
 		       profile->counters.losses[cause]);
 	fputs("},", stdout);
+	json_notices(&profile->notices);
 	json_processes(profile);
 	json_number("dropped_samples", dropped_samples(profile));
 	json_weight(&profile->total);

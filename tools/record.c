@@ -1,16 +1,13 @@
 /* tickprof record: profiles a program that knows nothing of tickprof. */
 #include <unistd.h>
 
-#include <tickprof/reader.h>
-
-#include "base/counters.h"
 #include "base/sys.h"
 #include "commands.h"
 #include "common/fail.h"
-#include "common/text.h"
-#include "common/units.h"
 #include "ftrace/tracer.h"
 #include "record/child.h"
+#include "record/fifo.h"
+#include "record/outcome.h"
 #include "record/program.h"
 #include "settings/address.h"
 #include "settings/parse.h"
@@ -28,6 +25,7 @@ static const char *const defaults[][2] = {
 static struct tkp_settings settings;
 static struct words events;
 static bool with_scheduler;
+static struct outcome outcome = { .settings = &settings, .notices.is_bounded = true };
 
 static const struct flag event_flags[] = {
 	{ "sched", 0, NULL, "also record why threads wait, for report --waits",
@@ -96,6 +94,24 @@ static void export_directory(const char *directory)
 	close(fd);
 }
 
+/* For the same reason as the directory. The file need not exist. */
+static void export_log(void)
+{
+	char *directory;
+	char *absolute;
+
+	if (!tkp_log_is_path(settings.log_to) || settings.log_to[0] == '/')
+		return;
+	directory = getcwd(NULL, 0);
+	if (!directory)
+		fail("cannot find the directory of %s: %s; give --log an absolute path",
+		     settings.log_to, strerror(errno));
+	absolute = format_text("%s/%s", directory, settings.log_to);
+	setenv("TICKPROF_LOG", absolute, 1);
+	free(absolute);
+	free(directory);
+}
+
 static void export_preload(void)
 {
 	const char *others = getenv("LD_PRELOAD");
@@ -106,81 +122,6 @@ static void export_preload(void)
 	setenv("LD_PRELOAD", list, 1);
 	free(list);
 	free(library);
-}
-
-struct tally {
-	struct map processes;
-	uint64_t samples;
-	uint64_t dropped;
-	uint64_t cpu_ns;
-	bool has_earlier;
-};
-
-static int count_record(void *context, const struct tickprof_record *record)
-{
-	struct tally *tally = context;
-
-	if (record->sample) {
-		tally->samples += record->sample->count;
-		tally->cpu_ns += record->sample->cpu_ns;
-	} else if (record->counters && record->process->period_ns) {
-		map_at(&tally->processes, record->process->pid);
-		tally->dropped += tkp_dropped_samples(record->counters->losses);
-	}
-	return 0;
-}
-
-static void print_shell_word(const char *word)
-{
-	if (!word[strspn(word,
-			 "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./-")]) {
-		fprintf(stderr, "%s%s", *word == '-' ? "./" : "", word);
-		return;
-	}
-	fputs(*word == '-' ? "./'" : "'", stderr);
-	for (size_t length; *word; word += length + (word[length] != '\0')) {
-		char *piece;
-
-		length = strcspn(word, "'");
-		piece = format_text("%.*s%s", (int)length, word, word[length] ? "'\\''" : "");
-		print_text(stderr, piece);
-		free(piece);
-	}
-	fputc('\'', stderr);
-}
-
-static void summarise(const char *directory, uint64_t start_ns, bool expected_samples)
-{
-	struct tickprof_reader *reader;
-	struct tally tally = { 0 };
-
-	if (tickprof_reader_open(&directory, 1, NULL, &reader) == 0) {
-		const struct tickprof_reader_summary *summary = tickprof_reader_summary_get(reader);
-
-		tally.has_earlier = summary->chunks > 0 && summary->first_ns < start_ns;
-		tickprof_reader_seek(reader, start_ns);
-		tickprof_reader_each(reader, count_record, &tally);
-		tickprof_reader_close(reader);
-	}
-	if (tally.processes.count > 0)
-		notice("%s (%s of CPU time) from %s; %s dropped",
-		       say_number_of(tally.samples, "sample", "samples").text,
-		       say_duration(tally.cpu_ns).text,
-		       say_number_of(tally.processes.count, "process", "processes").text,
-		       say_count(tally.dropped).text);
-	else if (expected_samples)
-		notice("no samples so far: the command was over too soon");
-	if (tally.processes.count > 0 || expected_samples) {
-		notice("any daemon that it started is still recorded. To read the result:");
-		fputs(with_scheduler ? "  tickprof report --waits " : "  tickprof report ", stderr);
-		if (tally.has_earlier)
-			fprintf(stderr, "--since @%llu.%03u ",
-				(unsigned long long)(start_ns / TKP_SECOND),
-				(unsigned)(start_ns % TKP_SECOND / TKP_MS));
-		print_shell_word(directory);
-		fputc('\n', stderr);
-	}
-	map_free(&tally.processes);
 }
 
 static void check_events(void)
@@ -198,19 +139,20 @@ static void check_events(void)
 		fail("cannot record kernel events: %s", obstacle);
 }
 
-static void open_tracer(void)
+static int prepare(void)
 {
-	tracer_open(&events, settings.out);
+	if (events.count)
+		tracer_open(&events, settings.out);
+	return fifo_open(tkp_is_address(settings.out) ? NULL : settings.out, &outcome.notices);
 }
 
 static int run(const struct words *command)
 {
-	static const struct child_watcher tracing = { open_tracer, tracer_follow, tracer_poll };
+	static const struct child_watcher plain = { .prepare = prepare, .read = fifo_drain };
+	static const struct child_watcher tracing = { prepare, fifo_drain, tracer_follow,
+						      tracer_poll };
 	const char *obstacle;
-	uint64_t start_ns;
-	bool started;
 	char **argv;
-	int status;
 
 	if (command->count == 0)
 		fail_usage("record needs a command: tickprof record -- COMMAND...");
@@ -218,20 +160,25 @@ static int run(const struct words *command)
 	check_events();
 	if (!tkp_is_address(settings.out))
 		export_directory(settings.out);
+	export_log();
 	export_preload();
 	obstacle = preload_obstacle(command->items[0]);
 	if (obstacle)
 		notice("%s %s. Running it as it is.", command->items[0], obstacle);
 	argv = memcpy(allocate(command->count + 1, sizeof *argv), command->items,
 		      command->count * sizeof *argv);
-	start_ns = tkp_real_ns();
-	status = run_child(argv, events.count ? &tracing : NULL, &started);
+	outcome.expects_samples = !obstacle;
+	outcome.with_scheduler = with_scheduler;
+	outcome.start_ns = tkp_real_ns();
+	outcome.child = run_child(argv, events.count ? &tracing : &plain);
+	fifo_close();
 	if (events.count)
 		tracer_close();
 	free(argv);
-	if (started && !tkp_is_address(settings.out))
-		summarise(settings.out, start_ns, !obstacle);
-	return status;
+	if (outcome.child.started)
+		outcome_print(&outcome);
+	notices_free(&outcome.notices);
+	return outcome.child.status;
 }
 
 const struct command record_command = {

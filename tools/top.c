@@ -17,6 +17,7 @@
 
 #define REFRESH_MS 1000
 #define ROWS_AROUND_TABLE 6
+#define ROWS_A_NOTICE 8 /* the table keeps most of the screen */
 #define ENTER_SCREEN "\x1b[?1049h\x1b[?25l"
 #define LEAVE_SCREEN "\x1b[?25h\x1b[?1049l"
 #define CLEAR_SCREEN "\x1b[H\x1b[2J"
@@ -70,12 +71,26 @@ static void enter_screen(void)
 	fputs(ENTER_SCREEN, stdout);
 }
 
+/* Returns the rows that they take. */
+static uint32_t draw_notices(const struct notices *notices, uint32_t screen_rows)
+{
+	uint32_t shown = (uint32_t)tkp_min(tkp_max(screen_rows / ROWS_A_NOTICE, 1), NOTICES_SHOWN);
+	uint32_t rows = 0;
+
+	for (char *line; (line = notices_line(notices, rows, shown)); rows++) {
+		print_line_end(line, 0);
+		free(line);
+	}
+	return rows;
+}
+
 /* The screen is taken after the first scan, so that a mistake's message stays in sight. */
 static void draw(const struct words *paths, enum clock clock, bool by_total)
 {
 	struct profile profile = { .may_be_empty = true };
 	struct winsize size = { .ws_row = 24 };
 	struct tree named = { 0 };
+	uint32_t rows_used;
 	char *heading;
 
 	scan_by_name(&profile, paths, parse_grouping(NULL), NULL, &named);
@@ -89,9 +104,10 @@ static void draw(const struct words *paths, enum clock clock, bool by_total)
 			      by_total ? "total" : "self", clock == CLOCK_CPU ? "CPU" : "wall");
 	print_line_end(heading, 0);
 	print_line_end("c: clock   s: self or total   q: quit", 0);
+	rows_used = ROWS_AROUND_TABLE + draw_notices(&profile.notices, size.ws_row);
 	if (weight_has_time(&profile.total))
 		show_table(&(struct view){ &named, &profile.total, clock,
-					   tkp_max(tkp_excess(size.ws_row, ROWS_AROUND_TABLE), 1) },
+					   tkp_max(tkp_excess(size.ws_row, rows_used), 1) },
 			   "FUNCTION", by_total);
 	else
 		print_line_end("Waiting for samples, which come every TICKPROF_FLUSH.", 0);

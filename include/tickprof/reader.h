@@ -166,6 +166,7 @@ enum tickprof_record_type {
 	TICKPROF_RECORD_SAMPLE = 1,
 	TICKPROF_RECORD_COUNTERS,
 	TICKPROF_RECORD_EVENT,
+	TICKPROF_RECORD_NOTICE,
 };
 
 struct tickprof_record {
@@ -181,6 +182,8 @@ struct tickprof_record {
 	const struct tickprof_sample *sample; /* each is NULL in records of other types */
 	const struct tickprof_counters *counters;
 	const struct tickprof_event *event;
+	/* A message from the library in that process. Each stream repeats the earlier ones. */
+	const char *notice;
 };
 
 struct tickprof_reader;
@@ -195,6 +198,10 @@ struct tickprof_reader_opts {
 	 * It is asked once for each, while the reader opens. */
 	uint64_t (*first_chunk)(void *context, uint64_t stream_id);
 	void *context;
+	/* Receives the notices that a seek passes over in streams that reach its time, since they
+	 * still apply. It must not call the reader. Those streams' earlier chunks are then
+	 * inflated, though their samples are not decoded. */
+	void (*earlier_notice)(void *context, const struct tickprof_record *record);
 };
 
 #define TICKPROF_READER_OPTS_INIT TICKPROF_SIZED_(tickprof_reader_opts)
@@ -221,7 +228,8 @@ TICKPROF_EXPORT_ int tickprof_reader_each(struct tickprof_reader *reader,
 						       const struct tickprof_record *record),
 					  void *context);
 
-/* Go to the first record at or after the time. Earlier chunks' samples are not inflated. */
+/* Go to the first record at or after the time. Earlier chunks' samples are not inflated,
+ * unless `earlier_notice` is set. */
 TICKPROF_EXPORT_ int tickprof_reader_seek(struct tickprof_reader *reader, uint64_t time_ns);
 
 /* Plain bytes: it may be saved, and used with another reader of the same profiles. */

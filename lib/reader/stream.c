@@ -12,7 +12,8 @@ struct tkp_stream *tkp_stream_open(struct tkp_catalog *catalog, const struct tkp
 		return NULL;
 	stream->tables_id = extents->tables_id;
 	stream->catalog = catalog;
-	stream->from_ns = from_ns;
+	stream->seek_ns = from_ns;
+	stream->from_ns = catalog->opts.earlier_notice ? 0 : from_ns;
 	stream->first_chunk = first_chunk;
 	stream->extent = extents;
 	stream->extents_end = extents + count;
@@ -29,6 +30,7 @@ void tkp_stream_close(struct tkp_stream *stream)
 	tkp_definitions_free(&stream->definitions);
 	free(stream->inflated.bytes);
 	free(stream->values);
+	free(stream->notice);
 	free(stream);
 }
 
@@ -45,6 +47,7 @@ static void set_record(struct tkp_stream *stream, enum tickprof_record_type type
 	record->sample = type == TICKPROF_RECORD_SAMPLE ? &stream->sample : NULL;
 	record->counters = type == TICKPROF_RECORD_COUNTERS ? &stream->counters : NULL;
 	record->event = type == TICKPROF_RECORD_EVENT ? &stream->event : NULL;
+	record->notice = type == TICKPROF_RECORD_NOTICE ? stream->notice : NULL;
 }
 
 static void switch_thread(struct tkp_stream *stream, uint64_t id)
@@ -170,8 +173,31 @@ static bool read_kernel_event(struct tkp_stream *stream)
 enum step {
 	STEP_RECORD,
 	STEP_NOTHING,
-	STEP_MALFORMED
+	STEP_MALFORMED,
+	STEP_NO_MEMORY
 };
+
+static enum step read_notice(struct tkp_stream *stream, struct tkp_input *in)
+{
+	const struct tickprof_reader_opts *opts = &stream->catalog->opts;
+	struct tkp_input text = tkp_get_span(in);
+	size_t length = (size_t)(text.end - text.at);
+	char *copy;
+
+	if (text.bad || length > TKP_TEXT_MAX)
+		return STEP_MALFORMED;
+	copy = malloc(length + 1);
+	if (!copy)
+		return STEP_NO_MEMORY;
+	memcpy(copy, text.at, length);
+	copy[length] = '\0';
+	free(stream->notice);
+	stream->notice = copy;
+	set_record(stream, TICKPROF_RECORD_NOTICE, stream->header.last_ns);
+	if (opts->earlier_notice && stream->record.time_ns < stream->seek_ns)
+		opts->earlier_notice(opts->context, &stream->record);
+	return STEP_RECORD;
+}
 
 static enum step read_event(struct tkp_stream *stream)
 {
@@ -180,6 +206,10 @@ static enum step read_event(struct tkp_stream *stream)
 
 	if (payload.bad)
 		return STEP_MALFORMED;
+	if (type == TKP_RECORD_NOTICE)
+		return read_notice(stream, &payload);
+	if (tkp_real_time(&stream->header, stream->header.last_ns) < stream->seek_ns)
+		return STEP_NOTHING;
 	if (type == TKP_RECORD_COUNTERS)
 		return read_counters(stream, &payload) ? STEP_RECORD : STEP_MALFORMED;
 	if (type == TKP_RECORD_SAMPLES) {
@@ -215,8 +245,10 @@ int tkp_stream_advance(struct tkp_stream *stream)
 			if (loaded <= 0)
 				return loaded;
 		}
-		if (step == STEP_RECORD && stream->record.time_ns >= stream->from_ns)
+		if (step == STEP_RECORD && stream->record.time_ns >= stream->seek_ns)
 			return 1;
+		if (step == STEP_NO_MEMORY)
+			return tkp_catalog_fail(stream->catalog, -ENOMEM, "out of memory");
 		if (step == STEP_MALFORMED) {
 			tkp_stream_warn(stream, "is malformed", "the rest of it is lost");
 			tkp_input_fail(&stream->events);

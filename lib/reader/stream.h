@@ -23,7 +23,8 @@ struct tkp_stream {
 	uint64_t tables_id;
 
 	struct tkp_catalog *catalog;
-	uint64_t from_ns; /* earlier records are passed over */
+	uint64_t seek_ns; /* earlier records are passed over */
+	uint64_t from_ns; /* earlier chunks' events are not inflated */
 	uint64_t first_chunk;
 	const struct tkp_extent *extent;
 	const struct tkp_extent *extents_end;
@@ -47,6 +48,8 @@ struct tkp_stream {
 	uint64_t event_ns;
 	struct tickprof_event event;
 	struct tkp_event_values *values; /* made for the first */
+
+	char *notice; /* the latest */
 
 	struct tkp_definitions definitions;
 };

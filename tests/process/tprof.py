@@ -7,7 +7,7 @@ from collections import namedtuple
 MARKER = b"\x89TPROF\r\n"
 HEADER = struct.Struct("<8sIIQQQQQIIIII")
 PROCESS, TIMING, THREAD, FUNCTION, STACK, LABELS, SAMPLES, COUNTERS = 1, 2, 3, 4, 5, 6, 32, 33
-EVENT_KIND, KERNEL_EVENTS = 9, 34
+EVENT_KIND, KERNEL_EVENTS, NOTICE = 9, 34, 35
 EPOCH_NS = 1_700_000_000 * 10**9  # 2023-11-14 22:13:20 UTC
 
 Chunk = namedtuple("Chunk", "offset size sequence first_ns last_ns definitions events")
@@ -122,6 +122,15 @@ def samples(*paths):
     return found
 
 
+def notices(*paths):
+    """Their texts, with every repeat."""
+    return [
+        Fields(payload).text()
+        for path in paths for chunk in chunks(path.read_bytes())
+        for kind, payload in chunk.events if kind == NOTICE
+    ]
+
+
 def field_value(fields, kind):
     if kind == 3:
         return fields.text()
@@ -218,6 +227,7 @@ class Writer:
             + record(TIMING, 10**6, 10**6, 1)
         )
         self.events, self.first_ms, self.now_ms = bytearray(), 0, 0
+        self.notices = bytearray()
 
     def identify(self, kind, key, fields):
         ids = self.ids[kind]
@@ -242,17 +252,24 @@ class Writer:
         self.now_ms += times * wall
         return self
 
+    def notice(self, *texts):
+        for text in texts:
+            self.notices += record(NOTICE, text)
+        return self
+
     def flush(self, extra_definitions=b"", extra_events=b""):
         self.data += chunk(
             extra_definitions + self.definitions,
-            extra_events + pack(SAMPLES, bytes(self.events)) + record(COUNTERS, 0, 0, 0, 0),
+            extra_events + pack(SAMPLES, bytes(self.events)) + self.notices
+            + record(COUNTERS, 0, 0, 0, 0),
             self.sequence, self.pid, (self.first_ms * 10**6, self.now_ms * 10**6), 1, self.real_ns,
         )
         self.definitions, self.events, self.first_ms = bytearray(), bytearray(), self.now_ms
+        self.notices = bytearray()
         self.sequence += 1
         return self
 
     def save(self, path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes((self.flush() if self.events else self).data)
+        path.write_bytes((self.flush() if self.events or self.notices else self).data)
         return path

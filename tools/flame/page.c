@@ -161,6 +161,19 @@ static void print_sources(FILE *out, const struct page *page, const struct profi
 	fputc(']', out);
 }
 
+static void print_notices(FILE *out, const struct notices *notices)
+{
+	char *line;
+
+	fputs(",\n\"notices\":[", out);
+	for (uint32_t at = 0; (line = notices_line(notices, at, NOTICES_SHOWN)); at++) {
+		fputs(at ? "," : "", out);
+		print_json_string(out, line);
+		free(line);
+	}
+	fputc(']', out);
+}
+
 static void print_cells(FILE *out, const struct tree *tree)
 {
 	const struct node *cells = tree->nodes.items;
@@ -206,6 +219,7 @@ void page_write(struct page *page, const struct profile *profile, const char *ti
 	print_json_string(out, title);
 	fputs(",\"summary\":", out);
 	print_json_string(out, summary);
+	print_notices(out, &profile->notices);
 	print_stacks(out, &page->stacks);
 	print_sources(out, page, profile);
 	print_cells(out, &page->cells);

@@ -6,7 +6,8 @@
  * @typedef {{idle: boolean, pid: number, tid: number, thread: string, service: string,
  *   labels: Record<string, string>[]}} Source
  * @typedef {{diff: boolean, columns: number, startMs: number, columnMs: number, title: string,
- *   summary: string, names: string[], sources: Source[], stacks: number[], cells: number[]}} Data
+ *   summary: string, notices: string[], names: string[], sources: Source[],
+ *   stacks: number[], cells: number[]}} Data
  *   `stacks` holds pairs of parent and name. `cells` holds fives of source, column, stack, and
  *   microseconds of CPU and of wall time.
  * @typedef {{clock: string, first: number, last: number, takes: (source: Source) => boolean}} Choice

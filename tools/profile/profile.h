@@ -8,6 +8,7 @@
 #include "base/counters.h"
 #include "common/intern.h"
 #include "common/options.h"
+#include "profile/notices.h"
 #include "profile/tree.h"
 #include "profile/when.h"
 
@@ -104,6 +105,7 @@ struct profile {
 	uint64_t first_ns;
 	uint64_t last_ns;
 	uint64_t events;
+	struct notices notices; /* of the processes that ran within the range */
 	struct tickprof_counters counters;
 	struct tickprof_reader_summary input;
 };
@@ -113,7 +115,8 @@ struct profile {
  * nothing to read. */
 void profile_scan(struct profile *profile, const struct words *paths, sample_visitor *visit,
 		  void *context);
-/* Ends the command, with the likely cause, if the scan found no time at all. */
+/* Ends the command, with the notices and what is known of the cause, if the scan found no time at
+ * all. */
 void profile_require_samples(const struct profile *profile);
 void profile_free(struct profile *profile);
 /* For commands that scan again and again. Every string_id may be void afterwards. */

@@ -26,6 +26,7 @@ struct scan {
 	unsigned pass;
 	unsigned passes;
 	uint64_t records;
+	struct map past_range; /* processes with a chunk that ends after the range */
 };
 
 static void pass_on_message(void *context, int is_error, const char *message)
@@ -70,6 +71,34 @@ static void take_counters(struct profile *profile, const struct tickprof_record 
 	sum->profiler_cpu_ns += record->counters->profiler_cpu_ns;
 	for (int cause = 0; cause < TICKPROF_LOSS_SLOTS; cause++)
 		sum->losses[cause] += record->counters->losses[cause];
+}
+
+static uint32_t *is_past_range(struct scan *scan, const struct tickprof_process *process)
+{
+	uint64_t key[] = { process->pid, process->start_monotonic_ns };
+
+	return map_at(&scan->past_range, tkp_hash(0, key, sizeof key));
+}
+
+/* A notice bears its chunk's last time, so one after the range may have been given within it. */
+static bool came_after_range(struct scan *scan, const struct tickprof_record *record)
+{
+	uint64_t age_ns = tkp_excess(record->monotonic_ns, record->process->start_monotonic_ns);
+	uint64_t end_ns = scan->filter.range.end_ns;
+
+	return record->time_ns > end_ns && (tkp_excess(record->time_ns, age_ns) > end_ns ||
+					    *is_past_range(scan, record->process));
+}
+
+static void take_notice(void *context, const struct tickprof_record *record)
+{
+	const struct tickprof_process *source = record->process;
+	struct process process = { .pid = source->pid, .service = string_from(source->service) };
+	struct scan *scan = context;
+
+	if (is_last_pass(scan) && filter_takes_process(&process) && !came_after_range(scan, record))
+		notices_add(&scan->profile->notices, record->notice,
+			    (struct notice_origin){ source->host, source->service, source->pid });
 }
 
 /* A run of samples is uncertain by about one sample, however long it is. */
@@ -154,6 +183,10 @@ static int take_record(void *context, const struct tickprof_record *record)
 		take_counters(scan->profile, record);
 	else if (record->event && is_last_pass(scan))
 		take_event(scan, record);
+	else if (record->notice)
+		take_notice(scan, record);
+	if (record->counters && record->time_ns >= end_ns && is_last_pass(scan))
+		*is_past_range(scan, record->process) = true;
 	return tkp_excess(record->time_ns, end_ns) > SAMPLE_LENGTH_MAX;
 }
 
@@ -200,6 +233,7 @@ static struct tickprof_reader *open_reader(struct scan *scan, const struct words
 	int error;
 
 	opts.log = pass_on_message;
+	opts.earlier_notice = take_notice;
 	opts.context = scan;
 	error = tickprof_reader_open(paths, count, &opts, &reader);
 	if (error == -ENOENT)
@@ -234,6 +268,7 @@ void profile_scan(struct profile *profile, const struct words *paths, sample_vis
 	result = make_passes(&scan);
 	profile->input = *input;
 	filter_end(&scan.filter);
+	map_free(&scan.past_range);
 	tickprof_reader_close(scan.reader);
 	if (result < 0)
 		exit(STATUS_FAILURE);
@@ -245,14 +280,35 @@ void profile_scan(struct profile *profile, const struct words *paths, sample_vis
 	}
 }
 
+/* A cause is stated only if the profile shows it. Otherwise it is named as a possibility. */
+static _Noreturn void explain_no_samples(const struct profile *profile)
+{
+	uint64_t length_ns = profile->input.last_ns - profile->input.first_ns;
+	uint64_t period_ns = UINT64_MAX;
+
+	if (notices_count(&profile->notices) > 0)
+		fail("the profile has no samples; see the notices above");
+	if (profile->processes.count == 0)
+		fail("the profile has no samples%s", profile->events ? ", only kernel events" : "");
+	for (size_t at = 0; at < profile->processes.count; at++)
+		period_ns = tkp_min(period_ns, profile->processes.items[at].period_ns);
+	if (length_ns < period_ns)
+		fail("the profile has no samples: it covers %s, less than the sampling period of %s. Run the program for longer, or raise TICKPROF_HZ.",
+		     say_duration(length_ns).text, say_duration(period_ns).text);
+	fail("the profile has no samples, though it covers %s with a sampling period of %s. Possible causes: "
+	     "each process ended before its first sample was due; no thread pushed a frame, and TICKPROF_NATIVE was off.",
+	     say_duration(length_ns).text, say_duration(period_ns).text);
+}
+
 void profile_require_samples(const struct profile *profile)
 {
 	if (profile->may_be_empty || weight_has_time(&profile->total))
 		return;
+	notices_print(&profile->notices);
 	if (filter_is_set())
 		fail("no samples pass the filters; the profile is from %s, and tickprof info lists its processes",
 		     say_time_range(profile->input.first_ns, profile->input.last_ns).text);
 	if (dropped_samples(profile) || profile->input.warnings)
 		fail("no samples survived; tickprof info shows what was lost");
-	fail("the profile has no samples: the program ended before its first tick. Run it for longer, or raise TICKPROF_HZ.");
+	explain_no_samples(profile);
 }

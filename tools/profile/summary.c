@@ -138,6 +138,18 @@ static void print_losses(FILE *out, const struct profile *profile)
 		fputs("Losses    none\n", out);
 }
 
+static void print_notices(FILE *out, const struct notices *notices)
+{
+	char *line;
+
+	for (uint32_t at = 0; (line = notices_line(notices, at, NOTICES_SHOWN)); at++) {
+		fprintf(out, "%-10s", at ? "" : "Notices");
+		print_text(out, line);
+		fputc('\n', out);
+		free(line);
+	}
+}
+
 static void print_idle(FILE *out, const struct profile *profile)
 {
 	fprintf(out, "Left out  %s with %s of that wall time, as in ",
@@ -173,6 +185,7 @@ static void print_summary(FILE *out, const struct profile *profile)
 		say_duration(profile->counters.profiler_cpu_ns).text,
 		percent(profile->counters.profiler_cpu_ns, elapsed_ns));
 	print_losses(out, profile);
+	print_notices(out, &profile->notices);
 }
 
 char *summary_text(const struct profile *profile)

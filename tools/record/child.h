@@ -3,16 +3,25 @@
 #define TOOL_RECORD_CHILD_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
-/* Each is called with signals blocked, as they then stay. */
+/* Each is called with signals blocked, as they then stay. The last two may be NULL. */
 struct child_watcher {
-	void (*prepare)(void);
+	int (*prepare)(void);	     /* before the fork; returns a descriptor, or -1 */
+	void (*read)(void);	     /* whenever that descriptor has input */
 	void (*follow)(pid_t child); /* before the child has done anything */
 	void (*poll)(void);	     /* often, while it runs */
 };
 
-/* Returns its exit status, or 128 plus the signal that ended it. `watcher` may be NULL. */
-int run_child(char *const *argv, const struct child_watcher *watcher, bool *started);
+struct child_end {
+	bool started;
+	int status; /* its exit status, or 128 plus the signal */
+	int signal; /* that killed it, or 0 */
+	uint64_t elapsed_ns;
+	uint64_t cpu_ns; /* with the descendants that were waited for */
+};
+
+struct child_end run_child(char *const *argv, const struct child_watcher *watcher);
 
 #endif

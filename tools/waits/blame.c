@@ -249,9 +249,9 @@ void blame_waits(struct blame *blame, struct profile *profile, const struct word
 	profile->visit_event = take_event;
 	profile->visit_refused = take_refused;
 	profile_scan(profile, paths, take_sample, &blaming);
+	profile_require_samples(profile);
 	if (!blaming.scheduler.last_ns || !blaming.scheduler.has_wakings)
 		fail("the profile lacks the scheduler's events; record it with tickprof record --sched -- COMMAND");
-	profile_require_samples(profile);
 	scheduler_finish(&blaming.scheduler);
 	for (uint32_t task = 0; task < blaming.followers.count; task++)
 		settle_the_rest(&blaming, task);

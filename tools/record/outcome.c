@@ -1,0 +1,150 @@
+#include "record/outcome.h"
+
+#include <tickprof/reader.h>
+
+#include "base/counters.h"
+#include "common/fail.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "settings/address.h"
+
+#define NO_SAMPLES "no samples so far: "
+
+struct tally {
+	struct notices *notices;
+	struct map processes;
+	uint64_t samples;
+	uint64_t dropped;
+	uint64_t cpu_ns;
+	bool has_earlier;
+};
+
+static int count_record(void *context, const struct tickprof_record *record)
+{
+	const struct tickprof_process *process = record->process;
+	struct tally *tally = context;
+
+	if (record->sample) {
+		tally->samples += record->sample->count;
+		tally->cpu_ns += record->sample->cpu_ns;
+	} else if (record->counters && process->period_ns) {
+		map_at(&tally->processes, process->pid);
+		tally->dropped += tkp_dropped_samples(record->counters->losses);
+	} else if (record->notice) {
+		/* Without a host, as in the FIFO, so that a process is not counted twice. */
+		notices_add(tally->notices, record->notice,
+			    (struct notice_origin){ "", process->service, process->pid });
+	}
+	return 0;
+}
+
+static void read_profile(const char *directory, uint64_t start_ns, struct tally *tally)
+{
+	const struct tickprof_reader_summary *summary;
+	struct tickprof_reader *reader;
+
+	if (tickprof_reader_open(&directory, 1, NULL, &reader) != 0)
+		return;
+	summary = tickprof_reader_summary_get(reader);
+	tally->has_earlier = summary->chunks > 0 && summary->first_ns < start_ns;
+	tickprof_reader_seek(reader, start_ns);
+	tickprof_reader_each(reader, count_record, tally);
+	tickprof_reader_close(reader);
+}
+
+/* A cause is stated only if the figures show it. Otherwise it is named as a possibility. */
+static void explain_no_samples(const struct outcome *outcome, bool has_profile)
+{
+	const struct tickprof_opts *opts = &outcome->settings->opts;
+	const struct child_end *child = &outcome->child;
+	uint64_t period_ns = TKP_SECOND / opts->hz;
+	uint64_t sampling_ns = tkp_excess(child->elapsed_ns, opts->delay_ns);
+	char *ran =
+		format_text("the command ran for %s and used %s of CPU time",
+			    say_duration(child->elapsed_ns).text, say_duration(child->cpu_ns).text);
+
+	if (opts->delay_ns && sampling_ns < period_ns)
+		notice(NO_SAMPLES "%s, and --delay holds sampling back for %s", ran,
+		       say_duration(opts->delay_ns).text);
+	else if (child->elapsed_ns < period_ns || (has_profile && child->cpu_ns < period_ns))
+		notice(NO_SAMPLES "%s, less than the sampling period of %s", ran,
+		       say_duration(period_ns).text);
+	else if (child->signal && !has_profile && sampling_ns < opts->flush_ns)
+		notice(NO_SAMPLES
+		       "signal %d (%s) killed the command after %s, before its first flush (--flush is %s)",
+		       child->signal, strsignal(child->signal),
+		       say_duration(child->elapsed_ns).text, say_duration(opts->flush_ns).text);
+	else if (notices_count(&outcome->notices) > 0)
+		notice(NO_SAMPLES "%s; see the notices above", ran);
+	else if (opts->native != TICKPROF_ON)
+		notice(NO_SAMPLES "%s; with --native 0, only frames that it pushes are sampled",
+		       ran);
+	else if (has_profile)
+		notice(NO_SAMPLES
+		       "%s; each process may have ended, or called exec, before its first sample was due",
+		       ran);
+	else
+		notice(NO_SAMPLES
+		       "%s, but no process wrote a profile. Possible causes: each ended%s before its first sample "
+		       "or was killed before its first flush; the work was done by a program that is "
+		       "static, set-uid or started without LD_PRELOAD; the output could not be reached",
+		       ran, opts->delay_ns ? " within --delay or" : "");
+	free(ran);
+}
+
+static void print_shell_word(const char *word)
+{
+	if (!word[strspn(word,
+			 "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./-")]) {
+		fprintf(stderr, "%s%s", *word == '-' ? "./" : "", word);
+		return;
+	}
+	fputs(*word == '-' ? "./'" : "'", stderr);
+	for (size_t length; *word; word += length + (word[length] != '\0')) {
+		char *piece;
+
+		length = strcspn(word, "'");
+		piece = format_text("%.*s%s", (int)length, word, word[length] ? "'\\''" : "");
+		print_text(stderr, piece);
+		free(piece);
+	}
+	fputc('\'', stderr);
+}
+
+static void print_next_step(const struct outcome *outcome, bool has_earlier)
+{
+	notice("any daemon that it started is still recorded. To read the result:");
+	fputs(outcome->with_scheduler ? "  tickprof report --waits " : "  tickprof report ",
+	      stderr);
+	if (has_earlier)
+		fprintf(stderr, "--since @%llu.%03u ",
+			(unsigned long long)(outcome->start_ns / TKP_SECOND),
+			(unsigned)(outcome->start_ns % TKP_SECOND / TKP_MS));
+	print_shell_word(outcome->settings->out);
+	fputc('\n', stderr);
+}
+
+void outcome_print(struct outcome *outcome)
+{
+	struct tally tally = { .notices = &outcome->notices };
+	bool has_profile;
+
+	if (tkp_is_address(outcome->settings->out)) {
+		notices_print(&outcome->notices);
+		return;
+	}
+	read_profile(outcome->settings->out, outcome->start_ns, &tally);
+	has_profile = tally.processes.count > 0;
+	notices_print(&outcome->notices);
+	if (has_profile)
+		notice("%s (%s of CPU time) from %s; %s dropped",
+		       say_number_of(tally.samples, "sample", "samples").text,
+		       say_duration(tally.cpu_ns).text,
+		       say_number_of(tally.processes.count, "process", "processes").text,
+		       say_count(tally.dropped).text);
+	if (outcome->expects_samples && !tally.samples && !tally.dropped)
+		explain_no_samples(outcome, has_profile);
+	if (has_profile || outcome->expects_samples)
+		print_next_step(outcome, tally.has_earlier);
+	map_free(&tally.processes);
+}
