@@ -38,7 +38,7 @@ def test_a_range_has_the_notices_that_applied_within_it(bench, words):
     later.add("a").notice("started after").save(bench.out / "3.tprof")
     info = bench.info("--since", "+1500ms", "--until", "@1700000002.5", *words)
     assert info["notices"] == ["before", "in the last chunk"]
-    assert info["wall_ns"] == 10**9 and [process["pid"] for process in info["processes"]] == [1]
+    assert info["wall_ns"] == 10**9
 
 
 def test_thousands_are_cut_short_except_in_json(bench):

@@ -59,6 +59,7 @@ static void explain_no_samples(const struct outcome *outcome, bool has_profile)
 	const struct child_end *child = &outcome->child;
 	uint64_t period_ns = TKP_SECOND / opts->hz;
 	uint64_t sampling_ns = tkp_excess(child->elapsed_ns, opts->delay_ns);
+	bool is_native = opts->native == TICKPROF_ON;
 	char *ran =
 		format_text("the command ran for %s and used %s of CPU time",
 			    say_duration(child->elapsed_ns).text, say_duration(child->cpu_ns).text);
@@ -66,7 +67,8 @@ static void explain_no_samples(const struct outcome *outcome, bool has_profile)
 	if (opts->delay_ns && sampling_ns < period_ns)
 		notice(NO_SAMPLES "%s, and --delay holds sampling back for %s", ran,
 		       say_duration(opts->delay_ns).text);
-	else if (child->elapsed_ns < period_ns || (has_profile && child->cpu_ns < period_ns))
+	else if (child->elapsed_ns < period_ns ||
+		 (has_profile && is_native && child->cpu_ns < period_ns))
 		notice(NO_SAMPLES "%s, less than the sampling period of %s", ran,
 		       say_duration(period_ns).text);
 	else if (child->signal && !has_profile && sampling_ns < opts->flush_ns)
@@ -76,7 +78,7 @@ static void explain_no_samples(const struct outcome *outcome, bool has_profile)
 		       say_duration(child->elapsed_ns).text, say_duration(opts->flush_ns).text);
 	else if (notices_count(&outcome->notices) > 0)
 		notice(NO_SAMPLES "%s; see the notices above", ran);
-	else if (opts->native != TICKPROF_ON)
+	else if (!is_native)
 		notice(NO_SAMPLES "%s; with --native 0, only frames that it pushes are sampled",
 		       ran);
 	else if (has_profile)
