@@ -187,7 +187,7 @@
         <var-decl name='mappings' type-id='624bc09f' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='tickprof_reader_opts' size-in-bits='256' is-struct='yes' visibility='default' id='5dd3beee'>
+    <class-decl name='tickprof_reader_opts' size-in-bits='320' is-struct='yes' visibility='default' id='5dd3beee'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='8f92235e' visibility='default'/>
       </data-member>
@@ -202,6 +202,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='192'>
         <var-decl name='context' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='earlier_notice' type-id='d4339bd3' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='tickprof_reader_summary' size-in-bits='576' is-struct='yes' visibility='default' id='bada6f48'>
@@ -233,7 +236,7 @@
         <var-decl name='unopened' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='tickprof_record' size-in-bits='576' is-struct='yes' visibility='default' id='1b1aa991'>
+    <class-decl name='tickprof_record' size-in-bits='640' is-struct='yes' visibility='default' id='1b1aa991'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='type' type-id='8f92235e' visibility='default'/>
       </data-member>
@@ -260,6 +263,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='512'>
         <var-decl name='event' type-id='2901ef49' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='576'>
+        <var-decl name='notice' type-id='80f4b756' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='tickprof_sample' size-in-bits='384' is-struct='yes' visibility='default' id='392f81ee'>
@@ -373,6 +379,7 @@
     <pointer-type-def type-id='eb92d3ac' size-in-bits='64' id='19e7d0fa'/>
     <pointer-type-def type-id='bcd752bc' size-in-bits='64' id='57a02eba'/>
     <pointer-type-def type-id='e6a10686' size-in-bits='64' id='1c7fc618'/>
+    <pointer-type-def type-id='8e7b15a7' size-in-bits='64' id='d4339bd3'/>
     <pointer-type-def type-id='60d93f92' size-in-bits='64' id='03e976a4'/>
     <pointer-type-def type-id='48b5725f' size-in-bits='64' id='eaa32e2f'/>
     <type-decl name='void' id='48b5725f'/>
@@ -427,6 +434,11 @@
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='9c313c2d'/>
       <return type-id='9c313c2d'/>
+    </function-type>
+    <function-type size-in-bits='64' id='8e7b15a7'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='6c782a40'/>
+      <return type-id='48b5725f'/>
     </function-type>
     <function-type size-in-bits='64' id='60d93f92'>
       <parameter type-id='eaa32e2f'/>
