@@ -39,6 +39,7 @@ static int touch(void *total, const struct tickprof_record *record)
 	size_t *length = total;
 
 	*length += strlen(record->process->service);
+	*length += record->notice ? strlen(record->notice) : 0;
 	for (size_t at = 0; at < record->process->mapping_count && !sample; at++)
 		*length += strlen(record->process->mappings[at].module->path);
 	for (size_t at = 0; record->event && at < record->event->kind->field_count; at++)

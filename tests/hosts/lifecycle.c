@@ -72,10 +72,18 @@ static int make_call(const char *name)
 		result = tickprof_stop();
 	else
 		CHECK(!"a known call");
-	callbacks_are_void = *name == 's' || result == -EINVAL;
+	/* After a failed start, those of a suspended session still hold. */
+	callbacks_are_void = *name == 's';
 	if (callbacks_are_void)
 		provoke_message();
 	return result;
+}
+
+SCENARIO(fails_to_start)
+{
+	CHECK(start_with(0, UINT32_MAX) == -EINVAL);
+	callbacks_are_void = true;
+	provoke_message();
 }
 
 /* "calls - NAME..." prints, for each call, its errno, whether it then runs, and its threads. */

@@ -71,3 +71,8 @@ def test_each_call_has_one_outcome(each_mode, state):
 def test_calls_in_any_order(each_mode, seed):
     calls = ["start", "delay", "flush", "stop", "suspend", "resume", "fork"]
     check(each_mode, "off", random.Random(seed).choices(calls, k=100))
+
+
+def test_a_failed_start_tells_the_callback_why_and_then_lets_go_of_it(bench):
+    done = bench.run(HOST, "fails_to_start")
+    assert "logged: the option for TICKPROF_HZ" in done.stdout and "no metric" in done.stderr
