@@ -79,6 +79,7 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/sink/directory.c \
 	lib/sink/files.c lib/sink/files.h \
 	lib/base/handle.c lib/base/handle.h \
+	lib/sink/prune.c lib/sink/prune.h \
 	lib/sink/sink.h \
 	lib/sink/socket.c \
 	lib/flush/accounts.c lib/flush/accounts.h \

@@ -16,6 +16,9 @@ tests_bench_plain_subject_SOURCES = tests/bench/subject.c
 tests_bench_plain_subject_CPPFLAGS = $(AM_CPPFLAGS) -DTICKPROF_DISABLE
 tests_bench_plain_subject_LDADD =
 
+check_PROGRAMS += tests/bench/short_job
+tests_bench_short_job_LDFLAGS = -no-install
+
 check_PROGRAMS += tests/hosts/host tests/hosts/cxx_host
 tests_hosts_host_SOURCES = \
 	tests/hosts/control.c \
@@ -55,7 +58,8 @@ EXTRA_DIST += \
 	tests/hosts/locking_malloc.c \
 	tests/hosts/many_keys.c \
 	tests/hosts/own_malloc.c \
-	tests/hosts/plugin.c
+	tests/hosts/plugin.c \
+	tests/hosts/prune_without_memory.c
 
 EXTRA_DIST += \
 	tests/bench/accuracy.py \
@@ -65,6 +69,7 @@ EXTRA_DIST += \
 	tests/bench/native.py \
 	tests/bench/overhead.py \
 	tests/bench/phases.c \
+	tests/bench/pruning.py \
 	tests/bench/report_speed.py \
 	tests/bench/same_functions.cc \
 	tests/bench/servers.py \
@@ -96,6 +101,7 @@ check-programs: $(LTLIBRARIES) $(PROGRAMS) $(check_PROGRAMS)
 bench: check-programs
 	tests/bench/frame_cost
 	tests/bench/frame_cost_static
+	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/pruning.py' .
 	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/overhead.py' . $(BENCH_FLAGS)
 
 check-local: check-unit check-process

@@ -14,6 +14,7 @@
 #include "profile/profile.h"
 #include "settings/parse.h"
 #include "sink/files.h"
+#include "sink/prune.h"
 
 #define SPARE_DESCRIPTORS 16
 #define LAST_READS_MAX 4096
@@ -92,9 +93,9 @@ static void keep_within_disk(struct collector *collector)
 		   client->file_size >= store->open_bytes / collector->count) {
 		client_dismiss(client);
 	}
-	if (store->bytes - collector->pruned_at_bytes >= step) {
-		collector->pruned_at_bytes = store->bytes;
-		tkp_files_prune(store->directory, COLLECTED_NAME, collector->disk_bytes - step);
+	if (store->block_bytes - collector->pruned_at_bytes >= step) {
+		collector->pruned_at_bytes = store->block_bytes;
+		tkp_prune(store->directory, COLLECTED_NAME, collector->disk_bytes - step);
 	}
 }
 
@@ -157,7 +158,7 @@ static void finish(struct collector *collector)
 			continue;
 		client_close(client, store);
 	}
-	tkp_files_prune(store->directory, COLLECTED_NAME, collector->disk_bytes);
+	tkp_prune(store->directory, COLLECTED_NAME, collector->disk_bytes);
 	notice("collected %s in %s; %s", say_size(store->bytes).text,
 	       say_number_of(store->chunks, "chunk", "chunks").text,
 	       say_number_of(store->troubles, "connection dropped", "connections dropped").text);
@@ -208,7 +209,7 @@ static int run(const struct words *operands)
 	if (collector.store.directory < 0 || access(directory, W_OK) != 0)
 		fail("cannot write in %s: %s", directory,
 		     strerror(collector.store.directory < 0 ? -collector.store.directory : errno));
-	tkp_files_prune(collector.store.directory, COLLECTED_NAME, collector.disk_bytes / 16 * 15);
+	tkp_prune(collector.store.directory, COLLECTED_NAME, collector.disk_bytes / 16 * 15);
 	collector.clients = allocate(collector.limit, sizeof *collector.clients);
 	collector.polled = allocate(FIRST_CLIENT + collector.limit, sizeof *collector.polled);
 	collector.polled[SIGNALS] = (struct pollfd){ watch_signals(), POLLIN, 0 };

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/sys.h"
 #include "sink/files.h"
+#include "sink/prune.h"
 #include "sink/sink.h"
 
 struct directory_sink {
@@ -34,8 +35,8 @@ static int start_file(struct directory_sink *self)
 		if (error)
 			return error;
 	}
-	tkp_files_prune(self->directory.fd, settings->service,
-			settings->opts.disk_bytes - tkp_rotation_size(settings));
+	tkp_prune_before_file(self->directory.fd, settings->service, settings->opts.disk_bytes,
+			      tkp_rotation_size(settings));
 	fd = tkp_file_create(self->directory.fd, settings->service, tkp_getpid(), &self->serial,
 			     &name);
 	if (fd < 0)
@@ -46,11 +47,21 @@ static int start_file(struct directory_sink *self)
 	return tkp_handle_hold(&self->file, fd);
 }
 
+static void prune_if_due(struct directory_sink *self, size_t written)
+{
+	uint64_t cap = self->settings->opts.disk_bytes;
+
+	if (tkp_prune_is_due(cap, tkp_disk_growth(self->file_size, written)) &&
+	    tkp_handle_is_usable(&self->directory))
+		tkp_prune(self->directory.fd, self->settings->service, tkp_prune_target(cap));
+}
+
 static int append(struct directory_sink *self, const struct tkp_chunk *chunk)
 {
 	int error = tkp_write_all(self->file.fd, chunk->bytes, chunk->size);
 
 	if (!error) {
+		prune_if_due(self, chunk->size);
 		self->file_size += chunk->size;
 		return 0;
 	}

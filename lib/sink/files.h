@@ -1,11 +1,13 @@
-/* Profile files in a directory: making them, naming them and removing the oldest. A file is named
+/* Profile files in a directory: making and naming them. A file is named
  * SERVICE.YYYYMMDDThhmmssZ.PID.N.tprof, and is locked for as long as it is being written. */
 #ifndef TKP_SINK_FILES_H
 #define TKP_SINK_FILES_H
 
 #include <limits.h>
-#include <stdint.h>
+#include <stdbool.h>
 #include <sys/types.h>
+
+#define TKP_STEM_SIZE 64
 
 struct tkp_file_name {
 	char text[NAME_MAX + 1];
@@ -18,8 +20,11 @@ int tkp_directory_open(const char *path);
 int tkp_file_create(int directory, const char *service, pid_t pid, unsigned *serial,
 		    struct tkp_file_name *name);
 
-/* Removes this user's oldest finished files of the service (NULL: of any) until the rest take at
- * most `keep_bytes`. */
-void tkp_files_prune(int directory, const char *service, uint64_t keep_bytes);
+/* The service's part of a name. Where that cannot be the service's own name, a hash keeps it
+ * apart from its look-alikes. */
+void tkp_file_stem(const char *service, char stem[static TKP_STEM_SIZE]);
+
+/* Whether tkp_file_create() makes such names for the stem ("": for any). */
+bool tkp_file_name_matches(const char *name, const char *stem);
 
 #endif

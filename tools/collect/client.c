@@ -6,6 +6,7 @@
 #include "common/containers.h"
 #include "common/fail.h"
 #include "sink/files.h"
+#include "sink/prune.h"
 
 /* Four times what the library sends. With the cap on connections it bounds the memory. */
 #define CHUNK_MAX TKP_MIB
@@ -100,6 +101,7 @@ static const char *take_chunk(struct client *client, struct store *store)
 		unlinkat(store->directory, name.text, 0);
 	if (error)
 		return strerror(-error);
+	store->block_bytes += tkp_disk_growth(client->file_size, client->filled);
 	client->file_size += client->filled;
 	store->open_bytes += client->filled;
 	store->bytes += client->filled;

@@ -10,6 +10,7 @@
 struct store {
 	int directory;
 	unsigned serial;
+	uint64_t block_bytes; /* `bytes`, with each file rounded up to whole blocks */
 	uint64_t chunks;
 	uint64_t bytes;
 	uint64_t open_bytes; /* in the files that are being written */
