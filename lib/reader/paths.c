@@ -4,7 +4,9 @@
 #include <fts.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -12,6 +14,8 @@
 
 #define SPOOL_MAX (8 * TKP_GIB)
 #define SPOOL_GAP_MAX (32 * TKP_MIB)
+/* The time that a writer is given to lock the file that it has made. */
+#define LOCKING_NS (100 * TKP_MS)
 
 static int make_spool(struct tkp_catalog *catalog)
 {
@@ -102,6 +106,34 @@ static bool is_gzipped(int fd)
 	       memcmp(start, "\x1f\x8b", 2) == 0;
 }
 
+static void wait_for_locking(const struct stat *status)
+{
+	struct timespec now = { 0 };
+	uint64_t age_ns;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	age_ns = ((uint64_t)now.tv_sec - (uint64_t)status->st_mtim.tv_sec) * TKP_SECOND +
+		 (uint64_t)(now.tv_nsec - status->st_mtim.tv_nsec);
+	if (age_ns < LOCKING_NS)
+		nanosleep(&(struct timespec){ .tv_nsec = (long)(LOCKING_NS - age_ns) }, NULL);
+}
+
+/* A writer holds its file's lock, so an empty file without one will never get its samples. */
+static bool is_empty_and_abandoned(int fd)
+{
+	struct stat status;
+	bool abandoned;
+
+	if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > 0)
+		return false;
+	wait_for_locking(&status);
+	if (flock(fd, LOCK_SH | LOCK_NB) != 0)
+		return false;
+	abandoned = fstat(fd, &status) == 0 && status.st_size == 0 && status.st_nlink > 0;
+	flock(fd, LOCK_UN);
+	return abandoned;
+}
+
 static int add_source(struct tkp_catalog *catalog, const char *name, int fd, bool can_reopen)
 {
 	struct tkp_source source = { .name = strdup(name) };
@@ -113,6 +145,9 @@ static int add_source(struct tkp_catalog *catalog, const char *name, int fd, boo
 		free(source.name);
 		return tkp_catalog_fail(catalog, -ENOMEM, "out of memory");
 	}
+	if (can_reopen && is_empty_and_abandoned(fd))
+		tkp_catalog_warn(catalog, "%s: empty, and its writer is gone; its samples are lost",
+				 name);
 	if (can_reopen && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && !is_gzipped(fd))
 		source.size = (uint64_t)status.st_size;
 	else
