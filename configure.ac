@@ -19,7 +19,13 @@ PKG_INSTALLDIR
 AS_CASE([$host],
         [x86_64-*linux-gnu | aarch64-*linux-gnu | x86_64-*-linux | aarch64-*-linux], [],
         [AC_MSG_ERROR([tickprof needs Linux with glibc on x86-64 or aarch64, not $host])])
-AC_CHECK_FUNC([strerrordesc_np], [], [AC_MSG_ERROR([tickprof needs glibc 2.32 or later])])
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([[#include <features.h>
+#if !__GLIBC_PREREQ(2, 28)
+#error
+#endif
+int supported;]])], [], [AC_MSG_ERROR([tickprof needs glibc 2.28 or later])])
+# Before glibc 2.34, dlopen is in a library of its own.
+AC_SEARCH_LIBS([dlopen], [dl])
 PKG_CHECK_MODULES([ZLIB], [zlib], [],
                   [AC_MSG_ERROR([zlib is missing (Debian: zlib1g-dev)])])
 

@@ -196,7 +196,12 @@ void tkp_log_urgent(const char *format, ...)
 
 const char *tkp_error_text(long error)
 {
+#if __GLIBC_PREREQ(2, 32)
 	const char *text = strerrordesc_np((int)-error);
+#else
+	/* Later versions of glibc keep this table for programs that were linked with it. */
+	const char *text = error <= 0 && error > -_sys_nerr ? _sys_errlist[-error] : NULL;
+#endif
 
 	return text ? text : "Unknown error";
 }

@@ -17,10 +17,10 @@ uint32_t tkp_crc(const void *data, size_t size)
 
 void tkp_header_encode(const struct tkp_chunk_header *header, uint8_t bytes[TKP_HEADER_SIZE])
 {
-	static const uint8_t marker[TKP_MARKER_SIZE] = TKP_MARKER;
+	static const char marker[] = TKP_MARKER;
 	uint32_t crc;
 
-	memcpy(bytes, marker, sizeof marker);
+	memcpy(bytes, marker, sizeof marker - 1);
 	memcpy(bytes + TKP_MARKER_SIZE, header, FIELDS_SIZE);
 	crc = tkp_crc(bytes, CRC_OFFSET);
 	memcpy(bytes + CRC_OFFSET, &crc, sizeof crc);

@@ -15,6 +15,10 @@
 
 #include <tickprof.h>
 
+#ifndef CLONE_NEWTIME
+#define CLONE_NEWTIME 0x80
+#endif
+
 /* The next definition is found at load, since a forked child or a handler may be first to call. */
 #define WRAPPER(type, name, parameters)                                                            \
 	static __typeof__(name) *next_##name;                                                      \

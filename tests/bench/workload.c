@@ -12,6 +12,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -289,7 +290,7 @@ static void *work(void *argument)
 {
 	struct worker *worker = argument;
 
-	worker->tid = gettid();
+	worker->tid = (pid_t)syscall(SYS_gettid);
 	read_clocks(worker);
 	while (worker->wall_ns < end_ns)
 		worker->step(worker);

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -20,7 +21,7 @@ static atomic_uint visits;
 static void pass_through_lock(void)
 {
 	pthread_mutex_lock(&lock);
-	if (gettid() != getpid()) {
+	if ((pid_t)syscall(SYS_gettid) != getpid()) {
 		visits++;
 		usleep(100);
 	}

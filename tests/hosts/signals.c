@@ -1,4 +1,5 @@
 /* Scenarios about signals. */
+#include <limits.h>
 #include <poll.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -10,6 +11,10 @@
 #include <sys/time.h>
 
 #include "host.h"
+
+#ifndef AT_MINSIGSTKSZ
+#define AT_MINSIGSTKSZ 51
+#endif
 
 SCENARIO(short_sleeps)
 {

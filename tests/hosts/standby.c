@@ -23,7 +23,8 @@ SCENARIO(stands_by)
 
 SCENARIO(stands_by_and_closes_descriptors)
 {
-	closefrom(3);
+	for (int fd = 3; fd < 1024; fd++)
+		close(fd);
 	CHECK(count_descriptors() == 3);
 	serve(NULL);
 	CHECK(count_descriptors() == 3);
