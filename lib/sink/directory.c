@@ -35,8 +35,6 @@ static int start_file(struct directory_sink *self)
 		if (error)
 			return error;
 	}
-	tkp_prune_before_file(self->directory.fd, settings->service, settings->opts.disk_bytes,
-			      tkp_rotation_size(settings));
 	fd = tkp_file_create(self->directory.fd, settings->service, tkp_getpid(), &self->serial,
 			     &name);
 	if (fd < 0)
@@ -108,6 +106,11 @@ static int write_chunk(struct tkp_sink *sink, const struct tkp_chunk *chunk)
 	}
 	if (!error)
 		error = append(self, chunk);
+	/* Only now, because a process that is exiting may not wait for the end of a long scan. */
+	if (tkp_handle_is_usable(&self->directory))
+		tkp_prune_for_new_file(self->directory.fd, self->settings->service,
+				       self->settings->opts.disk_bytes,
+				       tkp_rotation_size(self->settings));
 	report(self, error, false);
 	return error;
 }

@@ -190,7 +190,7 @@ void tkp_prune(int directory, const char *service, uint64_t keep_bytes)
 	release_heap(&scan);
 }
 
-void tkp_prune_before_file(int directory, const char *service, uint64_t cap, uint64_t file_bytes)
+void tkp_prune_for_new_file(int directory, const char *service, uint64_t cap, uint64_t file_bytes)
 {
 	struct stat status = { 0 };
 	uint64_t size;

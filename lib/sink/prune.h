@@ -20,7 +20,7 @@ static inline uint64_t tkp_disk_growth(uint64_t size, uint64_t added)
 void tkp_prune(int directory, const char *service, uint64_t keep_bytes);
 
 /* Makes room for a file of `file_bytes`, if the directory is small or is far past the cap. */
-void tkp_prune_before_file(int directory, const char *service, uint64_t cap, uint64_t file_bytes);
+void tkp_prune_for_new_file(int directory, const char *service, uint64_t cap, uint64_t file_bytes);
 
 /* Draws whether the writer of `growth` more bytes of blocks is to prune. */
 bool tkp_prune_is_due(uint64_t cap, uint64_t growth);

@@ -1,4 +1,5 @@
 /* A process that leaves one small profile, and costs little else. */
+#include <errno.h>
 #include <unistd.h>
 
 #include <tickprof.h>
@@ -6,7 +7,10 @@
 int main(void)
 {
 	TICKPROF_SCOPE("job");
+	int error;
 
 	usleep(50000);
-	return tickprof_flush() != 0;
+	while ((error = tickprof_flush()) == -ETIMEDOUT)
+		continue;
+	return error != 0;
 }

@@ -77,7 +77,7 @@ def test_an_empty_file_is_pruned_unless_it_is_locked_or_new(bench):
 
 
 def test_a_large_directory_is_pruned_as_files_grow(bench):
-    # Too large to be scanned before each file. Each of some ten new blocks draws a scan at 85%.
+    # Too large to be scanned for each file. Each of some ten new blocks draws a scan at 85%.
     paths = old_files(bench, 400)
     bench.host("many_flushes", DISK="600K", ROTATE_SIZE="4K")
     assert not paths[0].exists() and disk_use(bench.files()) <= 620 * 1024
