@@ -27,11 +27,11 @@ static int start_file(struct directory_sink *self)
 {
 	const struct tkp_settings *settings = self->settings;
 	struct tkp_file_name name;
+	int error;
 	int fd;
 
 	if (!tkp_handle_is_usable(&self->directory)) {
-		int error = tkp_handle_hold(&self->directory, tkp_directory_open(settings->out));
-
+		error = tkp_handle_hold(&self->directory, tkp_directory_open(settings->out));
 		if (error)
 			return error;
 	}
@@ -42,7 +42,10 @@ static int start_file(struct directory_sink *self)
 	tkp_handle_close(&self->file);
 	self->name = name;
 	self->file_size = 0;
-	return tkp_handle_hold(&self->file, fd);
+	error = tkp_handle_hold(&self->file, fd);
+	if (error)
+		TKP_SYS(SYS_unlinkat, self->directory.fd, name.text, 0);
+	return error;
 }
 
 static void prune_if_due(struct directory_sink *self, size_t written)
