@@ -66,6 +66,8 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/native/watcher.c lib/native/watcher.h \
 	lib/unwind/frame_pointer.c lib/unwind/frame_pointer.h \
 	lib/unwind/library.h \
+	lib/unwind/memory.h \
+	lib/unwind/module_file.c lib/unwind/module_file.h \
 	lib/unwind/modules.c lib/unwind/modules.h \
 	lib/unwind/rules.c lib/unwind/rules.h \
 	lib/unwind/unwinder.c lib/unwind/unwinder.h \
@@ -135,7 +137,7 @@ lib_libtickprof_instrument_la_LDFLAGS = -version-info 0:0:0 $(FIND_SIBLINGS) \
 	-Wl,--version-script=$(srcdir)/lib/tickprof-instrument.map
 EXTRA_lib_libtickprof_instrument_la_DEPENDENCIES = lib/tickprof-instrument.map
 
-lib_libtickprof_preload_la_SOURCES = lib/preload/preload.c
+lib_libtickprof_preload_la_SOURCES = lib/preload/preload.c lib/preload/sanitizers.c
 lib_libtickprof_preload_la_CFLAGS = $(LIBRARY_CFLAGS)
 lib_libtickprof_preload_la_LIBADD = lib/libtickprof.la -ldl
 lib_libtickprof_preload_la_LDFLAGS = -shared -avoid-version -Wl,-z,now $(FIND_SIBLINGS)

@@ -57,9 +57,12 @@ EXTRA_DIST += \
 	tests/hosts/loader.c \
 	tests/hosts/locking_malloc.c \
 	tests/hosts/many_keys.c \
+	tests/hosts/many_modules.c \
 	tests/hosts/own_malloc.c \
 	tests/hosts/plugin.c \
 	tests/hosts/prune_without_memory.c
+	tests/hosts/sanitized.c \
+	tests/hosts/plugin.c
 
 EXTRA_DIST += \
 	tests/bench/accuracy.py \

@@ -53,6 +53,7 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c li
 	tools/record/installed.c tools/record/installed.h \
 	tools/record/outcome.c tools/record/outcome.h \
 	tools/record/program.c tools/record/program.h \
+	tools/record/sanitizers.c tools/record/sanitizers.h \
 	tools/report/views.c tools/report/views.h \
 	tools/report/waits.c tools/report/waits.h \
 	tools/symbols/debug_info.c tools/symbols/debug_info.h \

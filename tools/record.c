@@ -9,6 +9,7 @@
 #include "record/fifo.h"
 #include "record/outcome.h"
 #include "record/program.h"
+#include "record/sanitizers.h"
 #include "settings/address.h"
 #include "settings/parse.h"
 #include "settings/settings.h"
@@ -162,6 +163,7 @@ static int run(const struct words *command)
 		export_directory(settings.out);
 	export_log();
 	export_preload();
+	export_sanitizer_options();
 	obstacle = preload_obstacle(command->items[0]);
 	if (obstacle)
 		notice("%s %s. Running it as it is.", command->items[0], obstacle);

@@ -160,34 +160,66 @@ static bool is_mapped(const struct tkp_module *module)
 	       module->identity != TKP_MARKER_OVERFLOW;
 }
 
+static size_t number_size(uint64_t number)
+{
+	size_t size = 1;
+
+	while (number >>= 7)
+		size++;
+	return size;
+}
+
+/* At most. */
+static size_t mapping_size(const struct tkp_module_facts *facts)
+{
+	return number_size(TKP_ID_MAX) + number_size(facts->code_start) +
+	       number_size(facts->code_end - facts->code_start) + number_size(facts->code_offset);
+}
+
+/* The list is one record, and is cut to what a new chunk is sure to have room for. A module that is
+ * left out is still defined with its functions. */
 bool tkp_encoder_add_mappings(struct tkp_encoder *encoder, const struct tkp_modules *modules)
 {
 	struct tkp_output *out = &encoder->sections[TKP_DEFINITIONS];
-	const struct tkp_module *end = modules->slots + modules->count;
-	uint64_t count = 0;
+	size_t size = 3 * TKP_NUMBER_MAX;
+	uint32_t omitted = 0;
+	uint32_t count = 0;
 	size_t record;
 
 	if (encoder->module_changes == modules->changes)
 		return true;
-	for (const struct tkp_module *module = modules->slots; module < end; module++) {
-		if (is_mapped(module) && !define_module(encoder, tkp_method_get(module->identity)))
+	for (uint32_t slot = 0; slot < modules->count; slot++) {
+		const struct tkp_module *module = &modules->slots[slot];
+
+		if (!is_mapped(module))
+			continue;
+		if (omitted ||
+		    size + mapping_size(&module->facts) > TKP_SECTION_CAPACITY - DEFINITION_ROOM) {
+			omitted++;
+			continue;
+		}
+		if (!define_module(encoder, tkp_method_get(module->identity)))
 			return false;
-		count += is_mapped(module);
+		size += mapping_size(&module->facts);
+		count++;
 	}
-	if (tkp_output_room(out) < (count + 1) * 4 * TKP_NUMBER_MAX)
+	if (tkp_output_room(out) < size)
 		return false;
 	record = tkp_record_begin(out, TKP_RECORD_MAPPINGS);
 	tkp_put_number(out, count);
-	for (const struct tkp_module *module = modules->slots; module < end; module++) {
+	for (const struct tkp_module *module = modules->slots; count > 0; module++) {
 		if (!is_mapped(module))
 			continue;
 		tkp_put_number(out, tkp_method_get(module->identity)->written.id);
 		tkp_put_number(out, module->facts.code_start);
 		tkp_put_number(out, module->facts.code_end - module->facts.code_start);
 		tkp_put_number(out, module->facts.code_offset);
+		count--;
 	}
 	tkp_record_end(out, record);
 	encoder->module_changes = modules->changes;
+	tkp_count(TKP_LOSS_MODULE, tkp_excess(omitted, encoder->mappings_omitted));
+	encoder->mappings_omitted = (uint32_t)tkp_max(omitted, encoder->mappings_omitted);
 	return true;
 }
 

@@ -39,8 +39,9 @@ struct tkp_encoder {
 		uint32_t modules;
 	} defined;
 	struct tkp_timing timing;
-	unsigned notices;	 /* written since the first chunk */
-	uint32_t module_changes; /* as of the last list of mappings */
+	unsigned notices;	   /* written since the first chunk */
+	uint32_t module_changes;   /* as of the last list of mappings */
+	uint32_t mappings_omitted; /* the most that any list has had no room for */
 
 	/* The chunk being made. */
 	uint32_t chunk;

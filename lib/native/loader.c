@@ -37,6 +37,17 @@ static void add_code(const struct dl_phdr_info *object, const ElfW(Phdr) * segme
 	}
 }
 
+uint64_t tkp_module_code_start(const struct dl_phdr_info *object)
+{
+	for (size_t index = 0; index < object->dlpi_phnum; index++) {
+		const ElfW(Phdr) *segment = &object->dlpi_phdr[index];
+
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
+			return object->dlpi_addr + segment->p_vaddr;
+	}
+	return 0;
+}
+
 bool tkp_module_describe(const struct dl_phdr_info *object, struct tkp_module_facts *facts)
 {
 	memset(facts, 0, sizeof *facts);

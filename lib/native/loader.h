@@ -6,7 +6,6 @@
 
 #include "base/util.h"
 
-#define TKP_MODULES_MAX 1024
 #define TKP_FINGERPRINT_MAX 64
 
 /* Addresses are those in memory; `bias` turns the file's into them. */
@@ -27,13 +26,26 @@ struct tkp_module_facts {
 	char path[400]; /* empty for the program itself */
 };
 
+#define TKP_LIST_PIECE_WORDS 2016 /* with the headers, just under 16 KiB */
+
+/* One piece of a list of changes. A list describes the modules that may be new. If anything has
+ * been unloaded, it also names all the others that remain, by their `code_start`. */
 struct tkp_module_list {
 	uint64_t since_ns; /* when the previous list was last known to hold */
 	uint64_t unloads;  /* since then */
-	uint64_t count;
-	struct tkp_module_facts modules[];
+	uint32_t remaining;
+	uint32_t described;
+	bool last;
+	uint64_t words[TKP_LIST_PIECE_WORDS]; /* the addresses, and then the descriptions */
 };
 
+static inline struct tkp_module_facts *tkp_list_facts(const struct tkp_module_list *list, size_t at)
+{
+	return (struct tkp_module_facts *)(list->words + list->remaining) + at;
+}
+
+/* 0 if the object has no code. Only from a dl_iterate_phdr() callback. */
+uint64_t tkp_module_code_start(const struct dl_phdr_info *object);
 /* False if the object has no code. Only from a dl_iterate_phdr() callback. */
 bool tkp_module_describe(const struct dl_phdr_info *object, struct tkp_module_facts *facts);
 

@@ -1,15 +1,25 @@
-/* Queues the list of modules whenever the dynamic linker's counts have moved. */
+/* Queues the changes to the list of modules whenever the dynamic linker's counts have moved.
+ *
+ * The linker appends what it loads. So if N objects were listed and U have been unloaded since, the
+ * first N - U are known to the flusher, and only the rest need describing. A list that the queue
+ * has no room for ends early, and the next round goes on from there. */
 #include "base/fork_guard.h"
 #include "capture/sample.h"
 #include "native/loader.h"
 #include "native/queue.h"
 #include "native/watcher.h"
 
+/* Loading a filter library (DT_FILTER) can move an old object behind a new one. */
+#define OVERLAP 4
+
 struct listing {
+	const struct tkp_watcher *watcher;
 	uint64_t loads;
 	uint64_t unloads;
-	struct tkp_module_list *list;
-	size_t room;
+	uint64_t new_unloads;
+	uint64_t known;
+	uint64_t listed;
+	struct tkp_item *piece; /* reserved, and not yet committed */
 };
 
 static int read_counts(struct dl_phdr_info *object, size_t size, void *context)
@@ -22,50 +32,82 @@ static int read_counts(struct dl_phdr_info *object, size_t size, void *context)
 	return 1;
 }
 
-static int list_module(struct dl_phdr_info *object, size_t size, void *context)
+static void commit_piece(struct tkp_item *piece, bool last)
+{
+	((struct tkp_module_list *)tkp_item_body(piece))->last = last;
+	piece->time_ns = tkp_now_ns();
+	tkp_queue_commit(piece);
+}
+
+/* A piece is held back until the next is reserved, so that every list has a last piece. */
+static struct tkp_module_list *piece_with_room(struct listing *listing, size_t size)
+{
+	struct tkp_module_list *list = listing->piece ? tkp_item_body(listing->piece) : NULL;
+	struct tkp_item *next;
+
+	if (list && (char *)tkp_list_facts(list, list->described) + size <= (char *)(list + 1))
+		return list;
+	next = tkp_queue_reserve(TKP_ITEM_MODULE_LIST, 0, 0, sizeof *list);
+	if (!next)
+		return NULL;
+	if (listing->piece)
+		commit_piece(listing->piece, false);
+	listing->piece = next;
+	list = tkp_item_body(next);
+	list->since_ns = listing->watcher->modules_checked_ns;
+	list->unloads = listing->new_unloads;
+	list->remaining = 0;
+	list->described = 0;
+	return list;
+}
+
+static int list_object(struct dl_phdr_info *object, size_t size, void *context)
 {
 	struct listing *listing = context;
-	struct tkp_module_list *list = listing->list;
+	const struct tkp_watcher *watcher = listing->watcher;
+	struct tkp_module_list *list;
 
-	read_counts(object, size, listing);
-	if (list->count < listing->room)
-		list->count += tkp_module_describe(object, &list->modules[list->count]);
+	if (listing->listed == 0) {
+		read_counts(object, size, listing);
+		if (watcher->loads) {
+			listing->new_unloads = listing->unloads - watcher->unloads;
+			listing->known =
+				tkp_excess(watcher->objects_listed,
+					   listing->new_unloads ? listing->new_unloads : OVERLAP);
+		}
+	}
+	if (listing->listed >= listing->known) {
+		list = piece_with_room(listing, sizeof(struct tkp_module_facts));
+		if (!list)
+			return 1;
+		list->described +=
+			tkp_module_describe(object, tkp_list_facts(list, list->described));
+	} else if (listing->new_unloads) {
+		list = piece_with_room(listing, sizeof *list->words);
+		if (!list)
+			return 1;
+		list->words[list->remaining++] = tkp_module_code_start(object);
+	}
+	listing->listed++;
 	return 0;
 }
 
-static int count_module(struct dl_phdr_info *object, size_t size, void *context)
-{
-	(void)object;
-	(void)size;
-	((struct listing *)context)->room++;
-	return 0;
-}
-
+/* Returns whether the next list may take the time before this one as accounted for. */
 static bool queue_list(struct tkp_watcher *watcher)
 {
-	/* A few more may be loaded between the count and the list. */
-	struct listing listing = { .room = 8 };
-	struct tkp_item *item;
+	struct listing listing = { .watcher = watcher };
+	bool cut = dl_iterate_phdr(list_object, &listing) != 0;
 
-	dl_iterate_phdr(count_module, &listing);
-	listing.room = tkp_min(listing.room, TKP_MODULES_MAX);
-	item = tkp_queue_reserve(TKP_ITEM_MODULE_LIST, 0, 0,
-				 sizeof *listing.list +
-					 listing.room * sizeof(struct tkp_module_facts));
-	if (!item)
+	if (!listing.piece)
 		return false;
-	listing.list = tkp_item_body(item);
-	listing.list->count = 0;
-	dl_iterate_phdr(list_module, &listing);
-	listing.list->since_ns = watcher->modules_checked_ns;
-	listing.list->unloads = watcher->loads ? listing.unloads - watcher->unloads : 0;
-	item->time_ns = tkp_now_ns();
-	tkp_queue_commit(item);
+	commit_piece(listing.piece, true);
 	watcher->loads = listing.loads;
 	watcher->unloads = listing.unloads;
+	watcher->objects_listed = listing.listed;
+	watcher->list_was_cut = cut;
 	/* A plugin's file and its unwind tables may not be there for long. */
 	tkp_bell_ring(&tkp_flusher_bell);
-	return true;
+	return !cut || listing.new_unloads;
 }
 
 void tkp_modules_check(struct tkp_watcher *watcher)
@@ -76,7 +118,8 @@ void tkp_modules_check(struct tkp_watcher *watcher)
 	if (!tkp_fork_guard_enter())
 		return;
 	dl_iterate_phdr(read_counts, &counts);
-	if ((counts.loads == watcher->loads && counts.unloads == watcher->unloads) ||
+	if ((counts.loads == watcher->loads && counts.unloads == watcher->unloads &&
+	     !watcher->list_was_cut) ||
 	    queue_list(watcher))
 		watcher->modules_checked_ns = now_ns;
 	tkp_fork_guard_leave();

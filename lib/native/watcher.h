@@ -84,6 +84,8 @@ struct tkp_watcher {
 	uint64_t loads;
 	uint64_t unloads;
 	uint64_t modules_checked_ns;
+	uint64_t objects_listed; /* the flusher has been told of this many, from the first on */
+	bool list_was_cut;
 	uint64_t strangers_cpu_ns; /* as of the last sweep: of the process, but no watched thread's
 				    */
 	uint64_t sweep_ns;

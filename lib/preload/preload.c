@@ -8,7 +8,6 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -45,6 +44,18 @@ static struct capabilities read_capabilities(void)
 	return found;
 }
 
+/* Without memcmp, in which MemorySanitizer would take what the kernel wrote for uninitialised. */
+static bool are_equal(const struct capabilities *a, const struct capabilities *b)
+{
+	for (int at = 0; at < _LINUX_CAPABILITY_U32S_3; at++) {
+		if (a->sets[at].effective != b->sets[at].effective ||
+		    a->sets[at].permitted != b->sets[at].permitted ||
+		    a->sets[at].inheritable != b->sets[at].inheritable)
+			return false;
+	}
+	return true;
+}
+
 __attribute__((constructor)) static void note_capabilities(void)
 {
 	int host_errno = errno;
@@ -79,7 +90,7 @@ static enum precaution before_change_of_ids(void)
 	static _Atomic pid_t flushed;
 	int host_errno = errno;
 	struct capabilities hosts = read_capabilities();
-	bool alike = memcmp(&hosts, &ours, sizeof ours) == 0 && prctl(PR_GET_SECUREBITS) <= 0;
+	bool alike = are_equal(&hosts, &ours) && prctl(PR_GET_SECUREBITS) <= 0;
 
 	/* Afterwards it may be too late to make a file. */
 	if (alike && geteuid() == 0 && atomic_exchange(&flushed, getpid()) != getpid())

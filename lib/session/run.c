@@ -175,7 +175,7 @@ static void flush_until_end(struct run *run)
 	serve_flushes(run);
 	atomic_store(&shared.result, tkp_flusher_flush(flusher, TKP_FLUSH_LAST));
 	if (flusher->native)
-		tkp_modules_forget(&flusher->native->unwinder.modules, UINT64_MAX);
+		tkp_unwinder_free(&flusher->native->unwinder);
 	tkp_sampling_stop();
 	tkp_probes_assist_end();
 	error = flusher->writer.sink->close ? flusher->writer.sink->close(flusher->writer.sink) : 0;

@@ -1,237 +1,211 @@
 #include "unwind/modules.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
+#include "base/counters.h"
+#include "unwind/memory.h"
+#include "unwind/module_file.h"
 
-#include "base/peek.h"
-#include "base/sys.h"
+#define FIRST_CAPACITY 32
 
-#define DELETED " (deleted)"
-
-bool tkp_module_still_there(const struct tkp_module *module)
+static size_t table_size(size_t capacity)
 {
-	struct tkp_image memory = tkp_memory_image();
-
-	return tkp_image_has_fingerprint(&memory, module->facts.fingerprint_address,
-					 &module->facts);
+	return capacity * (sizeof(struct tkp_module) + sizeof(struct tkp_module_range));
 }
 
-static bool read_link(const char *link, char *path, size_t size)
+static bool grow(struct tkp_modules *modules)
 {
-	long length = TKP_SYS(SYS_readlinkat, AT_FDCWD, link, path, size - 1);
+	uint32_t capacity = modules->capacity ? 2 * modules->capacity : FIRST_CAPACITY;
+	struct tkp_module *slots = tkp_map_uninherited(table_size(capacity));
+	struct tkp_module_range *ranges;
 
-	if (length <= 0)
+	if (!slots)
 		return false;
-	path[length] = '\0';
-	if ((size_t)length > strlen(DELETED) &&
-	    strcmp(path + length - strlen(DELETED), DELETED) == 0)
-		path[(size_t)length - strlen(DELETED)] = '\0';
+	ranges = (struct tkp_module_range *)(slots + capacity);
+	if (modules->slots) {
+		memcpy(slots, modules->slots, modules->count * sizeof *slots);
+		memcpy(ranges, modules->ranges, modules->range_count * sizeof *ranges);
+		tkp_unmap(modules->slots, table_size(modules->capacity));
+	}
+	modules->slots = slots;
+	modules->ranges = ranges;
+	modules->capacity = capacity;
 	return true;
 }
 
-static bool read_mapped_path(const struct tkp_module_facts *facts, char *path, size_t size)
+/* The first range that starts at or below the address. */
+static uint32_t search(const struct tkp_modules *modules, uint64_t address)
 {
-	uint64_t page = (uint64_t)getpagesize();
-	char link[80];
+	uint32_t low = 0;
+	uint32_t high = modules->range_count;
 
-	snprintf(link, sizeof link, "/proc/self/map_files/%" PRIx64 "-%" PRIx64,
-		 facts->code_start / page * page, (uint64_t)tkp_round_up(facts->code_end, page));
-	return read_link(link, path, size);
-}
+	while (low < high) {
+		uint32_t middle = low + (high - low) / 2;
 
-/* The linker keeps a path as it was given, which may be relative to an earlier directory. */
-static void find_path(const struct tkp_module_facts *facts, char *path, size_t size)
-{
-	if (!facts->path[0]) {
-		if (!read_link(TKP_PROGRAM_LINK, path, size))
-			tkp_text_copy(path, size, program_invocation_name);
-	} else if (facts->path[0] == '/' || !read_mapped_path(facts, path, size)) {
-		tkp_text_copy(path, size, facts->path);
+		if (modules->ranges[middle].start > address)
+			low = middle + 1;
+		else
+			high = middle;
 	}
+	return low;
 }
 
-static bool open_file(struct tkp_module *module, const char *path)
-{
-	module->fd = tkp_open_at(AT_FDCWD, path, O_RDONLY | O_NONBLOCK);
-	module->image = tkp_file_image(module->fd);
-	if (tkp_image_has_fingerprint(&module->image, module->facts.fingerprint_offset,
-				      &module->facts))
-		return true;
-	tkp_close(module->fd);
-	module->fd = -1;
-	return false;
-}
-
-/* The file is opened now, before an upgrade or a chroot can put it out of reach. */
-static void introduce(struct tkp_module *module)
-{
-	static const char digits[] = "0123456789abcdef";
-	const struct tkp_module_facts *facts = &module->facts;
-	char build_id[2 * TKP_FINGERPRINT_MAX + 1] = "";
-	char path[TKP_NAME_MAX + 1];
-
-	find_path(facts, path, sizeof path);
-	/* What procfs takes for the program may be the dynamic linker, or an emulator. */
-	if (!open_file(module, facts->path[0] ? path : TKP_PROGRAM_LINK) && !facts->path[0] &&
-	    open_file(module, program_invocation_name))
-		tkp_text_copy(path, sizeof path, program_invocation_name);
-	for (size_t at = 0; facts->has_build_id && at < facts->fingerprint_size; at++) {
-		build_id[2 * at] = digits[facts->fingerprint[at] >> 4];
-		build_id[2 * at + 1] = digits[facts->fingerprint[at] & 0xf];
-	}
-	module->identity = tkp_method_intern(&(struct tkp_method_key){
-		.name = path, .file = build_id, .kind = TKP_KIND_MODULE });
-}
-
+/* `facts` must not point into the slots. */
 static void add(struct tkp_modules *modules, const struct tkp_module_facts *facts, uint64_t from_ns)
 {
-	uint32_t slot = 0;
+	uint32_t at = search(modules, facts->code_start);
+	uint32_t slot;
 
-	while (slot < modules->count && modules->slots[slot].serial)
-		slot++;
-	if (slot == TKP_MODULE_SLOTS)
+	if (modules->first_free) {
+		slot = modules->first_free - 1;
+		modules->first_free = modules->slots[slot].next_free;
+	} else if (modules->count < modules->capacity || grow(modules)) {
+		slot = modules->count++;
+	} else {
+		tkp_count(TKP_LOSS_MODULE, 1);
 		return;
-	modules->count = (uint32_t)tkp_max(modules->count, slot + 1);
+	}
 	modules->slots[slot] = (struct tkp_module){ .facts = *facts,
 						    .serial = ++modules->last_serial,
 						    .from_ns = from_ns,
 						    .until_ns = UINT64_MAX,
-						    .listed = true };
-	introduce(&modules->slots[slot]);
+						    .listing = TKP_MODULE_LISTED };
+	memmove(&modules->ranges[at + 1], &modules->ranges[at],
+		(modules->range_count++ - at) * sizeof *modules->ranges);
+	modules->ranges[at] = (struct tkp_module_range){ .start = facts->code_start, .slot = slot };
+	modules->max_ends_valid = false;
+	tkp_module_open(modules, &modules->slots[slot]);
 }
 
-static struct tkp_module *find_loaded(struct tkp_modules *modules,
+static bool is_loaded(const struct tkp_module *module)
+{
+	return module->serial && module->until_ns == UINT64_MAX;
+}
+
+/* The module that is loaded at `start`, and has the facts unless they are NULL. */
+static struct tkp_module *find_loaded(struct tkp_modules *modules, uint64_t start,
 				      const struct tkp_module_facts *facts)
 {
-	for (struct tkp_module *module = modules->slots; module < modules->slots + modules->count;
-	     module++) {
-		if (module->serial && module->until_ns == UINT64_MAX &&
-		    module->facts.code_start == facts->code_start &&
-		    memcmp(&module->facts, facts, sizeof *facts) == 0)
+	for (uint32_t at = search(modules, start);
+	     at < modules->range_count && modules->ranges[at].start == start; at++) {
+		struct tkp_module *module = &modules->slots[modules->ranges[at].slot];
+
+		if (is_loaded(module) &&
+		    (!facts || memcmp(&module->facts, facts, sizeof *facts) == 0))
 			return module;
 	}
 	return NULL;
 }
 
-/* Ends the modules that the list lacks, and with `plugins` all that came after the first list.
- * Returns how many. */
-static uint64_t retire(struct tkp_modules *modules, uint64_t until_ns, bool plugins)
+static void retire(struct tkp_modules *modules, struct tkp_module *module, uint64_t until_ns)
 {
-	uint64_t count = 0;
+	module->until_ns = until_ns;
+	modules->unloaded++;
+}
 
-	for (struct tkp_module *module = modules->slots; module < modules->slots + modules->count;
-	     module++) {
-		if (module->serial && module->until_ns == UINT64_MAX &&
-		    (!module->listed || (plugins && module->from_ns > 0))) {
-			module->until_ns = until_ns;
-			count++;
+static void apply_unloads(struct tkp_modules *modules, const struct tkp_module_list *list,
+			  uint64_t time_ns)
+{
+	uint64_t missing = 0;
+
+	for (uint32_t slot = 0; slot < modules->count; slot++) {
+		struct tkp_module *module = &modules->slots[slot];
+
+		if (is_loaded(module) && module->listing == TKP_MODULE_UNLISTED) {
+			retire(modules, module, list->since_ns);
+			missing++;
 		}
 	}
-	return count;
+	/* With unloads that the lists do not explain, a plugin may have been away meanwhile. */
+	for (uint32_t slot = 0; missing < list->unloads && slot < modules->count; slot++) {
+		struct tkp_module *module = &modules->slots[slot];
+
+		if (is_loaded(module) && module->listing == TKP_MODULE_RELISTED &&
+		    module->from_ns > 0) {
+			struct tkp_module_facts facts = module->facts;
+
+			retire(modules, module, list->since_ns);
+			add(modules, &facts, time_ns);
+		}
+	}
 }
 
 void tkp_modules_update(struct tkp_modules *modules, const struct tkp_module_list *list,
 			uint64_t time_ns)
 {
-	for (uint32_t slot = 0; slot < modules->count; slot++)
-		modules->slots[slot].listed = false;
-	for (size_t at = 0; at < list->count; at++) {
-		struct tkp_module *module = find_loaded(modules, &list->modules[at]);
+	for (uint32_t slot = 0; list->unloads && !modules->in_list && slot < modules->count; slot++)
+		modules->slots[slot].listing = TKP_MODULE_UNLISTED;
+	modules->in_list = !list->last;
+	for (size_t at = 0; at < list->remaining; at++) {
+		struct tkp_module *module = find_loaded(modules, list->words[at], NULL);
 
 		if (module)
-			module->listed = true;
+			module->listing = TKP_MODULE_LISTED;
 	}
-	/* With unloads that the lists do not explain, any plugin may have been away meanwhile. */
-	if (retire(modules, list->since_ns, false) < list->unloads)
-		retire(modules, list->since_ns, true);
-	for (size_t at = 0; at < list->count; at++) {
-		if (!find_loaded(modules, &list->modules[at]))
-			add(modules, &list->modules[at], list->unloads ? time_ns : list->since_ns);
+	for (size_t at = 0; at < list->described; at++) {
+		const struct tkp_module_facts *facts = tkp_list_facts(list, at);
+		struct tkp_module *module = find_loaded(modules, facts->code_start, facts);
+
+		if (module)
+			module->listing = TKP_MODULE_RELISTED;
+		else
+			add(modules, facts, list->unloads ? time_ns : list->since_ns);
 	}
+	if (list->last && list->unloads)
+		apply_unloads(modules, list, time_ns);
 	modules->changes++;
 }
 
 void tkp_modules_forget(struct tkp_modules *modules, uint64_t before_ns)
 {
-	for (struct tkp_module *module = modules->slots; module < modules->slots + modules->count;
-	     module++) {
-		if (!module->serial || module->until_ns > before_ns)
+	uint32_t kept = 0;
+
+	if (modules->unloaded == 0 && before_ns != UINT64_MAX)
+		return;
+	for (uint32_t at = 0; at < modules->range_count; at++) {
+		uint32_t slot = modules->ranges[at].slot;
+		struct tkp_module *module = &modules->slots[slot];
+
+		if (module->until_ns > before_ns) {
+			modules->ranges[kept++] = modules->ranges[at];
 			continue;
-		modules->symbol_bytes -= module->symbols.mapped_bytes;
-		tkp_symbols_free(&module->symbols);
-		tkp_close(module->fd);
+		}
+		modules->unloaded -= !is_loaded(module);
+		tkp_module_close(modules, module);
 		module->serial = 0;
+		module->next_free = modules->first_free;
+		modules->first_free = slot + 1;
+		modules->max_ends_valid = false;
 	}
+	modules->range_count = kept;
+}
+
+void tkp_modules_free(struct tkp_modules *modules)
+{
+	tkp_modules_forget(modules, UINT64_MAX);
+	tkp_unmap(modules->slots, table_size(modules->capacity));
+	*modules = (struct tkp_modules){ 0 };
+}
+
+static void update_max_ends(struct tkp_modules *modules)
+{
+	uint64_t max_end = 0;
+
+	for (uint32_t at = modules->range_count; at-- > 0;) {
+		max_end = tkp_max(max_end, modules->slots[modules->ranges[at].slot].facts.code_end);
+		modules->ranges[at].max_end = max_end;
+	}
+	modules->max_ends_valid = true;
 }
 
 struct tkp_module *tkp_module_at(struct tkp_modules *modules, uint64_t address, uint64_t time_ns)
 {
-	for (struct tkp_module *module = modules->slots; module < modules->slots + modules->count;
-	     module++) {
-		if (module->serial && module->facts.code_start <= address &&
-		    address < module->facts.code_end && tkp_module_held(module, time_ns))
+	if (!modules->max_ends_valid)
+		update_max_ends(modules);
+	for (uint32_t at = search(modules, address);
+	     at < modules->range_count && address < modules->ranges[at].max_end; at++) {
+		struct tkp_module *module = &modules->slots[modules->ranges[at].slot];
+
+		if (address < module->facts.code_end && tkp_module_held(module, time_ns))
 			return module;
 	}
 	return NULL;
-}
-
-static void load_symbols(struct tkp_modules *modules, struct tkp_module *module)
-{
-	size_t budget = TKP_SYMBOL_BUDGET - modules->symbol_bytes;
-
-	module->symbols_tried = true;
-	if (module->fd < 0 || !tkp_symbols_from_file(&module->symbols, &module->image, budget)) {
-		tkp_close(module->fd);
-		module->fd = -1;
-		module->image = tkp_memory_image();
-		tkp_symbols_from_memory(&module->symbols, &module->image, module->facts.dynamic,
-					module->facts.bias, budget);
-		if (!tkp_module_still_there(module))
-			tkp_symbols_free(&module->symbols);
-	}
-	modules->symbol_bytes += module->symbols.mapped_bytes;
-}
-
-/* A file can be overwritten in place, and memory given to another module. */
-static bool image_is_intact(const struct tkp_module *module)
-{
-	return module->fd < 0
-		       ? tkp_module_still_there(module)
-		       : tkp_image_has_fingerprint(&module->image, module->facts.fingerprint_offset,
-						   &module->facts);
-}
-
-tickprof_method_id tkp_module_function(struct tkp_modules *modules, struct tkp_module *module,
-				       uint64_t address, uint64_t *start)
-{
-	const char *path = tkp_method_get(module->identity)->key.name;
-	const char *slash = strrchr(path, '/');
-	uint64_t bias = module->facts.bias;
-	uint64_t unwind_start = *start ? *start - bias : 0;
-	char name[TKP_NAME_MAX + 1];
-	struct tkp_method_key key = { .name = name,
-				      .file = "",
-				      .kind = TICKPROF_FUNCTION_NATIVE,
-				      .module = module->identity,
-				      .address = unwind_start };
-
-	if (module->identity == TKP_MARKER_OVERFLOW)
-		return TKP_MARKER_OVERFLOW;
-	if (!module->symbols_tried)
-		load_symbols(modules, module);
-	if (!tkp_symbols_name(&module->symbols, &module->image, address - bias, &key.address, name,
-			      sizeof name) ||
-	    !image_is_intact(module)) {
-		key.kind = TICKPROF_FUNCTION_UNNAMED;
-		key.address = unwind_start;
-		if (unwind_start)
-			snprintf(name, sizeof name, "%.900s+0x%" PRIx64, slash ? slash + 1 : path,
-				 unwind_start);
-		else
-			snprintf(name, sizeof name, "%.900s+?", slash ? slash + 1 : path);
-	}
-	*start = key.address + bias;
-	return tkp_method_intern(&key);
 }

@@ -28,6 +28,7 @@ uint64_t tkp_rule_derive(const struct tkp_module *module, uint64_t address, stru
 
 #include "base/fork_guard.h"
 #include "base/peek.h"
+#include "unwind/module_file.h"
 
 #define TEXT_OF(name) #name
 #define EXPANDED_TEXT_OF(name) TEXT_OF(name)

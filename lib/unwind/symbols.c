@@ -5,6 +5,7 @@
 #include "base/peek.h"
 #include "base/sort.h"
 #include "base/sys.h"
+#include "unwind/memory.h"
 
 #define BATCH 256
 #define ALIASES_MAX 16
@@ -68,7 +69,7 @@ static bool load(struct tkp_symbols *symbols, const struct tkp_image *image, uin
 
 	if (count == 0 || count > budget / sizeof(struct tkp_symbol))
 		return false;
-	symbols->sorted = tkp_map(count * sizeof(struct tkp_symbol));
+	symbols->sorted = tkp_map_uninherited(count * sizeof(struct tkp_symbol));
 	if (!symbols->sorted)
 		return false;
 	symbols->mapped_bytes = count * sizeof(struct tkp_symbol);

@@ -1,6 +1,8 @@
 #include "unwind/unwinder.h"
 
 #include "unwind/frame_pointer.h"
+#include "unwind/memory.h"
+#include "unwind/module_file.h"
 
 #define GUESSES_MAX 8
 
@@ -13,25 +15,90 @@ struct walk {
 	unsigned guesses;
 };
 
+static size_t cache_size(size_t sets)
+{
+	return sets * TKP_SITE_WAYS * sizeof(struct tkp_site);
+}
+
+static struct tkp_site *set_of(struct tkp_site *sites, size_t sets, uint64_t address)
+{
+	return sites + (tkp_mix(address) & (sets - 1)) * TKP_SITE_WAYS;
+}
+
+static bool is_in_use(const struct tkp_unwinder *unwinder, const struct tkp_site *site)
+{
+	return site->module_serial &&
+	       site->module_serial == unwinder->modules.slots[site->module_slot].serial;
+}
+
+static struct tkp_site *free_way(const struct tkp_unwinder *unwinder, struct tkp_site *set)
+{
+	for (struct tkp_site *way = set; way < set + TKP_SITE_WAYS; way++) {
+		if (!is_in_use(unwinder, way))
+			return way;
+	}
+	return NULL;
+}
+
+static void unmap_cache(struct tkp_unwinder *unwinder)
+{
+	if (unwinder->sites != unwinder->first_sites)
+		tkp_unmap(unwinder->sites, cache_size(unwinder->sets));
+}
+
+/* Each set splits in two, so no site is lost. */
+static void grow_cache(struct tkp_unwinder *unwinder)
+{
+	size_t sets = 2 * unwinder->sets;
+	struct tkp_site *sites = tkp_map_uninherited(cache_size(sets));
+
+	if (!sites)
+		return;
+	for (size_t at = 0; at < unwinder->sets * TKP_SITE_WAYS; at++) {
+		const struct tkp_site *site = &unwinder->sites[at];
+		struct tkp_site *way = free_way(unwinder, set_of(sites, sets, site->address));
+
+		if (way && is_in_use(unwinder, site))
+			*way = *site;
+	}
+	unmap_cache(unwinder);
+	unwinder->sites = sites;
+	unwinder->sets = sets;
+}
+
+/* A full set in a cache that has had few misses is chance, and no reason to grow. */
+static struct tkp_site *claim_site(struct tkp_unwinder *unwinder, uint64_t address)
+{
+	struct tkp_site *set = set_of(unwinder->sites, unwinder->sets, address);
+	struct tkp_site *site = free_way(unwinder, set);
+
+	unwinder->misses++;
+	if (!site && unwinder->sets < TKP_SITE_SETS_MAX &&
+	    unwinder->misses > unwinder->sets * TKP_SITE_WAYS / 2) {
+		grow_cache(unwinder);
+		set = set_of(unwinder->sites, unwinder->sets, address);
+		site = free_way(unwinder, set);
+	}
+	return site ? site : &set[unwinder->misses % TKP_SITE_WAYS];
+}
+
 static const struct tkp_site *site_at(const struct walk *walk, uint64_t address)
 {
 	struct tkp_unwinder *unwinder = walk->unwinder;
-	struct tkp_site *set = unwinder->sites[tkp_mix(address) % TKP_SITE_SETS];
-	struct tkp_site *site = &set[unwinder->evictions % TKP_SITE_WAYS];
+	struct tkp_site *set = set_of(unwinder->sites, unwinder->sets, address);
 	struct tkp_module *module;
+	struct tkp_site *site;
 	uint64_t start;
 
 	for (struct tkp_site *way = set; way < set + TKP_SITE_WAYS; way++) {
-		module = &unwinder->modules.slots[way->module_slot];
-		if (!way->module_serial || way->module_serial != module->serial)
-			site = way;
-		else if (way->address == address && tkp_module_held(module, walk->time_ns))
+		if (way->address == address && is_in_use(unwinder, way) &&
+		    tkp_module_held(&unwinder->modules.slots[way->module_slot], walk->time_ns))
 			return way;
 	}
 	module = tkp_module_at(&unwinder->modules, address, walk->time_ns);
 	if (!module)
 		return NULL;
-	unwinder->evictions++;
+	site = claim_site(unwinder, address);
 	site->address = address;
 	site->module_slot = (uint32_t)(module - unwinder->modules.slots);
 	site->module_serial = module->serial;
@@ -161,6 +228,20 @@ void tkp_unwind(struct tkp_unwinder *unwinder, const struct tkp_capture *capture
 			     .stack_size = capture->stack_bytes,
 			     .time_ns = time_ns };
 
+	if (!unwinder->sites) {
+		unwinder->sites = unwinder->first_sites;
+		unwinder->sets = TKP_SITE_SETS_MIN;
+	}
 	unwinder->count = 0;
 	unwinder->whole = walk_on(&walk, capture->registers, true);
+}
+
+void tkp_unwinder_free(struct tkp_unwinder *unwinder)
+{
+	tkp_modules_free(&unwinder->modules);
+	if (unwinder->sites)
+		memset(unwinder->first_sites, 0, sizeof unwinder->first_sites);
+	unmap_cache(unwinder);
+	unwinder->sites = NULL;
+	unwinder->misses = 0;
 }

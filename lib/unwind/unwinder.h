@@ -6,7 +6,8 @@
 #include "unwind/rules.h"
 
 #define TKP_NATIVE_FRAMES_MAX 4096
-#define TKP_SITE_SETS 8192
+#define TKP_SITE_SETS_MIN 128
+#define TKP_SITE_SETS_MAX 8192
 #define TKP_SITE_WAYS 4
 
 /* All that is known of one address of code. */
@@ -25,10 +26,16 @@ struct tkp_native_frame {
 	uint64_t sp;
 };
 
+/* Zeroed memory is a new unwinder. A forked child inherits none of what it maps, and must neither
+ * use nor free its copy. */
 struct tkp_unwinder {
 	struct tkp_modules modules;
-	struct tkp_site sites[TKP_SITE_SETS][TKP_SITE_WAYS];
-	uint32_t evictions;
+
+	/* A set-associative cache. It starts in `first_sites`, and doubles when it is crowded. */
+	struct tkp_site *sites;
+	size_t sets; /* a power of two */
+	uint64_t misses;
+	struct tkp_site first_sites[TKP_SITE_SETS_MIN * TKP_SITE_WAYS];
 
 	/* The result, innermost first. */
 	bool whole; /* it reaches the thread's first function */
@@ -37,5 +44,7 @@ struct tkp_unwinder {
 };
 
 void tkp_unwind(struct tkp_unwinder *unwinder, const struct tkp_capture *capture, uint64_t time_ns);
+/* Closes its files and unmaps its tables, which leaves it as new. */
+void tkp_unwinder_free(struct tkp_unwinder *unwinder);
 
 #endif

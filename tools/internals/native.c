@@ -32,7 +32,7 @@ void native_begin(struct timing *timing)
 void native_end(struct timing *timing)
 {
 	(void)timing;
-	tkp_modules_forget(&native->unwinder.modules, UINT64_MAX);
+	tkp_unwinder_free(&native->unwinder);
 	tkp_watcher_end(&native->watcher);
 	tkp_queue_close();
 	tkp_unmap(native, sizeof *native);

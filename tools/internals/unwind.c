@@ -57,11 +57,13 @@ static double unwind_unknown(struct timing *timing)
 {
 	uint64_t start_ns;
 
-	memset(native->unwinder.sites, 0, sizeof native->unwinder.sites);
+	if (native->unwinder.sites)
+		memset(native->unwinder.sites, 0,
+		       native->unwinder.sets * TKP_SITE_WAYS * sizeof *native->unwinder.sites);
 	start_ns = tkp_now_ns();
 	tkp_unwind(&native->unwinder, capture, start_ns);
-	timing->units = native->unwinder.evictions - timing->size;
-	timing->size = native->unwinder.evictions;
+	timing->units = native->unwinder.misses - timing->size;
+	timing->size = native->unwinder.misses;
 	return ns_since(start_ns);
 }
 
