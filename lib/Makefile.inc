@@ -31,6 +31,7 @@ lib_libbase_la_SOURCES = \
 	lib/base/peek.c lib/base/peek.h \
 	lib/base/perf.c lib/base/perf.h \
 	lib/base/procfs.c lib/base/procfs.h \
+	lib/base/sanitizers.h \
 	lib/base/sort.h \
 	lib/base/sys.c lib/base/sys.h \
 	lib/base/unsteady.h \

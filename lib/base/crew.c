@@ -87,7 +87,10 @@ static void *serve(void *argument)
 	atomic_fetch_add(&crew.turnover, 1);
 	tkp_crew_expect(-1);
 	tkp_fork_release();
+	tkp_msan_ignore(true);
+	tkp_tsan_ignore(true);
 	post->work(post->argument);
+	tkp_tsan_ignore(false);
 	/* No fork may be under way as it leaves; a later one sees it leaving, and waits. */
 	tkp_fork_hold(true);
 	/* Its successor may be here already. */

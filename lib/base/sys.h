@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/sanitizers.h"
 #include "base/util.h"
 
 static inline long tkp_sys_result(long result)
@@ -22,13 +23,21 @@ static inline long tkp_sys_result(long result)
 		syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f)))
 #define TKP_SYS(...) TKP_SYS_(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
-static inline void tkp_restore_errno(const int *saved)
+static inline int tkp_enter_library(void)
 {
+	tkp_msan_ignore(true);
+	return errno;
+}
+
+static inline void tkp_leave_library(const int *saved)
+{
+	tkp_msan_ignore(false);
 	errno = *saved;
 }
 
 #define TKP_KEEP_ERRNO()                                                                           \
-	const int host_errno __attribute__((cleanup(tkp_restore_errno), unused)) = errno
+	const int host_errno __attribute__((cleanup(tkp_leave_library), unused)) =                 \
+		tkp_enter_library()
 
 #define TKP_PROGRAM_LINK "/proc/thread-self/exe"
 

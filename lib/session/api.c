@@ -122,6 +122,8 @@ __attribute__((constructor(101))) static void load(void)
 
 __attribute__((destructor(101))) static void unload(void)
 {
+	TKP_KEEP_ERRNO();
+
 	tickprof_stop();
 	tkp_handler_withdraw();
 	tkp_threads_teardown();
