@@ -60,9 +60,8 @@ EXTRA_DIST += \
 	tests/hosts/many_modules.c \
 	tests/hosts/own_malloc.c \
 	tests/hosts/plugin.c \
-	tests/hosts/prune_without_memory.c
-	tests/hosts/sanitized.c \
-	tests/hosts/plugin.c
+	tests/hosts/prune_without_memory.c \
+	tests/hosts/sanitized.c
 
 EXTRA_DIST += \
 	tests/bench/accuracy.py \

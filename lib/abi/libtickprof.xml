@@ -133,8 +133,8 @@
     <pointer-type-def type-id='3196813f' size-in-bits='64' id='ba53a507'/>
     <var-decl name='tickprof_abi_self' type-id='ba53a507' mangled-name='tickprof_abi_self' visibility='default' elf-symbol-id='tickprof_abi_self@@TICKPROF_0.1'/>
   </abi-instr>
-  <abi-instr address-size='64' path='../../lib/session/session.c' language='LANG_C11'>
-    <class-decl name='tickprof_opts' size-in-bits='1088' is-struct='yes' visibility='default' id='ea118342'>
+  <abi-instr address-size='64' path='../../lib/session/api.c' language='LANG_C11'>
+    <class-decl name='tickprof_opts' size-in-bits='1152' is-struct='yes' visibility='default' id='ea118342'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='8f92235e' visibility='default'/>
       </data-member>
@@ -197,6 +197,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='1024'>
         <var-decl name='log_context' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1088'>
+        <var-decl name='log_to' type-id='80f4b756' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='tickprof_stats' size-in-bits='1600' is-struct='yes' visibility='default' id='f363820f'>

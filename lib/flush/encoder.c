@@ -218,7 +218,7 @@ bool tkp_encoder_add_mappings(struct tkp_encoder *encoder, const struct tkp_modu
 	}
 	tkp_record_end(out, record);
 	encoder->module_changes = modules->changes;
-	tkp_count(TKP_LOSS_MODULE, tkp_excess(omitted, encoder->mappings_omitted));
+	tkp_count(TICKPROF_LOSS_MODULE, tkp_excess(omitted, encoder->mappings_omitted));
 	encoder->mappings_omitted = (uint32_t)tkp_max(omitted, encoder->mappings_omitted);
 	return true;
 }

@@ -16,14 +16,21 @@
 /* Only a host that forks while it holds the linker's or the allocator's lock waits this long. */
 #define FORK_PATIENCE_NS (200 * TKP_MS)
 
-/* ThreadSanitizer kills the child of a process with threads when it makes one. So that the host's
- * children may, ours are gone during the fork; and since the host may have some, a child gets none.
- */
+/* ThreadSanitizer kills the child of a process with threads when it makes one, and LeakSanitizer
+ * warns of them in the child. So under either, ours are gone during the fork. */
 extern void thread_sanitizer_init(void) __asm__("__tsan_init") __attribute__((weak));
+extern void leak_sanitizer_check(void) __asm__("__lsan_do_leak_check") __attribute__((weak));
 
-static __thread bool suspended_for_fork __attribute__((tls_model("initial-exec")));
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#define BUILT_WITH_ASAN true
+#else
+#define BUILT_WITH_ASAN false
+#endif
 
-static void suspend_for_thread_sanitizer(void)
+/* The state that this thread's fork has put aside, or off. */
+static __thread enum tkp_session_state state_before_fork __attribute__((tls_model("initial-exec")));
+
+static void suspend_for_sanitizer(void)
 {
 	static atomic_bool said;
 	enum tkp_session_state state = tkp_session_state();
@@ -31,9 +38,11 @@ static void suspend_for_thread_sanitizer(void)
 	if (state == TKP_SESSION_OFF || state == TKP_SESSION_SUSPENDED ||
 	    tkp_crew_includes_caller())
 		return;
-	if (!atomic_exchange(&said, true))
+	/* The host may have threads of its own. */
+	if (thread_sanitizer_init && !atomic_exchange(&said, true))
 		tkp_log("forked children are not sampled, since ThreadSanitizer would kill them for making a thread");
-	suspended_for_fork = tickprof_suspend() != -EALREADY;
+	if (tickprof_suspend() != -EALREADY)
+		state_before_fork = state;
 }
 
 static void before_fork(void)
@@ -41,8 +50,9 @@ static void before_fork(void)
 	TKP_KEEP_ERRNO();
 	uint64_t deadline_ns;
 
-	if (thread_sanitizer_init)
-		suspend_for_thread_sanitizer();
+	/* A build of the library with LeakSanitizer is there to test the usual path. */
+	if (thread_sanitizer_init || (leak_sanitizer_check && !BUILT_WITH_ASAN))
+		suspend_for_sanitizer();
 	deadline_ns = tkp_now_ns() + FORK_PATIENCE_NS;
 	tkp_crew_before_fork(deadline_ns);
 	tkp_fork_guard_prepare(deadline_ns);
@@ -54,8 +64,8 @@ static void after_fork_in_parent(void)
 
 	tkp_fork_guard_parent();
 	tkp_fork_hold_parent();
-	if (suspended_for_fork) {
-		suspended_for_fork = false;
+	if (state_before_fork != TKP_SESSION_OFF) {
+		state_before_fork = TKP_SESSION_OFF;
 		tickprof_resume();
 	}
 }
@@ -64,7 +74,6 @@ static void after_fork_in_child(void)
 {
 	TKP_KEEP_ERRNO();
 
-	suspended_for_fork = false;
 	tkp_fork_guard_child();
 	for (unsigned counter = 0; counter < TKP_COUNTERS; counter++)
 		tkp_counter_set(counter, 0);
@@ -72,7 +81,9 @@ static void after_fork_in_child(void)
 	tkp_crew_after_fork();
 	tkp_control_after_fork();
 	tkp_run_after_fork();
-	tkp_session_after_fork(!tkp_crew_includes_caller() && !thread_sanitizer_init);
+	tkp_session_after_fork(state_before_fork,
+			       !tkp_crew_includes_caller() && !thread_sanitizer_init);
+	state_before_fork = TKP_SESSION_OFF;
 }
 
 bool tkp_fork_handlers_install(void)

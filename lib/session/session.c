@@ -403,9 +403,10 @@ int tkp_session_resume(void)
 	return proceed();
 }
 
-void tkp_session_after_fork(bool may_have_threads)
+void tkp_session_after_fork(enum tkp_session_state put_aside, bool may_have_threads)
 {
-	enum tkp_session_state state = atomic_load(&session.state);
+	enum tkp_session_state state =
+		put_aside != TKP_SESSION_OFF ? put_aside : atomic_load(&session.state);
 	bool follows = state != TKP_SESSION_OFF && state != TKP_SESSION_SUSPENDED &&
 		       session.settings.opts.children == TICKPROF_ON && may_have_threads;
 	uint64_t grace_ns = tkp_now_ns() + FORK_GRACE_NS;

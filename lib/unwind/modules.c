@@ -60,7 +60,7 @@ static void add(struct tkp_modules *modules, const struct tkp_module_facts *fact
 	} else if (modules->count < modules->capacity || grow(modules)) {
 		slot = modules->count++;
 	} else {
-		tkp_count(TKP_LOSS_MODULE, 1);
+		tkp_count(TICKPROF_LOSS_MODULE, 1);
 		return;
 	}
 	modules->slots[slot] = (struct tkp_module){ .facts = *facts,

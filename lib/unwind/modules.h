@@ -7,8 +7,6 @@
 #include "native/loader.h"
 #include "unwind/symbols.h"
 
-/* The cause under which a module is counted that could not be tracked or listed. */
-#define TKP_LOSS_MODULE TICKPROF_LOSS_NAME
 #define TKP_SYMBOL_BUDGET (32 * TKP_MIB)
 
 struct tkp_module {

@@ -41,7 +41,7 @@ def test_two_thousand_libraries_are_named_and_listed(bench, files, start):
     assert names == {"inside_1", "inside_1100", "inside_2000"}
     info = bench.info()
     assert mapped(info) == list(range(1, 2001))
-    assert info["losses"]["name"] == 0
+    assert info["losses"]["module"] == 0
 
 
 def test_unloading_one_of_many_leaves_the_others(bench):
@@ -62,4 +62,4 @@ def test_mappings_beyond_one_record_are_counted(bench):
     assert run(bench, 8000, "run 8000", [8000]) == {"inside_8000"}
     info = bench.info()
     assert len(mapped(info)) > 5000
-    assert len(mapped(info)) + info["losses"]["name"] in (8000, 8001, 8002, 8003)
+    assert len(mapped(info)) + info["losses"]["module"] in (8000, 8001, 8002, 8003)

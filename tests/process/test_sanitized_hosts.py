@@ -58,3 +58,10 @@ def test_asan_still_finds_errors_and_keeps_its_options(bench, env, status):
     _, err = process.communicate(timeout=60)
     assert "heap-buffer-overflow" in err
     assert process.returncode == status
+
+
+@pytest.mark.parametrize("kind", ["address", "leak"])
+def test_a_forked_child_hears_nothing_of_our_threads(bench, kind):
+    script = f"{build(bench, 'gcc', kind)} fork 2>said"
+    assert_profiled(bench, bench.tool("record", "--", "sh", "-c", script))
+    assert (bench.path / "said").read_text() == ""

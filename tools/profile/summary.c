@@ -19,6 +19,8 @@ const struct loss_name loss_names[TICKPROF_LOSS_SLOTS] = {
 				   "native stacks that could not be followed to their root" },
 	[TICKPROF_LOSS_EVENT] = { "event",
 				  "kernel events, which came faster than they could be written" },
+	[TICKPROF_LOSS_MODULE] = { "module",
+				   "modules untracked for want of memory, or left out of the list of mappings" },
 };
 
 static const struct {
