@@ -11,6 +11,7 @@ LIBRARY_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 FIND_SIBLINGS = -Wl,-rpath,'$$ORIGIN'
 
 format_sources = \
+	lib/metric/metric.h \
 	lib/format/format.h \
 	lib/format/header.c \
 	lib/format/wire.h
