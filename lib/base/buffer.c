@@ -1,7 +1,5 @@
 #include "base/buffer.h"
 
-#include <sys/mman.h>
-
 #include "base/sys.h"
 
 bool tkp_reserve(struct tkp_buffer_map *buffer, size_t size)
@@ -11,10 +9,9 @@ bool tkp_reserve(struct tkp_buffer_map *buffer, size_t size)
 	if (size <= buffer->size)
 		return true;
 	grown.size = tkp_round_up(tkp_max(size, buffer->size / 2 * 3), (size_t)getpagesize());
-	grown.base = tkp_map(grown.size);
+	grown.base = tkp_map_uninherited(grown.size);
 	if (!grown.base)
 		return false;
-	TKP_SYS(SYS_madvise, grown.base, grown.size, MADV_DONTFORK);
 	if (buffer->base)
 		memcpy(grown.base, buffer->base, buffer->size);
 	tkp_release(buffer);

@@ -66,6 +66,7 @@ void tkp_log_route(const struct tkp_log_route *route)
 {
 	int fd;
 
+	tkp_log_drop_callback(tkp_now_ns() + TKP_SECOND);
 	logger.route = *route;
 	atomic_store(&logger.has_callback, route->callback != NULL);
 	if (!*route->file)

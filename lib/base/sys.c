@@ -84,6 +84,15 @@ void *tkp_map(size_t size)
 	return memory;
 }
 
+void *tkp_map_uninherited(size_t size)
+{
+	void *memory = tkp_map(size);
+
+	if (memory)
+		TKP_SYS(SYS_madvise, memory, size, MADV_DONTFORK);
+	return memory;
+}
+
 void tkp_unmap(void *memory, size_t size)
 {
 	if (memory)

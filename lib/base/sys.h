@@ -67,6 +67,9 @@ bool tkp_thread_cpu_ns(pid_t tid, uint64_t *ns);
 
 /* Zeroed pages that cost nothing until touched, or NULL. */
 void *tkp_map(size_t size);
+/* The same for memory that our threads replace at any moment, so that a forked child could not tell
+ * what to unmap. It does not inherit it. */
+void *tkp_map_uninherited(size_t size);
 void tkp_unmap(void *memory, size_t size);
 
 /* Opens with O_CLOEXEC. Files are created private to their user. */

@@ -1,7 +1,5 @@
 #include "native/queue.h"
 
-#include <sys/mman.h>
-
 #include "base/bell.h"
 #include "base/unsteady.h"
 
@@ -40,19 +38,17 @@ static bool install(uint64_t position, char *segment)
 	return atomic_compare_exchange_strong(slot_for(position), &none, segment);
 }
 
-static bool map_segment(uint64_t position)
+/* NULL without memory. */
+static char *map_segment(uint64_t position)
 {
-	char *fresh;
+	char *segment = atomic_load(slot_for(position));
 
-	if (atomic_load(slot_for(position)))
-		return true;
-	fresh = tkp_map(SEGMENT_SIZE);
-	if (!fresh)
-		return false;
-	TKP_SYS(SYS_madvise, fresh, SEGMENT_SIZE, MADV_DONTFORK);
-	if (!install(position, fresh))
-		tkp_unmap(fresh, SEGMENT_SIZE);
-	return true;
+	if (segment)
+		return segment;
+	segment = tkp_map_uninherited(SEGMENT_SIZE);
+	if (segment && !install(position, segment))
+		tkp_unmap(segment, SEGMENT_SIZE);
+	return atomic_load(slot_for(position));
 }
 
 int tkp_queue_open(void)
@@ -107,12 +103,11 @@ static uint64_t seal_for(uint64_t position)
 	return tkp_mix(position) | 1;
 }
 
-static struct tkp_item *begin_item(uint64_t position, size_t size, enum tkp_item_kind kind)
+static struct tkp_item *begin_item(char *segment, uint64_t position, size_t size,
+				   enum tkp_item_kind kind)
 {
-	struct tkp_item *item = item_at(position);
+	struct tkp_item *item = (struct tkp_item *)(segment + position % SEGMENT_SIZE);
 
-	if (!item)
-		return NULL;
 	item->position = position;
 	item->size = (uint32_t)size;
 	item->kind = kind;
@@ -123,8 +118,7 @@ static struct tkp_item *begin_item(uint64_t position, size_t size, enum tkp_item
 static void seal(struct tkp_item *item)
 {
 	/* Pairs with the acquire in tkp_queue_item(). */
-	if (item)
-		atomic_store_explicit(&item->seal, seal_for(item->position), memory_order_release);
+	atomic_store_explicit(&item->seal, seal_for(item->position), memory_order_release);
 }
 
 void tkp_queue_commit(struct tkp_item *item)
@@ -133,25 +127,36 @@ void tkp_queue_commit(struct tkp_item *item)
 	atomic_fetch_sub(&queue.writers, 1);
 }
 
-/* An item never spans two segments. */
+/* An item never spans two segments. They are looked up before the claim, since the slots may be
+ * another run's by the time that a preempted producer goes on. */
 static struct tkp_item *claim(enum tkp_item_kind kind, size_t size)
 {
 	size_t limit = CAPACITY - (kind == TKP_ITEM_CPU || kind == TKP_ITEM_BLOCKED ? RESERVE : 0);
 	uint64_t head = atomic_load(&queue.head);
-	size_t padding;
 
-	do {
+	for (;;) {
 		size_t to_end = SEGMENT_SIZE - head % SEGMENT_SIZE;
+		size_t padding = size > to_end ? to_end : 0;
+		uint64_t start = head;
+		char *padded;
+		char *segment;
 
-		padding = size > to_end ? to_end : 0;
 		if (!atomic_load(&queue.open) || size > SEGMENT_SIZE ||
-		    tkp_excess(head, atomic_load(&queue.tail)) + padding + size > limit ||
-		    !map_segment(head + padding))
+		    tkp_excess(head, atomic_load(&queue.tail)) + padding + size > limit)
 			return NULL;
-	} while (!atomic_compare_exchange_weak(&queue.head, &head, head + padding + size));
-	if (padding)
-		seal(begin_item(head, padding, TKP_ITEM_PADDING));
-	return begin_item(head + padding, size, kind);
+		padded = atomic_load(slot_for(head));
+		segment = map_segment(head + padding);
+		if (!segment || (padding && !padded)) {
+			head = atomic_load(&queue.head);
+			if (head == start)
+				return NULL;
+		} else if (atomic_compare_exchange_weak(&queue.head, &head,
+							head + padding + size)) {
+			if (padding)
+				seal(begin_item(padded, start, padding, TKP_ITEM_PADDING));
+			return begin_item(segment, start + padding, size, kind);
+		}
+	}
 }
 
 struct tkp_item *tkp_queue_reserve(enum tkp_item_kind kind, pid_t tid, uint64_t time_ns,

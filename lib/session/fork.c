@@ -27,22 +27,27 @@ extern void leak_sanitizer_check(void) __asm__("__lsan_do_leak_check") __attribu
 #define BUILT_WITH_ASAN false
 #endif
 
-/* The state that this thread's fork has put aside, or off. */
+/* The state that this thread's fork has put aside, or off. Meanwhile it holds the session lock. */
 static __thread enum tkp_session_state state_before_fork __attribute__((tls_model("initial-exec")));
+static struct tkp_session_guard fork_guard; /* under that lock */
 
 static void suspend_for_sanitizer(void)
 {
-	static atomic_bool said;
+	static bool said;
+	struct tkp_session_guard guard = tkp_session_lock(TKP_PATIENCE_NS);
 	enum tkp_session_state state = tkp_session_state();
 
-	if (state == TKP_SESSION_OFF || state == TKP_SESSION_SUSPENDED ||
-	    tkp_crew_includes_caller())
+	if (!guard.held || state == TKP_SESSION_OFF || state == TKP_SESSION_SUSPENDED) {
+		tkp_session_unlock(&guard);
 		return;
+	}
 	/* The host may have threads of its own. */
-	if (thread_sanitizer_init && !atomic_exchange(&said, true))
+	if (thread_sanitizer_init && !said)
 		tkp_log("forked children are not sampled, since ThreadSanitizer would kill them for making a thread");
-	if (tickprof_suspend() != -EALREADY)
-		state_before_fork = state;
+	said = true;
+	tkp_session_suspend();
+	state_before_fork = state;
+	fork_guard = guard;
 }
 
 static void before_fork(void)
@@ -51,7 +56,8 @@ static void before_fork(void)
 	uint64_t deadline_ns;
 
 	/* A build of the library with LeakSanitizer is there to test the usual path. */
-	if (thread_sanitizer_init || (leak_sanitizer_check && !BUILT_WITH_ASAN))
+	if ((thread_sanitizer_init || (leak_sanitizer_check && !BUILT_WITH_ASAN)) &&
+	    !tkp_crew_includes_caller())
 		suspend_for_sanitizer();
 	deadline_ns = tkp_now_ns() + FORK_PATIENCE_NS;
 	tkp_crew_before_fork(deadline_ns);
@@ -65,8 +71,11 @@ static void after_fork_in_parent(void)
 	tkp_fork_guard_parent();
 	tkp_fork_hold_parent();
 	if (state_before_fork != TKP_SESSION_OFF) {
+		struct tkp_session_guard guard = fork_guard;
+
 		state_before_fork = TKP_SESSION_OFF;
-		tickprof_resume();
+		tkp_session_resume();
+		tkp_session_unlock(&guard);
 	}
 }
 
@@ -83,6 +92,8 @@ static void after_fork_in_child(void)
 	tkp_run_after_fork();
 	tkp_session_after_fork(state_before_fork,
 			       !tkp_crew_includes_caller() && !thread_sanitizer_init);
+	if (state_before_fork != TKP_SESSION_OFF)
+		pthread_setcancelstate(fork_guard.cancel_state, NULL);
 	state_before_fork = TKP_SESSION_OFF;
 }
 

@@ -151,9 +151,11 @@ static void serve_flushes(struct run *run)
 			return;
 		if (now_ns >= due_ns || is_asked) {
 			due_ns = now_ns + period_ns;
-			atomic_store(&shared.result,
-				     tkp_flusher_flush(&run->flusher,
-						       is_asked ? TKP_FLUSH_ASKED : TKP_FLUSH_DUE));
+			if (is_asked)
+				atomic_store(&shared.result,
+					     tkp_flusher_flush(&run->flusher, TKP_FLUSH_ASKED));
+			else
+				tkp_flusher_flush(&run->flusher, TKP_FLUSH_DUE);
 			atomic_store(&shared.flushes_done, asked);
 			tkp_bell_ring(&shared.news);
 		} else {
@@ -398,8 +400,7 @@ int tkp_run_end(void)
 		return atomic_load(&shared.result);
 	}
 	atomic_store(&shared.abandoned, true);
-	/* A callback that is stuck must not be entered again, and its owner has -ETIMEDOUT. */
-	tkp_log_drop_callback(0);
+	/* A stuck callback cannot be told, and its owner has -ETIMEDOUT. */
 	if (!tkp_courier_is_busy())
 		tkp_log_urgent(
 			"gave up waiting for the last samples to be written: the disk is stalled, or our threads are held up or get no CPU time");

@@ -196,6 +196,8 @@ static int make_threads(void)
 	return error;
 }
 
+static int proceed(void);
+
 /* Called from a push or a pop, which must not wait. */
 static void end_wait(void)
 {
@@ -204,7 +206,7 @@ static void end_wait(void)
 	if (!awaits_threads())
 		return;
 	if (guard.held)
-		make_threads();
+		proceed();
 	else
 		tkp_threads_retry(tkp_now_ns() + TKP_MS);
 }
@@ -310,13 +312,15 @@ static int start(const struct tickprof_opts *opts, enum tkp_session_state goal)
 	int error = admit(opts);
 
 	if (error) {
-		tkp_log_drop_callback(tkp_now_ns() + TKP_PATIENCE_NS);
-		if (!state_is(TKP_SESSION_OFF))
+		if (state_is(TKP_SESSION_OFF))
+			tkp_log_drop_callback(tkp_now_ns() + TKP_PATIENCE_NS);
+		else
 			tkp_log_route(&session.settings.route);
 		return error;
 	}
-	session.settings = candidate;
+	/* A child that is forked meanwhile must not follow half of the settings. */
 	atomic_store(&session.state, TKP_SESSION_OFF);
+	session.settings = candidate;
 	atomic_store(&session.pid, tkp_getpid());
 	atomic_store(&session.goal, goal);
 	if ((goal == TKP_SESSION_STANDBY || was_on_standby) && opts->control == TICKPROF_DEFAULT)

@@ -1,7 +1,7 @@
 #include "unwind/modules.h"
 
 #include "base/counters.h"
-#include "unwind/memory.h"
+#include "base/sys.h"
 #include "unwind/module_file.h"
 
 #define FIRST_CAPACITY 32

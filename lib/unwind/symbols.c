@@ -5,7 +5,6 @@
 #include "base/peek.h"
 #include "base/sort.h"
 #include "base/sys.h"
-#include "unwind/memory.h"
 
 #define BATCH 256
 #define ALIASES_MAX 16

@@ -1,7 +1,7 @@
 #include "unwind/unwinder.h"
 
+#include "base/sys.h"
 #include "unwind/frame_pointer.h"
-#include "unwind/memory.h"
 #include "unwind/module_file.h"
 
 #define GUESSES_MAX 8
