@@ -68,7 +68,6 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/native/watcher.c lib/native/watcher.h \
 	lib/unwind/frame_pointer.c lib/unwind/frame_pointer.h \
 	lib/unwind/library.h \
-	lib/unwind/memory.h \
 	lib/unwind/module_file.c lib/unwind/module_file.h \
 	lib/unwind/modules.c lib/unwind/modules.h \
 	lib/unwind/rules.c lib/unwind/rules.h \
@@ -86,6 +85,12 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/sink/prune.c lib/sink/prune.h \
 	lib/sink/sink.h \
 	lib/sink/socket.c \
+	lib/aggregate/apportion.c \
+	lib/aggregate/estimator.c lib/aggregate/estimator.h \
+	lib/aggregate/marks.c lib/aggregate/marks.h \
+	lib/aggregate/states.c lib/aggregate/states.h \
+	lib/thread/mark.h \
+	lib/thread/table.c lib/thread/table.h \
 	lib/flush/accounts.c lib/flush/accounts.h \
 	lib/flush/encoder.c lib/flush/encoder.h \
 	lib/flush/flusher.c lib/flush/flusher.h \

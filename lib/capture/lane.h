@@ -19,6 +19,7 @@
 #include "base/bell.h"
 #include "capture/observer.h"
 #include "capture/ring.h"
+#include "thread/mark.h"
 
 #define TKP_LANES_MAX 65536
 #define TKP_TICK_PARKED 1U /* the low bit of `tick`; the count is above it */
@@ -29,27 +30,6 @@
 struct tkp_labels {
 	uint32_t size;
 	char text[TKP_LABEL_BYTES];
-};
-
-enum tkp_timing_kind {
-	TKP_TIMED_BY_TIMER,
-	TKP_TIMED_WHILE_PARKED, /* the stack has not changed since the lane was parked */
-	TKP_TIMED_BY_OWNER,	/* nor since the owner last read its clocks */
-};
-
-/* How far a thread had come. A sample covers the ticks between its mark and the one before. */
-struct tkp_mark {
-	pid_t tid;
-	uint32_t hits; /* the lane's count of ticks that found it on a CPU */
-	uint64_t time_ns;
-	uint64_t born_ns; /* when the thread took the lane, and its CPU clock then */
-	uint64_t born_cpu_ns;
-	uint32_t hits_before; /* the count when the owner last looked */
-	enum tkp_timing_kind kind;
-	/* Unless the timer timed it: the clocks at that earlier moment, and the CPU clock now. */
-	uint64_t since_ns;
-	uint64_t since_cpu_ns;
-	uint64_t cpu_ns;
 };
 
 /* The frames and labels of a fiber that is not running. */

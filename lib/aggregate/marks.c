@@ -1,0 +1,133 @@
+#include "aggregate/marks.h"
+
+#include "base/counters.h"
+
+/* A thread's CPU time before its first frame gets a sample of its own only from this length on. */
+#define START_UP_MIN_NS (200 * TKP_US)
+/* A thread that uses less CPU time in its life is pooled. */
+#define POOLED_BELOW_PERIODS 2
+/* A stay of this length is sure to hold a tick. */
+#define LONG_STAY_PERIODS 2
+
+static void begin_marks(const struct tkp_estimator *estimator, struct tkp_thread_times *times,
+			const struct tkp_mark *mark, uint32_t hits)
+{
+	times->coverage = TKP_COVERED_BY_MARKS;
+	times->hits = hits;
+	times->ticks = tkp_ticks_due(&estimator->schedule, mark->born_ns);
+}
+
+void tkp_marks_adopt(struct tkp_estimator *estimator, const struct tkp_mark *mark, uint64_t cpu_ns)
+{
+	struct tkp_thread *thread = tkp_estimator_add_thread(estimator, mark->tid);
+	struct tkp_thread_times *times;
+
+	if (!thread)
+		return;
+	times = tkp_times_of(estimator, thread);
+	begin_marks(estimator, times, mark, mark->hits);
+	times->cpu_ns = cpu_ns;
+	times->exact_cpu_ns = cpu_ns;
+}
+
+struct tkp_thread *tkp_marks_thread(struct tkp_estimator *estimator, const struct tkp_mark *mark)
+{
+	struct tkp_thread *thread = tkp_estimator_find_thread(estimator, mark->tid);
+	bool known = thread && !tkp_has_ended(tkp_times_of(estimator, thread));
+	struct tkp_thread_times *times;
+
+	if (!known)
+		thread = tkp_estimator_add_thread(estimator, mark->tid);
+	if (!thread)
+		return NULL;
+	times = tkp_times_of(estimator, thread);
+	if (times->coverage == TKP_COVERED_BY_MARKS)
+		return thread;
+	/* A thread without a row may be an old one, whose CPU time is from before the run. */
+	if ((known || estimator->knows_all_threads) &&
+	    mark->born_ns >= estimator->schedule.origin_ns &&
+	    mark->born_cpu_ns >= times->cpu_ns + START_UP_MIN_NS)
+		tkp_estimator_add_marker(
+			estimator, thread, TKP_MARKER_NO_FRAME, mark->born_ns,
+			tkp_estimator_advance(estimator, thread, mark->born_cpu_ns));
+	times->cpu_ns = tkp_max(times->cpu_ns, mark->born_cpu_ns);
+	begin_marks(estimator, times, mark, mark->hits_before);
+	return thread;
+}
+
+static void add_timed_stay(struct tkp_estimator *estimator, struct tkp_thread_times *times,
+			   const struct tkp_mark *mark, struct tkp_sample *sample)
+{
+	uint64_t stay_ns = tkp_excess(mark->time_ns, mark->since_ns);
+	uint64_t cpu_ns =
+		tkp_excess(mark->cpu_ns, tkp_max(mark->since_cpu_ns, times->exact_cpu_ns));
+
+	if (mark->kind == TKP_TIMED_WHILE_PARKED ||
+	    stay_ns >= LONG_STAY_PERIODS * estimator->schedule.period_ns) {
+		sample->values[TKP_METRIC_CPU] = cpu_ns;
+		times->pending_cpu_ns -= (int64_t)cpu_ns;
+	} else if (stay_ns > 0) {
+		uint64_t scaled = tkp_min(cpu_ns, stay_ns) * sample->count * TKP_WEIGHT_OF_PERIOD;
+
+		/* Rounded at random, so that it is right on average. */
+		tkp_estimator_add_weight(
+			estimator, sample,
+			(uint32_t)((scaled + tkp_mix(mark->time_ns) % stay_ns) / stay_ns));
+	}
+	times->exact_cpu_ns = mark->cpu_ns;
+}
+
+struct tkp_sample *tkp_marks_add(struct tkp_estimator *estimator, const struct tkp_mark *mark)
+{
+	const struct tkp_schedule *schedule = &estimator->schedule;
+	uint64_t due = tkp_ticks_due(schedule, mark->time_ns);
+	struct tkp_thread *thread = due ? tkp_marks_thread(estimator, mark) : NULL;
+	struct tkp_thread_times *times;
+	struct tkp_sample *sample;
+	uint32_t hits;
+
+	if (!thread) {
+		tkp_count(TICKPROF_LOSS_BUFFER_FULL, due > 0);
+		return NULL;
+	}
+	times = tkp_times_of(estimator, thread);
+	if (due <= times->ticks)
+		return NULL;
+	/* Some may have been counted already, when the flusher took a mark for the thread. */
+	hits = (uint32_t)tkp_min(mark->hits - times->hits, mark->hits - mark->hits_before);
+	times->hits = mark->hits;
+	sample = tkp_estimator_add_sample(estimator, thread, tkp_tick_instant(schedule, due - 1));
+	sample->values[TKP_METRIC_WALL] = (due - times->ticks) * schedule->period_ns;
+	sample->count = (uint32_t)tkp_min(due - times->ticks, UINT32_MAX);
+	tkp_estimator_add_weight(estimator, sample, hits * TKP_WEIGHT_OF_PERIOD);
+	times->ticks = due;
+	if (mark->kind != TKP_TIMED_BY_TIMER)
+		add_timed_stay(estimator, times, mark, sample);
+	return sample;
+}
+
+void tkp_marks_add_lost(struct tkp_estimator *estimator, const struct tkp_mark *mark)
+{
+	struct tkp_sample *sample = tkp_marks_add(estimator, mark);
+
+	if (!sample)
+		return;
+	tkp_count(TICKPROF_LOSS_BUFFER_FULL, sample->count);
+	sample->count = 0;
+	sample->stack = tkp_marker_stack(TKP_MARKER_LOST);
+}
+
+struct tkp_thread *tkp_marks_end(struct tkp_estimator *estimator, const struct tkp_mark *mark)
+{
+	struct tkp_thread *thread = mark->time_ns >= estimator->schedule.origin_ns
+					    ? tkp_marks_thread(estimator, mark)
+					    : NULL;
+
+	if (!thread)
+		return NULL;
+	tkp_estimator_end_thread(estimator, thread, mark->cpu_ns);
+	tkp_times_of(estimator, thread)->is_pooled =
+		mark->cpu_ns - mark->born_cpu_ns <
+		POOLED_BELOW_PERIODS * estimator->schedule.period_ns;
+	return thread;
+}
