@@ -87,13 +87,15 @@ tests_unit_unit_SOURCES = \
 	tests/unit/main.c \
 	tests/unit/median.c \
 	tests/unit/methods.c \
+	tests/unit/queue.c \
 	tests/unit/reader.c \
 	tests/unit/recording.c tests/unit/recording.h \
 	tests/unit/schedule.c tests/unit/schedule.h \
 	tests/unit/settings.c \
 	tests/unit/thread_table.c \
 	tests/unit/spans.c \
-	tests/unit/unit.h
+	tests/unit/unit.h \
+	tests/unit/unwinder.c
 tests_unit_unit_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)
 tests_unit_unit_LDADD = lib/libtickprof.la lib/libtickprof-reader.la $(CMOCKA_LIBS) -lm
 tests_unit_unit_LDFLAGS = -static
