@@ -24,6 +24,7 @@ lib_libbase_la_SOURCES = \
 	lib/base/buffer.c lib/base/buffer.h \
 	lib/base/counters.c lib/base/counters.h \
 	lib/base/courier.c lib/base/courier.h \
+	lib/base/descriptors.c lib/base/descriptors.h \
 	lib/base/fork_guard.c lib/base/fork_guard.h \
 	lib/base/host_stderr.c lib/base/host_stderr.h \
 	lib/base/log.c lib/base/log.h \

@@ -1,11 +1,7 @@
 #include "base/courier.h"
 
 #include "base/bell.h"
-
-#ifndef SYS_close_range
-#define SYS_close_range 436
-#endif
-#define CLOSE_RANGE_UNSHARE_FLAG 2
+#include "base/descriptors.h"
 
 struct errand {
 	void (*run)(void *argument);
@@ -19,28 +15,11 @@ static struct {
 	atomic_bool dismissed;
 } courier;
 
-static __thread bool own_descriptors __attribute__((tls_model("initial-exec")));
-
-void tkp_leave_host_descriptors(void)
-{
-	own_descriptors = TKP_SYS(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE_FLAG) == 0;
-}
-
-bool tkp_can_leave_host_descriptors(void)
-{
-	return TKP_SYS(SYS_close_range, ~0U, ~0U, 0) == 0;
-}
-
-bool tkp_has_own_descriptors(void)
-{
-	return own_descriptors;
-}
-
 void tkp_courier_run(void (*errand)(void *argument), void *argument)
 {
 	struct errand request = { errand, argument };
 
-	if (!own_descriptors) {
+	if (!tkp_has_own_descriptors()) {
 		errand(argument);
 		return;
 	}

@@ -6,13 +6,6 @@
 
 #include <stdbool.h>
 
-#define TKP_NO_CLOSE_RANGE "close_range is not available (Linux 5.9 has it)"
-
-/* Give the calling thread an empty table of its own, if the kernel allows it. */
-void tkp_leave_host_descriptors(void);
-bool tkp_has_own_descriptors(void);
-bool tkp_can_leave_host_descriptors(void);
-
 /* Run `errand` where the host's descriptors are, and wait for it. Of the threads that have left
  * the host's table, only the flusher may call this. */
 void tkp_courier_run(void (*errand)(void *argument), void *argument);

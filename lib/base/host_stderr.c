@@ -5,7 +5,7 @@
 #include <sys/select.h>
 #include <sys/stat.h>
 
-#include "base/courier.h"
+#include "base/descriptors.h"
 #include "base/procfs.h"
 #include "base/sys.h"
 

@@ -7,6 +7,7 @@
 
 #include "base/bell.h"
 #include "base/courier.h"
+#include "base/descriptors.h"
 #include "base/host_stderr.h"
 #include "base/notices.h"
 

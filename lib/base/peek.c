@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <sys/uio.h>
 
-#include "base/courier.h"
+#include "base/descriptors.h"
 #include "base/sys.h"
 
 static atomic_bool direct; /* relaxed: it guards nothing */

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "base/courier.h"
+#include "base/descriptors.h"
 #include "base/sys.h"
 
 #define TASKS "/proc/self/task"

@@ -1,7 +1,7 @@
 #include "control/control.h"
 
 #include "base/bell.h"
-#include "base/courier.h"
+#include "base/descriptors.h"
 #include "base/crew.h"
 #include "base/log.h"
 #include "base/procfs.h"

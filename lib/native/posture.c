@@ -2,7 +2,7 @@
  * pointer and program counter without waking it, and its CPU clock tells whether it has moved. */
 #include <stdlib.h>
 
-#include "base/courier.h"
+#include "base/descriptors.h"
 #include "base/peek.h"
 #include "native/handler.h"
 #include "native/queue.h"

@@ -1,6 +1,7 @@
 #include "session/run.h"
 
 #include "base/courier.h"
+#include "base/descriptors.h"
 #include "base/crew.h"
 #include "base/log.h"
 #include "capture/thread.h"

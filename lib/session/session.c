@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "base/courier.h"
+#include "base/descriptors.h"
 #include "base/crew.h"
 #include "base/log.h"
 #include "base/notices.h"

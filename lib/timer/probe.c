@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#include "base/courier.h"
+#include "base/descriptors.h"
 #include "capture/sample.h"
 #include "timer/switches.h"
 

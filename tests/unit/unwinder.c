@@ -3,7 +3,7 @@
 #include <alloca.h>
 #include <pthread.h>
 
-#include "base/courier.h"
+#include "base/descriptors.h"
 #include "base/unsteady.h"
 #include "unit.h"
 #include "unwind/unwinder.h"

@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "base/courier.h"
+#include "base/descriptors.h"
 #include "base/perf.h"
 #include "base/procfs.h"
 #include "common/containers.h"

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/courier.h"
+#include "base/descriptors.h"
 #include "base/crew.h"
 #include "base/procfs.h"
 #include "common/fail.h"

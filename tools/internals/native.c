@@ -2,7 +2,7 @@
 
 #include <signal.h>
 
-#include "base/courier.h"
+#include "base/descriptors.h"
 #include "base/peek.h"
 #include "common/fail.h"
 
