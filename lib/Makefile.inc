@@ -12,77 +12,77 @@ FIND_SIBLINGS = -Wl,-rpath,'$$ORIGIN'
 
 format_sources = \
 	lib/metric/metric.h \
-	lib/format/format.h \
-	lib/format/header.c \
-	lib/format/wire.h
+	lib/tprof/format.h \
+	lib/tprof/header.c \
+	lib/tprof/wire.h
 
 # What it takes to name a function, which the compiler hooks need too.
 noinst_LTLIBRARIES = lib/libbase.la
 lib_libbase_la_SOURCES = \
-	lib/base/arena.h \
-	lib/base/bell.h \
-	lib/base/buffer.c lib/base/buffer.h \
-	lib/base/counters.c lib/base/counters.h \
-	lib/base/courier.c lib/base/courier.h \
-	lib/base/descriptors.c lib/base/descriptors.h \
-	lib/base/fork_guard.c lib/base/fork_guard.h \
-	lib/base/host_stderr.c lib/base/host_stderr.h \
-	lib/base/log.c lib/base/log.h \
-	lib/base/notices.c lib/base/notices.h \
-	lib/base/notes.h \
-	lib/base/peek.c lib/base/peek.h \
-	lib/base/perf.c lib/base/perf.h \
-	lib/base/procfs.c lib/base/procfs.h \
-	lib/base/sanitizers.h \
-	lib/base/sort.h \
-	lib/base/sys.c lib/base/sys.h \
-	lib/base/unsteady.h \
-	lib/base/util.h \
-	lib/native/loader.c lib/native/loader.h \
-	lib/unwind/symbols.c lib/unwind/symbols.h
+	lib/util/arena.h \
+	lib/os/eventcount.h \
+	lib/os/buffer.c lib/os/buffer.h \
+	lib/runtime/counters.c lib/runtime/counters.h \
+	lib/runtime/callback_thread.c lib/runtime/callback_thread.h \
+	lib/os/descriptors.c lib/os/descriptors.h \
+	lib/runtime/fork_guard.c lib/runtime/fork_guard.h \
+	lib/runtime/host_stderr.c lib/runtime/host_stderr.h \
+	lib/runtime/log.c lib/runtime/log.h \
+	lib/runtime/notices.c lib/runtime/notices.h \
+	lib/util/elf_notes.h \
+	lib/os/safe_read.c lib/os/safe_read.h \
+	lib/os/perf.c lib/os/perf.h \
+	lib/os/procfs.c lib/os/procfs.h \
+	lib/os/sanitizers.h \
+	lib/util/sort.h \
+	lib/os/sys.c lib/os/sys.h \
+	lib/util/racy_copy.h \
+	lib/util/util.h \
+	lib/symbol/loader.c lib/symbol/loader.h \
+	lib/symbol/symbols.c lib/symbol/symbols.h
 lib_libbase_la_CFLAGS = $(LIBRARY_CFLAGS)
 
 lib_libtickprof_la_SOURCES = $(format_sources) \
-	lib/base/crew.c lib/base/crew.h \
-	lib/base/fork_hold.c lib/base/fork_hold.h \
+	lib/runtime/workers.c lib/runtime/workers.h \
+	lib/runtime/fork_hold.c lib/runtime/fork_hold.h \
 	lib/settings/address.c lib/settings/address.h \
 	lib/settings/parse.c lib/settings/parse.h \
 	lib/settings/settings.c lib/settings/settings.h \
 	lib/settings/settings_table.c \
-	lib/capture/fiber.c \
-	lib/capture/frames.c \
-	lib/capture/labels.c \
-	lib/capture/lane.c lib/capture/lane.h \
-	lib/capture/methods.c lib/capture/methods.h \
-	lib/capture/observer.h \
-	lib/capture/ring.h \
-	lib/capture/sample.c lib/capture/sample.h \
-	lib/capture/schedule.h \
-	lib/capture/thread.c lib/capture/thread.h \
-	lib/native/handler.c lib/native/handler.h \
-	lib/native/module_list.c \
-	lib/native/posture.c \
-	lib/native/queue.c lib/native/queue.h \
-	lib/native/registers.h \
-	lib/native/sources.c \
-	lib/native/task_clock.c lib/native/task_clock.h \
-	lib/native/watcher.c lib/native/watcher.h \
+	lib/thread/fiber.c \
+	lib/thread/push_pop.c \
+	lib/thread/labels.c \
+	lib/thread/shadow_stack.c lib/thread/shadow_stack.h \
+	lib/symbol/methods.c lib/symbol/methods.h \
+	lib/thread/observer.h \
+	lib/thread/ring.h \
+	lib/thread/frame_sample.c lib/thread/frame_sample.h \
+	lib/thread/schedule.h \
+	lib/thread/self.c lib/thread/self.h \
+	lib/source/native/handler.c lib/source/native/handler.h \
+	lib/capture/module_list.c \
+	lib/source/native/run_state.c \
+	lib/capture/queue.c lib/capture/queue.h \
+	lib/unwind/registers.h \
+	lib/source/native/cpu_sampling.c \
+	lib/source/native/task_clock.c lib/source/native/task_clock.h \
+	lib/source/native/sampler.c lib/source/native/sampler.h \
 	lib/unwind/frame_pointer.c lib/unwind/frame_pointer.h \
 	lib/unwind/library.h \
-	lib/unwind/module_file.c lib/unwind/module_file.h \
-	lib/unwind/modules.c lib/unwind/modules.h \
+	lib/symbol/module_file.c lib/symbol/module_file.h \
+	lib/symbol/modules.c lib/symbol/modules.h \
 	lib/unwind/rules.c lib/unwind/rules.h \
 	lib/unwind/unwinder.c lib/unwind/unwinder.h \
-	lib/timer/median.c lib/timer/median.h \
-	lib/timer/probe.c lib/timer/probe.h \
-	lib/timer/slice.h \
-	lib/timer/switches.c lib/timer/switches.h \
-	lib/timer/timer.c lib/timer/timer.h \
+	lib/session/median.c lib/session/median.h \
+	lib/source/frames/probe.c lib/source/frames/probe.h \
+	lib/os/slice.h \
+	lib/source/frames/switches.c lib/source/frames/switches.h \
+	lib/session/timer.c lib/session/timer.h \
 	lib/sink/backlog.c lib/sink/backlog.h \
 	lib/sink/callback.c \
 	lib/sink/directory.c \
 	lib/sink/files.c lib/sink/files.h \
-	lib/base/handle.c lib/base/handle.h \
+	lib/os/handle.c lib/os/handle.h \
 	lib/sink/prune.c lib/sink/prune.h \
 	lib/sink/sink.h \
 	lib/sink/socket.c \
@@ -92,23 +92,23 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/aggregate/states.c lib/aggregate/states.h \
 	lib/thread/mark.h \
 	lib/thread/table.c lib/thread/table.h \
-	lib/flush/accounts.c lib/flush/accounts.h \
-	lib/flush/encoder.c lib/flush/encoder.h \
-	lib/flush/flusher.c lib/flush/flusher.h \
-	lib/flush/ledger.c lib/flush/ledger.h \
-	lib/flush/native.c lib/flush/native.h \
-	lib/flush/settle.c \
-	lib/flush/tables.c lib/flush/tables.h \
-	lib/flush/weave.c \
-	lib/flush/writer.c lib/flush/writer.h \
+	lib/aggregate/accounts.c lib/aggregate/accounts.h \
+	lib/tprof/encoder.c lib/tprof/encoder.h \
+	lib/session/flusher.c lib/session/flusher.h \
+	lib/aggregate/ledger.c lib/aggregate/ledger.h \
+	lib/source/native/drain.c lib/source/native/drain.h \
+	lib/aggregate/settle.c \
+	lib/aggregate/stack_table.c lib/aggregate/stack_table.h \
+	lib/capture/merge_stacks.c \
+	lib/tprof/writer.c lib/tprof/writer.h \
 	lib/spans/catalogue.c \
 	lib/spans/collector.c \
-	lib/spans/memory_gauges.c \
-	lib/spans/meter.c lib/spans/meter.h \
-	lib/spans/perf_gauges.c \
+	lib/spans/memory_metrics.c \
+	lib/spans/metric_set.c lib/spans/metric_set.h \
+	lib/spans/perf_metrics.c \
 	lib/spans/store.c lib/spans/store.h \
 	lib/control/control.c lib/control/control.h \
-	lib/control/door.c lib/control/door.h \
+	lib/control/socket.c lib/control/socket.h \
 	lib/control/protocol.h \
 	lib/session/copies.c lib/session/copies.h \
 	lib/session/run.c lib/session/run.h \
@@ -123,13 +123,13 @@ lib_libtickprof_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete -Wl,-z,now \
 EXTRA_lib_libtickprof_la_DEPENDENCIES = lib/tickprof.map
 
 lib_libtickprof_reader_la_SOURCES = $(format_sources) \
-	lib/reader/catalog.c lib/reader/catalog.h \
-	lib/reader/chunk.c \
-	lib/reader/definitions.c lib/reader/definitions.h \
-	lib/reader/index.c \
-	lib/reader/paths.c \
-	lib/reader/reader.c \
-	lib/reader/stream.c lib/reader/stream.h
+	lib/tprof/reader/catalog.c lib/tprof/reader/catalog.h \
+	lib/tprof/reader/chunk.c \
+	lib/tprof/reader/definitions.c lib/tprof/reader/definitions.h \
+	lib/tprof/reader/index.c \
+	lib/tprof/reader/paths.c \
+	lib/tprof/reader/reader.c \
+	lib/tprof/reader/stream.c lib/tprof/reader/stream.h
 lib_libtickprof_reader_la_CFLAGS = $(LIBRARY_CFLAGS)
 lib_libtickprof_reader_la_LIBADD = $(ZLIB_LIBS)
 lib_libtickprof_reader_la_LDFLAGS = -version-info 0:0:0 \
@@ -152,7 +152,7 @@ lib_libtickprof_preload_la_LDFLAGS = -shared -avoid-version -Wl,-z,now $(FIND_SI
 
 # What the command and the benchmark harness share. It may exit, so libtickprof has none of it.
 noinst_LTLIBRARIES += lib/libcommon.la
-lib_libcommon_la_SOURCES = lib/base/sys.c lib/settings/parse.c \
+lib_libcommon_la_SOURCES = lib/os/sys.c lib/settings/parse.c \
 	lib/common/containers.c lib/common/containers.h \
 	lib/common/fail.c lib/common/fail.h \
 	lib/common/intern.c lib/common/intern.h \
@@ -179,7 +179,7 @@ lib_libtickprof_bench_la_SOURCES = \
 	lib/bench/registry.c lib/bench/registry.h \
 	lib/bench/report.c lib/bench/report.h \
 	lib/bench/result.c lib/bench/result.h \
-	lib/bench/rig.c lib/bench/rig.h \
+	lib/bench/harness.c lib/bench/harness.h \
 	lib/bench/trial.c lib/bench/trial.h
 if HAVE_JANSSON
 lib_libtickprof_bench_la_SOURCES += lib/bench/baseline.c lib/bench/google.c lib/bench/json.h

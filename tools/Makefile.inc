@@ -2,7 +2,7 @@ bin_PROGRAMS = tools/tickprof
 
 tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c lib/sink/files.c \
 	lib/sink/prune.c \
-	lib/base/descriptors.c lib/base/perf.c lib/base/procfs.c lib/timer/switches.c \
+	lib/os/descriptors.c lib/os/perf.c lib/os/procfs.c lib/source/frames/switches.c \
 	tools/bench.c \
 	tools/collect.c \
 	tools/commands.h \

@@ -5,12 +5,12 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 
-#include "base/sys.h"
 #include "collect/client.h"
 #include "collect/listener.h"
 #include "commands.h"
 #include "common/fail.h"
 #include "common/units.h"
+#include "os/sys.h"
 #include "profile/profile.h"
 #include "settings/parse.h"
 #include "sink/files.h"
@@ -173,9 +173,9 @@ static size_t settle_limit(void)
 	getrlimit(RLIMIT_NOFILE, &files);
 	files.rlim_cur = files.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &files);
-	if (wanted == 0 || wanted > tkp_excess(files.rlim_max, SPARE_DESCRIPTORS) / 2)
+	if (wanted == 0 || wanted > tkp_sat_sub(files.rlim_max, SPARE_DESCRIPTORS) / 2)
 		fail_usage("--connections takes 1 to %llu with this limit on open files",
-			   (unsigned long long)tkp_excess(files.rlim_max, SPARE_DESCRIPTORS) / 2);
+			   (unsigned long long)tkp_sat_sub(files.rlim_max, SPARE_DESCRIPTORS) / 2);
 	return wanted;
 }
 

@@ -2,10 +2,10 @@
 #include <poll.h>
 #include <stdio.h>
 
-#include "base/sys.h"
 #include "commands.h"
 #include "common/fail.h"
 #include "common/units.h"
+#include "os/sys.h"
 #include "profile/profile.h"
 #include "push/credentials.h"
 #include "push/gather.h"
@@ -75,7 +75,7 @@ static void pause_for(uint64_t ns)
 
 static uint64_t horizon_ns(const struct push *push)
 {
-	return tkp_excess(tkp_real_ns(), push->max_age_ns);
+	return tkp_sat_sub(tkp_real_ns(), push->max_age_ns);
 }
 
 static void report_trouble(struct push *push, const struct reply *reply)
@@ -102,7 +102,7 @@ static struct reply post_with_retries(struct push *push, const struct request *r
 		if (reply.verdict != TRY_AGAIN || retry == retries)
 			break;
 		report_trouble(push, &reply);
-		pause_for(tkp_max(tkp_excess(push->not_before_ns, tkp_now_ns()),
+		pause_for(tkp_max(tkp_sat_sub(push->not_before_ns, tkp_now_ns()),
 				  backoff_ns / 2 + tkp_random() % (backoff_ns / 2)));
 		backoff_ns = tkp_min(2 * backoff_ns, BACKOFF_MAX_NS);
 	}

@@ -1,10 +1,10 @@
 /* tickprof record: profiles a program that knows nothing of tickprof. */
 #include <unistd.h>
 
-#include "base/sys.h"
 #include "commands.h"
 #include "common/fail.h"
 #include "ftrace/tracer.h"
+#include "os/sys.h"
 #include "record/child.h"
 #include "record/fifo.h"
 #include "record/outcome.h"

@@ -107,7 +107,7 @@ static void draw(const struct words *paths, enum clock clock, bool by_total)
 	rows_used = ROWS_AROUND_TABLE + draw_notices(&profile.notices, size.ws_row);
 	if (weight_has_time(&profile.total))
 		show_table(&(struct view){ &named, &profile.total, clock,
-					   tkp_max(tkp_excess(size.ws_row, rows_used), 1) },
+					   tkp_max(tkp_sat_sub(size.ws_row, rows_used), 1) },
 			   "FUNCTION", by_total);
 	else
 		print_line_end("Waiting for samples, which come every TICKPROF_FLUSH.", 0);

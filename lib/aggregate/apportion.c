@@ -1,7 +1,7 @@
 /* The end of a window: divides each thread's CPU time among its samples. */
 #include "aggregate/estimator.h"
-#include "base/counters.h"
-#include "base/sort.h"
+#include "runtime/counters.h"
+#include "util/sort.h"
 
 /* CPU time is assigned to the thread's next sample on a CPU. If none arrives within this many
  * periods, the time is reported under a marker. */
@@ -108,7 +108,7 @@ static void apportion_cpu(struct tkp_estimator *estimator, struct tkp_thread *th
 	cpu_ns = times->cpu_ns_each * weight + remainder_ns;
 	times->pending_cpu_ns -= (int64_t)cpu_ns;
 	times->wall_ns_each =
-		cpu_ns ? tkp_share(times->pending_wall_ns, times->cpu_ns_each, cpu_ns) : 0;
+		cpu_ns ? tkp_mul_div(times->pending_wall_ns, times->cpu_ns_each, cpu_ns) : 0;
 	times->pending_wall_ns -= times->wall_ns_each * weight;
 	times->cpu_weight = 0;
 	if (remainder_ns || (is_last && times->pending_wall_ns >= period_ns)) {
@@ -132,7 +132,7 @@ static void weigh_samples(struct tkp_estimator *estimator)
 
 static void account_for_profiler(struct tkp_estimator *estimator, uint64_t own_cpu_ns)
 {
-	uint64_t used_ns = tkp_excess(own_cpu_ns, estimator->own_cpu_ns);
+	uint64_t used_ns = tkp_sat_sub(own_cpu_ns, estimator->own_cpu_ns);
 
 	estimator->own_cpu_ns += used_ns;
 	estimator->explained_cpu_ns += used_ns;
@@ -143,7 +143,7 @@ static void account_for_profiler(struct tkp_estimator *estimator, uint64_t own_c
 static void account_for_unseen_threads(struct tkp_estimator *estimator,
 				       const struct tkp_window_end *end)
 {
-	uint64_t unseen_ns = tkp_excess(end->process_cpu_ns, estimator->explained_cpu_ns);
+	uint64_t unseen_ns = tkp_sat_sub(end->process_cpu_ns, estimator->explained_cpu_ns);
 
 	if (unseen_ns < (end->is_last ? TKP_MS : estimator->schedule.period_ns))
 		return;

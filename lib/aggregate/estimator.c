@@ -27,7 +27,7 @@ bool tkp_estimator_init(struct tkp_estimator *estimator, struct tkp_thread_table
 	estimator->slot = tkp_thread_table_add_slot(threads, TKP_HELD_BY_FLUSHER,
 						    sizeof(struct tkp_thread_times));
 	estimator->capacity = (uint32_t)(memory / BYTES_A_SAMPLE / 4 * 3);
-	return tkp_tables_init(&estimator->tables, memory);
+	return tkp_stack_table_init(&estimator->tables, memory);
 }
 
 bool tkp_estimator_open(struct tkp_estimator *estimator)
@@ -38,7 +38,7 @@ bool tkp_estimator_open(struct tkp_estimator *estimator)
 
 void tkp_estimator_free(struct tkp_estimator *estimator)
 {
-	tkp_tables_free(&estimator->tables);
+	tkp_stack_table_free(&estimator->tables);
 	tkp_release(&estimator->sample_memory);
 }
 
@@ -58,13 +58,13 @@ bool tkp_estimator_reserve(struct tkp_estimator *estimator)
 {
 	return estimator->count + SAMPLES_A_CALL <= estimator->capacity &&
 	       reserve_samples(estimator, thread_count(estimator)) &&
-	       tkp_tables_reserve(&estimator->tables);
+	       tkp_stack_table_reserve(&estimator->tables);
 }
 
 bool tkp_estimator_is_crowded(const struct tkp_estimator *estimator)
 {
 	return estimator->count > estimator->capacity / 3 * 2 ||
-	       tkp_tables_crowded(&estimator->tables) ||
+	       tkp_stack_table_crowded(&estimator->tables) ||
 	       thread_count(estimator) > estimator->threads->capacity / 4 * 3;
 }
 
@@ -103,7 +103,7 @@ uint64_t tkp_estimator_advance(struct tkp_estimator *estimator, struct tkp_threa
 			       uint64_t cpu_ns)
 {
 	struct tkp_thread_times *times = tkp_times_of(estimator, thread);
-	uint64_t used_ns = tkp_excess(cpu_ns, times->cpu_ns);
+	uint64_t used_ns = tkp_sat_sub(cpu_ns, times->cpu_ns);
 
 	times->cpu_ns += used_ns;
 	estimator->explained_cpu_ns += used_ns;
@@ -121,8 +121,8 @@ void tkp_estimator_end_thread(struct tkp_estimator *estimator, struct tkp_thread
 
 bool tkp_estimator_next_window(struct tkp_estimator *estimator)
 {
-	bool clears =
-		tkp_tables_crowded(&estimator->tables) || !tkp_tables_reserve(&estimator->tables);
+	bool clears = tkp_stack_table_crowded(&estimator->tables) ||
+		      !tkp_stack_table_reserve(&estimator->tables);
 
 	estimator->count = 0;
 	TKP_EACH_THREAD (thread, estimator->threads, TKP_HELD_BY_FLUSHER) {
@@ -137,6 +137,6 @@ bool tkp_estimator_next_window(struct tkp_estimator *estimator)
 		}
 	}
 	if (clears)
-		tkp_tables_clear(&estimator->tables);
+		tkp_stack_table_clear(&estimator->tables);
 	return clears;
 }

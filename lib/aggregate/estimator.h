@@ -6,9 +6,9 @@
 #ifndef TKP_AGGREGATE_ESTIMATOR_H
 #define TKP_AGGREGATE_ESTIMATOR_H
 
-#include "capture/schedule.h"
-#include "flush/tables.h"
+#include "aggregate/stack_table.h"
 #include "metric/metric.h"
+#include "thread/schedule.h"
 #include "thread/table.h"
 
 /* The weight of one period on a CPU. Coarse weights give few distinct values, which compress well.
@@ -86,7 +86,7 @@ struct tkp_estimator {
 	struct tkp_thread_table *threads;
 	struct tkp_slot slot;
 	struct tkp_thread *others; /* with ID 0: stands for the threads that have no row */
-	struct tkp_tables tables;
+	struct tkp_stack_table tables;
 
 	/* This window's samples. */
 	struct tkp_sample *samples; /* in sample_memory */

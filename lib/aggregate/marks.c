@@ -1,6 +1,6 @@
 #include "aggregate/marks.h"
 
-#include "base/counters.h"
+#include "runtime/counters.h"
 
 /* A thread's CPU time before its first frame gets a sample of its own only from this length on. */
 #define START_UP_MIN_NS (200 * TKP_US)
@@ -58,9 +58,9 @@ struct tkp_thread *tkp_marks_thread(struct tkp_estimator *estimator, const struc
 static void add_timed_stay(struct tkp_estimator *estimator, struct tkp_thread_times *times,
 			   const struct tkp_mark *mark, struct tkp_sample *sample)
 {
-	uint64_t stay_ns = tkp_excess(mark->time_ns, mark->since_ns);
+	uint64_t stay_ns = tkp_sat_sub(mark->time_ns, mark->since_ns);
 	uint64_t cpu_ns =
-		tkp_excess(mark->cpu_ns, tkp_max(mark->since_cpu_ns, times->exact_cpu_ns));
+		tkp_sat_sub(mark->cpu_ns, tkp_max(mark->since_cpu_ns, times->exact_cpu_ns));
 
 	if (mark->kind == TKP_TIMED_WHILE_PARKED ||
 	    stay_ns >= LONG_STAY_PERIODS * estimator->schedule.period_ns) {

@@ -1,6 +1,6 @@
 #include "aggregate/states.h"
 
-#include "base/counters.h"
+#include "runtime/counters.h"
 
 /* CPU time before the first capture gets a sample of its own only from this length on. */
 #define START_UP_MIN_NS (200 * TKP_US)
@@ -8,7 +8,7 @@
 /* The number of the last tick at or before the time. */
 static uint64_t last_tick(const struct tkp_estimator *estimator, uint64_t time_ns)
 {
-	return tkp_excess(tkp_ticks_due(&estimator->schedule, time_ns), 1);
+	return tkp_sat_sub(tkp_ticks_due(&estimator->schedule, time_ns), 1);
 }
 
 struct tkp_thread *tkp_states_thread(struct tkp_estimator *estimator, pid_t tid, uint64_t time_ns,
@@ -76,7 +76,7 @@ static void account_for_ticks(struct tkp_estimator *estimator, struct tkp_thread
 			      uint64_t due)
 {
 	struct tkp_thread_times *times = tkp_times_of(estimator, thread);
-	uint64_t ticks = tkp_excess(due, times->ticks);
+	uint64_t ticks = tkp_sat_sub(due, times->ticks);
 	uint64_t wall_ns = ticks * estimator->schedule.period_ns;
 	struct tkp_sample *sample;
 

@@ -2,7 +2,6 @@
 #include <regex.h>
 #include <sched.h>
 
-#include "base/sys.h"
 #include "bench/compare.h"
 #include "bench/files.h"
 #include "bench/report.h"
@@ -10,6 +9,7 @@
 #include "common/fail.h"
 #include "common/options.h"
 #include "common/output.h"
+#include "os/sys.h"
 
 #define ROUNDS_MIN 12
 /* A regression must still be there after this many more spells of measuring. */
@@ -56,7 +56,7 @@ static struct {
 	uint64_t patience_ns;
 	struct criterion criterion;
 	bool prints_report;
-	struct rig rig;
+	struct harness harness;
 	struct results baseline;
 	struct results results;
 } run;
@@ -73,7 +73,7 @@ static void read_flags(void)
 			    !(google_path && strcmp(google_path, "-") == 0);
 }
 
-static void open_rig(const struct registry *registry)
+static void open_harness(const struct registry *registry)
 {
 	char *list = format_text("%s", metrics_word ? metrics_word : "wall");
 
@@ -81,11 +81,11 @@ static void open_rig(const struct registry *registry)
 		extend_text(&list, ",", registry->metrics.items[at]->name);
 	if (google_path)
 		extend_text(&list, ",", "wall,cpu");
-	rig_open(&run.rig, list, registry->metrics.items);
+	harness_open(&run.harness, list, registry->metrics.items);
 	free(list);
-	report_metrics(&run.rig.metrics);
-	run.criterion.metric = metric_at(&run.rig.metrics, 0);
-	if (baseline_path && run.rig.metrics.states[0]->unavailable)
+	report_metrics(&run.harness.metrics);
+	run.criterion.metric = metric_at(&run.harness.metrics, 0);
+	if (baseline_path && run.harness.metrics.states[0]->unavailable)
 		fail("there is nothing to compare with the baseline; put another metric first");
 }
 
@@ -158,7 +158,7 @@ static char *name_case(const struct benchmark *benchmark, const bench_part *vari
 static size_t run_cases(const struct benchmark *benchmark, const int64_t *parameter, size_t family,
 			size_t instance)
 {
-	struct trial trial = { .rig = &run.rig, .benchmark = benchmark };
+	struct trial trial = { .harness = &run.harness, .benchmark = benchmark };
 	size_t first = run.results.count;
 	size_t count = 0;
 
@@ -194,7 +194,7 @@ static size_t run_cases(const struct benchmark *benchmark, const int64_t *parame
 		settle_comparison(&trial, &run.results.items[first], count);
 	trial_end(&trial);
 	if (run.prints_report)
-		report_cases(&run.rig.metrics, &run.results.items[first], count);
+		report_cases(&run.harness.metrics, &run.results.items[first], count);
 	return count;
 }
 
@@ -219,13 +219,14 @@ static void write_files(void)
 	if (save_path) {
 		FILE *out = output_open(save_path);
 
-		write_results(out, &run.rig.metrics, &run.results);
+		write_results(out, &run.harness.metrics, &run.results);
 		output_close(out);
 	}
 	if (google_path) {
 		FILE *out = output_open(google_path);
 
-		write_google_results(out, program_invocation_name, &run.rig.metrics, &run.results);
+		write_google_results(out, program_invocation_name, &run.harness.metrics,
+				     &run.results);
 		output_close(out);
 	}
 }
@@ -238,7 +239,8 @@ static int judge(void)
 		has_match |= run.results.items[at].spans.items->finding != UNCOMPARED;
 	if (!has_match)
 		fail("the baseline %s has none of these benchmarks", baseline_path);
-	return report_regressions(&run.rig.metrics, &run.results) ? STATUS_REGRESSION : STATUS_OK;
+	return report_regressions(&run.harness.metrics, &run.results) ? STATUS_REGRESSION
+								      : STATUS_OK;
 }
 
 static int measure(const struct registry *registry)
@@ -250,16 +252,16 @@ static int measure(const struct registry *registry)
 		require_json(save_path ? "--save" : "--google-json");
 	output_check(save_path);
 	output_check(google_path);
-	open_rig(registry);
+	open_harness(registry);
 	if (baseline_path)
 		read_baseline(baseline_path, run.criterion.metric->name, &run.baseline);
 	run_all(registry);
 	if (run.prints_report)
-		report_legend(&run.rig);
+		report_legend(&run.harness);
 	write_files();
 	if (baseline_path)
 		status = judge();
-	rig_close(&run.rig);
+	harness_close(&run.harness);
 	return status;
 }
 

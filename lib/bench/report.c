@@ -46,7 +46,7 @@ static struct phrase say_value(const struct tickprof_metric *metric, double valu
 
 static void print_right(const char *text, int columns)
 {
-	printf(" %*s", (int)tkp_excess((uint64_t)columns, (uint64_t)text_columns(text)), "");
+	printf(" %*s", (int)tkp_sat_sub((uint64_t)columns, (uint64_t)text_columns(text)), "");
 	print_text(stdout, text);
 }
 
@@ -206,14 +206,14 @@ void report_metrics(const struct metrics *metrics)
 	}
 }
 
-void report_legend(const struct rig *rig)
+void report_legend(const struct harness *harness)
 {
-	const struct tickprof_metric *primary = metric_at(&rig->metrics, 0);
+	const struct tickprof_metric *primary = metric_at(&harness->metrics, 0);
 
 	printf("Figures are for one iteration: the median, and the median distance from it.\n");
-	if (rig->costs.outer[0] > 0 && !(primary->flags & TICKPROF_METRIC_LEVEL)) {
+	if (harness->costs.outer[0] > 0 && !(primary->flags & TICKPROF_METRIC_LEVEL)) {
 		fputs("Measuring costs ", stdout);
-		print_text(stdout, say_value(primary, rig->costs.outer[0]).text);
+		print_text(stdout, say_value(primary, harness->costs.outer[0]).text);
 		printf(" a span, which is taken out%s.\n",
 		       has_faint_span ? "; ~ marks where that was more than is left" : "");
 	}

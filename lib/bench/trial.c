@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/sys.h"
+#include "os/sys.h"
 
 #define BATCH_NS TKP_MS
 #define STACK_SHIFT_MAX 4096
@@ -19,7 +19,8 @@ static void run_step(const struct trial *trial, enum tickprof_abi_bench_kind kin
 		trial->benchmark->steps[kind]->step(bench);
 }
 
-static uint64_t warm_up(struct rig *rig, struct subject *subject, bool traced, uint64_t length_ns)
+static uint64_t warm_up(struct harness *harness, struct subject *subject, bool traced,
+			uint64_t length_ns)
 {
 	uint64_t end_ns = tkp_now_ns() + length_ns;
 	uint64_t batch = 1;
@@ -28,9 +29,9 @@ static uint64_t warm_up(struct rig *rig, struct subject *subject, bool traced, u
 		uint64_t start_ns = tkp_now_ns();
 		uint64_t took_ns;
 
-		rig_run(rig, subject, batch, traced);
+		harness_run(harness, subject, batch, traced);
 		took_ns = tkp_now_ns() - start_ns + 1;
-		batch = tkp_max(tkp_min(tkp_share(batch, BATCH_NS, took_ns), batch * GROWTH_MAX),
+		batch = tkp_max(tkp_min(tkp_mul_div(batch, BATCH_NS, took_ns), batch * GROWTH_MAX),
 				1);
 		if (took_ns >= BATCH_NS / 2 && start_ns + took_ns >= end_ns)
 			return batch;
@@ -52,18 +53,19 @@ void trial_enter(struct trial *trial, const bench_part *variant, int64_t paramet
 	result->spans.items->line = variant->line;
 	run_step(trial, TICKPROF_BENCH_SETUP_, &contender->subject.bench);
 	for (int traced = 0; traced < 2; traced++) {
-		uint64_t chosen = warm_up(trial->rig, &contender->subject, traced, warm_up_ns / 2);
+		uint64_t chosen =
+			warm_up(trial->harness, &contender->subject, traced, warm_up_ns / 2);
 
 		contender->batch[traced] = batch ? batch : chosen;
 	}
 }
 
-static double value_of(const struct rig *rig, const struct tickprof_span_node *node, size_t metric,
-		       uint64_t iterations, bool traced)
+static double value_of(const struct harness *harness, const struct tickprof_span_node *node,
+		       size_t metric, uint64_t iterations, bool traced)
 {
-	const struct tickprof_metric *kind = metric_at(&rig->metrics, metric);
+	const struct tickprof_metric *kind = metric_at(&harness->metrics, metric);
 	double result = (double)node->results[metric];
-	double value = (result - rig_cost(rig, node, metric, traced)) / (double)iterations;
+	double value = (result - harness_cost(harness, node, metric, traced)) / (double)iterations;
 
 	if (node->results[metric] == TICKPROF_UNAVAILABLE)
 		return NAN;
@@ -73,25 +75,25 @@ static double value_of(const struct rig *rig, const struct tickprof_span_node *n
 }
 
 /* Frames with one name are one span, wherever they are in the source. */
-static void take_node(const struct rig *rig, struct result *result, size_t number,
+static void take_node(const struct harness *harness, struct result *result, size_t number,
 		      const struct tickprof_span_node *node, uint64_t iterations)
 {
 	struct span_result *span = &result->spans.items[number];
 
 	span->calls += node->calls;
-	span->cost += rig_cost(rig, node, 0, number > 0) / (double)iterations;
-	for (size_t at = 0; at < rig->metrics.count; at++) {
-		double value = value_of(rig, node, at, iterations, number > 0);
+	span->cost += harness_cost(harness, node, 0, number > 0) / (double)iterations;
+	for (size_t at = 0; at < harness->metrics.count; at++) {
+		double value = value_of(harness, node, at, iterations, number > 0);
 		double *slot = &ARRAY_AT(&span->values[at], result->paces.count);
 
-		if (!(metric_at(&rig->metrics, at)->flags & TICKPROF_METRIC_LEVEL))
+		if (!(metric_at(&harness->metrics, at)->flags & TICKPROF_METRIC_LEVEL))
 			*slot += value;
 		else if (*slot == 0 || value > *slot)
 			*slot = value;
 	}
 }
 
-static void take_spans(const struct rig *rig, struct result *result, size_t parent,
+static void take_spans(const struct harness *harness, struct result *result, size_t parent,
 		       const struct tickprof_span_node *node, uint64_t iterations)
 {
 	for (; node; node = node->next_sibling) {
@@ -103,34 +105,35 @@ static void take_spans(const struct rig *rig, struct result *result, size_t pare
 			result->spans.items[span].file = string_from(node->file);
 			result->spans.items[span].line = node->line;
 		}
-		take_node(rig, result, span, node, iterations);
-		take_spans(rig, result, span, node->first_child, iterations);
+		take_node(harness, result, span, node, iterations);
+		take_spans(harness, result, span, node->first_child, iterations);
 	}
 }
 
-static void trace(struct rig *rig, struct contender *contender)
+static void trace(struct harness *harness, struct contender *contender)
 {
 	struct result *result = contender->result;
 	uint64_t batch = contender->batch[true];
-	const struct tickprof_span_node *root = rig_run(rig, &contender->subject, batch, true);
-	double whole = value_of(rig, root, 0, batch, true);
+	const struct tickprof_span_node *root =
+		harness_run(harness, &contender->subject, batch, true);
+	double whole = value_of(harness, root, 0, batch, true);
 
 	/* The frames of other fibers stand beside the root. */
 	for (const struct tickprof_span_node *node = root->next_sibling; node;
 	     node = node->next_sibling)
-		whole += value_of(rig, node, 0, batch, true);
+		whole += value_of(harness, node, 0, batch, true);
 	ARRAY_PUSH(&result->traced) = whole;
-	take_spans(rig, result, 0, root->first_child, batch);
-	take_spans(rig, result, 0, root->next_sibling, batch);
+	take_spans(harness, result, 0, root->first_child, batch);
+	take_spans(harness, result, 0, root->next_sibling, batch);
 	result->traced_iterations += batch;
-	result->dropped_spans += tickprof_collector_summary_get(rig->collector)->dropped_spans;
+	result->dropped_spans += tickprof_collector_summary_get(harness->collector)->dropped_spans;
 }
 
 /* A span that did not occur in a round has 0 for it. */
-static void fill_gaps(const struct rig *rig, struct result *result)
+static void fill_gaps(const struct harness *harness, struct result *result)
 {
 	for (size_t span = 0; span < result->spans.count; span++) {
-		for (size_t at = 0; at < rig->metrics.count; at++)
+		for (size_t at = 0; at < harness->metrics.count; at++)
 			(void)ARRAY_AT(&result->spans.items[span].values[at], result->paces.count);
 	}
 }
@@ -142,22 +145,23 @@ static double begin_turn(struct trial *trial)
 	if (tkp_now_ns() - trial->calibrated_ns < CALIBRATION_GAP_NS &&
 	    fabs(pace - trial->calibrated_pace) < PACE_DRIFT_MAX * pace)
 		return pace;
-	rig_calibrate(trial->rig);
+	harness_calibrate(trial->harness);
 	trial->calibrated_ns = tkp_now_ns();
 	trial->calibrated_pace = pace;
 	return pace;
 }
 
-static void run_half(struct rig *rig, struct contender *contender, bool traced)
+static void run_half(struct harness *harness, struct contender *contender, bool traced)
 {
 	struct result *result = contender->result;
 	uint64_t batch = contender->batch[false];
 
 	if (!traced) {
-		take_node(rig, result, 0, rig_run(rig, &contender->subject, batch, false), batch);
+		take_node(harness, result, 0,
+			  harness_run(harness, &contender->subject, batch, false), batch);
 		result->iterations += batch;
 	} else if (result->spans.count > 1 || result->paces.count % ROUNDS_A_SEARCH == 0) {
-		trace(rig, contender);
+		trace(harness, contender);
 	}
 }
 
@@ -169,11 +173,11 @@ __attribute__((noinline)) static void take_turns(struct trial *trial, bool trace
 		struct result *result = contender->result;
 		double paces[3] = { begin_turn(trial) };
 
-		run_half(trial->rig, contender, traced_first);
+		run_half(trial->harness, contender, traced_first);
 		paces[1] = measure_pace();
-		run_half(trial->rig, contender, !traced_first);
+		run_half(trial->harness, contender, !traced_first);
 		paces[2] = measure_pace();
-		fill_gaps(trial->rig, result);
+		fill_gaps(trial->harness, result);
 		ARRAY_PUSH(&result->paces) = mean_of(&(struct values){ paces, 3, 3 });
 		result->bytes = contender->subject.bench.bytes;
 		result->items = contender->subject.bench.items;

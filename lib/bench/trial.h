@@ -3,7 +3,7 @@
 #ifndef BENCH_TRIAL_H
 #define BENCH_TRIAL_H
 
-#include "bench/rig.h"
+#include "bench/harness.h"
 
 struct contender {
 	struct subject subject;
@@ -12,7 +12,7 @@ struct contender {
 };
 
 struct trial {
-	struct rig *rig;
+	struct harness *harness;
 	const struct benchmark *benchmark;
 	ARRAY(struct contender) contenders;
 	uint64_t calibrated_ns;

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "base/util.h"
+#include "util/util.h"
 
 void *allocate(size_t count, size_t size); /* zeroed */
 char *format_text(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));

@@ -6,7 +6,7 @@
 
 #include "common/containers.h"
 #include "common/fail.h"
-#include "format/format.h"
+#include "tprof/format.h"
 
 #define STANDARD_OUTPUT "standard output"
 

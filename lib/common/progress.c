@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "base/sys.h"
 #include "common/units.h"
+#include "os/sys.h"
 
 #define QUIET_NS (500 * TKP_MS)
 #define REFRESH_NS (100 * TKP_MS)

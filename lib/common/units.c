@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "base/util.h"
+#include "util/util.h"
 
 static struct phrase say_scaled(double value, const char *unit)
 {

@@ -1,12 +1,12 @@
 #include "control/control.h"
 
-#include "base/bell.h"
-#include "base/descriptors.h"
-#include "base/crew.h"
-#include "base/log.h"
-#include "base/procfs.h"
-#include "capture/thread.h"
-#include "control/door.h"
+#include "control/socket.h"
+#include "os/descriptors.h"
+#include "os/eventcount.h"
+#include "os/procfs.h"
+#include "runtime/log.h"
+#include "runtime/workers.h"
+#include "thread/self.h"
 
 #define UNWATCHED_MAIN_POLL_NS (5 * TKP_SECOND)
 /* So that no caller can keep the listener busy. */
@@ -16,20 +16,20 @@ enum stage {
 	ABSENT,
 	OPENING, /* the opener moves on from here */
 	WAITING, /* the listener from here */
-	ORDERED, /* the keeper from here */
+	ORDERED, /* the ctl worker from here */
 };
 
-/* The atomics are sequentially consistent, and the bell rings after each change. */
+/* The atomics are sequentially consistent, and the eventcount rings after each change. */
 static struct {
 	_Atomic enum stage stage;
 	atomic_bool closing;
-	struct tkp_bell bell;
+	struct tkp_eventcount wakeup;
 	/* The opener's, and fixed once it has moved on. */
 	tkp_obey_fn *obey;
 	bool main_is_watched;
-	bool has_porter;
-	pthread_t porter;
-	/* The porter's; the keeper reads it after joining. */
+	bool has_watchdog;
+	pthread_t watchdog;
+	/* The watchdog's; the ctl worker reads it after joining. */
 	const char *trouble;
 	/* Theirs who move on from the stage. */
 	struct tkp_order order;
@@ -39,13 +39,13 @@ static struct {
 static void set_stage(enum stage stage)
 {
 	atomic_store(&control.stage, stage);
-	tkp_bell_ring(&control.bell);
+	tkp_eventcount_signal(&control.wakeup);
 }
 
 static void begin_closing(void)
 {
 	atomic_store(&control.closing, true);
-	tkp_bell_ring(&control.bell);
+	tkp_eventcount_signal(&control.wakeup);
 }
 
 static bool stage_is(enum stage stage)
@@ -56,7 +56,7 @@ static bool stage_is(enum stage stage)
 /* False if closing has begun first. */
 static bool await_stage(enum stage stage)
 {
-	TKP_AWAIT(&control.bell, stage_is(stage) || atomic_load(&control.closing), TKP_NEVER);
+	TKP_AWAIT(&control.wakeup, stage_is(stage) || atomic_load(&control.closing), TKP_NEVER);
 	return stage_is(stage);
 }
 
@@ -64,12 +64,12 @@ static bool await_stage(enum stage stage)
 static bool rest(unsigned read, uint64_t wait_ns)
 {
 	if (!atomic_load(&control.closing))
-		tkp_bell_wait(&control.bell, read,
-			      wait_ns == TKP_NEVER ? TKP_NEVER : tkp_now_ns() + wait_ns);
+		tkp_eventcount_wait(&control.wakeup, read,
+				    wait_ns == TKP_NEVER ? TKP_NEVER : tkp_now_ns() + wait_ns);
 	return !atomic_load(&control.closing);
 }
 
-static const struct tkp_answer *pass_to_keeper(const struct tkp_order *order)
+static const struct tkp_answer *pass_to_ctl_worker(const struct tkp_order *order)
 {
 	if (!await_stage(WAITING))
 		return NULL;
@@ -78,14 +78,14 @@ static const struct tkp_answer *pass_to_keeper(const struct tkp_order *order)
 	return await_stage(WAITING) ? &control.answer : NULL;
 }
 
-static void listener_main(void *door)
+static void listener_main(void *listener)
 {
 	bool had_caller;
 
 	tkp_thread_ignore();
 	do
-		had_caller = tkp_door_attend(door, pass_to_keeper);
-	while (rest(tkp_bell_read(&control.bell), had_caller ? PAUSE_NS : TKP_SECOND));
+		had_caller = tkp_ctl_socket_serve_one(listener, pass_to_ctl_worker);
+	while (rest(tkp_eventcount_read(&control.wakeup), had_caller ? PAUSE_NS : TKP_SECOND));
 }
 
 static void watch_host(void)
@@ -93,7 +93,7 @@ static void watch_host(void)
 	enum tkp_host_state host = TKP_HOST_IS_HERE;
 
 	while (host == TKP_HOST_IS_HERE) {
-		unsigned read = tkp_bell_read(&control.bell);
+		unsigned read = tkp_eventcount_read(&control.wakeup);
 		uint64_t wait_ns = control.main_is_watched ? TKP_NEVER : UNWATCHED_MAIN_POLL_NS;
 
 		if (tkp_main_thread_has_left())
@@ -107,20 +107,20 @@ static void watch_host(void)
 		control.trouble = TKP_HIDDEN_HOST;
 }
 
-static void porter_main(void *unused)
+static void watchdog_main(void *unused)
 {
-	struct tkp_door door;
-	pthread_t listener;
+	struct tkp_ctl_socket listener;
+	pthread_t thread;
 	int error;
 
 	(void)unused;
 	tkp_thread_ignore();
 	tkp_leave_host_descriptors();
 	tkp_tasks_hold();
-	error = tkp_has_own_descriptors() ? tkp_door_open(&door) : -ENOSYS;
+	error = tkp_has_own_descriptors() ? tkp_ctl_socket_open(&listener) : -ENOSYS;
 	if (!error)
-		error = tkp_crew_hire(TKP_LISTENER, listener_main, &door, &listener);
-	tkp_crew_expect(-1);
+		error = tkp_worker_start(TKP_CTL_LISTENER, listener_main, &listener, &thread);
+	tkp_workers_expect(-1);
 	if (error) {
 		control.trouble = error == -ENOSYS ? TKP_NO_CLOSE_RANGE : tkp_error_text(error);
 		begin_closing();
@@ -128,8 +128,8 @@ static void porter_main(void *unused)
 	}
 	watch_host();
 	begin_closing();
-	tkp_door_shut(&door);
-	tkp_crew_join(TKP_LISTENER, listener);
+	tkp_ctl_socket_shut(&listener);
+	tkp_worker_join(TKP_CTL_LISTENER, thread);
 }
 
 static void complain(const char *trouble)
@@ -137,18 +137,18 @@ static void complain(const char *trouble)
 	tkp_log_urgent("tickprof ctl cannot reach this process: %s", trouble);
 }
 
-static void keeper_main(void *unused)
+static void ctl_worker_main(void *unused)
 {
 	(void)unused;
 	tkp_thread_ignore();
-	TKP_AWAIT(&control.bell, !stage_is(OPENING), TKP_NEVER);
+	TKP_AWAIT(&control.wakeup, !stage_is(OPENING), TKP_NEVER);
 	while (await_stage(ORDERED)) {
 		control.answer = (struct tkp_answer){ 0 };
 		control.obey(&control.order, &control.answer);
 		set_stage(WAITING);
 	}
-	if (control.has_porter)
-		tkp_crew_join(TKP_PORTER, control.porter);
+	if (control.has_watchdog)
+		tkp_worker_join(TKP_CTL_WATCHDOG, control.watchdog);
 	if (control.trouble)
 		complain(control.trouble);
 	set_stage(ABSENT);
@@ -167,17 +167,17 @@ void tkp_control_open(tkp_obey_fn *obey, bool main_is_watched)
 	control.trouble = NULL;
 	atomic_store(&control.closing, false);
 	set_stage(OPENING);
-	error = tkp_crew_hire(TKP_KEEPER, keeper_main, NULL, NULL);
+	error = tkp_worker_start(TKP_CTL_WORKER, ctl_worker_main, NULL, NULL);
 	if (error) {
 		complain(tkp_error_text(error));
 		set_stage(ABSENT);
 		return;
 	}
-	tkp_crew_expect(1);
-	error = tkp_crew_hire(TKP_PORTER, porter_main, NULL, &control.porter);
-	control.has_porter = !error;
+	tkp_workers_expect(1);
+	error = tkp_worker_start(TKP_CTL_WATCHDOG, watchdog_main, NULL, &control.watchdog);
+	control.has_watchdog = !error;
 	if (error) {
-		tkp_crew_expect(-1);
+		tkp_workers_expect(-1);
 		control.trouble = tkp_error_text(error);
 		begin_closing();
 	}
@@ -189,16 +189,16 @@ int tkp_control_close(uint64_t deadline_ns)
 	if (stage_is(ABSENT))
 		return 0;
 	begin_closing();
-	if (!TKP_AWAIT(&control.bell, stage_is(ABSENT), deadline_ns))
+	if (!TKP_AWAIT(&control.wakeup, stage_is(ABSENT), deadline_ns))
 		return -ETIMEDOUT;
-	for (enum tkp_role role = TKP_KEEPER; role < TKP_ROLES; role++)
-		tkp_crew_await_departure(role, deadline_ns);
+	for (enum tkp_role role = TKP_CTL_WORKER; role < TKP_ROLES; role++)
+		tkp_worker_await_exit(role, deadline_ns);
 	return 0;
 }
 
 void tkp_control_nudge(void)
 {
-	tkp_bell_ring(&control.bell);
+	tkp_eventcount_signal(&control.wakeup);
 }
 
 void tkp_control_after_fork(void)

@@ -1,17 +1,17 @@
 /* Takes orders from `tickprof ctl`, with three threads that sleep until one comes. The listener
- * waits at the socket, in a descriptor table out of the host's reach. The porter shares that table,
- * and so can shut the socket to end the wait. The keeper carries the orders out, because a run that
- * it starts must inherit the host's table. Calls need the session lock. */
+ * waits at the socket, in a descriptor table out of the host's reach. The watchdog shares that
+ * table, and so can shut the socket to end the wait. The ctl worker carries the orders out, because
+ * a run that it starts must inherit the host's table. Calls need the session lock. */
 #ifndef TKP_CONTROL_CONTROL_H
 #define TKP_CONTROL_CONTROL_H
 
-#include "base/util.h"
 #include "control/protocol.h"
+#include "util/util.h"
 
-/* Runs on the keeper. It must not wait for the session lock, whose holder may be closing. */
+/* Runs on the ctl worker. It must not wait for the session lock, whose holder may be closing. */
 typedef void tkp_obey_fn(const struct tkp_order *order, struct tkp_answer *answer);
 
-/* Failures are logged. Unless `main_is_watched`, the porter must look now and then whether the
+/* Failures are logged. Unless `main_is_watched`, the watchdog must look now and then whether the
  * host is still there. */
 void tkp_control_open(tkp_obey_fn *obey, bool main_is_watched);
 /* Returns 0 or -ETIMEDOUT. */

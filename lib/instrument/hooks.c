@@ -4,8 +4,8 @@
  * remembers where its return address lies, and a new call at or above that place ends it. */
 #include <tickprof.h>
 
-#include "base/util.h"
 #include "instrument/names.h"
+#include "util/util.h"
 
 #define CALLS_MAX 256
 #define FRAME_WORDS_MAX 1024

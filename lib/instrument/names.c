@@ -5,9 +5,9 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
-#include "base/sys.h"
-#include "native/loader.h"
-#include "unwind/symbols.h"
+#include "os/sys.h"
+#include "symbol/loader.h"
+#include "symbol/symbols.h"
 
 #define KNOWN_SLOTS (UINT32_C(1) << 17)
 #define PROBES_MAX 16

@@ -1,12 +1,12 @@
 /* The public calls that drive the session, and the moments that do the same: load and exit. */
-#include "base/counters.h"
-#include "base/crew.h"
-#include "base/log.h"
-#include "capture/thread.h"
-#include "native/handler.h"
+#include "runtime/counters.h"
+#include "runtime/log.h"
+#include "runtime/workers.h"
 #include "session/fork.h"
 #include "session/run.h"
 #include "session/session.h"
+#include "source/native/handler.h"
+#include "thread/self.h"
 
 int tickprof_start(const struct tickprof_opts *given)
 {
@@ -16,9 +16,9 @@ int tickprof_start(const struct tickprof_opts *given)
 
 	if (error)
 		return error;
-	if (tkp_crew_includes_caller())
+	if (tkp_workers_includes_caller())
 		return -EALREADY;
-	TKP_SESSION_LOCK_UNTIL_RETURN(guard, 2 * TKP_PATIENCE_NS);
+	TKP_SESSION_LOCK_UNTIL_RETURN(guard, 2 * TKP_SINK_TIMEOUT_NS);
 	return guard.held ? tkp_session_start(&opts) : -EBUSY;
 }
 
@@ -27,10 +27,10 @@ int tickprof_flush(void)
 	TKP_KEEP_ERRNO();
 	int result;
 
-	if (tkp_crew_includes_caller())
+	if (tkp_workers_includes_caller())
 		return -EDEADLK;
 	if (tkp_session_state() == TKP_SESSION_FORKED) {
-		TKP_SESSION_LOCK_UNTIL_RETURN(guard, TKP_PATIENCE_NS);
+		TKP_SESSION_LOCK_UNTIL_RETURN(guard, TKP_SINK_TIMEOUT_NS);
 
 		if (!guard.held)
 			return -ETIMEDOUT;
@@ -51,9 +51,9 @@ static int end_threads(int (*transition)(void))
 
 	if (tkp_session_state() == TKP_SESSION_OFF)
 		return -EALREADY;
-	if (tkp_crew_includes_caller())
+	if (tkp_workers_includes_caller())
 		return -EDEADLK;
-	TKP_SESSION_LOCK_UNTIL_RETURN(guard, TKP_PATIENCE_NS);
+	TKP_SESSION_LOCK_UNTIL_RETURN(guard, TKP_SINK_TIMEOUT_NS);
 	return guard.held ? transition() : -ETIMEDOUT;
 }
 
@@ -71,9 +71,9 @@ int tickprof_resume(void)
 {
 	TKP_KEEP_ERRNO();
 
-	if (tkp_crew_includes_caller())
+	if (tkp_workers_includes_caller())
 		return -ESRCH;
-	TKP_SESSION_LOCK_UNTIL_RETURN(guard, TKP_PATIENCE_NS);
+	TKP_SESSION_LOCK_UNTIL_RETURN(guard, TKP_SINK_TIMEOUT_NS);
 	return guard.held ? tkp_session_resume() : -EBUSY;
 }
 
@@ -109,11 +109,11 @@ __attribute__((constructor(101))) static void load(void)
 	TKP_KEEP_ERRNO();
 
 	tkp_log_setup();
-	tkp_crew_setup();
+	tkp_workers_setup();
 	tkp_threads_setup();
 	tkp_session_setup();
 	if (tkp_fork_handlers_install()) {
-		TKP_SESSION_LOCK_UNTIL_RETURN(guard, TKP_PATIENCE_NS);
+		TKP_SESSION_LOCK_UNTIL_RETURN(guard, TKP_SINK_TIMEOUT_NS);
 
 		if (guard.held && tkp_session_state() == TKP_SESSION_OFF)
 			tkp_session_autostart();

@@ -2,7 +2,7 @@
 
 #include <stdatomic.h>
 
-#include "base/notes.h"
+#include "util/elf_notes.h"
 
 #define NOTE_NAME "tickprof"
 #define NOTE_TYPE 1

@@ -3,18 +3,18 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "base/counters.h"
-#include "base/crew.h"
-#include "base/fork_guard.h"
-#include "base/fork_hold.h"
-#include "base/log.h"
-#include "base/sys.h"
 #include "control/control.h"
+#include "os/sys.h"
+#include "runtime/counters.h"
+#include "runtime/fork_guard.h"
+#include "runtime/fork_hold.h"
+#include "runtime/log.h"
+#include "runtime/workers.h"
 #include "session/run.h"
 #include "session/session.h"
 
 /* Only a host that forks while it holds the linker's or the allocator's lock waits this long. */
-#define FORK_PATIENCE_NS (200 * TKP_MS)
+#define FORK_TIMEOUT_NS (200 * TKP_MS)
 
 /* ThreadSanitizer kills the child of a process with threads when it makes one, and LeakSanitizer
  * warns of them in the child. So under either, ours are gone during the fork. */
@@ -34,7 +34,7 @@ static struct tkp_session_guard fork_guard; /* under that lock */
 static void suspend_for_sanitizer(void)
 {
 	static bool said;
-	struct tkp_session_guard guard = tkp_session_lock(TKP_PATIENCE_NS);
+	struct tkp_session_guard guard = tkp_session_lock(TKP_SINK_TIMEOUT_NS);
 	enum tkp_session_state state = tkp_session_state();
 
 	if (!guard.held || state == TKP_SESSION_OFF || state == TKP_SESSION_SUSPENDED) {
@@ -57,10 +57,10 @@ static void before_fork(void)
 
 	/* A build of the library with LeakSanitizer is there to test the usual path. */
 	if ((thread_sanitizer_init || (leak_sanitizer_check && !BUILT_WITH_ASAN)) &&
-	    !tkp_crew_includes_caller())
+	    !tkp_workers_includes_caller())
 		suspend_for_sanitizer();
-	deadline_ns = tkp_now_ns() + FORK_PATIENCE_NS;
-	tkp_crew_before_fork(deadline_ns);
+	deadline_ns = tkp_now_ns() + FORK_TIMEOUT_NS;
+	tkp_workers_before_fork(deadline_ns);
 	tkp_fork_guard_prepare(deadline_ns);
 }
 
@@ -87,11 +87,11 @@ static void after_fork_in_child(void)
 	for (unsigned counter = 0; counter < TKP_COUNTERS; counter++)
 		tkp_counter_set(counter, 0);
 	tkp_log_after_fork();
-	tkp_crew_after_fork();
+	tkp_workers_after_fork();
 	tkp_control_after_fork();
 	tkp_run_after_fork();
 	tkp_session_after_fork(state_before_fork,
-			       !tkp_crew_includes_caller() && !thread_sanitizer_init);
+			       !tkp_workers_includes_caller() && !thread_sanitizer_init);
 	if (state_before_fork != TKP_SESSION_OFF)
 		pthread_setcancelstate(fork_guard.cancel_state, NULL);
 	state_before_fork = TKP_SESSION_OFF;

@@ -1,15 +1,15 @@
 #include "session/run.h"
 
-#include "base/courier.h"
-#include "base/descriptors.h"
-#include "base/crew.h"
-#include "base/log.h"
-#include "capture/thread.h"
-#include "flush/flusher.h"
-#include "native/queue.h"
+#include "capture/queue.h"
+#include "os/descriptors.h"
+#include "runtime/callback_thread.h"
+#include "runtime/log.h"
+#include "runtime/workers.h"
+#include "session/flusher.h"
+#include "session/timer.h"
 #include "settings/address.h"
-#include "timer/probe.h"
-#include "timer/timer.h"
+#include "source/frames/probe.h"
+#include "thread/self.h"
 
 #define RUN_THREADS (TKP_FLUSHER + 1)
 
@@ -31,10 +31,10 @@ struct run {
  * than the flusher may wait for. */
 static struct {
 	struct tkp_arena arena; /* starts with the struct run; fixed while it exists */
-	struct tkp_bell news;
+	struct tkp_eventcount news;
 	_Atomic enum phase phase;
 	atomic_uint users; /* the run's threads, and whoever is making one; the last frees it */
-	bool has_courier;  /* under the session lock */
+	bool has_callback_thread;	/* under the session lock */
 	_Atomic uint64_t flushes_asked; /* by any thread */
 	_Atomic uint64_t flushes_done;	/* by the flusher, after `result` */
 	atomic_int result;
@@ -54,7 +54,7 @@ bool tkp_run_is_live(void)
 static void set_phase(enum phase phase)
 {
 	atomic_store(&shared.phase, phase);
-	tkp_bell_ring(&shared.news);
+	tkp_eventcount_signal(&shared.news);
 }
 
 static bool phase_is(enum phase phase)
@@ -85,21 +85,21 @@ static void leave_run(void)
 	if (atomic_fetch_sub(&shared.users, 1) == 1)
 		free_run();
 	else
-		tkp_bell_ring(&shared.news);
+		tkp_eventcount_signal(&shared.news);
 }
 
 /* Returns false if the run was called off. */
 static bool take_role(enum tkp_role role)
 {
 	tkp_thread_ignore();
-	if (role != TKP_COURIER) {
+	if (role != TKP_CALLBACK_THREAD) {
 		tkp_leave_host_descriptors();
 		tkp_tasks_hold();
 	}
 	if (role == TKP_FLUSHER)
 		tkp_log_hold_files();
 	TKP_AWAIT(&shared.news, !phase_is(ASSEMBLING), TKP_NEVER);
-	tkp_crew_await_arrivals();
+	tkp_workers_await_start();
 	return !phase_is(ABORTING);
 }
 
@@ -140,7 +140,7 @@ static void serve_flushes(struct run *run)
 	uint64_t due_ns = tkp_now_ns() + period_ns;
 
 	for (;;) {
-		unsigned read = tkp_bell_read(&tkp_flusher_bell);
+		unsigned read = tkp_eventcount_read(&tkp_flusher_wakeup);
 		uint64_t asked = atomic_load(&shared.flushes_asked);
 		bool is_asked = asked > atomic_load(&shared.flushes_done);
 		bool watching = tkp_main_thread_has_left();
@@ -158,14 +158,14 @@ static void serve_flushes(struct run *run)
 			else
 				tkp_flusher_flush(&run->flusher, TKP_FLUSH_DUE);
 			atomic_store(&shared.flushes_done, asked);
-			tkp_bell_ring(&shared.news);
+			tkp_eventcount_signal(&shared.news);
 		} else {
 			tkp_flusher_drain(&run->flusher);
 		}
 		wake_ns = tkp_min(due_ns, sink->tend ? sink->tend(sink) : TKP_NEVER);
-		tkp_bell_wait(&tkp_flusher_bell, read,
-			      watching ? tkp_min(wake_ns, now_ns + TKP_LAST_THREAD_POLL_NS)
-				       : wake_ns);
+		tkp_eventcount_wait(&tkp_flusher_wakeup, read,
+				    watching ? tkp_min(wake_ns, now_ns + TKP_LAST_THREAD_POLL_NS)
+					     : wake_ns);
 	}
 }
 
@@ -193,37 +193,38 @@ static void flusher_main(void *argument)
 	if (take_role(TKP_FLUSHER))
 		flush_until_end(run);
 	tkp_timer_stop(&run->timer);
-	tkp_courier_dismiss();
+	tkp_callback_thread_stop();
 	leave_run();
 }
 
 /* It ends last. If the host's threads are gone by then, glibc has it run the host's exit handlers,
  * which need the host's descriptors. */
-static void courier_main(void *unused)
+static void callback_thread_main(void *unused)
 {
 	(void)unused;
-	if (take_role(TKP_COURIER))
-		tkp_courier_serve();
+	if (take_role(TKP_CALLBACK_THREAD))
+		tkp_callback_thread_serve();
 	TKP_AWAIT(&shared.news, atomic_load(&shared.users) == 1, TKP_NEVER);
-	tkp_crew_await_departure(TKP_TIMER, TKP_NEVER);
-	tkp_crew_await_departure(TKP_FLUSHER, TKP_NEVER);
+	tkp_worker_await_exit(TKP_TIMER, TKP_NEVER);
+	tkp_worker_await_exit(TKP_FLUSHER, TKP_NEVER);
 	leave_run();
 }
 
 /* The caller is a user of the run. */
 static int add_thread(enum tkp_role role)
 {
-	static void (*const mains[RUN_THREADS])(void *) = {
-		[TKP_COURIER] = courier_main, [TKP_TIMER] = timer_main, [TKP_FLUSHER] = flusher_main
-	};
+	static void (*const mains[RUN_THREADS])(void *) = { [TKP_CALLBACK_THREAD] =
+								    callback_thread_main,
+							    [TKP_TIMER] = timer_main,
+							    [TKP_FLUSHER] = flusher_main };
 	int error;
 
 	atomic_fetch_add(&shared.users, 1);
-	error = tkp_crew_hire(role, mains[role], shared.arena.base, NULL);
+	error = tkp_worker_start(role, mains[role], shared.arena.base, NULL);
 	if (error)
 		leave_run();
-	else if (role == TKP_COURIER)
-		shared.has_courier = true;
+	else if (role == TKP_CALLBACK_THREAD)
+		shared.has_callback_thread = true;
 	return error;
 }
 
@@ -233,10 +234,10 @@ int tkp_run_outlive_main_thread(void)
 	int error;
 
 	do {
-		if (users == 0 || shared.has_courier)
+		if (users == 0 || shared.has_callback_thread)
 			return 0;
 	} while (!atomic_compare_exchange_weak(&shared.users, &users, users + 1));
-	error = add_thread(TKP_COURIER);
+	error = add_thread(TKP_CALLBACK_THREAD);
 	leave_run();
 	return error;
 }
@@ -246,9 +247,9 @@ static void lay_out_native(struct run *run, struct tkp_native *native)
 	const struct tickprof_opts *opts = &run->settings->opts;
 
 	native->max_depth = opts->max_depth;
-	native->watcher.period_ns = TKP_SECOND / opts->hz;
-	native->watcher.signal = (int)opts->signal;
-	run->timer.watcher = &native->watcher;
+	native->sampler.period_ns = TKP_SECOND / opts->hz;
+	native->sampler.signal = (int)opts->signal;
+	run->timer.sampler = &native->sampler;
 	run->flusher.native = native;
 	run->flusher.ledger.native = true;
 	run->flusher.writer.modules = &native->unwinder.modules;
@@ -290,10 +291,10 @@ static struct run *lay_out(const struct tkp_settings *settings)
 
 static void reset_shared(void)
 {
-	tkp_courier_reset();
+	tkp_callback_thread_reset();
 	tkp_probes_reset();
 	atomic_store(&shared.users, 1);
-	shared.has_courier = false;
+	shared.has_callback_thread = false;
 	atomic_store(&shared.abandoned, false);
 	tkp_counter_set(TKP_MEDIAN_INTERVAL_NS, 0);
 }
@@ -313,8 +314,9 @@ static int add_threads(const struct run *run, bool may_outlive_main)
 {
 	int error = 0;
 
-	if (may_outlive_main || run->settings->opts.log || run->flusher.writer.sink->needs_courier)
-		error = add_thread(TKP_COURIER);
+	if (may_outlive_main || run->settings->opts.log ||
+	    run->flusher.writer.sink->needs_callback_thread)
+		error = add_thread(TKP_CALLBACK_THREAD);
 	if (!error)
 		error = add_thread(TKP_TIMER);
 	return error ? error : add_thread(TKP_FLUSHER);
@@ -336,25 +338,25 @@ static bool await_run(bool (*is_done)(uint64_t argument), uint64_t argument)
 	bool advancing = true;
 
 	while (advancing) {
-		uint64_t deadline_ns = tkp_min(tkp_now_ns() + TKP_PATIENCE_NS, limit_ns);
+		uint64_t deadline_ns = tkp_min(tkp_now_ns() + TKP_SINK_TIMEOUT_NS, limit_ns);
 
 		if (TKP_AWAIT(&shared.news, is_done(argument), deadline_ns))
 			return true;
-		advancing = deadline_ns < limit_ns && !tkp_courier_is_busy() &&
-			    (!tkp_crew_has_arrived() ||
-			     tkp_crew_is_advancing(TKP_FLUSHER, &flusher_ns) ||
-			     (!tkp_crew_has(TKP_FLUSHER) &&
-			      tkp_crew_is_advancing(TKP_TIMER, &timer_ns)));
+		advancing = deadline_ns < limit_ns && !tkp_callback_thread_is_busy() &&
+			    (!tkp_workers_have_started() ||
+			     tkp_worker_is_advancing(TKP_FLUSHER, &flusher_ns) ||
+			     (!tkp_worker_exists(TKP_FLUSHER) &&
+			      tkp_worker_is_advancing(TKP_TIMER, &timer_ns)));
 	}
 	return is_done(argument);
 }
 
-static void await_departures(void)
+static void await_exits(void)
 {
-	uint64_t deadline_ns = tkp_now_ns() + TKP_PATIENCE_NS;
+	uint64_t deadline_ns = tkp_now_ns() + TKP_SINK_TIMEOUT_NS;
 
 	for (enum tkp_role role = 0; role < RUN_THREADS; role++)
-		tkp_crew_await_departure(role, deadline_ns);
+		tkp_worker_await_exit(role, deadline_ns);
 }
 
 int tkp_run_begin(const struct tkp_settings *settings, bool since_fork, bool may_outlive_main)
@@ -378,7 +380,7 @@ int tkp_run_begin(const struct tkp_settings *settings, bool since_fork, bool may
 	set_phase(error ? ABORTING : LIVE);
 	leave_run();
 	if (error && await_run(has_ended, 0))
-		await_departures();
+		await_exits();
 	return error;
 }
 
@@ -386,7 +388,7 @@ int tkp_run_flush(void)
 {
 	uint64_t request = atomic_fetch_add(&shared.flushes_asked, 1) + 1;
 
-	tkp_bell_ring(&tkp_flusher_bell);
+	tkp_eventcount_signal(&tkp_flusher_wakeup);
 	return await_run(has_flushed, request) ? atomic_load(&shared.result) : -ETIMEDOUT;
 }
 
@@ -395,14 +397,14 @@ int tkp_run_end(void)
 	enum phase live = LIVE;
 
 	atomic_compare_exchange_strong(&shared.phase, &live, ENDING);
-	tkp_bell_ring(&tkp_flusher_bell);
+	tkp_eventcount_signal(&tkp_flusher_wakeup);
 	if (await_run(has_ended, 0)) {
-		await_departures();
+		await_exits();
 		return atomic_load(&shared.result);
 	}
 	atomic_store(&shared.abandoned, true);
 	/* A stuck callback cannot be told, and its owner has -ETIMEDOUT. */
-	if (!tkp_courier_is_busy())
+	if (!tkp_callback_thread_is_busy())
 		tkp_log_urgent(
 			"gave up waiting for the last samples to be written: the disk is stalled, or our threads are held up or get no CPU time");
 	return -ETIMEDOUT;
@@ -412,7 +414,7 @@ void tkp_run_after_fork(void)
 {
 	/* In the other phases the memory may be half gone; a callback that forks may still use it.
 	 */
-	if (phase_is(LIVE) && !tkp_crew_includes_caller())
+	if (phase_is(LIVE) && !tkp_workers_includes_caller())
 		tkp_unmap(shared.arena.base, shared.arena.size);
 	shared.arena.base = NULL;
 	atomic_store(&shared.users, 0);

@@ -7,7 +7,7 @@
 #include "settings/settings.h"
 
 /* How long a stuck sink may hold up a flush or a stop. */
-#define TKP_PATIENCE_NS TKP_SECOND
+#define TKP_SINK_TIMEOUT_NS TKP_SECOND
 /* And how long threads that are only short of CPU time may. */
 #define TKP_STARVED_WAIT_MAX_NS (10 * TKP_SECOND)
 

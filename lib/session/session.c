@@ -2,15 +2,15 @@
 
 #include <pthread.h>
 
-#include "base/descriptors.h"
-#include "base/crew.h"
-#include "base/log.h"
-#include "base/notices.h"
-#include "capture/sample.h"
-#include "capture/thread.h"
 #include "control/control.h"
+#include "os/descriptors.h"
+#include "runtime/log.h"
+#include "runtime/notices.h"
+#include "runtime/workers.h"
 #include "session/copies.h"
 #include "session/run.h"
+#include "thread/frame_sample.h"
+#include "thread/self.h"
 #include "unwind/rules.h"
 
 /* A child that goes straight on to exec or unshare must find itself without threads. */
@@ -20,7 +20,7 @@
  * deadline. The atomics are sequentially consistent. */
 static struct {
 	atomic_bool locked;
-	struct tkp_bell unlocked;
+	struct tkp_eventcount unlocked;
 
 	/* Stored under the lock. */
 	_Atomic enum tkp_session_state state;
@@ -52,7 +52,7 @@ void tkp_session_unlock(const struct tkp_session_guard *guard)
 {
 	if (guard->held) {
 		atomic_store(&session.locked, false);
-		tkp_bell_ring(&session.unlocked);
+		tkp_eventcount_signal(&session.unlocked);
 	}
 	pthread_setcancelstate(guard->cancel_state, NULL);
 }
@@ -101,7 +101,7 @@ static void rest_in(enum tkp_session_state state)
 	 * forked child may find held for good. */
 	if (state == TKP_SESSION_OFF) {
 		tkp_copy_release();
-		tkp_log_drop_callback(tkp_run_exists() ? 0 : tkp_now_ns() + TKP_PATIENCE_NS);
+		tkp_log_drop_callback(tkp_run_exists() ? 0 : tkp_now_ns() + TKP_SINK_TIMEOUT_NS);
 	}
 }
 
@@ -187,7 +187,7 @@ static int make_threads(void)
 		error = begin_run();
 	if (error) {
 		tkp_log_urgent("cannot start sampling: %s", cause_of_failed_start(error));
-		tkp_control_close(tkp_now_ns() + TKP_PATIENCE_NS);
+		tkp_control_close(tkp_now_ns() + TKP_SINK_TIMEOUT_NS);
 		rest_in(TKP_SESSION_OFF);
 	} else {
 		tkp_threads_undefer();
@@ -234,7 +234,7 @@ void tkp_session_wake_child(void)
 static void main_thread_left(void *unused)
 {
 	TKP_KEEP_ERRNO();
-	TKP_SESSION_LOCK_UNTIL_RETURN(guard, TKP_STARVED_WAIT_MAX_NS + 2 * TKP_PATIENCE_NS);
+	TKP_SESSION_LOCK_UNTIL_RETURN(guard, TKP_STARVED_WAIT_MAX_NS + 2 * TKP_SINK_TIMEOUT_NS);
 	int error = guard.held ? tkp_run_outlive_main_thread() : 0;
 
 	(void)unused;
@@ -244,7 +244,7 @@ static void main_thread_left(void *unused)
 		tkp_session_stop();
 	}
 	tkp_main_thread_left();
-	tkp_bell_ring(&tkp_flusher_bell);
+	tkp_eventcount_signal(&tkp_flusher_wakeup);
 	tkp_control_nudge();
 }
 
@@ -296,7 +296,7 @@ static int admit(const struct tickprof_opts *opts)
 
 	if (error)
 		return error;
-	if (tkp_control_close(tkp_now_ns() + TKP_PATIENCE_NS) != 0)
+	if (tkp_control_close(tkp_now_ns() + TKP_SINK_TIMEOUT_NS) != 0)
 		return -EBUSY;
 	if (tkp_copy_claim())
 		return 0;
@@ -313,7 +313,7 @@ static int start(const struct tickprof_opts *opts, enum tkp_session_state goal)
 
 	if (error) {
 		if (state_is(TKP_SESSION_OFF))
-			tkp_log_drop_callback(tkp_now_ns() + TKP_PATIENCE_NS);
+			tkp_log_drop_callback(tkp_now_ns() + TKP_SINK_TIMEOUT_NS);
 		else
 			tkp_log_route(&session.settings.route);
 		return error;
@@ -363,7 +363,7 @@ static bool child_has_samples(void)
 {
 	struct tkp_schedule schedule = tkp_sampling_schedule();
 
-	return goal_is_sampling() && tkp_lane_count() > 0 &&
+	return goal_is_sampling() && tkp_shadow_count() > 0 &&
 	       tkp_ticks_due(&schedule, tkp_now_ns()) > 0;
 }
 
@@ -375,7 +375,7 @@ static int end_threads(enum tkp_session_state next)
 		return -EALREADY;
 	if (state_is(TKP_SESSION_FORKED) && child_has_samples())
 		make_threads();
-	result = tkp_control_close(tkp_now_ns() + TKP_PATIENCE_NS);
+	result = tkp_control_close(tkp_now_ns() + TKP_SINK_TIMEOUT_NS);
 	if (state_is(TKP_SESSION_SAMPLING) || tkp_run_exists()) {
 		int error = tkp_run_end();
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/util.h"
+#include "util/util.h"
 
 #define TCP_PREFIX "tcp:"
 #define LOOPBACK "127.0.0.1"

@@ -4,7 +4,7 @@
 
 #include <tickprof.h>
 
-#include "base/util.h"
+#include "util/util.h"
 
 #define VALUE_MAX 64
 #define MINUTE (60 * TKP_SECOND)

@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
-#include "base/log.h"
-#include "base/sys.h"
+#include "os/sys.h"
+#include "runtime/log.h"
 #include "settings/address.h"
 #include "settings/parse.h"
 

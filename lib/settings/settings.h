@@ -7,7 +7,7 @@
 
 #include <tickprof.h>
 
-#include "base/log.h"
+#include "runtime/log.h"
 
 /* Every field has its final value, and the strings in `opts` are not to be used. */
 struct tkp_settings {

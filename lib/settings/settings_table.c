@@ -1,10 +1,10 @@
 /* The settings, and what each accepts. */
 #include <stdlib.h>
 
-#include "base/util.h"
 #include "settings/address.h"
 #include "settings/parse.h"
 #include "settings/settings.h"
+#include "util/util.h"
 
 #define FIELD(type, name) offsetof(type, name), sizeof(((type *)0)->name)
 #define NUMBER(type, name, min, max) type, FIELD(struct tickprof_opts, name), min, max, 0, 0

@@ -2,7 +2,7 @@
 #ifndef TKP_SINK_BACKLOG_H
 #define TKP_SINK_BACKLOG_H
 
-#include "base/buffer.h"
+#include "os/buffer.h"
 #include "sink/sink.h"
 
 struct tkp_backlog {

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <stdatomic.h>
 
-#include "base/courier.h"
+#include "runtime/callback_thread.h"
 #include "sink/sink.h"
 
 struct callback_sink {
@@ -32,7 +32,7 @@ static int write_chunk(struct tkp_sink *sink, const struct tkp_chunk *chunk)
 {
 	struct delivery delivery = { (struct callback_sink *)sink, chunk, -ECANCELED };
 
-	tkp_courier_run(deliver, &delivery);
+	tkp_run_on_callback_thread(deliver, &delivery);
 	return delivery.result < 0 ? delivery.result : 0;
 }
 
@@ -43,7 +43,7 @@ struct tkp_sink *tkp_callback_sink(struct tkp_arena *arena, const struct tkp_set
 
 	if (!self)
 		return NULL;
-	*self = (struct callback_sink){ { .write = write_chunk, .needs_courier = true },
+	*self = (struct callback_sink){ { .write = write_chunk, .needs_callback_thread = true },
 					&settings->opts,
 					abandoned };
 	return &self->sink;

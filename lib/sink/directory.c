@@ -2,9 +2,9 @@
  * directory stays open, which keeps it within reach after a chroot. */
 #include <fcntl.h>
 
-#include "base/handle.h"
-#include "base/log.h"
-#include "base/sys.h"
+#include "os/handle.h"
+#include "os/sys.h"
+#include "runtime/log.h"
 #include "sink/files.h"
 #include "sink/prune.h"
 #include "sink/sink.h"

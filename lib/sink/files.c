@@ -5,7 +5,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "base/sys.h"
+#include "os/sys.h"
 
 #define SECONDS_A_DAY 86400
 

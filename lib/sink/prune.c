@@ -7,10 +7,10 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "base/sort.h"
-#include "base/sys.h"
-#include "format/format.h"
+#include "os/sys.h"
 #include "sink/files.h"
+#include "tprof/format.h"
+#include "util/sort.h"
 
 #define STACK_CANDIDATES 32
 /* Without memory a pass removes few files, so the rest are left for the next scan. */
@@ -123,7 +123,7 @@ static bool remove_if_finished(int directory, const struct candidate *file)
 	long result = -EBUSY;
 	int fd;
 
-	if (file->empty && tkp_excess(tkp_real_ns(), file->modified_ns) < UNLOCKED_GRACE_NS)
+	if (file->empty && tkp_sat_sub(tkp_real_ns(), file->modified_ns) < UNLOCKED_GRACE_NS)
 		return false;
 	fd = tkp_open_at(directory, file->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
 	if (fd < 0)
@@ -158,7 +158,8 @@ static void release_heap(struct scan *scan)
 /* Asks for twice the files of average size that have to go, and settles for what it can get. */
 static void grow_heap(struct scan *scan, uint64_t keep_bytes)
 {
-	uint64_t surplus = tkp_share(scan->files, scan->disk_bytes - keep_bytes, scan->disk_bytes);
+	uint64_t surplus =
+		tkp_mul_div(scan->files, scan->disk_bytes - keep_bytes, scan->disk_bytes);
 	size_t capacity = tkp_min(tkp_max(2 * surplus, 4 * scan->capacity), scan->files);
 
 	for (; capacity > scan->capacity; capacity /= 2) {

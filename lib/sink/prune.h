@@ -4,7 +4,7 @@
 #ifndef TKP_SINK_PRUNE_H
 #define TKP_SINK_PRUNE_H
 
-#include "base/util.h"
+#include "util/util.h"
 
 /* The usual file system block, and the least that a file counts for, even an empty one. */
 #define TKP_DISK_BLOCK (4 * TKP_KIB)

@@ -2,9 +2,9 @@
 #ifndef TKP_SINK_SINK_H
 #define TKP_SINK_SINK_H
 
-#include "base/arena.h"
-#include "base/counters.h"
+#include "runtime/counters.h"
 #include "settings/settings.h"
+#include "util/arena.h"
 
 /* From `write`: what came before is gone, so send the same samples again as a first chunk. */
 #define TKP_SINK_RESTART 1
@@ -25,7 +25,7 @@ struct tkp_sink {
 	/* Optional. Returns -errno if chunks that it had taken are lost. */
 	int (*close)(struct tkp_sink *sink);
 	/* Whether it calls the host's code, or uses the host's descriptors. */
-	bool needs_courier;
+	bool needs_callback_thread;
 	/* The counts of chunks that it took and then dropped. The writer reports them again. */
 	uint64_t dropped_counts[TKP_COUNTERS];
 };

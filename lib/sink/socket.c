@@ -5,11 +5,11 @@
 #include <netdb.h>
 #include <stdlib.h>
 
-#include "base/bell.h"
-#include "base/counters.h"
-#include "base/courier.h"
-#include "base/handle.h"
-#include "base/log.h"
+#include "os/eventcount.h"
+#include "os/handle.h"
+#include "runtime/callback_thread.h"
+#include "runtime/counters.h"
+#include "runtime/log.h"
 #include "settings/address.h"
 #include "sink/backlog.h"
 
@@ -17,7 +17,7 @@
 #define BACKOFF_MAX_NS (5 * TKP_SECOND)
 #define SEND_GAP_MIN_NS TKP_MS
 #define SEND_GAP_MAX_NS (200 * TKP_MS)
-#define CLOSE_PATIENCE_NS (500 * TKP_MS)
+#define CLOSE_TIMEOUT_NS (500 * TKP_MS)
 
 struct socket_sink {
 	struct tkp_sink sink;
@@ -129,7 +129,7 @@ static long start_connecting(struct socket_sink *self)
 	long error;
 
 	if (!look_up_locally(&lookup))
-		tkp_courier_run(look_up_name, &lookup);
+		tkp_run_on_callback_thread(look_up_name, &lookup);
 	if (lookup.size == 0)
 		return -ENXIO;
 	error = tkp_handle_hold(&self->connection,
@@ -193,7 +193,7 @@ static uint64_t tend(struct tkp_sink *sink)
 		if (self->connection.fd < 0)
 			error = start_connecting(self);
 		if (!error && (error = send_some(self, &chunk)) == -EAGAIN)
-			return now_ns + tkp_min(tkp_max(tkp_excess(now_ns, self->progress_ns),
+			return now_ns + tkp_min(tkp_max(tkp_sat_sub(now_ns, self->progress_ns),
 							SEND_GAP_MIN_NS),
 						SEND_GAP_MAX_NS);
 		if (error)
@@ -220,7 +220,7 @@ static int write_chunk(struct tkp_sink *sink, const struct tkp_chunk *chunk)
 static int close_sink(struct tkp_sink *sink)
 {
 	struct socket_sink *self = (struct socket_sink *)sink;
-	uint64_t deadline_ns = tkp_now_ns() + CLOSE_PATIENCE_NS;
+	uint64_t deadline_ns = tkp_now_ns() + CLOSE_TIMEOUT_NS;
 	uint64_t dropped = tkp_counter(TICKPROF_LOSS_SINK);
 
 	self->connect_ns = 0;
@@ -247,7 +247,7 @@ struct tkp_sink *tkp_socket_sink(struct tkp_arena *arena, const struct tkp_setti
 	tkp_parse_address(settings->out, &self->address);
 	/* The smallest still holds the largest chunk. */
 	self->backlog.capacity = settings->opts.memory_bytes / 12;
-	self->sink.needs_courier = !look_up_locally(&(struct lookup){ .self = self });
+	self->sink.needs_callback_thread = !look_up_locally(&(struct lookup){ .self = self });
 	self->connection.fd = -1;
 	return &self->sink;
 }

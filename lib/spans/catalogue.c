@@ -2,8 +2,8 @@
 #include <linux/perf_event.h>
 #include <stdlib.h>
 
-#include "base/log.h"
-#include "spans/meter.h"
+#include "runtime/log.h"
+#include "spans/metric_set.h"
 
 #define SEPARATORS ", "
 
@@ -17,7 +17,7 @@ enum look {
 static const struct built_in {
 	const char *name;
 	enum look look;
-	enum tkp_source_kind source;
+	enum tkp_reading_kind source;
 	unsigned field_or_perf_type;
 	unsigned perf_config;
 } built_ins[] = {
@@ -63,7 +63,7 @@ static bool is_named(const char *name, const char *word, size_t length)
 	return strncmp(name, word, length) == 0 && name[length] == '\0';
 }
 
-static void take_built_in(struct tkp_gauge *gauge, const struct built_in *built_in)
+static void take_built_in(struct tkp_span_metric *metric, const struct built_in *built_in)
 {
 	static const struct tickprof_metric looks[] = {
 		[TIME] = { .scale = TICKPROF_SCALE_NANOSECONDS, .unit = "ns" },
@@ -73,46 +73,46 @@ static void take_built_in(struct tkp_gauge *gauge, const struct built_in *built_
 				 .unit = "B" },
 	};
 
-	gauge->copy = looks[built_in->look];
-	gauge->copy.size = sizeof gauge->copy;
-	gauge->copy.name = built_in->name;
-	gauge->state.metric = &gauge->copy;
-	gauge->source = built_in->source;
-	gauge->field = gauge->perf_type = built_in->field_or_perf_type;
-	gauge->perf_config = built_in->perf_config;
+	metric->copy = looks[built_in->look];
+	metric->copy.size = sizeof metric->copy;
+	metric->copy.name = built_in->name;
+	metric->state.metric = &metric->copy;
+	metric->source = built_in->source;
+	metric->field = metric->perf_type = built_in->field_or_perf_type;
+	metric->perf_config = built_in->perf_config;
 }
 
 /* "r01c2", as perf spells it. */
-static bool take_raw_event(struct tkp_gauge *gauge, const char *word, size_t length)
+static bool take_raw_event(struct tkp_span_metric *metric, const char *word, size_t length)
 {
 	if (*word != 'r' || length < 2 || length > 17 ||
 	    strspn(word + 1, "0123456789abcdefABCDEF") != length - 1)
 		return false;
-	memcpy(gauge->raw_name, word, length);
-	take_built_in(gauge, &(struct built_in){ gauge->raw_name, COUNT, TKP_FROM_PERF,
-						 PERF_TYPE_RAW, 0 });
-	gauge->perf_config = strtoull(gauge->raw_name + 1, NULL, 16);
+	memcpy(metric->raw_name, word, length);
+	take_built_in(metric, &(struct built_in){ metric->raw_name, COUNT, TKP_FROM_PERF,
+						  PERF_TYPE_RAW, 0 });
+	metric->perf_config = strtoull(metric->raw_name + 1, NULL, 16);
 	return true;
 }
 
-static bool take_known(struct tkp_gauge *gauge, const struct tickprof_metric *const *own,
+static bool take_known(struct tkp_span_metric *metric, const struct tickprof_metric *const *own,
 		       const char *word, size_t length)
 {
 	for (; own && *own; own++) {
 		if (is_named((*own)->name, word, length)) {
-			tkp_import_sized(&gauge->copy, sizeof gauge->copy, *own);
-			gauge->state.metric = *own;
-			gauge->source = TKP_FROM_USER;
+			tkp_import_sized(&metric->copy, sizeof metric->copy, *own);
+			metric->state.metric = *own;
+			metric->source = TKP_FROM_USER;
 			return true;
 		}
 	}
 	for (size_t at = 0; at < TKP_COUNT(built_ins); at++) {
 		if (is_named(built_ins[at].name, word, length)) {
-			take_built_in(gauge, &built_ins[at]);
+			take_built_in(metric, &built_ins[at]);
 			return true;
 		}
 	}
-	return take_raw_event(gauge, word, length);
+	return take_raw_event(metric, word, length);
 }
 
 static void log_unknown(const char *word, size_t length)
@@ -126,22 +126,22 @@ static void log_unknown(const char *word, size_t length)
 		       (int)tkp_min(length, 40), word, list);
 }
 
-static int add(struct tkp_meter *meter, const struct tickprof_metric *const *own, const char *word,
-	       size_t length)
+static int add(struct tkp_metric_set *set, const struct tickprof_metric *const *own,
+	       const char *word, size_t length)
 {
-	for (size_t at = 0; at < meter->count; at++) {
-		if (is_named(meter->gauges[at].copy.name, word, length))
+	for (size_t at = 0; at < set->count; at++) {
+		if (is_named(set->metrics[at].copy.name, word, length))
 			return 0;
 	}
-	if (meter->count == TICKPROF_METRICS_MAX) {
+	if (set->count == TICKPROF_METRICS_MAX) {
 		tkp_log_urgent("a collector takes at most %d metrics", TICKPROF_METRICS_MAX);
 		return -EINVAL;
 	}
-	if (!take_known(&meter->gauges[meter->count], own, word, length)) {
+	if (!take_known(&set->metrics[set->count], own, word, length)) {
 		log_unknown(word, length);
 		return -EINVAL;
 	}
-	meter->count++;
+	set->count++;
 	return 0;
 }
 
@@ -160,7 +160,7 @@ static int check_own(const struct tickprof_metric *given)
 	return -EINVAL;
 }
 
-int tkp_meter_choose(struct tkp_meter *meter, const struct tickprof_collector_opts *opts)
+int tkp_metric_set_choose(struct tkp_metric_set *set, const struct tickprof_collector_opts *opts)
 {
 	const struct tickprof_metric *const *own = opts->own_metrics;
 	const char *word = opts->metrics ? opts->metrics : "wall";
@@ -171,12 +171,12 @@ int tkp_meter_choose(struct tkp_meter *meter, const struct tickprof_collector_op
 	while (!error && *(word += strspn(word, SEPARATORS))) {
 		size_t length = strcspn(word, SEPARATORS);
 
-		error = add(meter, own, word, length);
+		error = add(set, own, word, length);
 		word += length;
 	}
 	for (size_t at = 0; !error && !opts->metrics && own && own[at]; at++)
-		error = add(meter, own, own[at]->name, strlen(own[at]->name));
-	if (error || meter->count > 0)
+		error = add(set, own, own[at]->name, strlen(own[at]->name));
+	if (error || set->count > 0)
 		return error;
 	log_unknown("", 0);
 	return -EINVAL;

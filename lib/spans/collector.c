@@ -1,22 +1,22 @@
 /* The collector follows its thread's stack, and opens and ends a span for each frame. */
-#include "base/log.h"
-#include "capture/thread.h"
+#include "runtime/log.h"
 #include "spans/store.h"
+#include "thread/self.h"
 
 #define OPEN_SPANS_MAX 256
 #define DEFAULT_CAPACITY 16384
 #define CAPACITY_MAX (UINT64_C(1) << 28)
 #define NO_FRAME UINT32_MAX
 
-/* But for `lane`, all of it is the attached thread's. */
+/* But for `shadow`, all of it is the attached thread's. */
 struct tickprof_collector {
 	struct tkp_observer observer; /* first, so that one pointer serves for both */
 	/* Sequentially consistent: it hands the collector from one thread to the next. */
-	struct tkp_lane *_Atomic lane;
+	struct tkp_shadow_stack *_Atomic shadow;
 	struct tkp_arena arena;
 	struct tickprof_collector_summary summary;
 	const struct tickprof_metric_state *states[TICKPROF_METRICS_MAX];
-	struct tkp_meter meter;
+	struct tkp_metric_set set;
 	struct tkp_store store;
 
 	/* Where on the stack we are at work, or 0. Frames of callbacks, and of handlers that
@@ -50,7 +50,7 @@ static void open_span(struct tickprof_collector *collector, uint32_t frame,
 		if (tkp_store_enter(&collector->store, span)) {
 			collector->spans++;
 			collector->open_count++;
-			tkp_meter_start(&collector->meter, &span->start);
+			tkp_metric_set_start(&collector->set, &span->start);
 			return;
 		}
 	}
@@ -65,7 +65,7 @@ static void end_spans(struct tickprof_collector *collector, uint32_t from_frame)
 		struct tkp_open_span *span = &collector->open[--collector->open_count];
 		int64_t results[TICKPROF_METRICS_MAX];
 
-		tkp_meter_end(&collector->meter, &span->start, results);
+		tkp_metric_set_end(&collector->set, &span->start, results);
 		tkp_store_exit(&collector->store, span, results);
 		if (span->parent)
 			span->parent->descendants += 1 + span->descendants;
@@ -76,12 +76,12 @@ static void end_spans(struct tickprof_collector *collector, uint32_t from_frame)
 
 static void let_go(struct tickprof_collector *collector)
 {
-	tkp_lane_observe(atomic_load(&collector->lane), NULL);
+	tkp_shadow_observe(atomic_load(&collector->shadow), NULL);
 	end_spans(collector, 0);
-	tkp_meter_close(&collector->meter);
+	tkp_metric_set_close(&collector->set);
 	collector->must_let_go = false;
 	collector->busy_at = 0;
-	atomic_store(&collector->lane, NULL);
+	atomic_store(&collector->shadow, NULL);
 }
 
 __attribute__((noinline)) static bool begin_work(struct tickprof_collector *collector)
@@ -109,17 +109,17 @@ static void after_push(struct tkp_observer *observer, unsigned depth, tickprof_m
 
 	if (!begin_work(collector))
 		return;
-	if (atomic_load(&collector->lane))
+	if (atomic_load(&collector->shadow))
 		open_span(collector, depth, method, false);
 	end_work(collector);
 }
 
 static void close_from(struct tickprof_collector *collector, unsigned depth)
 {
-	const struct tkp_lane *lane = atomic_load(&collector->lane);
+	const struct tkp_shadow_stack *shadow = atomic_load(&collector->shadow);
 
 	end_spans(collector, depth);
-	if (lane && lane->fiber == collector->first_fiber)
+	if (shadow && shadow->fiber == collector->first_fiber)
 		collector->first_depth = (uint32_t)tkp_min(collector->first_depth, depth);
 }
 
@@ -136,31 +136,31 @@ static void before_pop_to(struct tkp_observer *observer, unsigned depth)
 static void around_switch(struct tkp_observer *observer, bool is_over)
 {
 	struct tickprof_collector *collector = (struct tickprof_collector *)observer;
-	const struct tkp_lane *lane;
+	const struct tkp_shadow_stack *shadow;
 
 	if (!begin_work(collector))
 		return;
 	end_spans(collector, 0);
-	lane = atomic_load(&collector->lane);
-	if (is_over && lane) {
-		for (uint32_t frame = lane->fiber == collector->first_fiber ? collector->first_depth
-									    : 0;
-		     frame < tkp_min(lane->abi.depth, TICKPROF_ABI_FRAMES); frame++)
-			open_span(collector, frame, (tickprof_method_id)lane->abi.frames[frame],
+	shadow = atomic_load(&collector->shadow);
+	if (is_over && shadow) {
+		for (uint32_t frame =
+			     shadow->fiber == collector->first_fiber ? collector->first_depth : 0;
+		     frame < tkp_min(shadow->abi.depth, TICKPROF_ABI_FRAMES); frame++)
+			open_span(collector, frame, (tickprof_method_id)shadow->abi.frames[frame],
 				  true);
 	}
 	end_work(collector);
 }
 
-static void part(struct tkp_observer *observer, enum tkp_parting why)
+static void part(struct tkp_observer *observer, enum tkp_detach_reason why)
 {
 	struct tickprof_collector *collector = (struct tickprof_collector *)observer;
 
 	if (why == TKP_THREAD_LEFT_BEHIND) {
-		tkp_meter_abandon(&collector->meter);
+		tkp_metric_set_abandon(&collector->set);
 		collector->open_count = 0;
 		collector->busy_at = 0;
-		atomic_store(&collector->lane, NULL);
+		atomic_store(&collector->shadow, NULL);
 	} else if (why == TKP_THREAD_HAS_FORKED && collector->busy_at) {
 		collector->must_let_go = true;
 	} else {
@@ -171,9 +171,9 @@ static void part(struct tkp_observer *observer, enum tkp_parting why)
 /* On success the caller must end the work. */
 static bool begin_call(struct tickprof_collector *collector)
 {
-	const struct tkp_lane *lane = atomic_load(&collector->lane);
+	const struct tkp_shadow_stack *shadow = atomic_load(&collector->shadow);
 
-	return (!lane || lane == tkp_self_if_attached()) && begin_work(collector);
+	return (!shadow || shadow == tkp_self_if_attached()) && begin_work(collector);
 }
 
 static int check_options(const struct tickprof_collector_opts *opts)
@@ -191,7 +191,7 @@ static int make_store(struct tickprof_collector *collector,
 	bool as_tree = opts->mode == TICKPROF_COLLECT_TREE;
 	struct tkp_arena *arena = &collector->arena;
 
-	collector->store.meter = &collector->meter;
+	collector->store.set = &collector->set;
 	collector->store.capacity = opts->capacity ? opts->capacity : DEFAULT_CAPACITY;
 	/* An arena without memory only adds up what is asked of it. */
 	tkp_store_layout(&collector->store, arena, as_tree);
@@ -218,16 +218,16 @@ int tickprof_collector_create(const struct tickprof_collector_opts *given,
 	if (!error)
 		error = check_options(&opts);
 	if (!error)
-		error = tkp_meter_choose(&collector->meter, &opts);
+		error = tkp_metric_set_choose(&collector->set, &opts);
 	if (!error)
 		error = make_store(collector, &opts);
 	if (error) {
 		tkp_unmap(collector, sizeof *collector);
 		return error;
 	}
-	for (size_t at = 0; at < collector->meter.count; at++)
-		collector->states[at] = &collector->meter.gauges[at].state;
-	collector->summary.metric_count = collector->meter.count;
+	for (size_t at = 0; at < collector->set.count; at++)
+		collector->states[at] = &collector->set.metrics[at].state;
+	collector->summary.metric_count = collector->set.count;
 	collector->summary.metrics = collector->states;
 	collector->observer =
 		(struct tkp_observer){ false, after_push, before_pop_to, around_switch, part };
@@ -251,19 +251,19 @@ int tickprof_collector_destroy(struct tickprof_collector *collector)
 int tickprof_collector_attach(struct tickprof_collector *collector)
 {
 	TKP_KEEP_ERRNO();
-	struct tkp_lane *lane = tkp_self();
-	struct tkp_lane *none = NULL;
+	struct tkp_shadow_stack *shadow = tkp_self();
+	struct tkp_shadow_stack *none = NULL;
 
-	if (!lane || !tkp_thread_watch_end(lane))
+	if (!shadow || !tkp_thread_watch_end(shadow))
 		return -ENOMEM;
-	if (lane->observer || !atomic_compare_exchange_strong(&collector->lane, &none, lane))
+	if (shadow->observer || !atomic_compare_exchange_strong(&collector->shadow, &none, shadow))
 		return -EBUSY;
 	collector->observer.is_paused = false;
 	collector->dropped_frame = NO_FRAME;
-	collector->first_fiber = lane->fiber;
-	collector->first_depth = lane->abi.depth;
-	tkp_meter_open(&collector->meter);
-	tkp_lane_observe(lane, &collector->observer);
+	collector->first_fiber = shadow->fiber;
+	collector->first_depth = shadow->abi.depth;
+	tkp_metric_set_open(&collector->set);
+	tkp_shadow_observe(shadow, &collector->observer);
 	return 0;
 }
 
@@ -273,7 +273,7 @@ int tickprof_collector_detach(struct tickprof_collector *collector)
 
 	if (!begin_call(collector))
 		return -EBUSY;
-	if (!atomic_load(&collector->lane)) {
+	if (!atomic_load(&collector->shadow)) {
 		end_work(collector);
 		return -EALREADY;
 	}
@@ -283,27 +283,27 @@ int tickprof_collector_detach(struct tickprof_collector *collector)
 
 /* During a pause, frames may have closed unseen, and others taken their places. */
 static uint32_t first_changed_frame(const struct tickprof_collector *collector,
-				    const struct tkp_lane *lane)
+				    const struct tkp_shadow_stack *shadow)
 {
 	for (const struct tkp_open_span *span = collector->open;
 	     span < collector->open + collector->open_count; span++) {
-		if (span->frame < tkp_min(lane->abi.depth, TICKPROF_ABI_FRAMES) &&
-		    (tickprof_method_id)lane->abi.frames[span->frame] != span->method)
+		if (span->frame < tkp_min(shadow->abi.depth, TICKPROF_ABI_FRAMES) &&
+		    (tickprof_method_id)shadow->abi.frames[span->frame] != span->method)
 			return span->frame;
 	}
-	return lane->abi.depth;
+	return shadow->abi.depth;
 }
 
 static int set_paused(struct tickprof_collector *collector, bool is_paused)
 {
 	TKP_KEEP_ERRNO();
-	struct tkp_lane *lane = atomic_load(&collector->lane);
+	struct tkp_shadow_stack *shadow = atomic_load(&collector->shadow);
 
-	if (!lane || !begin_call(collector))
+	if (!shadow || !begin_call(collector))
 		return -EBUSY;
-	close_from(collector, first_changed_frame(collector, lane));
+	close_from(collector, first_changed_frame(collector, shadow));
 	collector->observer.is_paused = is_paused;
-	tkp_lane_observe(lane, &collector->observer);
+	tkp_shadow_observe(shadow, &collector->observer);
 	end_work(collector);
 	return 0;
 }

@@ -1,11 +1,11 @@
 #include "spans/store.h"
 
-#include "capture/methods.h"
+#include "symbol/methods.h"
 
 void tkp_store_layout(struct tkp_store *store, struct tkp_arena *arena, bool as_tree)
 {
 	store->results =
-		tkp_arena_take(arena, store->capacity * store->meter->count, sizeof(int64_t));
+		tkp_arena_take(arena, store->capacity * store->set->count, sizeof(int64_t));
 	if (!as_tree) {
 		store->entries = tkp_arena_take(arena, store->capacity, sizeof *store->entries);
 		return;
@@ -16,7 +16,7 @@ void tkp_store_layout(struct tkp_store *store, struct tkp_arena *arena, bool as_
 
 static int64_t *results_at(const struct tkp_store *store, size_t place)
 {
-	return store->results + place * store->meter->count;
+	return store->results + place * store->set->count;
 }
 
 static void add_entry(struct tkp_store *store, const struct tkp_open_span *span,
@@ -38,7 +38,7 @@ static void add_entry(struct tkp_store *store, const struct tkp_open_span *span,
 	};
 	if (results)
 		store->entries[place].results = memcpy(results_at(store, place), results,
-						       store->meter->count * sizeof *results);
+						       store->set->count * sizeof *results);
 }
 
 static struct tkp_span_node *add_node(struct tkp_store *store, const struct tkp_open_span *span,
@@ -55,7 +55,7 @@ static struct tkp_span_node *add_node(struct tkp_store *store, const struct tkp_
 			    .file = key->file,
 			    .line = key->line,
 			    .depth = span->depth,
-			    .results = memset(results, 0, store->meter->count * sizeof *results) },
+			    .results = memset(results, 0, store->set->count * sizeof *results) },
 		.next_in_bucket = store->buckets[bucket],
 		.method = span->method,
 		.bucket = bucket,
@@ -106,10 +106,10 @@ void tkp_store_exit(struct tkp_store *store, const struct tkp_open_span *span,
 	}
 	node = &span->node->public;
 	sums = results_at(store, (size_t)(span->node - store->nodes));
-	for (size_t at = 0; at < store->meter->count; at++) {
+	for (size_t at = 0; at < store->set->count; at++) {
 		if (sums[at] == TICKPROF_UNAVAILABLE || results[at] == TICKPROF_UNAVAILABLE)
 			sums[at] = TICKPROF_UNAVAILABLE;
-		else if (!(store->meter->gauges[at].copy.flags & TICKPROF_METRIC_LEVEL))
+		else if (!(store->set->metrics[at].copy.flags & TICKPROF_METRIC_LEVEL))
 			sums[at] = (int64_t)((uint64_t)sums[at] + (uint64_t)results[at]);
 		else if (!span->node->has_results || results[at] > sums[at])
 			sums[at] = results[at];

@@ -2,8 +2,8 @@
 #ifndef TKP_SPANS_STORE_H
 #define TKP_SPANS_STORE_H
 
-#include "base/arena.h"
-#include "spans/meter.h"
+#include "spans/metric_set.h"
+#include "util/arena.h"
 
 struct tkp_span_node {
 	struct tickprof_span_node public;
@@ -27,10 +27,10 @@ struct tkp_open_span {
 };
 
 struct tkp_store {
-	const struct tkp_meter *meter;
+	const struct tkp_metric_set *set;
 	size_t capacity;
 	size_t count;
-	int64_t *results; /* meter->count for each entry or node */
+	int64_t *results; /* metric set->count for each entry or node */
 
 	struct tickprof_span_entry *entries; /* NULL in a tree */
 	size_t oldest;

@@ -2,7 +2,7 @@
 
 #include <linux/futex.h>
 
-#include "base/sys.h"
+#include "os/sys.h"
 
 _Static_assert(TKP_ROWS_A_PAGE == 64, "a page's rows have a word of bits");
 

@@ -10,8 +10,8 @@
 
 #include <stdatomic.h>
 
-#include "base/buffer.h"
-#include "base/procfs.h"
+#include "os/buffer.h"
+#include "os/procfs.h"
 
 #define TKP_ROWS_A_PAGE 64
 #define TKP_ROW_PAGES 4096

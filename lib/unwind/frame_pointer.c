@@ -1,6 +1,6 @@
 #include "unwind/frame_pointer.h"
 
-#include "base/peek.h"
+#include "os/safe_read.h"
 
 #ifdef __x86_64__
 #define KNOWS_CODE true
@@ -11,7 +11,7 @@
 uint64_t tkp_fixed_frame_size(uint64_t function)
 {
 	uint8_t code[64] = { 0 };
-	size_t size = KNOWS_CODE ? tkp_peek(code, function, sizeof code) : 0;
+	size_t size = KNOWS_CODE ? tkp_safe_read(code, function, sizeof code) : 0;
 
 	/* sub $N, %rsp, with N in one byte or in four. */
 	for (size_t at = 0; at + 7 <= size; at++) {
@@ -31,7 +31,7 @@ bool tkp_follows_call(uint64_t address, uint64_t function)
 	uint8_t code[7] = { 0 };
 	int32_t distance;
 
-	if (!KNOWS_CODE || tkp_peek(code, address - sizeof code, sizeof code) != sizeof code)
+	if (!KNOWS_CODE || tkp_safe_read(code, address - sizeof code, sizeof code) != sizeof code)
 		return false;
 	/* An indirect call is ff /2, of two to seven bytes; a direct one is e8 and four more. */
 	for (size_t at = 0; !function && at + 2 <= sizeof code; at++) {

@@ -3,7 +3,7 @@
 #ifndef TKP_UNWIND_FRAME_POINTER_H
 #define TKP_UNWIND_FRAME_POINTER_H
 
-#include "base/util.h"
+#include "util/util.h"
 
 /* What the function's prologue is seen to put below its frame pointer. */
 uint64_t tkp_fixed_frame_size(uint64_t function);

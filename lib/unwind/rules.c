@@ -26,9 +26,9 @@ uint64_t tkp_rule_derive(const struct tkp_module *module, uint64_t address, stru
 #include <dlfcn.h>
 #include <libunwind.h>
 
-#include "base/fork_guard.h"
-#include "base/peek.h"
-#include "unwind/module_file.h"
+#include "os/safe_read.h"
+#include "runtime/fork_guard.h"
+#include "symbol/module_file.h"
 
 #define TEXT_OF(name) #name
 #define EXPANDED_TEXT_OF(name) TEXT_OF(name)
@@ -80,10 +80,10 @@ static int read_word(struct trial *trial, uint64_t address, uint64_t *word)
 	__typeof__(trial->pages[0]) *page = &trial->pages[start / TKP_PAGE_MIN % CACHED_PAGES];
 
 	if (address % sizeof *word || !start)
-		return tkp_peek(word, address, sizeof *word) == sizeof *word ? 0 : -UNW_EINVAL;
+		return tkp_safe_read(word, address, sizeof *word) == sizeof *word ? 0 : -UNW_EINVAL;
 	if (page->address != start) {
 		page->address = 0;
-		if (tkp_peek(page->words, start, TKP_PAGE_MIN) != TKP_PAGE_MIN)
+		if (tkp_safe_read(page->words, start, TKP_PAGE_MIN) != TKP_PAGE_MIN)
 			return -UNW_EINVAL;
 		page->address = start;
 	}
@@ -141,7 +141,7 @@ static int find_procedure(unw_addr_space_t space, unw_word_t address, unw_proc_i
 	int error;
 
 	if (address != trial->address ||
-	    tkp_peek(&index, facts->unwind_index, sizeof index) != sizeof index ||
+	    tkp_safe_read(&index, facts->unwind_index, sizeof index) != sizeof index ||
 	    index.version != 1 || (index.frames_encoding & 7) != 3 ||
 	    index.count_encoding != 0x03 || index.table_encoding != 0x3b)
 		return -UNW_ENOINFO;
@@ -215,9 +215,9 @@ const char *tkp_rules_load(void)
 	return libunwind.space ? NULL : TKP_UNWIND_LIBRARY " lacks the remote interface";
 }
 
-static struct tkp_recipe recipe_for(const struct trial *trial, uint64_t value)
+static struct tkp_reg_rule reg_rule_for(const struct trial *trial, uint64_t value)
 {
-	struct tkp_recipe recipe = { .base = TKP_REGISTERS };
+	struct tkp_reg_rule reg_rule = { .base = TKP_REGISTERS };
 	int32_t offsets[TKP_LOADS_MAX + 1];
 
 	for (uint8_t loads = 0; loads <= TKP_LOADS_MAX; loads++) {
@@ -227,20 +227,20 @@ static struct tkp_recipe recipe_for(const struct trial *trial, uint64_t value)
 			break;
 		offsets[loads] = (int32_t)(value - symbol(number));
 		if (number < TKP_REGISTERS) {
-			recipe.base = (uint8_t)number;
-			recipe.loads = loads;
+			reg_rule.base = (uint8_t)number;
+			reg_rule.loads = loads;
 			for (unsigned at = 0; at <= loads; at++)
-				recipe.offsets[at] = offsets[loads - at];
+				reg_rule.offsets[at] = offsets[loads - at];
 			break;
 		}
 		value = trial->loaded_from[number];
 	}
-	return recipe;
+	return reg_rule;
 }
 
 static void try_step(struct trial *trial, struct tkp_rule *rule)
 {
-	const struct tkp_recipe *recipes = rule->recipes;
+	const struct tkp_reg_rule *reg_rules = rule->reg_rules;
 	unw_cursor_t cursor;
 	int result = libunwind.init_remote(&cursor, libunwind.space, trial);
 
@@ -259,9 +259,9 @@ static void try_step(struct trial *trial, struct tkp_rule *rule)
 		libunwind.get_reg(&cursor,
 				  at == TKP_FOLLOW_PC ? UNW_REG_IP : tkp_followed_registers[at],
 				  &value);
-		rule->recipes[at] = recipe_for(trial, value);
+		rule->reg_rules[at] = reg_rule_for(trial, value);
 	}
-	rule->kind = recipes[TKP_FOLLOW_SP].loads == 1 && recipes[TKP_FOLLOW_PC].loads == 1
+	rule->kind = reg_rules[TKP_FOLLOW_SP].loads == 1 && reg_rules[TKP_FOLLOW_PC].loads == 1
 			     ? TKP_RULE_SIGNAL
 			     : TKP_RULE_CALL;
 }

@@ -4,15 +4,15 @@
 #ifndef TKP_UNWIND_RULES_H
 #define TKP_UNWIND_RULES_H
 
-#include "native/registers.h"
-#include "unwind/modules.h"
+#include "symbol/modules.h"
+#include "unwind/registers.h"
 
 #define TKP_LOADS_MAX 2
 
 /* value = register + offsets[0], and then for each load: value = *value + offsets[load]. */
-struct tkp_recipe {
+struct tkp_reg_rule {
 	int32_t offsets[TKP_LOADS_MAX + 1];
-	uint8_t base; /* TKP_REGISTERS if there is no recipe */
+	uint8_t base; /* TKP_REGISTERS if there is no rule */
 	uint8_t loads;
 };
 
@@ -34,7 +34,7 @@ struct tkp_rule {
 		TKP_RULE_SIGNAL, /* the "caller" was interrupted, and its address is exact */
 		TKP_RULE_OUTERMOST,
 	} kind;
-	struct tkp_recipe recipes[TKP_FOLLOWED];
+	struct tkp_reg_rule reg_rules[TKP_FOLLOWED];
 };
 
 /* Loads libunwind, privately and for good. Returns NULL, or why it could not. */

@@ -1,8 +1,8 @@
 #include "unwind/unwinder.h"
 
-#include "base/sys.h"
+#include "os/sys.h"
+#include "symbol/module_file.h"
 #include "unwind/frame_pointer.h"
-#include "unwind/module_file.h"
 
 #define GUESSES_MAX 8
 
@@ -17,23 +17,23 @@ struct walk {
 
 static size_t cache_size(size_t sets)
 {
-	return sets * TKP_SITE_WAYS * sizeof(struct tkp_site);
+	return sets * TKP_PC_CACHE_WAYS * sizeof(struct tkp_pc_entry);
 }
 
-static struct tkp_site *set_of(struct tkp_site *sites, size_t sets, uint64_t address)
+static struct tkp_pc_entry *set_of(struct tkp_pc_entry *entries, size_t sets, uint64_t address)
 {
-	return sites + (tkp_mix(address) & (sets - 1)) * TKP_SITE_WAYS;
+	return entries + (tkp_mix(address) & (sets - 1)) * TKP_PC_CACHE_WAYS;
 }
 
-static bool is_in_use(const struct tkp_unwinder *unwinder, const struct tkp_site *site)
+static bool is_in_use(const struct tkp_unwinder *unwinder, const struct tkp_pc_entry *entry)
 {
-	return site->module_serial &&
-	       site->module_serial == unwinder->modules.slots[site->module_slot].serial;
+	return entry->module_serial &&
+	       entry->module_serial == unwinder->modules.slots[entry->module_slot].serial;
 }
 
-static struct tkp_site *free_way(const struct tkp_unwinder *unwinder, struct tkp_site *set)
+static struct tkp_pc_entry *free_way(const struct tkp_unwinder *unwinder, struct tkp_pc_entry *set)
 {
-	for (struct tkp_site *way = set; way < set + TKP_SITE_WAYS; way++) {
+	for (struct tkp_pc_entry *way = set; way < set + TKP_PC_CACHE_WAYS; way++) {
 		if (!is_in_use(unwinder, way))
 			return way;
 	}
@@ -42,55 +42,56 @@ static struct tkp_site *free_way(const struct tkp_unwinder *unwinder, struct tkp
 
 static void unmap_cache(struct tkp_unwinder *unwinder)
 {
-	if (unwinder->sites != unwinder->first_sites)
-		tkp_unmap(unwinder->sites, cache_size(unwinder->sets));
+	if (unwinder->entries != unwinder->first_entries)
+		tkp_unmap(unwinder->entries, cache_size(unwinder->sets));
 }
 
 /* Each set splits in two, so no site is lost. */
 static void grow_cache(struct tkp_unwinder *unwinder)
 {
 	size_t sets = 2 * unwinder->sets;
-	struct tkp_site *sites = tkp_map_uninherited(cache_size(sets));
+	struct tkp_pc_entry *entries = tkp_map_uninherited(cache_size(sets));
 
-	if (!sites)
+	if (!entries)
 		return;
-	for (size_t at = 0; at < unwinder->sets * TKP_SITE_WAYS; at++) {
-		const struct tkp_site *site = &unwinder->sites[at];
-		struct tkp_site *way = free_way(unwinder, set_of(sites, sets, site->address));
+	for (size_t at = 0; at < unwinder->sets * TKP_PC_CACHE_WAYS; at++) {
+		const struct tkp_pc_entry *entry = &unwinder->entries[at];
+		struct tkp_pc_entry *way =
+			free_way(unwinder, set_of(entries, sets, entry->address));
 
-		if (way && is_in_use(unwinder, site))
-			*way = *site;
+		if (way && is_in_use(unwinder, entry))
+			*way = *entry;
 	}
 	unmap_cache(unwinder);
-	unwinder->sites = sites;
+	unwinder->entries = entries;
 	unwinder->sets = sets;
 }
 
 /* A full set in a cache that has had few misses is chance, and no reason to grow. */
-static struct tkp_site *claim_site(struct tkp_unwinder *unwinder, uint64_t address)
+static struct tkp_pc_entry *claim_entry(struct tkp_unwinder *unwinder, uint64_t address)
 {
-	struct tkp_site *set = set_of(unwinder->sites, unwinder->sets, address);
-	struct tkp_site *site = free_way(unwinder, set);
+	struct tkp_pc_entry *set = set_of(unwinder->entries, unwinder->sets, address);
+	struct tkp_pc_entry *entry = free_way(unwinder, set);
 
 	unwinder->misses++;
-	if (!site && unwinder->sets < TKP_SITE_SETS_MAX &&
-	    unwinder->misses > unwinder->sets * TKP_SITE_WAYS / 2) {
+	if (!entry && unwinder->sets < TKP_PC_CACHE_SETS_MAX &&
+	    unwinder->misses > unwinder->sets * TKP_PC_CACHE_WAYS / 2) {
 		grow_cache(unwinder);
-		set = set_of(unwinder->sites, unwinder->sets, address);
-		site = free_way(unwinder, set);
+		set = set_of(unwinder->entries, unwinder->sets, address);
+		entry = free_way(unwinder, set);
 	}
-	return site ? site : &set[unwinder->misses % TKP_SITE_WAYS];
+	return entry ? entry : &set[unwinder->misses % TKP_PC_CACHE_WAYS];
 }
 
-static const struct tkp_site *site_at(const struct walk *walk, uint64_t address)
+static const struct tkp_pc_entry *entry_at(const struct walk *walk, uint64_t address)
 {
 	struct tkp_unwinder *unwinder = walk->unwinder;
-	struct tkp_site *set = set_of(unwinder->sites, unwinder->sets, address);
+	struct tkp_pc_entry *set = set_of(unwinder->entries, unwinder->sets, address);
 	struct tkp_module *module;
-	struct tkp_site *site;
+	struct tkp_pc_entry *entry;
 	uint64_t start;
 
-	for (struct tkp_site *way = set; way < set + TKP_SITE_WAYS; way++) {
+	for (struct tkp_pc_entry *way = set; way < set + TKP_PC_CACHE_WAYS; way++) {
 		if (way->address == address && is_in_use(unwinder, way) &&
 		    tkp_module_held(&unwinder->modules.slots[way->module_slot], walk->time_ns))
 			return way;
@@ -98,14 +99,14 @@ static const struct tkp_site *site_at(const struct walk *walk, uint64_t address)
 	module = tkp_module_at(&unwinder->modules, address, walk->time_ns);
 	if (!module)
 		return NULL;
-	site = claim_site(unwinder, address);
-	site->address = address;
-	site->module_slot = (uint32_t)(module - unwinder->modules.slots);
-	site->module_serial = module->serial;
-	start = tkp_rule_derive(module, address, &site->rule);
-	site->method = tkp_module_function(&unwinder->modules, module, address, &start);
-	site->offset = (uint32_t)(address - start);
-	return site;
+	entry = claim_entry(unwinder, address);
+	entry->address = address;
+	entry->module_slot = (uint32_t)(module - unwinder->modules.slots);
+	entry->module_serial = module->serial;
+	start = tkp_rule_derive(module, address, &entry->rule);
+	entry->method = tkp_module_function(&unwinder->modules, module, address, &start);
+	entry->offset = (uint32_t)(address - start);
+	return entry;
 }
 
 static bool load(const struct walk *walk, uint64_t address, uint64_t *word)
@@ -120,16 +121,16 @@ static bool load(const struct walk *walk, uint64_t address, uint64_t *word)
 
 /* `*value` is left at the address of a load that fails. */
 static bool follow(const struct walk *walk, const struct tkp_registers *registers,
-		   const struct tkp_recipe *recipe, uint64_t *value)
+		   const struct tkp_reg_rule *reg_rule, uint64_t *value)
 {
 	*value = UINT64_MAX;
-	if (recipe->base == TKP_REGISTERS || !tkp_register_known(registers, recipe->base))
+	if (reg_rule->base == TKP_REGISTERS || !tkp_register_known(registers, reg_rule->base))
 		return false;
-	*value = registers->values[recipe->base] + (uint64_t)(int64_t)recipe->offsets[0];
-	for (unsigned at = 1; at <= recipe->loads; at++) {
+	*value = registers->values[reg_rule->base] + (uint64_t)(int64_t)reg_rule->offsets[0];
+	for (unsigned at = 1; at <= reg_rule->loads; at++) {
 		if (!load(walk, *value, value))
 			return false;
-		*value += (uint64_t)(int64_t)recipe->offsets[at];
+		*value += (uint64_t)(int64_t)reg_rule->offsets[at];
 	}
 	return true;
 }
@@ -143,7 +144,7 @@ static bool step(const struct walk *walk, const struct tkp_rule *rule, bool inne
 
 	for (int at = 0; at < TKP_FOLLOWED; at++) {
 		unsigned number = tkp_followed_registers[at];
-		bool found = follow(walk, registers, &rule->recipes[at], &values[at]);
+		bool found = follow(walk, registers, &rule->reg_rules[at], &values[at]);
 
 		/* Tables go on naming a register's slot after an epilogue has popped it. */
 		if (!found && innermost && at >= TKP_FOLLOW_FP && values[at] < sp) {
@@ -169,10 +170,10 @@ static bool walk_on(struct walk *walk, struct tkp_registers registers, bool exac
  * address, above the function's fixed frame, from which the stack unwinds to its end. Unused parts
  * of the frame hold stale ones, so a call that names the function itself is tried first. */
 static bool guess_frame_pointer(struct walk *walk, struct tkp_registers registers,
-				struct tkp_site site, bool named)
+				struct tkp_pc_entry entry, bool named)
 {
 	struct tkp_unwinder *unwinder = walk->unwinder;
-	uint64_t function = site.address - site.offset;
+	uint64_t function = entry.address - entry.offset;
 	uint64_t fp = registers.values[TKP_REG_SP] + tkp_fixed_frame_size(function);
 	size_t count = unwinder->count;
 	uint64_t address;
@@ -186,11 +187,11 @@ static bool guess_frame_pointer(struct walk *walk, struct tkp_registers register
 			continue;
 		walk->guesses++;
 		tkp_register_set(&guess, TKP_REG_FP, fp);
-		if (step(walk, &site.rule, false, &guess) && walk_on(walk, guess, false))
+		if (step(walk, &entry.rule, false, &guess) && walk_on(walk, guess, false))
 			return true;
 		unwinder->count = count;
 	}
-	return named && guess_frame_pointer(walk, registers, site, false);
+	return named && guess_frame_pointer(walk, registers, entry, false);
 }
 
 static bool walk_on(struct walk *walk, struct tkp_registers registers, bool exact)
@@ -199,23 +200,24 @@ static bool walk_on(struct walk *walk, struct tkp_registers registers, bool exac
 
 	while (unwinder->count < TKP_NATIVE_FRAMES_MAX) {
 		/* A return address may be the first of the next function. */
-		const struct tkp_site *site = site_at(walk, registers.values[TKP_REG_PC] - !exact);
+		const struct tkp_pc_entry *entry =
+			entry_at(walk, registers.values[TKP_REG_PC] - !exact);
 
 		unwinder->frames[unwinder->count++] = (struct tkp_native_frame){
-			.method = site ? site->method : TKP_MARKER_UNKNOWN,
-			.offset = site ? site->offset : 0,
+			.method = entry ? entry->method : TKP_MARKER_UNKNOWN,
+			.offset = entry ? entry->offset : 0,
 			.sp = registers.values[TKP_REG_SP],
 		};
-		if (!site || site->rule.kind == TKP_RULE_NONE)
+		if (!entry || entry->rule.kind == TKP_RULE_NONE)
 			return false;
-		if (site->rule.kind == TKP_RULE_OUTERMOST)
+		if (entry->rule.kind == TKP_RULE_OUTERMOST)
 			return true;
-		if (site->rule.recipes[TKP_FOLLOW_SP].base == TKP_REG_FP &&
+		if (entry->rule.reg_rules[TKP_FOLLOW_SP].base == TKP_REG_FP &&
 		    !tkp_register_known(&registers, TKP_REG_FP))
-			return guess_frame_pointer(walk, registers, *site, true);
-		if (!step(walk, &site->rule, exact, &registers))
+			return guess_frame_pointer(walk, registers, *entry, true);
+		if (!step(walk, &entry->rule, exact, &registers))
 			return false;
-		exact = site->rule.kind == TKP_RULE_SIGNAL;
+		exact = entry->rule.kind == TKP_RULE_SIGNAL;
 	}
 	return false;
 }
@@ -228,9 +230,9 @@ void tkp_unwind(struct tkp_unwinder *unwinder, const struct tkp_capture *capture
 			     .stack_size = capture->stack_bytes,
 			     .time_ns = time_ns };
 
-	if (!unwinder->sites) {
-		unwinder->sites = unwinder->first_sites;
-		unwinder->sets = TKP_SITE_SETS_MIN;
+	if (!unwinder->entries) {
+		unwinder->entries = unwinder->first_entries;
+		unwinder->sets = TKP_PC_CACHE_SETS_MIN;
 	}
 	unwinder->count = 0;
 	unwinder->whole = walk_on(&walk, capture->registers, true);
@@ -239,9 +241,9 @@ void tkp_unwind(struct tkp_unwinder *unwinder, const struct tkp_capture *capture
 void tkp_unwinder_free(struct tkp_unwinder *unwinder)
 {
 	tkp_modules_free(&unwinder->modules);
-	if (unwinder->sites)
-		memset(unwinder->first_sites, 0, sizeof unwinder->first_sites);
+	if (unwinder->entries)
+		memset(unwinder->first_entries, 0, sizeof unwinder->first_entries);
 	unmap_cache(unwinder);
-	unwinder->sites = NULL;
+	unwinder->entries = NULL;
 	unwinder->misses = 0;
 }

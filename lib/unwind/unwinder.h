@@ -2,16 +2,16 @@
 #ifndef TKP_UNWIND_UNWINDER_H
 #define TKP_UNWIND_UNWINDER_H
 
-#include "native/queue.h"
+#include "capture/queue.h"
 #include "unwind/rules.h"
 
 #define TKP_NATIVE_FRAMES_MAX 4096
-#define TKP_SITE_SETS_MIN 128
-#define TKP_SITE_SETS_MAX 8192
-#define TKP_SITE_WAYS 4
+#define TKP_PC_CACHE_SETS_MIN 128
+#define TKP_PC_CACHE_SETS_MAX 8192
+#define TKP_PC_CACHE_WAYS 4
 
 /* All that is known of one address of code. */
-struct tkp_site {
+struct tkp_pc_entry {
 	uint64_t address;
 	uint32_t module_slot;
 	uint32_t module_serial;
@@ -31,11 +31,11 @@ struct tkp_native_frame {
 struct tkp_unwinder {
 	struct tkp_modules modules;
 
-	/* A set-associative cache. It starts in `first_sites`, and doubles when it is crowded. */
-	struct tkp_site *sites;
+	/* A set-associative cache. It starts in `first_entries`, and doubles when it is crowded. */
+	struct tkp_pc_entry *entries;
 	size_t sets; /* a power of two */
 	uint64_t misses;
-	struct tkp_site first_sites[TKP_SITE_SETS_MIN * TKP_SITE_WAYS];
+	struct tkp_pc_entry first_entries[TKP_PC_CACHE_SETS_MIN * TKP_PC_CACHE_WAYS];
 
 	/* The result, innermost first. */
 	bool whole; /* it reaches the thread's first function */

@@ -18,7 +18,7 @@
 
 #include <tickprof.h>
 
-#include "base/util.h"
+#include "util/util.h"
 
 #define THREADS_MAX 8
 #define FRAME __attribute__((noinline)) static void

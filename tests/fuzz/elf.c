@@ -1,7 +1,7 @@
 /* Takes the input for an ELF file, for a loaded module, and for a segment of notes. */
-#include "base/notes.h"
 #include "fuzz.h"
-#include "unwind/symbols.h"
+#include "symbol/symbols.h"
+#include "util/elf_notes.h"
 
 struct buffer {
 	struct tkp_image image;
@@ -13,7 +13,7 @@ static size_t read_buffer(const struct tkp_image *image, uint64_t offset, void *
 {
 	const struct buffer *buffer = (const struct buffer *)image;
 
-	size = tkp_min(size, tkp_excess(buffer->size, offset));
+	size = tkp_min(size, tkp_sat_sub(buffer->size, offset));
 	if (size > 0)
 		memcpy(to, buffer->data + offset, size);
 	return size;

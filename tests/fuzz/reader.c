@@ -5,8 +5,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "format/format.h"
 #include "fuzz.h"
+#include "tprof/format.h"
 
 static size_t wrap_in_chunk(const uint8_t *data, size_t size, uint8_t *chunk, size_t room)
 {

@@ -1,7 +1,7 @@
 /* Offers the input to every setting. */
 #include "settings/settings.h"
-#include "base/util.h"
 #include "fuzz.h"
+#include "util/util.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -127,7 +127,7 @@ static void sweep(void (*attempt)(void))
 		CHECK(count_descriptors() == 3);
 	}
 	tell("failures", (uint64_t)doomed);
-	tell("growth_kib", tkp_excess(status_field("VmSize"), mapped));
+	tell("growth_kib", tkp_sat_sub(status_field("VmSize"), mapped));
 }
 
 SCENARIO(profiler)

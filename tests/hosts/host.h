@@ -10,7 +10,7 @@
 
 #include <tickprof.h>
 
-#include "base/util.h"
+#include "util/util.h"
 
 void enlist_scenario(const char *name, void (*run)(void));
 

@@ -40,7 +40,7 @@ SCENARIO(restarts)
 		if (round == rounds / 10)
 			resident = status_field("VmRSS");
 	}
-	tell("growth_kib", tkp_excess(status_field("VmRSS"), resident));
+	tell("growth_kib", tkp_sat_sub(status_field("VmRSS"), resident));
 	tell("descriptors", count_descriptors());
 	stop_load();
 }

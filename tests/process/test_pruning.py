@@ -103,7 +103,7 @@ def test_pruning_goes_on_when_no_memory_can_be_mapped(bench):
     paths = old_files(bench, 400)
     program = bench.compile(
         "prune", "prune_without_memory.c", "-D_GNU_SOURCE", f"-I{SOURCE}/lib", "-Wl,--wrap=mmap",
-        *(SOURCE / "lib" / name for name in ("sink/prune.c", "sink/files.c", "base/sys.c")),
+        *(SOURCE / "lib" / name for name in ("sink/prune.c", "sink/files.c", "os/sys.c")),
     )
     assert int(bench.run(program, bench.out, 10 * BLOCK).stdout) > 0
     assert set(bench.files()) == set(paths[-10:])

@@ -1,6 +1,6 @@
 /* The estimator, on schedules whose truth is known. */
 #include "aggregate/marks.h"
-#include "base/counters.h"
+#include "runtime/counters.h"
 #include "schedule.h"
 
 #define CPU TKP_METRIC_CPU
@@ -10,7 +10,7 @@
 #define WAIT FUNCTION(2)
 
 #define assert_near(found, expected, slack)                                                        \
-	assert_in_range(found, tkp_excess(expected, slack), (expected) + (slack))
+	assert_in_range(found, tkp_sat_sub(expected, slack), (expected) + (slack))
 
 static const enum method sampled[] = { SELF_TIMED, TIMER_TICKS, CAPTURES };
 

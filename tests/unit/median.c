@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
-#include "capture/schedule.h"
-#include "timer/median.h"
+#include "session/median.h"
+#include "thread/schedule.h"
 #include "unit.h"
 
 static int ascending(const void *a, const void *b)

@@ -1,8 +1,8 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#include "base/counters.h"
-#include "capture/methods.h"
+#include "runtime/counters.h"
+#include "symbol/methods.h"
 #include "unit.h"
 
 #define RACED_NAMES 2000

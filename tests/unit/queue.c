@@ -2,8 +2,8 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
-#include "base/bell.h"
-#include "native/queue.h"
+#include "capture/queue.h"
+#include "os/eventcount.h"
 #include "unit.h"
 
 #define PRODUCERS 4

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "flush/writer.h"
+#include "tprof/writer.h"
 
 #define MEMORY (16 * TKP_MIB)
 #define THREADS 5
@@ -60,8 +60,9 @@ static uint64_t add_stack(struct maker *maker, struct tkp_entry *entry)
 		char name[256];
 
 		snprintf(name, sizeof name, "%0*u\xff\n", line == 3 ? 200 : 1, line);
-		entry->stack = tkp_tables_child(&maker->ledger.tables, entry->stack,
-						tickprof_method_register(name, "f.c", line), 0);
+		entry->stack =
+			tkp_stack_table_child(&maker->ledger.tables, entry->stack,
+					      tickprof_method_register(name, "f.c", line), 0);
 		digest += digest_text(level + line, name);
 	}
 	return digest;
@@ -85,7 +86,7 @@ static struct told_sample add_sample(struct maker *maker)
 	digest = (uint64_t)maker->ledger.accounts.all[entry->account].tid + add_stack(maker, entry);
 	if (draw(seed, 2)) {
 		label[4] = (char)('a' + draw(seed, 9));
-		entry->labels = tkp_tables_labels(&maker->ledger.tables, label, sizeof label);
+		entry->labels = tkp_stack_table_labels(&maker->ledger.tables, label, sizeof label);
 		digest += digest_text(digest_text(0, label), label + 4);
 	}
 	return (struct told_sample){ entry->time_ns, entry->count, entry->wall_ns, entry->cpu_ns,

@@ -44,7 +44,7 @@ static uint32_t stack_of(struct stage *stage, const struct actor *actor, int fun
 {
 	if (actor->drops_samples)
 		return tkp_marker_stack(TKP_MARKER_LOST);
-	return tkp_tables_child(&stage->estimator.tables, 0, (tickprof_method_id)function, 0);
+	return tkp_stack_table_child(&stage->estimator.tables, 0, (tickprof_method_id)function, 0);
 }
 
 struct actor *be_born(struct stage *stage, size_t number, enum method method)

@@ -1,7 +1,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/log.h"
+#include "runtime/log.h"
 #include "settings/parse.h"
 #include "settings/settings.h"
 #include "unit.h"

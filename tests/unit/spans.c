@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "spans/meter.h"
+#include "spans/metric_set.h"
 #include "unit.h"
 
 static __thread int64_t work;

@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-#include "base/util.h"
+#include "util/util.h"
 
 void enlist_test(const char *name, CMUnitTestFunction function);
 

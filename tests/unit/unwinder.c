@@ -3,10 +3,10 @@
 #include <alloca.h>
 #include <pthread.h>
 
-#include "base/descriptors.h"
-#include "base/unsteady.h"
+#include "os/descriptors.h"
 #include "unit.h"
 #include "unwind/unwinder.h"
+#include "util/racy_copy.h"
 
 #define LOADED_NS 1000
 #define SAMPLED_NS 2000
@@ -137,7 +137,7 @@ static OWN_FRAME void chain_leaf(void)
 	tkp_register_set(&chain.registers, TKP_REG_FP, values[2]);
 	tkp_register_set(&chain.registers, TKP_REG_EXTRA, values[3]);
 	chain.size = tkp_min((uint64_t)main_stack_end - values[1], sizeof chain.stack);
-	tkp_copy_unsteady(chain.stack, (const void *)values[1], chain.size);
+	tkp_racy_copy(chain.stack, (const void *)values[1], chain.size);
 	NO_TAIL_CALL();
 }
 

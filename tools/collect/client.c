@@ -2,9 +2,9 @@
 
 #include <sys/socket.h>
 
-#include "base/sys.h"
 #include "common/containers.h"
 #include "common/fail.h"
+#include "os/sys.h"
 #include "sink/files.h"
 #include "sink/prune.h"
 

@@ -3,7 +3,7 @@
 #ifndef TOOL_COLLECT_CLIENT_H
 #define TOOL_COLLECT_CLIENT_H
 
-#include "format/format.h"
+#include "tprof/format.h"
 
 #define COLLECTED_NAME "collected"
 

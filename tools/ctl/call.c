@@ -7,10 +7,10 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
-#include "base/crew.h"
-#include "base/sys.h"
 #include "common/containers.h"
 #include "common/fail.h"
+#include "os/sys.h"
+#include "runtime/workers.h"
 
 #define PATIENCE_S 5
 #define RETRY_US 20000

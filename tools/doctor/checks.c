@@ -5,17 +5,17 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "base/descriptors.h"
-#include "base/perf.h"
-#include "base/procfs.h"
 #include "common/containers.h"
 #include "config.h"
 #include "ftrace/tracer.h"
-#include "native/task_clock.h"
+#include "os/descriptors.h"
+#include "os/perf.h"
+#include "os/procfs.h"
+#include "os/slice.h"
 #include "record/installed.h"
 #include "settings/settings.h"
-#include "timer/slice.h"
-#include "timer/switches.h"
+#include "source/frames/switches.h"
+#include "source/native/task_clock.h"
 #include "unwind/library.h"
 
 static const char *failure(const char *call, long error)

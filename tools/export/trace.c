@@ -82,7 +82,7 @@ static void trace_sample(void *context, const struct sample *sample)
 	const struct process *process =
 		&profile->processes.items[profile->threads.items[sample->thread].process];
 	struct track *track = &ARRAY_AT(&tracing->tracks, sample->thread);
-	uint64_t start_us = tkp_excess(sample->time_ns, sample->weight.ns[CLOCK_WALL]) / TKP_US;
+	uint64_t start_us = tkp_sat_sub(sample->time_ns, sample->weight.ns[CLOCK_WALL]) / TKP_US;
 
 	/* Time that is known without a sample has no place of its own. */
 	if (sample->weight.samples == 0)

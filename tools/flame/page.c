@@ -50,14 +50,14 @@ static uint32_t image_of(struct gathering *gathering, uint32_t stack)
 
 static uint32_t column_at(const struct page *page, uint64_t time_ns)
 {
-	return (uint32_t)tkp_min(tkp_excess(time_ns, page->start_ns) / page->column_ns,
+	return (uint32_t)tkp_min(tkp_sat_sub(time_ns, page->start_ns) / page->column_ns,
 				 page->columns - 1);
 }
 
 /* The first sample says how far back the time goes. A column is wide enough for several ticks. */
 static void lay_out_columns(struct page *page, const struct profile *profile, uint64_t start_ns)
 {
-	uint64_t length_ns = tkp_excess(profile->range.end_ns, start_ns) + 1;
+	uint64_t length_ns = tkp_sat_sub(profile->range.end_ns, start_ns) + 1;
 
 	page->start_ns = start_ns;
 	page->column_ns = tkp_max(length_ns / COLUMNS + 1, 4 * profile->processes.items->period_ns);
@@ -69,7 +69,7 @@ static void gather_sample(void *context, const struct sample *sample)
 	struct gathering *gathering = context;
 	struct page *page = gathering->page;
 	uint32_t *source = map_at(&gathering->sources, pair_key(sample->thread, sample->labels));
-	uint64_t start_ns = tkp_excess(sample->time_ns, sample->weight.ns[CLOCK_WALL]);
+	uint64_t start_ns = tkp_sat_sub(sample->time_ns, sample->weight.ns[CLOCK_WALL]);
 	uint32_t stack = image_of(gathering, sample->stack);
 	struct weight rest = sample->weight;
 	uint32_t column;
@@ -83,8 +83,8 @@ static void gather_sample(void *context, const struct sample *sample)
 	for (column = column_at(page, start_ns); column < column_at(page, sample->time_ns);
 	     column++) {
 		uint64_t wall_ns = page->start_ns + (column + 1) * page->column_ns - start_ns;
-		struct weight part = { .ns = { tkp_share(rest.ns[CLOCK_CPU], wall_ns,
-							 rest.ns[CLOCK_WALL]),
+		struct weight part = { .ns = { tkp_mul_div(rest.ns[CLOCK_CPU], wall_ns,
+							   rest.ns[CLOCK_WALL]),
 					       wall_ns } };
 
 		add_cell(page, *source - 1, column, stack, &part);

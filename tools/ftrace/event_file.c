@@ -4,9 +4,9 @@
 #include <sys/utsname.h>
 #include <zlib.h>
 
-#include "base/sys.h"
 #include "common/fail.h"
 #include "ftrace/fields.h"
+#include "os/sys.h"
 #include "sink/files.h"
 
 #define SERVICE "kernel-events"
@@ -158,7 +158,7 @@ void event_file_add(struct event_file *file, const struct raw_event *event)
 		file->header.first_ns = file->header.last_ns =
 			tkp_max(file->header.last_ns, event->time_ns);
 	put_varint(&file->entries, define_kind(file, kind));
-	put_varint(&file->entries, tkp_excess(event->time_ns, file->header.last_ns));
+	put_varint(&file->entries, tkp_sat_sub(event->time_ns, file->header.last_ns));
 	put_varint(&file->entries, define_thread(file, kind, event, common.tid));
 	put_varint(&file->entries, 2 * event->cpu + ((common.flags & IN_INTERRUPT) != 0));
 	for (size_t at = 0; at < kind->fields.count; at++)

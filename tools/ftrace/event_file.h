@@ -4,8 +4,8 @@
 
 #include "common/intern.h"
 #include "export/protobuf.h"
-#include "format/format.h"
 #include "ftrace/rings.h"
+#include "tprof/format.h"
 
 struct event_kind {
 	ARRAY(const struct tep_format_field *) fields;

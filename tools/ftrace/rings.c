@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/sort.h"
 #include "common/fail.h"
+#include "util/sort.h"
 
 struct cpu_file {
 	char path[64];

@@ -10,10 +10,10 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "base/sys.h"
 #include "common/fail.h"
 #include "common/units.h"
 #include "ftrace/event_file.h"
+#include "os/sys.h"
 
 #define PREFIX "tickprof-"
 #define FIRST_PID_NAMESPACE 0xeffffffcU
@@ -202,7 +202,7 @@ static void take_event(const struct raw_event *event)
 
 static void flush(void)
 {
-	uint64_t lost = tkp_excess(rings_lost(&tracer.rings), tracer.kernel_lost);
+	uint64_t lost = tkp_sat_sub(rings_lost(&tracer.rings), tracer.kernel_lost);
 
 	tracer.kernel_lost += lost;
 	tracer.file.lost += lost;

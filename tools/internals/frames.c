@@ -1,7 +1,7 @@
 /* What the host's threads pay: for a frame, and for a sample. */
-#include "capture/sample.h"
-#include "capture/thread.h"
 #include "internals/output.h"
+#include "thread/frame_sample.h"
+#include "thread/self.h"
 
 #define CALLS 1000000
 #define SAMPLES 1000
@@ -48,14 +48,14 @@ void time_frames(void)
 
 static double take_samples(struct timing *timing)
 {
-	struct tkp_lane *lane = tkp_self();
+	struct tkp_shadow_stack *shadow = tkp_self();
 	uint64_t start_ns = tkp_now_ns();
 
 	(void)timing;
-	for (int count = 0; lane && count < SAMPLES; count++) {
-		tkp_lane_bar(lane);
+	for (int count = 0; shadow && count < SAMPLES; count++) {
+		tkp_shadow_force_slow_path(shadow);
 		tickprof_poll();
-		tkp_ring_consume(&lane->ring, tkp_ring_head(&lane->ring));
+		tkp_ring_consume(&shadow->ring, tkp_ring_head(&shadow->ring));
 	}
 	return ns_since(start_ns) / SAMPLES;
 }
@@ -67,7 +67,7 @@ void time_samples(void)
 
 	tkp_sampling_start(&(struct tkp_schedule){ .period_ns = 1 }, TICKPROF_ABI_FRAMES);
 	if (tkp_self())
-		tkp_lane_park(tkp_self(), 0);
+		tkp_shadow_park(tkp_self(), 0);
 	for (unsigned depth = 1; depth <= TICKPROF_ABI_FRAMES; depth *= 8) {
 		while (tickprof_depth() < depth && tkp_self())
 			tickprof_push(method);

@@ -4,13 +4,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/descriptors.h"
-#include "base/crew.h"
-#include "base/procfs.h"
 #include "common/fail.h"
 #include "common/options.h"
 #include "common/units.h"
 #include "internals/timing.h"
+#include "os/descriptors.h"
+#include "os/procfs.h"
+#include "runtime/workers.h"
 
 #define NAME_COLUMNS 52
 
@@ -62,8 +62,8 @@ void time_part(struct timing timing, const char *format, ...)
 
 	if (!timing.as_our_thread)
 		iterate(&timing);
-	else if (tkp_crew_hire(TKP_TIMER, iterate, &timing, &thread) == 0)
-		tkp_crew_join(TKP_TIMER, thread);
+	else if (tkp_worker_start(TKP_TIMER, iterate, &timing, &thread) == 0)
+		tkp_worker_join(TKP_TIMER, thread);
 	else
 		fail("cannot start a thread");
 	mean = mean_of(&timing.results);

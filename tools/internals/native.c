@@ -2,9 +2,9 @@
 
 #include <signal.h>
 
-#include "base/descriptors.h"
-#include "base/peek.h"
 #include "common/fail.h"
+#include "os/descriptors.h"
+#include "os/safe_read.h"
 
 struct tkp_native *native;
 
@@ -24,25 +24,25 @@ void native_begin(struct timing *timing)
 	native = tkp_map(sizeof *native);
 	if (!native || tkp_queue_open() != 0)
 		fail("out of memory");
-	tkp_peek_allow_direct(!tkp_may_be_filtered());
-	native->watcher.period_ns = 10 * TKP_MS;
-	native->watcher.signal = SIGURG;
+	tkp_safe_read_allow_direct(!tkp_may_be_filtered());
+	native->sampler.period_ns = 10 * TKP_MS;
+	native->sampler.signal = SIGURG;
 }
 
 void native_end(struct timing *timing)
 {
 	(void)timing;
 	tkp_unwinder_free(&native->unwinder);
-	tkp_watcher_end(&native->watcher);
+	tkp_sampler_end(&native->sampler);
 	tkp_queue_close();
 	tkp_unmap(native, sizeof *native);
 }
 
 void native_find_modules(void)
 {
-	native->watcher.loads = 0;
-	tkp_modules_check(&native->watcher);
-	atomic_store(&native->watcher.vouched, tkp_queue_head());
+	native->sampler.loads = 0;
+	tkp_modules_check(&native->sampler);
+	atomic_store(&native->sampler.watermark, tkp_queue_head());
 	tkp_native_scan(native);
 	tkp_queue_consume(tkp_queue_head());
 }

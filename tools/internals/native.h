@@ -2,8 +2,8 @@
 #ifndef TOOL_INTERNALS_NATIVE_H
 #define TOOL_INTERNALS_NATIVE_H
 
-#include "flush/native.h"
 #include "internals/timing.h"
+#include "source/native/drain.h"
 
 extern struct tkp_native *native;
 

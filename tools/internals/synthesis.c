@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "common/fail.h"
-#include "flush/encoder.h"
 #include "internals/native.h"
+#include "tprof/encoder.h"
 
 #define THREADS 10
 #define MEMORY (16 * TKP_MIB)

@@ -1,13 +1,13 @@
 /* The timer's work at a tick, without the cost of waking up. */
 #include "internals/native.h"
-#include "timer/probe.h"
-#include "timer/timer.h"
+#include "session/timer.h"
+#include "source/frames/probe.h"
 
 #define SETTLING_TICKS 60
 
 static void wait_a_period(void)
 {
-	struct timespec period = tkp_timespec(native->watcher.period_ns);
+	struct timespec period = tkp_timespec(native->sampler.period_ns);
 
 	nanosleep(&period, NULL);
 }
@@ -19,12 +19,12 @@ static double tick_all(struct timing *timing)
 	uint64_t start_ns;
 
 	(void)timing;
-	for (uint32_t index = 0; index < tkp_lane_count(); index++) {
-		if (atomic_load(&tkp_lane_at(index)->tid))
-			tkp_lane_wake(tkp_lane_at(index));
+	for (uint32_t index = 0; index < tkp_shadow_count(); index++) {
+		if (atomic_load(&tkp_shadow_at(index)->tid))
+			tkp_shadow_wake(tkp_shadow_at(index));
 	}
 	start_ns = tkp_now_ns();
-	tkp_timer_visit_lanes(&tick);
+	tkp_timer_visit_shadows(&tick);
 	return ns_since(start_ns);
 }
 
@@ -42,7 +42,7 @@ static double watch_all(struct timing *timing)
 	(void)timing;
 	wait_a_period();
 	start_ns = tkp_now_ns();
-	tkp_watcher_round(&native->watcher);
+	tkp_sampler_round(&native->sampler);
 	ns = ns_since(start_ns);
 	tkp_queue_consume(tkp_queue_head());
 	return ns;

@@ -3,8 +3,8 @@
 #ifndef TOOL_INTERNALS_TIMING_H
 #define TOOL_INTERNALS_TIMING_H
 
-#include "base/sys.h"
 #include "common/statistics.h"
+#include "os/sys.h"
 
 struct timing {
 	/* One iteration. Returns its nanoseconds. */

@@ -2,8 +2,8 @@
 #include <pthread.h>
 #include <ucontext.h>
 
-#include "base/peek.h"
 #include "internals/native.h"
+#include "os/safe_read.h"
 
 #define DEPTH 30
 #define REPEATS 100
@@ -24,8 +24,8 @@ __attribute__((noinline)) static int copy_stack_below(int depth)
 		tkp_register_set(&capture->registers, number,
 				 tkp_context_register(&context, number));
 	capture->stack_bytes =
-		(uint32_t)tkp_peek(tkp_capture_stack(capture), sp,
-				   tkp_min((uint64_t)pthread_self() - sp, TKP_STACK_COPY_MAX));
+		(uint32_t)tkp_safe_read(tkp_capture_stack(capture), sp,
+					tkp_min((uint64_t)pthread_self() - sp, TKP_STACK_COPY_MAX));
 	return kept;
 }
 
@@ -57,9 +57,10 @@ static double unwind_unknown(struct timing *timing)
 {
 	uint64_t start_ns;
 
-	if (native->unwinder.sites)
-		memset(native->unwinder.sites, 0,
-		       native->unwinder.sets * TKP_SITE_WAYS * sizeof *native->unwinder.sites);
+	if (native->unwinder.entries)
+		memset(native->unwinder.entries, 0,
+		       native->unwinder.sets * TKP_PC_CACHE_WAYS *
+			       sizeof *native->unwinder.entries);
 	start_ns = tkp_now_ns();
 	tkp_unwind(&native->unwinder, capture, start_ns);
 	timing->units = native->unwinder.misses - timing->size;

@@ -200,14 +200,14 @@ static bool clip(struct span range, struct sample *sample)
 {
 	struct weight *weight = &sample->weight;
 	uint64_t wall_ns = weight->ns[CLOCK_WALL];
-	uint64_t start_ns = tkp_max(tkp_excess(sample->time_ns, wall_ns), range.start_ns);
-	uint64_t inside_ns = tkp_excess(tkp_min(sample->time_ns, range.end_ns), start_ns);
+	uint64_t start_ns = tkp_max(tkp_sat_sub(sample->time_ns, wall_ns), range.start_ns);
+	uint64_t inside_ns = tkp_sat_sub(tkp_min(sample->time_ns, range.end_ns), start_ns);
 
 	if (inside_ns == wall_ns)
 		return sample->time_ns >= range.start_ns && sample->time_ns <= range.end_ns;
 	sample->time_ns = start_ns + inside_ns;
-	weight->samples = (tkp_share(weight->samples, 2 * inside_ns, wall_ns) + 1) / 2;
-	weight->ns[CLOCK_CPU] = tkp_share(weight->ns[CLOCK_CPU], inside_ns, wall_ns);
+	weight->samples = (tkp_mul_div(weight->samples, 2 * inside_ns, wall_ns) + 1) / 2;
+	weight->ns[CLOCK_CPU] = tkp_mul_div(weight->ns[CLOCK_CPU], inside_ns, wall_ns);
 	weight->ns[CLOCK_WALL] = inside_ns;
 	return inside_ns > 0;
 }

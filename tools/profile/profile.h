@@ -5,12 +5,12 @@
 
 #include <tickprof/reader.h>
 
-#include "base/counters.h"
 #include "common/intern.h"
 #include "common/options.h"
 #include "profile/notices.h"
 #include "profile/tree.h"
 #include "profile/when.h"
+#include "runtime/counters.h"
 
 #define DEFAULT_DIRECTORY "tickprof-data"
 

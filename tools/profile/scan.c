@@ -83,10 +83,10 @@ static uint32_t *is_past_range(struct scan *scan, const struct tickprof_process 
 /* A notice bears its chunk's last time, so one after the range may have been given within it. */
 static bool came_after_range(struct scan *scan, const struct tickprof_record *record)
 {
-	uint64_t age_ns = tkp_excess(record->monotonic_ns, record->process->start_monotonic_ns);
+	uint64_t age_ns = tkp_sat_sub(record->monotonic_ns, record->process->start_monotonic_ns);
 	uint64_t end_ns = scan->filter.range.end_ns;
 
-	return record->time_ns > end_ns && (tkp_excess(record->time_ns, age_ns) > end_ns ||
+	return record->time_ns > end_ns && (tkp_sat_sub(record->time_ns, age_ns) > end_ns ||
 					    *is_past_range(scan, record->process));
 }
 
@@ -147,7 +147,7 @@ static void take_sample(struct scan *scan, const struct tickprof_record *record)
 	add_to_thread(thread, &sample, record->sample->labels->count > 0);
 	if (!is_last_pass(scan))
 		return;
-	start_ns = tkp_excess(sample.time_ns, sample.weight.ns[CLOCK_WALL]);
+	start_ns = tkp_sat_sub(sample.time_ns, sample.weight.ns[CLOCK_WALL]);
 	profile->first_ns = profile->last_ns ? tkp_min(profile->first_ns, start_ns) : start_ns;
 	profile->last_ns = tkp_max(profile->last_ns, sample.time_ns);
 	weight_add(&profile->stacks.nodes.items[sample.stack].self, &sample.weight);
@@ -187,7 +187,7 @@ static int take_record(void *context, const struct tickprof_record *record)
 		take_notice(scan, record);
 	if (record->counters && record->time_ns >= end_ns && is_last_pass(scan))
 		*is_past_range(scan, record->process) = true;
-	return tkp_excess(record->time_ns, end_ns) > SAMPLE_LENGTH_MAX;
+	return tkp_sat_sub(record->time_ns, end_ns) > SAMPLE_LENGTH_MAX;
 }
 
 /* Between the passes: the idle threads' weights are put aside, and the others' start again. */

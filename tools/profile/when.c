@@ -3,9 +3,9 @@
 #include <ctype.h>
 #include <time.h>
 
-#include "base/sys.h"
 #include "common/containers.h"
 #include "common/fail.h"
+#include "os/sys.h"
 #include "settings/parse.h"
 
 #define DAY_SECONDS 86400
@@ -132,8 +132,8 @@ static uint64_t on_nearest_day(const struct reading *reading, struct span data, 
 	day.tm_mday--;
 	for (int step = 0; step < 3; step++, day.tm_mday++) {
 		uint64_t ns = instant_of(day, reading);
-		uint64_t distance = tkp_excess(data.start_ns, ns + reading->length_ns) +
-				    tkp_excess(ns, data.end_ns);
+		uint64_t distance = tkp_sat_sub(data.start_ns, ns + reading->length_ns) +
+				    tkp_sat_sub(ns, data.end_ns);
 
 		if (after_ns && ns > after_ns)
 			return ns;
@@ -159,7 +159,7 @@ static bool parse_relative(char *text, struct span data, uint64_t *ns)
 	if (strcasecmp(text, "now") != 0 &&
 	    (!text[digits] || !tkp_parse_duration(text + (*text == '-' || *text == '+'), &amount)))
 		return false;
-	*ns = *text == '+' ? data.start_ns + amount : tkp_excess(tkp_real_ns(), amount);
+	*ns = *text == '+' ? data.start_ns + amount : tkp_sat_sub(tkp_real_ns(), amount);
 	return true;
 }
 

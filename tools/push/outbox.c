@@ -5,11 +5,11 @@
 #include <stdio.h>
 #include <sys/file.h>
 
-#include "base/sys.h"
 #include "common/fail.h"
-#include "format/format.h"
-#include "format/wire.h"
+#include "os/sys.h"
 #include "sink/files.h"
+#include "tprof/format.h"
+#include "tprof/wire.h"
 
 #define PROGRESS "progress"
 #define PROGRESS_DRAFT "progress.new"

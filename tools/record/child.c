@@ -10,8 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/sys.h"
 #include "common/fail.h"
+#include "os/sys.h"
 
 #define POLL_MS 10
 

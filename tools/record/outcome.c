@@ -2,10 +2,10 @@
 
 #include <tickprof/reader.h>
 
-#include "base/counters.h"
 #include "common/fail.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "runtime/counters.h"
 #include "settings/address.h"
 
 #define NO_SAMPLES "no samples so far: "
@@ -58,7 +58,7 @@ static void explain_no_samples(const struct outcome *outcome, bool has_profile)
 	const struct tickprof_opts *opts = &outcome->settings->opts;
 	const struct child_end *child = &outcome->child;
 	uint64_t period_ns = TKP_SECOND / opts->hz;
-	uint64_t sampling_ns = tkp_excess(child->elapsed_ns, opts->delay_ns);
+	uint64_t sampling_ns = tkp_sat_sub(child->elapsed_ns, opts->delay_ns);
 	bool is_native = opts->native == TICKPROF_ON;
 	char *ran =
 		format_text("the command ran for %s and used %s of CPU time",

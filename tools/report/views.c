@@ -134,8 +134,8 @@ static bool print_branch(void *context, uint32_t number, size_t depth)
 	/* A deep stack would leave no room for names, so far levels are told by number. */
 	if (indent > INDENT_MAX || (indent > 0 && used + indent > terminal_columns() - 24))
 		used += printf("%*d ",
-			       (int)tkp_min(INDENT_MAX, tkp_excess((uint64_t)terminal_columns(),
-								   (uint64_t)used + 24)),
+			       (int)tkp_min(INDENT_MAX, tkp_sat_sub((uint64_t)terminal_columns(),
+								    (uint64_t)used + 24)),
 			       indent);
 	else
 		used += printf("%*s", indent, "");

@@ -53,7 +53,7 @@ static struct cell *cell_of(struct blaming *blaming, uint32_t task, uint32_t sta
 
 static uint64_t overlap(uint64_t start_ns, uint64_t end_ns, struct span span)
 {
-	return tkp_excess(tkp_min(end_ns, span.end_ns), tkp_max(start_ns, span.start_ns));
+	return tkp_sat_sub(tkp_min(end_ns, span.end_ns), tkp_max(start_ns, span.start_ns));
 }
 
 static uint64_t period_of(const struct blaming *blaming, uint32_t task)
@@ -122,7 +122,8 @@ static void weigh_sample(struct blaming *blaming, const struct sample *sample, u
 	const struct task *task = &blaming->scheduler.tasks.items[number];
 	struct follower *follower = &ARRAY_AT(&blaming->followers, number);
 	uint64_t period_ns = period_of(blaming, number);
-	struct span ticks = { tkp_excess(sample->time_ns, (sample->weight.samples - 1) * period_ns),
+	struct span ticks = { tkp_sat_sub(sample->time_ns,
+					  (sample->weight.samples - 1) * period_ns),
 			      sample->time_ns };
 
 	for (size_t at = 0; at < follower->ended.count; at++) {

@@ -1,3 +1,0 @@
-#include "base/counters.h"
-
-_Atomic uint64_t tkp_counters[TKP_COUNTERS];

@@ -1,0 +1,26 @@
+#include "os/buffer.h"
+
+#include "os/sys.h"
+
+bool tkp_reserve(struct tkp_buffer_map *buffer, size_t size)
+{
+	struct tkp_buffer_map grown;
+
+	if (size <= buffer->size)
+		return true;
+	grown.size = tkp_round_up(tkp_max(size, buffer->size / 2 * 3), (size_t)getpagesize());
+	grown.base = tkp_map_uninherited(grown.size);
+	if (!grown.base)
+		return false;
+	if (buffer->base)
+		memcpy(grown.base, buffer->base, buffer->size);
+	tkp_release(buffer);
+	*buffer = grown;
+	return true;
+}
+
+void tkp_release(struct tkp_buffer_map *buffer)
+{
+	tkp_unmap(buffer->base, buffer->size);
+	*buffer = (struct tkp_buffer_map){ 0 };
+}

@@ -1,0 +1,20 @@
+/* Memory that grows with use, for one of our threads. A host may lock all of its address space or
+ * limit it, so nothing is mapped ahead of need. A forked child does not inherit the mapping, and
+ * must not touch or release the buffer. */
+#ifndef TKP_OS_BUFFER_H
+#define TKP_OS_BUFFER_H
+
+#include "util/util.h"
+
+/* Zeroed memory is an empty one. */
+struct tkp_buffer_map {
+	void *base;
+	size_t size;
+};
+
+/* Makes it at least `size` bytes long. The contents may move, and new bytes are zero. False, with
+ * nothing changed, if there is no memory. */
+bool tkp_reserve(struct tkp_buffer_map *buffer, size_t size);
+void tkp_release(struct tkp_buffer_map *buffer);
+
+#endif

@@ -1,0 +1,28 @@
+/* What procfs says of this process. Each call fails softly where procfs is absent. */
+#ifndef TKP_OS_PROCFS_H
+#define TKP_OS_PROCFS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+#define TKP_THREAD_NAME_SIZE 16
+
+/* For a thread with descriptors of its own: keeps the threads' directory within reach, whatever
+ * root the host enters. */
+void tkp_tasks_hold(void);
+long tkp_task_count(void);
+int tkp_task_open(pid_t tid, const char *file);
+long tkp_task_read(pid_t tid, const char *file, char *text, size_t size);
+bool tkp_task_name(pid_t tid, char name[static TKP_THREAD_NAME_SIZE]);
+/* The letter that ps shows, or 0. */
+char tkp_task_state(pid_t tid);
+int tkp_task_list(void (*visit)(void *context, pid_t tid), void *context);
+
+/* A field of a stat file, numbered as in proc(5) and at least 3, or NULL. */
+const char *tkp_stat_field(const char *stat, int number);
+
+/* True if a seccomp filter is in force on the calling thread, or that cannot be ruled out. */
+bool tkp_may_be_filtered(void);
+
+#endif

@@ -1,0 +1,122 @@
+#include "source/native/task_clock.h"
+
+#include "capture/queue.h"
+#include "os/perf.h"
+#include "os/safe_read.h"
+#include "runtime/counters.h"
+#include "source/native/handler.h"
+
+struct sample_start {
+	struct perf_event_header header;
+	uint64_t time_ns;
+	uint64_t abi; /* if it is none, the rest is absent */
+	uint64_t registers[TKP_REGISTERS];
+	uint64_t stack_room; /* then the stack, and then how much of it was copied */
+};
+
+struct lost_record {
+	struct perf_event_header header;
+	uint64_t id;
+	uint64_t count;
+};
+
+int tkp_task_clock_open(pid_t tid, uint64_t period_ns, bool user_only, void **ring)
+{
+	struct perf_event_attr attributes = tkp_task_clock_event(period_ns, user_only);
+
+	return tkp_perf_map(&attributes, tid, TKP_TASK_RING_SIZE, true, ring);
+}
+
+void tkp_task_clock_close(void *ring)
+{
+	tkp_perf_unmap(ring, TKP_TASK_RING_SIZE);
+}
+
+static void read_ring(const struct perf_event_mmap_page *control, uint64_t position, void *to,
+		      size_t size)
+{
+	const char *data = (const char *)control + control->data_offset;
+	size_t offset = position % TKP_TASK_RING_SIZE;
+	size_t first = tkp_min(size, TKP_TASK_RING_SIZE - offset);
+
+	memcpy(to, data + offset, first);
+	memcpy((char *)to + first, data, size - first);
+}
+
+static void report_lost(pid_t tid, uint64_t count)
+{
+	tkp_count(TICKPROF_LOSS_BUFFER_FULL, count);
+	tkp_queue_post(TKP_ITEM_CPU_LOST, tid, tkp_now_ns(), count);
+}
+
+/* The kernel's copy ends at a page that was never touched, as in a large buffer. Reading the page
+ * maps the shared page of zeros there, which costs no memory and lets the next copy through. */
+static void map_untouched_pages(uint64_t sp, uint64_t copied, uint64_t top)
+{
+	uint64_t end = tkp_min(top, sp + TKP_STACK_COPY_MAX);
+	char byte;
+
+	for (uint64_t at = sp + copied; at < end && tkp_safe_read(&byte, at, 1); at += TKP_PAGE_MIN)
+		continue;
+}
+
+static void take_sample(const struct perf_event_mmap_page *control, uint64_t position, pid_t tid,
+			uint64_t tcb_addr)
+{
+	struct sample_start start;
+	struct tkp_capture *capture;
+	struct tkp_item *item;
+	uint64_t copied = 0;
+	uint64_t top;
+	uint64_t sp;
+
+	read_ring(control, position, &start, sizeof start);
+	if (start.abi != PERF_SAMPLE_REGS_ABI_64)
+		return;
+	position += sizeof start;
+	if (start.stack_room)
+		read_ring(control, position + start.stack_room, &copied, sizeof copied);
+	sp = start.registers[tkp_perf_register_place(TKP_REG_SP)];
+	top = tkp_stack_top(sp, tcb_addr);
+	/* The kernel goes on past the top, into the environment or whatever is mapped there. */
+	copied = tkp_min(copied, tkp_stack_copy_size(sp, top));
+	item = tkp_queue_reserve_capture(TKP_ITEM_CPU, tid, start.time_ns, NULL, copied);
+	if (!item) {
+		report_lost(tid, 1);
+		return;
+	}
+	item->value = 1;
+	capture = tkp_item_body(item);
+	for (unsigned number = 0; number < TKP_REGISTERS; number++)
+		tkp_register_set(&capture->registers, number,
+				 start.registers[tkp_perf_register_place(number)]);
+	capture->in_kernel =
+		(start.header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+	capture->stack_bytes = (uint32_t)copied;
+	read_ring(control, position, tkp_capture_stack(capture), copied);
+	map_untouched_pages(sp, copied, top);
+	tkp_queue_commit(item);
+}
+
+void tkp_task_clock_drain(void *ring, pid_t tid, uint64_t tcb_addr)
+{
+	struct perf_event_mmap_page *control = ring;
+	/* Pairs with the kernel's barrier before it moves the head. */
+	uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
+	uint64_t tail = control->data_tail;
+
+	if (tail == head)
+		return;
+	while (tail < head) {
+		struct lost_record record;
+
+		read_ring(control, tail, &record, sizeof record);
+		if (record.header.type == PERF_RECORD_SAMPLE)
+			take_sample(control, tail, tid, tcb_addr);
+		else if (record.header.type == PERF_RECORD_LOST)
+			report_lost(tid, record.count);
+		tail = record.header.size ? tail + record.header.size : head;
+	}
+	/* Pairs with the kernel's read of the tail before it writes. */
+	__atomic_store_n(&control->data_tail, tail, __ATOMIC_RELEASE);
+}

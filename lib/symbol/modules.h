@@ -1,0 +1,71 @@
+/* The modules that are or lately were loaded, each with the time for which it is known to have
+ * been. A sample from outside that time gets no name from it. The flusher's alone. */
+#ifndef TKP_SYMBOL_MODULES_H
+#define TKP_SYMBOL_MODULES_H
+
+#include "symbol/loader.h"
+#include "symbol/methods.h"
+#include "symbol/symbols.h"
+
+#define TKP_SYMBOL_BUDGET (32 * TKP_MIB)
+
+struct tkp_module {
+	struct tkp_module_facts facts;
+	uint32_t serial; /* 0 in a free slot */
+	uint64_t from_ns;
+	uint64_t until_ns;  /* UINT64_MAX while loaded */
+	uint32_t next_free; /* plus one */
+	enum {
+		TKP_MODULE_UNLISTED, /* so far, by the list that is being taken in */
+		TKP_MODULE_LISTED,
+		TKP_MODULE_RELISTED, /* described again, so it may have been unloaded meanwhile */
+	} listing;
+
+	tickprof_method_id identity; /* its path and build ID */
+	uint64_t file_stamp;	     /* tells the very file that was loaded; 0 if out of reach */
+	int fd;			     /* of that file if it is kept open, or -1 */
+	bool symbols_tried;
+	struct tkp_symbols symbols; /* from the file if it has a stamp, else from memory */
+};
+
+struct tkp_module_range {
+	uint64_t start;
+	uint64_t max_end; /* of this range and all that start lower */
+	uint32_t slot;
+};
+
+/* Zeroed memory is an empty table. An update may move the slots. */
+struct tkp_modules {
+	struct tkp_module *slots;
+	/* One for each slot in use, highest first, since new mappings tend to be the lowest. Those
+	 * of unloaded modules may overlap others. They share the slots' mapping. */
+	struct tkp_module_range *ranges;
+	uint32_t capacity;
+	uint32_t count; /* of slots, the free ones too */
+	uint32_t range_count;
+	uint32_t first_free; /* plus one */
+	bool max_ends_valid;
+	bool in_list; /* its last piece is yet to come */
+	uint32_t unloaded;
+	uint32_t last_serial;
+	uint32_t changes;
+
+	uint32_t open_files;
+	uint32_t open_files_max; /* 0 until it is known */
+	size_t symbol_bytes;
+};
+
+void tkp_modules_update(struct tkp_modules *modules, const struct tkp_module_list *list,
+			uint64_t time_ns);
+/* Frees the modules that were gone before the time. */
+void tkp_modules_forget(struct tkp_modules *modules, uint64_t before_ns);
+void tkp_modules_free(struct tkp_modules *modules);
+
+static inline bool tkp_module_held(const struct tkp_module *module, uint64_t time_ns)
+{
+	return module->from_ns <= time_ns && time_ns < module->until_ns;
+}
+
+struct tkp_module *tkp_module_at(struct tkp_modules *modules, uint64_t address, uint64_t time_ns);
+
+#endif

@@ -1,0 +1,224 @@
+#include "symbol/symbols.h"
+
+#include <elf.h>
+
+#include "os/safe_read.h"
+#include "os/sys.h"
+#include "util/sort.h"
+
+#define BATCH 256
+#define ALIASES_MAX 16
+#define DYNAMIC_ENTRIES_MAX 512
+#define HASH_WORDS_MAX (UINT32_C(1) << 20)
+
+static size_t read_file(const struct tkp_image *image, uint64_t offset, void *to, size_t size)
+{
+	long got = TKP_SYS(SYS_pread64, image->fd, to, size, offset);
+
+	return got > 0 ? (size_t)got : 0;
+}
+
+static size_t read_memory(const struct tkp_image *image, uint64_t offset, void *to, size_t size)
+{
+	(void)image;
+	return tkp_safe_read(to, offset, size);
+}
+
+struct tkp_image tkp_file_image(int fd)
+{
+	return (struct tkp_image){ read_file, fd };
+}
+
+struct tkp_image tkp_memory_image(void)
+{
+	return (struct tkp_image){ read_memory, -1 };
+}
+
+bool tkp_image_has_fingerprint(const struct tkp_image *image, uint64_t offset,
+			       const struct tkp_module_facts *facts)
+{
+	uint8_t found[TKP_FINGERPRINT_MAX];
+
+	return image->read(image, offset, found, facts->fingerprint_size) ==
+		       facts->fingerprint_size &&
+	       memcmp(found, facts->fingerprint, facts->fingerprint_size) == 0;
+}
+
+#define READ(image, offset, object)                                                                \
+	((image)->read(image, offset, object, sizeof *(object)) == sizeof *(object))
+
+static bool is_lower(const void *left, const void *right)
+{
+	const struct tkp_symbol *a = left;
+	const struct tkp_symbol *b = right;
+
+	return a->start != b->start ? a->start < b->start : a->name < b->name;
+}
+
+void tkp_symbols_free(struct tkp_symbols *symbols)
+{
+	tkp_unmap(symbols->sorted, symbols->mapped_bytes);
+	*symbols = (struct tkp_symbols){ 0 };
+}
+
+static bool load(struct tkp_symbols *symbols, const struct tkp_image *image, uint64_t table,
+		 uint64_t count, size_t budget)
+{
+	Elf64_Sym batch[BATCH] = { 0 };
+
+	if (count == 0 || count > budget / sizeof(struct tkp_symbol))
+		return false;
+	symbols->sorted = tkp_map_uninherited(count * sizeof(struct tkp_symbol));
+	if (!symbols->sorted)
+		return false;
+	symbols->mapped_bytes = count * sizeof(struct tkp_symbol);
+	for (uint64_t done = 0, got = BATCH; done < count && got == BATCH; done += got) {
+		got = image->read(image, table + done * sizeof *batch, batch,
+				  tkp_min(count - done, BATCH) * sizeof *batch) /
+		      sizeof *batch;
+		for (const Elf64_Sym *symbol = batch; symbol < batch + got; symbol++) {
+			if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
+			    symbol->st_shndx != SHN_UNDEF)
+				symbols->sorted[symbols->count++] = (struct tkp_symbol){
+					symbol->st_value, (uint32_t)symbol->st_size, symbol->st_name
+				};
+		}
+	}
+	tkp_sort(symbols->sorted, symbols->count, sizeof *symbols->sorted, is_lower);
+	return true;
+}
+
+static bool load_section(struct tkp_symbols *symbols, const struct tkp_image *file,
+			 const Elf64_Ehdr *header, uint32_t type, size_t budget)
+{
+	Elf64_Shdr section = { 0 };
+	Elf64_Shdr names = { 0 };
+
+	for (unsigned index = 0; index < header->e_shnum && section.sh_type != type; index++) {
+		if (!READ(file, header->e_shoff + index * sizeof section, &section))
+			return false;
+	}
+	if (section.sh_type != type ||
+	    !READ(file, header->e_shoff + section.sh_link * sizeof names, &names))
+		return false;
+	symbols->names = names.sh_offset;
+	symbols->names_size = names.sh_size;
+	return load(symbols, file, section.sh_offset, section.sh_size / sizeof(Elf64_Sym), budget);
+}
+
+bool tkp_symbols_from_file(struct tkp_symbols *symbols, const struct tkp_image *file, size_t budget)
+{
+	Elf64_Ehdr header = { 0 };
+
+	return READ(file, 0, &header) && memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
+	       header.e_ident[EI_CLASS] == ELFCLASS64 &&
+	       (load_section(symbols, file, &header, SHT_SYMTAB, budget) ||
+		load_section(symbols, file, &header, SHT_DYNSYM, budget));
+}
+
+/* The table does not say how many symbols there are: the last chain ends at the last of them. */
+static uint64_t count_by_gnu_hash(const struct tkp_image *memory, uint64_t table)
+{
+	struct {
+		uint32_t buckets;
+		uint32_t first_symbol;
+		uint32_t filter_words;
+		uint32_t filter_shift;
+	} header = { 0 };
+	uint32_t batch[BATCH] = { 0 };
+	uint64_t buckets;
+	uint32_t last = 0;
+	uint32_t word = 0;
+
+	if (!READ(memory, table, &header) || header.buckets > HASH_WORDS_MAX)
+		return 0;
+	buckets = table + sizeof header + header.filter_words * sizeof(uint64_t);
+	for (uint32_t done = 0; done < header.buckets; done += BATCH) {
+		size_t got = memory->read(memory, buckets + done * sizeof word, batch,
+					  tkp_min(header.buckets - done, BATCH) * sizeof word);
+
+		for (size_t at = 0; at < got / sizeof word; at++)
+			last = (uint32_t)tkp_max(last, batch[at]);
+	}
+	while (last >= header.first_symbol && last < HASH_WORDS_MAX && !(word & 1) &&
+	       READ(memory, buckets + (header.buckets + last - header.first_symbol) * sizeof word,
+		    &word))
+		last++;
+	return last;
+}
+
+bool tkp_symbols_from_memory(struct tkp_symbols *symbols, const struct tkp_image *memory,
+			     uint64_t dynamic, uint64_t bias, size_t budget)
+{
+	Elf64_Dyn entry = { 0 };
+	uint64_t table = 0;
+	uint64_t count = 0;
+	uint32_t chains = 0;
+
+	for (size_t index = 0; index < DYNAMIC_ENTRIES_MAX &&
+			       READ(memory, dynamic + index * sizeof entry, &entry) && entry.d_tag;
+	     index++) {
+		/* The linker relocates these, except in the vDSO. */
+		uint64_t address = entry.d_un.d_ptr + (entry.d_un.d_ptr < bias ? bias : 0);
+
+		if (entry.d_tag == DT_SYMTAB)
+			table = address;
+		else if (entry.d_tag == DT_STRTAB)
+			symbols->names = address;
+		else if (entry.d_tag == DT_STRSZ)
+			symbols->names_size = entry.d_un.d_val;
+		else if (entry.d_tag == DT_GNU_HASH && !count)
+			count = count_by_gnu_hash(memory, address);
+		else if (entry.d_tag == DT_HASH && READ(memory, address + sizeof chains, &chains))
+			count = chains;
+	}
+	return table && load(symbols, memory, table, count, budget);
+}
+
+static bool read_name(const struct tkp_symbols *symbols, const struct tkp_image *image,
+		      const struct tkp_symbol *symbol, char *name, size_t size)
+{
+	size_t wanted = tkp_min(size - 1, tkp_sat_sub(symbols->names_size, symbol->name));
+
+	name[image->read(image, symbols->names + symbol->name, name, wanted)] = '\0';
+	name[strcspn(name, "@")] = '\0';
+	return *name;
+}
+
+bool tkp_symbols_name(const struct tkp_symbols *symbols, const struct tkp_image *image,
+		      uint64_t address, uint64_t *start, char *name, size_t size)
+{
+	const struct tkp_symbol *best = NULL;
+	size_t best_rank = SIZE_MAX;
+	size_t end = 0;
+
+	for (size_t high = symbols->count; end < high;) {
+		size_t middle = end + (high - end) / 2;
+
+		if (symbols->sorted[middle].start <= address)
+			end = middle + 1;
+		else
+			high = middle;
+	}
+	/* Of a function's aliases, people know the one with the fewest underscores and letters. */
+	for (size_t at = end; at-- > tkp_sat_sub(end, ALIASES_MAX);) {
+		const struct tkp_symbol *symbol = &symbols->sorted[at];
+		size_t rank;
+
+		if (best && symbol->start != best->start)
+			break;
+		if ((symbol->size ? address - symbol->start >= symbol->size
+				  : symbol->start != *start) ||
+		    !read_name(symbols, image, symbol, name, size))
+			continue;
+		rank = strspn(name, "_") * size + strlen(name);
+		if (rank <= best_rank) {
+			best = symbol;
+			best_rank = rank;
+		}
+	}
+	if (!best || !read_name(symbols, image, best, name, size))
+		return false;
+	*start = best->start;
+	return true;
+}

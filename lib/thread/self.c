@@ -1,0 +1,256 @@
+#include "thread/self.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+#include "runtime/counters.h"
+#include "thread/frame_sample.h"
+
+/* glibc allocates memory to hold the value of any later key. */
+#define KEYS_WITHOUT_MALLOC 32
+#define INTERRUPTION_MAX_NS (20 * TKP_MS)
+
+/* The inline path never writes to these two, since their limit is 0. */
+static const struct tickprof_abi_thread unattached;
+static const struct tickprof_abi_thread ignored;
+
+__thread struct tickprof_abi_thread *tickprof_abi_self __attribute__((tls_model("initial-exec"))) =
+	(struct tickprof_abi_thread *)&unattached;
+
+/* A child of vfork shares our memory, and must not act on it as a thread. Stored at load and in a
+ * forked child; 0 until then. */
+static _Atomic pid_t own_pid;
+
+static pthread_key_t exit_key;
+static atomic_bool have_exit_key; /* publishes exit_key; sequentially consistent */
+
+static void (*deferred_call)(void);
+static _Atomic uint64_t deferred_until_ns; /* publishes deferred_call; sequentially consistent */
+
+static void set_self(const struct tickprof_abi_thread *abi)
+{
+	atomic_signal_fence(memory_order_seq_cst);
+	__atomic_store_n(&tickprof_abi_self, (struct tickprof_abi_thread *)abi, __ATOMIC_RELAXED);
+	atomic_signal_fence(memory_order_seq_cst);
+}
+
+static bool in_own_process(void)
+{
+	pid_t pid = atomic_load(&own_pid);
+
+	return !pid || pid == tkp_getpid();
+}
+
+void tkp_thread_ignore(void)
+{
+	set_self(&ignored);
+}
+
+static void begin_change(struct tkp_shadow_stack *shadow)
+{
+	uint32_t sequence = atomic_load_explicit(&shadow->sequence, memory_order_relaxed);
+
+	atomic_store_explicit(&shadow->sequence, (sequence + 1) | 1, memory_order_relaxed);
+	/* Pairs with the acquire fence in tkp_sample_observe(). */
+	atomic_thread_fence(memory_order_release);
+}
+
+/* The timer stores a tick and then bars the path; this does the reverse. All four accesses are
+ * sequentially consistent, so either this sees the tick or the bar comes later. */
+static void open_inline_path(struct tkp_shadow_stack *shadow)
+{
+	__atomic_store_n(&shadow->abi.limit, TICKPROF_ABI_FRAMES, __ATOMIC_SEQ_CST);
+	if (atomic_load(&shadow->tick) != atomic_load_explicit(&shadow->seen, memory_order_relaxed))
+		tkp_shadow_force_slow_path(shadow);
+}
+
+void tkp_shadow_unlock(struct tkp_shadow_stack *shadow)
+{
+	uint32_t sequence = atomic_load_explicit(&shadow->sequence, memory_order_relaxed);
+	bool slow = tkp_shadow_is_self_timed(shadow) || tkp_shadow_observer(shadow) ||
+		    atomic_load(&deferred_until_ns);
+
+	if (!slow)
+		open_inline_path(shadow);
+	else if (!tkp_shadow_is_on_slow_path(shadow))
+		tkp_shadow_force_slow_path(shadow);
+	/* Pairs with the acquire in tkp_sample_observe(). */
+	atomic_store_explicit(&shadow->sequence, (sequence | 1) + 1, memory_order_release);
+	atomic_signal_fence(memory_order_seq_cst);
+	shadow->locked_at = 0;
+}
+
+bool tkp_may_interrupt(uintptr_t here, uintptr_t work_at)
+{
+	stack_t alternate = { 0 };
+
+	return here < work_at || TKP_SYS(SYS_sigaltstack, NULL, &alternate) < 0 ||
+	       alternate.ss_flags & SS_ONSTACK;
+}
+
+/* A handler does not run for long, unless it has left the earlier change by siglongjmp. */
+static bool interrupts_change(struct tkp_shadow_stack *shadow, uintptr_t here)
+{
+	if (!shadow->locked_at)
+		return false;
+	if (!shadow->interrupted_ns)
+		shadow->interrupted_ns = tkp_now_ns();
+	return tkp_now_ns() - shadow->interrupted_ns < INTERRUPTION_MAX_NS &&
+	       tkp_may_interrupt(here, shadow->locked_at);
+}
+
+bool tkp_shadow_lock(struct tkp_shadow_stack *shadow)
+{
+	uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+	uint64_t until_ns;
+
+	if (interrupts_change(shadow, here))
+		return false;
+	shadow->interrupted_ns = 0;
+	shadow->locked_at = here;
+	atomic_signal_fence(memory_order_seq_cst);
+	begin_change(shadow);
+	until_ns = atomic_load(&deferred_until_ns);
+	tkp_sample_take(shadow, until_ns != 0);
+	if (until_ns && tkp_now_ns() >= until_ns && in_own_process() && tkp_threads_undefer())
+		deferred_call();
+	return true;
+}
+
+/* The inline path needs only to be left; the next change of stack sees to the way back. */
+void tkp_shadow_observe(struct tkp_shadow_stack *shadow, struct tkp_observer *observer)
+{
+	shadow->observer = observer;
+	tkp_shadow_force_slow_path(shadow);
+}
+
+static void detach_observer(struct tkp_shadow_stack *shadow, enum tkp_detach_reason why)
+{
+	if (shadow && shadow->observer)
+		shadow->observer->part(shadow->observer, why);
+}
+
+static struct tkp_shadow_stack *attach(void)
+{
+	struct tickprof_abi_thread *expected = (struct tickprof_abi_thread *)&unattached;
+	struct tkp_shadow_stack *shadow;
+
+	/* Whatever interrupts this, or is called from it, finds a thread without frames. A signal
+	 * handler may have got here first. */
+	if (!in_own_process() ||
+	    !__atomic_compare_exchange_n(&tickprof_abi_self, &expected,
+					 (struct tickprof_abi_thread *)&ignored, false,
+					 __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+		return tkp_self_if_attached();
+	shadow = tkp_shadow_claim();
+	if (!shadow) {
+		tkp_count(TICKPROF_LOSS_THREAD, 1);
+		return NULL;
+	}
+	begin_change(shadow);
+	shadow->labels.size = 0;
+	shadow->fiber = NULL;
+	shadow->observer = NULL;
+	shadow->ending = false;
+	__atomic_store_n(&shadow->abi.depth, 0, __ATOMIC_RELAXED);
+	atomic_store_explicit(&shadow->seen, atomic_load(&shadow->tick), memory_order_relaxed);
+	tkp_sample_begin(shadow);
+	tkp_shadow_announce(shadow);
+	tkp_shadow_unlock(shadow);
+	if (atomic_load(&have_exit_key) && exit_key < KEYS_WITHOUT_MALLOC)
+		pthread_setspecific(exit_key, shadow);
+	set_self(&shadow->abi);
+	return shadow;
+}
+
+static void detach(void *value)
+{
+	TKP_KEEP_ERRNO();
+	struct tkp_shadow_stack *shadow = value;
+
+	/* Wait a round, so that the host's own destructors still have their frames. */
+	if (!shadow->ending) {
+		shadow->ending = true;
+		pthread_setspecific(exit_key, shadow);
+		return;
+	}
+	detach_observer(shadow, TKP_THREAD_ENDS);
+	set_self(&ignored);
+	begin_change(shadow);
+	tkp_sample_take(shadow, true);
+	tkp_sample_end(shadow);
+	atomic_store(&shadow->tid, 0);
+	tkp_shadow_unlock(shadow);
+	tkp_shadow_release(shadow);
+}
+
+struct tkp_shadow_stack *tkp_self_if_attached(void)
+{
+	struct tickprof_abi_thread *abi = tickprof_thread_();
+
+	return abi == &unattached || abi == &ignored ? NULL : tkp_shadow_of(abi);
+}
+
+struct tkp_shadow_stack *tkp_self(void)
+{
+	return tickprof_thread_() == &unattached ? attach() : tkp_self_if_attached();
+}
+
+bool tkp_thread_watch_end(struct tkp_shadow_stack *shadow)
+{
+	return !atomic_load(&have_exit_key) || pthread_setspecific(exit_key, shadow) == 0;
+}
+
+void tkp_threads_defer(uint64_t when_ns, void (*resume)(void))
+{
+	deferred_call = resume;
+	atomic_store(&deferred_until_ns, when_ns);
+	for (uint32_t index = 0; index < tkp_shadow_count(); index++) {
+		struct tkp_shadow_stack *shadow = tkp_shadow_at(index);
+
+		if (shadow)
+			tkp_shadow_park(shadow, 0);
+	}
+}
+
+void tkp_threads_retry(uint64_t when_ns)
+{
+	atomic_store(&deferred_until_ns, when_ns);
+}
+
+bool tkp_threads_undefer(void)
+{
+	return atomic_exchange(&deferred_until_ns, 0) != 0;
+}
+
+/* Without the key, shadow stacks are taken back when their threads are found dead. */
+void tkp_threads_setup(void)
+{
+	atomic_store(&own_pid, tkp_getpid());
+	atomic_store(&have_exit_key, pthread_key_create(&exit_key, detach) == 0);
+}
+
+void tkp_threads_teardown(void)
+{
+	if (atomic_exchange(&have_exit_key, false))
+		pthread_key_delete(exit_key);
+}
+
+void tkp_threads_after_fork(void)
+{
+	struct tkp_shadow_stack *shadow = tkp_self_if_attached();
+
+	atomic_store(&own_pid, tkp_getpid());
+	tkp_threads_undefer();
+	for (uint32_t index = 0; index < tkp_shadow_count(); index++) {
+		if (tkp_shadow_at(index) != shadow)
+			detach_observer(tkp_shadow_at(index), TKP_THREAD_LEFT_BEHIND);
+	}
+	tkp_shadows_after_fork(shadow);
+	if (shadow) {
+		tkp_ring_consume(&shadow->ring, tkp_ring_head(&shadow->ring));
+		tkp_sample_begin(shadow);
+		tkp_shadow_force_slow_path(shadow);
+	}
+	detach_observer(shadow, TKP_THREAD_HAS_FORKED);
+}

@@ -1,0 +1,44 @@
+/* The calling thread and its shadow stack, from the first push to the thread's end. */
+#ifndef TKP_THREAD_SELF_H
+#define TKP_THREAD_SELF_H
+
+#include "thread/shadow_stack.h"
+
+/* The caller's shadow stack, claimed at first use. NULL on our own threads, on one that has ended,
+ * and without memory. */
+struct tkp_shadow_stack *tkp_self(void);
+struct tkp_shadow_stack *tkp_self_if_attached(void);
+
+/* The owner's changes to its shadow stack go between these two, and the pending sample is taken
+ * first. It is no lock that anyone waits for: false means that the caller is a signal handler which
+ * interrupted such a change, and must not unlock. */
+bool tkp_shadow_lock(struct tkp_shadow_stack *shadow);
+void tkp_shadow_unlock(struct tkp_shadow_stack *shadow);
+
+/* Whether code at the stack address `here` may be inside unfinished work at `work_at`: what
+ * interrupts runs deeper, or on the alternate stack. If not, a jump or a throw has left that work.
+ */
+bool tkp_may_interrupt(uintptr_t here, uintptr_t work_at);
+
+/* For the owner: has an observer told of the thread's end. It may call malloc; false if that fails.
+ */
+bool tkp_thread_watch_end(struct tkp_shadow_stack *shadow);
+/* For the owner; NULL ends it. Call it again when the observer pauses or resumes. */
+void tkp_shadow_observe(struct tkp_shadow_stack *shadow, struct tkp_observer *observer);
+
+/* Frames pushed on this thread from now on are ignored. */
+void tkp_thread_ignore(void);
+
+/* Have `resume` called from the first push or pop after `when_ns`. Until then every push and pop
+ * leaves the inline path, and if sampling is on the threads keep time themselves. */
+void tkp_threads_defer(uint64_t when_ns, void (*resume)(void));
+/* For `resume` itself: have it called once more. */
+void tkp_threads_retry(uint64_t when_ns);
+/* Calls that off. False if it was not pending any more. */
+bool tkp_threads_undefer(void);
+
+void tkp_threads_setup(void);
+void tkp_threads_teardown(void);
+void tkp_threads_after_fork(void);
+
+#endif

@@ -1,0 +1,184 @@
+/* A shadow stack is a thread's block: its frames, its labels, the counter that the timer adds to,
+ * and the ring that carries its samples to the flusher. Shadow stacks are never unmapped. When a
+ * thread ends the next one takes its shadow stack at once, ring and all, which is why each record
+ * names its thread.
+ *
+ * A shadow stack is timed either by the timer or by its owner; see sample.c.
+ *
+ * A shadow stack is awake or parked. The timer ticks those that are awake. Once a thread has left a
+ * tick untouched and used no CPU since, the timer parks its shadow stack: it leaves a last tick
+ * pending and looks no more. The owner wakes the shadow stack when it needs the timer again.
+ *
+ * A tick bars the inline path. While it is pending, or the owner keeps time, the stack changes only
+ * inside tkp_shadow_lock(), apart from one inline operation already under way, which leaves it
+ * consistent. So the flusher can copy the stack of a blocked thread under the sequence count. */
+#ifndef TKP_THREAD_SHADOW_STACK_H
+#define TKP_THREAD_SHADOW_STACK_H
+
+#include <tickprof.h>
+
+#include "os/eventcount.h"
+#include "thread/mark.h"
+#include "thread/observer.h"
+#include "thread/ring.h"
+
+#define TKP_SHADOWS_MAX 65536
+#define TKP_TICK_PARKED 1U /* the low bit of `tick`; the count is above it */
+#define TKP_LABEL_BYTES                                                                            \
+	(TICKPROF_LABELS_MAX * (TICKPROF_LABEL_KEY_MAX + TICKPROF_LABEL_VALUE_MAX + 2))
+
+/* Keys and values in turn, each with its NUL, sorted by key: equal sets are equal bytes. */
+struct tkp_labels {
+	uint32_t size;
+	char text[TKP_LABEL_BYTES];
+};
+
+/* The frames and labels of a fiber that is not running. */
+struct tickprof_fiber {
+	uint32_t depth;
+	uint32_t capacity;
+	uint64_t *frames;
+	struct tkp_labels labels;
+};
+
+/* What the timer remembers of a shadow stack; no one else touches it. */
+struct tkp_probe {
+	pid_t tid;
+	int status_fd; /* plus one, so that zero is none */
+	uint32_t visits;
+	uint32_t sequence;
+	uint32_t self_timed_ticks;
+	bool runnable;
+	uint64_t preemptions;
+	uint64_t time_ns;
+	uint64_t cpu_ns;
+	void *switches;
+	uint64_t review_ns; /* of whether it should have that ring, and the count at the last one */
+	uint64_t switch_count;
+};
+
+struct tkp_shadow_stack {
+	/* Stored by the timer, or with no timer running. The release on `tick` publishes the rest
+	 * to the acquire in tkp_shadow_mark(). */
+	_Atomic uint64_t tick;
+	_Atomic uint64_t tick_ns; /* when the last tick was due; it may come a little early */
+	_Atomic uint64_t parked_cpu_ns;
+	_Atomic uint32_t hits;
+	uint32_t index; /* fixed */
+
+	_Alignas(64) struct tkp_probe probe;
+
+	/* Stored by the owner. Others read them between two reads of `sequence`. */
+	_Alignas(64) _Atomic uint32_t sequence; /* odd while locked */
+	_Atomic pid_t tid;			/* 0 while free */
+	atomic_int last_cpu;			/* a hint for the timer; relaxed */
+	atomic_bool self_timed;
+	_Atomic uint64_t seen;	     /* the last tick word that it has taken */
+	_Atomic uint64_t segment_ns; /* if self-timed: the clocks when the stack last changed */
+	_Atomic uint64_t segment_cpu_ns;
+	_Atomic uint32_t hits_seen;
+	_Atomic uint64_t born_ns;
+	_Atomic uint64_t born_cpu_ns;
+	struct tkp_mark dropped; /* of the last sample that found no room; tid 0 if none is owed */
+	atomic_bool labels_changing; /* for a signal handler on the same thread */
+	struct tkp_labels labels;
+
+	/* The owner's alone. */
+	uint64_t next_tick_ns;
+	uint64_t spent_until_ns; /* the allowance for keeping time is used up to here */
+	uintptr_t locked_at;
+	uint64_t interrupted_ns; /* when a push or pop first found it locked */
+	struct tickprof_fiber *fiber;
+	struct tkp_observer *observer;
+	bool ending;
+
+	struct tkp_ring ring;
+	_Alignas(64) struct tickprof_abi_thread abi;
+
+	struct tickprof_fiber home; /* the thread's own stack, while a fiber runs */
+	uint64_t home_frames[TICKPROF_ABI_FRAMES];
+	uint64_t ring_words[TKP_RING_WORDS];
+};
+
+static inline struct tkp_shadow_stack *tkp_shadow_of(struct tickprof_abi_thread *abi)
+{
+	return (struct tkp_shadow_stack *)((char *)abi - offsetof(struct tkp_shadow_stack, abi));
+}
+
+/* NULL while it is paused. It is read once, since a signal handler that forks takes it away. */
+static inline struct tkp_observer *tkp_shadow_observer(const struct tkp_shadow_stack *shadow)
+{
+	struct tkp_observer *observer = __atomic_load_n(&shadow->observer, __ATOMIC_RELAXED);
+
+	return observer && !observer->is_paused ? observer : NULL;
+}
+
+static inline void tkp_labels_announce_change(struct tkp_shadow_stack *shadow, bool changing)
+{
+	/* Relaxed: the reader is this thread's handler, or has seen the thread stand still. */
+	atomic_signal_fence(memory_order_seq_cst);
+	atomic_store_explicit(&shadow->labels_changing, changing, memory_order_relaxed);
+	atomic_signal_fence(memory_order_seq_cst);
+}
+
+/* Sends the owner's next push or pop to the slow path. The partner is in open_inline_path(). */
+static inline void tkp_shadow_force_slow_path(struct tkp_shadow_stack *shadow)
+{
+	__atomic_store_n(&shadow->abi.limit, 0, __ATOMIC_SEQ_CST);
+}
+
+static inline bool tkp_shadow_is_on_slow_path(const struct tkp_shadow_stack *shadow)
+{
+	/* Relaxed: the caller is the owner, or holds the sequence count. */
+	return __atomic_load_n(&shadow->abi.limit, __ATOMIC_RELAXED) == 0;
+}
+
+/* Whether the owner has a tick to take. */
+static inline bool tkp_shadow_pending(struct tkp_shadow_stack *shadow)
+{
+	/* Relaxed: a stale answer only puts off parking, or is caught by the sequence count. */
+	return atomic_load_explicit(&shadow->tick, memory_order_relaxed) !=
+	       atomic_load_explicit(&shadow->seen, memory_order_relaxed);
+}
+
+/* A free shadow stack, now the caller's, or NULL. */
+struct tkp_shadow_stack *tkp_shadow_claim(void);
+void tkp_shadow_release(struct tkp_shadow_stack *shadow);
+
+/* Moves on, from 1, whenever a thread has finished taking a shadow stack. */
+uint64_t tkp_shadow_claims(void);
+void tkp_shadow_announce(struct tkp_shadow_stack *shadow);
+
+/* Shadow stacks are numbered from 0. One that is still being made reads as NULL. */
+uint32_t tkp_shadow_count(void);
+struct tkp_shadow_stack *tkp_shadow_at(uint32_t index);
+
+/* The timer's side. */
+void tkp_shadow_tick(struct tkp_shadow_stack *shadow, uint64_t ticks, uint32_t hits,
+		     uint64_t due_ns);
+void tkp_shadow_park(struct tkp_shadow_stack *shadow, uint64_t cpu_ns);
+/* Returns how many shadow stacks it visited. */
+uint32_t tkp_shadows_visit_awake(void (*visit)(void *context, struct tkp_shadow_stack *shadow),
+				 void *context);
+/* Sleeps until a shadow stack is awake, or the eventcount has rung since `read`. */
+void tkp_shadows_await_waking(unsigned read);
+extern struct tkp_eventcount tkp_timer_wakeup;
+/* Set while the timer wants to run for any busy thread, in order to measure its intervals. */
+extern atomic_bool tkp_timer_measures_intervals;
+
+void tkp_shadow_wake(struct tkp_shadow_stack *shadow);
+
+/* Returns the tick word that the mark stands for. The caller adds cpu_ns, and moves
+ * time_ns up to the present. */
+uint64_t tkp_shadow_mark(struct tkp_shadow_stack *shadow, struct tkp_mark *mark);
+
+static inline bool tkp_shadow_is_self_timed(struct tkp_shadow_stack *shadow)
+{
+	/* Relaxed: a hint for the timer, and read under the sequence count by the flusher. */
+	return atomic_load_explicit(&shadow->self_timed, memory_order_relaxed);
+}
+
+/* In a forked child: only `survivor`, which may be NULL, still has a thread. */
+void tkp_shadows_after_fork(struct tkp_shadow_stack *survivor);
+
+#endif

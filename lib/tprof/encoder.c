@@ -1,0 +1,404 @@
+#include "tprof/encoder.h"
+
+#include "runtime/notices.h"
+
+/* More than any one definition takes, and than a sample and a chunk's closing records take. */
+#define DEFINITION_ROOM (32 * TKP_KIB)
+#define EVENT_ROOM (TKP_KIB + TKP_NOTICES_MAX * (TKP_NOTICE_SIZE + 3 * TKP_NUMBER_MAX))
+#define STACK_RUN_MAX 1024
+
+/* Methods outlive runs, so epochs are never used twice. Only the flusher of the day counts them. */
+static uint32_t last_epoch;
+
+void tkp_encoder_layout(struct tkp_encoder *encoder, struct tkp_arena *arena)
+{
+	for (int section = 0; section < TKP_SECTIONS; section++) {
+		encoder->sections[section].bytes = tkp_arena_take(arena, TKP_SECTION_CAPACITY, 1);
+		encoder->sections[section].capacity = TKP_SECTION_CAPACITY;
+	}
+}
+
+bool tkp_encoder_exhausted(const struct tkp_encoder *encoder)
+{
+	return (encoder->defined.threads | encoder->defined.functions | encoder->defined.stacks |
+		encoder->defined.labels) >= TKP_ID_MAX / 4;
+}
+
+static void put_pairs(struct tkp_output *out, const char *text, size_t size)
+{
+	uint64_t strings = 0;
+
+	for (size_t at = 0; at < size; at++)
+		strings += text[at] == '\0';
+	tkp_put_number(out, strings / 2);
+	for (size_t at = 0; at < size; at += strlen(text + at) + 1)
+		tkp_put_text(out, text + at);
+}
+
+static void define_process(struct tkp_output *out, const struct tkp_process *process)
+{
+	size_t record = tkp_record_begin(out, TKP_RECORD_PROCESS);
+	const char *end = process->labels;
+
+	while (*end)
+		end = strchr(strchr(end, '\0') + 1, '\0') + 1;
+	tkp_put_number(out, (uint64_t)process->pid);
+	tkp_put_number(out, (uint64_t)process->parent);
+	tkp_put_number(out, process->start_ns);
+	tkp_put_number(out, process->max_depth);
+	tkp_put_text(out, process->service);
+	tkp_put_text(out, process->host);
+	tkp_put_text(out, process->program);
+	tkp_put_text(out, TICKPROF_VERSION);
+	put_pairs(out, process->labels, (size_t)(end - process->labels));
+	tkp_record_end(out, record);
+}
+
+void tkp_encoder_begin(struct tkp_encoder *encoder, const struct tkp_process *process,
+		       const struct tkp_timing *timing)
+{
+	struct tkp_output *out = &encoder->sections[TKP_DEFINITIONS];
+
+	out->size = 0;
+	encoder->sections[TKP_EVENTS].size = 0;
+	encoder->chunk++;
+	encoder->samples_record = 0;
+	encoder->thread = 0;
+	encoder->first_ns = encoder->last_ns;
+	if (process) {
+		encoder->epoch = ++last_epoch;
+		memset(&encoder->defined, 0, sizeof encoder->defined);
+		encoder->module_changes = 0;
+		encoder->notices = 0;
+		define_process(out, process);
+	}
+	if (process || memcmp(timing, &encoder->timing, sizeof *timing) != 0) {
+		size_t record = tkp_record_begin(out, TKP_RECORD_TIMING);
+
+		tkp_put_number(out, timing->period_ns);
+		tkp_put_number(out, timing->median_ns);
+		tkp_put_number(out, timing->cpu_method);
+		tkp_record_end(out, record);
+		encoder->timing = *timing;
+	}
+}
+
+static bool is_defined(const struct tkp_encoder *encoder, const struct tkp_file_id *written)
+{
+	return written->epoch == encoder->epoch;
+}
+
+/* Opens a definition and gives it its number. Returns 0 if the section is too full. */
+static size_t begin_definition(struct tkp_encoder *encoder, enum tkp_record type,
+			       struct tkp_file_id *written, uint32_t *defined)
+{
+	struct tkp_output *out = &encoder->sections[TKP_DEFINITIONS];
+	size_t record;
+
+	if (tkp_output_room(out) < DEFINITION_ROOM)
+		return 0;
+	record = tkp_record_begin(out, type);
+	*written = (struct tkp_file_id){ encoder->epoch, ++*defined };
+	tkp_put_number(out, written->id);
+	return record;
+}
+
+static bool define_thread(struct tkp_encoder *encoder, struct tkp_account *account)
+{
+	struct tkp_output *out = &encoder->sections[TKP_DEFINITIONS];
+	size_t record;
+
+	if (is_defined(encoder, &account->written))
+		return true;
+	record = begin_definition(encoder, TKP_RECORD_THREAD, &account->written,
+				  &encoder->defined.threads);
+	if (!record)
+		return false;
+	tkp_put_number(out, (uint64_t)account->tid);
+	tkp_put_text(out, account->tid ? account->name : "[other threads]");
+	tkp_record_end(out, record);
+	account->context_chunk = 0;
+	return true;
+}
+
+static bool define_labels(struct tkp_encoder *encoder, struct tkp_label_set *set)
+{
+	struct tkp_output *out = &encoder->sections[TKP_DEFINITIONS];
+	size_t record;
+
+	if (set->size == 0 || is_defined(encoder, &set->written))
+		return true;
+	record = begin_definition(encoder, TKP_RECORD_LABELS, &set->written,
+				  &encoder->defined.labels);
+	if (!record)
+		return false;
+	put_pairs(out, set->text, set->size);
+	tkp_record_end(out, record);
+	return true;
+}
+
+static bool define_module(struct tkp_encoder *encoder, struct tkp_method *module)
+{
+	struct tkp_output *out = &encoder->sections[TKP_DEFINITIONS];
+	size_t record;
+
+	if (is_defined(encoder, &module->written))
+		return true;
+	record = begin_definition(encoder, TKP_RECORD_MODULE, &module->written,
+				  &encoder->defined.modules);
+	if (!record)
+		return false;
+	tkp_put_text(out, module->key.name);
+	tkp_put_text(out, module->key.file);
+	tkp_record_end(out, record);
+	return true;
+}
+
+static bool is_mapped(const struct tkp_module *module)
+{
+	return module->serial && module->until_ns == UINT64_MAX &&
+	       module->identity != TKP_MARKER_OVERFLOW;
+}
+
+static size_t number_size(uint64_t number)
+{
+	size_t size = 1;
+
+	while (number >>= 7)
+		size++;
+	return size;
+}
+
+/* At most. */
+static size_t mapping_size(const struct tkp_module_facts *facts)
+{
+	return number_size(TKP_ID_MAX) + number_size(facts->code_start) +
+	       number_size(facts->code_end - facts->code_start) + number_size(facts->code_offset);
+}
+
+/* The list is one record, and is cut to what a new chunk is sure to have room for. A module that is
+ * left out is still defined with its functions. */
+bool tkp_encoder_add_mappings(struct tkp_encoder *encoder, const struct tkp_modules *modules)
+{
+	struct tkp_output *out = &encoder->sections[TKP_DEFINITIONS];
+	size_t size = 3 * TKP_NUMBER_MAX;
+	uint32_t omitted = 0;
+	uint32_t count = 0;
+	size_t record;
+
+	if (encoder->module_changes == modules->changes)
+		return true;
+	for (uint32_t slot = 0; slot < modules->count; slot++) {
+		const struct tkp_module *module = &modules->slots[slot];
+
+		if (!is_mapped(module))
+			continue;
+		if (omitted ||
+		    size + mapping_size(&module->facts) > TKP_SECTION_CAPACITY - DEFINITION_ROOM) {
+			omitted++;
+			continue;
+		}
+		if (!define_module(encoder, tkp_method_get(module->identity)))
+			return false;
+		size += mapping_size(&module->facts);
+		count++;
+	}
+	if (tkp_output_room(out) < size)
+		return false;
+	record = tkp_record_begin(out, TKP_RECORD_MAPPINGS);
+	tkp_put_number(out, count);
+	for (const struct tkp_module *module = modules->slots; count > 0; module++) {
+		if (!is_mapped(module))
+			continue;
+		tkp_put_number(out, tkp_method_get(module->identity)->written.id);
+		tkp_put_number(out, module->facts.code_start);
+		tkp_put_number(out, module->facts.code_end - module->facts.code_start);
+		tkp_put_number(out, module->facts.code_offset);
+		count--;
+	}
+	tkp_record_end(out, record);
+	encoder->module_changes = modules->changes;
+	tkp_count(TICKPROF_LOSS_MODULE, tkp_sat_sub(omitted, encoder->mappings_omitted));
+	encoder->mappings_omitted = (uint32_t)tkp_max(omitted, encoder->mappings_omitted);
+	return true;
+}
+
+static bool define_function(struct tkp_encoder *encoder, struct tkp_method *method)
+{
+	struct tkp_output *out = &encoder->sections[TKP_DEFINITIONS];
+	size_t record;
+
+	if (is_defined(encoder, &method->written))
+		return true;
+	if (method->key.module && !define_module(encoder, tkp_method_get(method->key.module)))
+		return false;
+	record = begin_definition(encoder, TKP_RECORD_FUNCTION, &method->written,
+				  &encoder->defined.functions);
+	if (!record)
+		return false;
+	tkp_put_number(out, method->key.kind);
+	tkp_put_text(out, method->key.name);
+	tkp_put_text(out, method->key.file);
+	tkp_put_number(out, method->key.line);
+	if (method->key.module) {
+		tkp_put_number(out, tkp_method_get(method->key.module)->written.id);
+		tkp_put_number(out, method->key.address);
+	}
+	tkp_record_end(out, record);
+	return true;
+}
+
+/* The host may push any number, a module's too. */
+static struct tkp_method *function_of(const struct tkp_node *node)
+{
+	struct tkp_method *method = tkp_method_get(node->method);
+
+	return method->key.kind == TKP_KIND_MODULE ? tkp_method_get(TKP_MARKER_UNKNOWN) : method;
+}
+
+/* `run` lists new nodes from a leaf up to the child of one that is defined. */
+static bool define_run(struct tkp_encoder *encoder, struct tkp_node *nodes, const uint32_t *run,
+		       size_t length)
+{
+	struct tkp_output *out = &encoder->sections[TKP_DEFINITIONS];
+	struct tkp_node *first = &nodes[run[length - 1]];
+	size_t record;
+
+	for (size_t at = length; at-- > 0;) {
+		if (!define_function(encoder, function_of(&nodes[run[at]])))
+			return false;
+	}
+	record = begin_definition(encoder, TKP_RECORD_STACK, &first->written,
+				  &encoder->defined.stacks);
+	if (!record)
+		return false;
+	tkp_put_number(out,
+		       first->parent ? first->written.id - nodes[first->parent].written.id : 0);
+	tkp_put_number(out, length);
+	for (size_t at = length; at-- > 0;) {
+		struct tkp_node *node = &nodes[run[at]];
+
+		if (node != first)
+			node->written =
+				(struct tkp_file_id){ encoder->epoch, ++encoder->defined.stacks };
+		tkp_put_number(out, 2 * function_of(node)->written.id + (node->offset != 0));
+		if (node->offset)
+			tkp_put_number(out, node->offset);
+	}
+	tkp_record_end(out, record);
+	return true;
+}
+
+static bool define_stack(struct tkp_encoder *encoder, struct tkp_node *nodes, uint32_t stack)
+{
+	while (!is_defined(encoder, &nodes[stack].written)) {
+		uint32_t run[STACK_RUN_MAX];
+		size_t length = 0;
+		uint32_t at = stack;
+
+		/* Of a longer path, the part nearest the root goes first. */
+		do {
+			length %= STACK_RUN_MAX;
+			run[length++] = at;
+			at = nodes[at].parent;
+		} while (at && !is_defined(encoder, &nodes[at].written));
+		if (!define_run(encoder, nodes, run, length))
+			return false;
+	}
+	return true;
+}
+
+static void put_field(struct tkp_output *out, size_t flags_at, enum tkp_sample_flag flag,
+		      uint64_t value, uint64_t expected)
+{
+	if (value == expected)
+		return;
+	out->bytes[flags_at] |= (uint8_t)flag;
+	tkp_put_number(out, value);
+}
+
+static void put_sample(struct tkp_encoder *encoder, struct tkp_account *account,
+		       const struct tkp_entry *entry, uint32_t stack, uint32_t labels)
+{
+	struct tkp_output *out = &encoder->sections[TKP_EVENTS];
+	struct tkp_sample_context *context = &account->context;
+	/* A sample that a preempted thread handed in late is moved up, to keep time order. */
+	uint64_t step_us = tkp_sat_sub(entry->time_ns, encoder->last_ns) / TKP_US;
+	size_t flags_at;
+
+	encoder->last_ns += step_us * TKP_US;
+	if (!encoder->samples_record) {
+		encoder->samples_record = tkp_record_begin(out, TKP_RECORD_SAMPLES);
+		encoder->first_ns = encoder->last_ns;
+		step_us = 0;
+	}
+	if (account->context_chunk != encoder->chunk) {
+		account->context_chunk = encoder->chunk;
+		*context = (struct tkp_sample_context){ 0 };
+	}
+	flags_at = out->size;
+	out->bytes[out->size++] = entry->cpu_ns ? 0 : TKP_SAMPLE_IDLE;
+	tkp_put_number(out, step_us);
+	put_field(out, flags_at, TKP_SAMPLE_THREAD, account->written.id, encoder->thread);
+	put_field(out, flags_at, TKP_SAMPLE_STACK, stack, context->stack);
+	put_field(out, flags_at, TKP_SAMPLE_LABELS, labels, context->labels);
+	put_field(out, flags_at, TKP_SAMPLE_COUNT, entry->count, 1);
+	put_field(out, flags_at, TKP_SAMPLE_WALL, entry->wall_ns,
+		  entry->count * context->wall_each_ns);
+	if (entry->cpu_ns)
+		put_field(out, flags_at, TKP_SAMPLE_CPU, entry->cpu_ns,
+			  entry->count * context->cpu_each_ns);
+	encoder->thread = account->written.id;
+	context->stack = stack;
+	context->labels = labels;
+	tkp_sample_context_learn(context, entry->count, entry->wall_ns, entry->cpu_ns);
+}
+
+bool tkp_encoder_add(struct tkp_encoder *encoder, struct tkp_ledger *ledger,
+		     const struct tkp_entry *entry)
+{
+	struct tkp_account *account = &ledger->accounts.all[entry->account];
+	struct tkp_label_set *labels = tkp_stack_table_label_set(&ledger->tables, entry->labels);
+
+	if (tkp_output_room(&encoder->sections[TKP_EVENTS]) < EVENT_ROOM ||
+	    !define_thread(encoder, account) || !define_labels(encoder, labels) ||
+	    !define_stack(encoder, ledger->tables.nodes, entry->stack))
+		return false;
+	put_sample(encoder, account, entry, ledger->tables.nodes[entry->stack].written.id,
+		   labels->written.id);
+	return true;
+}
+
+static void put_new_notices(struct tkp_encoder *encoder)
+{
+	struct tkp_output *out = &encoder->sections[TKP_EVENTS];
+	const struct tkp_notice_entry *entry;
+
+	for (; (entry = tkp_notices_at(encoder->notices)); encoder->notices++) {
+		size_t record = tkp_record_begin(out, TKP_RECORD_NOTICE);
+
+		tkp_put_text(out, entry->text);
+		tkp_record_end(out, record);
+	}
+}
+
+void tkp_encoder_end(struct tkp_encoder *encoder, const uint64_t counts[TKP_COUNTERS])
+{
+	struct tkp_output *out = &encoder->sections[TKP_EVENTS];
+	unsigned causes = TICKPROF_LOSS_SLOTS;
+	size_t record;
+
+	if (encoder->samples_record)
+		tkp_record_end(out, encoder->samples_record);
+	put_new_notices(encoder);
+	while (causes > 0 && counts[causes - 1] == 0)
+		causes--;
+	record = tkp_record_begin(out, TKP_RECORD_COUNTERS);
+	tkp_put_number(out, counts[TKP_TICKS]);
+	tkp_put_number(out, counts[TKP_LATE_TICKS]);
+	tkp_put_number(out, counts[TKP_PROFILER_CPU_NS]);
+	tkp_put_number(out, causes);
+	for (unsigned cause = 0; cause < causes; cause++)
+		tkp_put_number(out, counts[cause]);
+	tkp_record_end(out, record);
+}

@@ -1,0 +1,70 @@
+/* Lays entries out as the two sections of a chunk. Whatever an entry refers to is defined just
+ * before its first use since the last restart, under the next small number of its kind. */
+#ifndef TKP_TPROF_ENCODER_H
+#define TKP_TPROF_ENCODER_H
+
+#include "aggregate/ledger.h"
+#include "runtime/counters.h"
+#include "symbol/modules.h"
+#include "tprof/wire.h"
+#include "util/arena.h"
+
+#define TKP_SECTION_CAPACITY (128 * TKP_KIB)
+
+struct tkp_process {
+	pid_t pid;
+	pid_t parent;
+	uint64_t start_ns;
+	uint32_t max_depth;
+	const char *service;
+	const char *labels; /* as tkp_parse_labels() gives them */
+	char host[65];
+	char program[256];
+};
+
+struct tkp_timing {
+	uint64_t period_ns;
+	uint64_t median_ns;
+	uint64_t cpu_method;
+};
+
+struct tkp_encoder {
+	struct tkp_output sections[TKP_SECTIONS];
+	uint32_t epoch;
+	struct {
+		uint32_t threads;
+		uint32_t functions;
+		uint32_t stacks;
+		uint32_t labels;
+		uint32_t modules;
+	} defined;
+	struct tkp_timing timing;
+	unsigned notices;	   /* written since the first chunk */
+	uint32_t module_changes;   /* as of the last list of mappings */
+	uint32_t mappings_omitted; /* the most that any list has had no room for */
+
+	/* The chunk being made. */
+	uint32_t chunk;
+	size_t samples_record; /* 0 until it has a sample */
+	uint32_t thread;
+	uint64_t first_ns;
+	uint64_t last_ns; /* never goes back, from chunk to chunk either */
+};
+
+void tkp_encoder_layout(struct tkp_encoder *encoder, struct tkp_arena *arena);
+
+/* Starts a chunk. With `process` it is a first one, and every definition is forgotten. */
+void tkp_encoder_begin(struct tkp_encoder *encoder, const struct tkp_process *process,
+		       const struct tkp_timing *timing);
+/* Lists the mappings, if they have changed. False if the chunk is full. */
+bool tkp_encoder_add_mappings(struct tkp_encoder *encoder, const struct tkp_modules *modules);
+/* False if the chunk is full; the next one will take the entry further. */
+bool tkp_encoder_add(struct tkp_encoder *encoder, struct tkp_ledger *ledger,
+		     const struct tkp_entry *entry);
+/* `counts` are indexed like tkp_counters, and say what has happened since the last chunk. */
+void tkp_encoder_end(struct tkp_encoder *encoder, const uint64_t counts[TKP_COUNTERS]);
+
+/* Whether it is time for a first chunk, lest numbers outgrow the format. */
+bool tkp_encoder_exhausted(const struct tkp_encoder *encoder);
+
+#endif

@@ -1,0 +1,223 @@
+#include "tprof/writer.h"
+
+#include <fcntl.h>
+#include <sys/utsname.h>
+
+#include "runtime/notices.h"
+
+#define CLOCK_STEP_NS (10 * TKP_MS)
+
+static void *zlib_allocate(void *arena, unsigned count, unsigned size)
+{
+	return tkp_arena_take(arena, count, size);
+}
+
+static void zlib_free(void *arena, void *memory)
+{
+	(void)arena;
+	(void)memory;
+}
+
+void tkp_writer_layout(struct tkp_writer *writer, struct tkp_arena *arena,
+		       const struct tkp_settings *settings, struct tkp_sink *sink)
+{
+	writer->settings = settings;
+	writer->sink = sink;
+	tkp_encoder_layout(&writer->encoder, arena);
+	writer->chunk = tkp_arena_take(arena, TKP_CHUNK_CAPACITY, 1);
+	writer->zlib_arena.base = tkp_arena_take(arena, TKP_ZLIB_MEMORY, 1);
+	writer->zlib_arena.size = TKP_ZLIB_MEMORY;
+	writer->zlib.zalloc = zlib_allocate;
+	writer->zlib.zfree = zlib_free;
+	writer->zlib.opaque = &writer->zlib_arena;
+}
+
+void tkp_writer_open(struct tkp_writer *writer, uint64_t start_ns, bool since_fork)
+{
+	struct tkp_process *process = &writer->process;
+	struct utsname system = { 0 };
+
+	TKP_SYS(SYS_uname, &system);
+	tkp_text_copy(process->host, sizeof process->host, system.nodename);
+	if (TKP_SYS(SYS_readlinkat, AT_FDCWD, TKP_PROGRAM_LINK, process->program,
+		    sizeof process->program - 1) < 0)
+		tkp_text_copy(process->program, sizeof process->program, program_invocation_name);
+	process->pid = tkp_getpid();
+	process->parent = (pid_t)TKP_SYS(SYS_getppid);
+	process->start_ns = start_ns;
+	process->max_depth = writer->settings->opts.max_depth;
+	process->service = writer->settings->service;
+	process->labels = writer->settings->labels;
+	writer->encoder.last_ns = start_ns;
+	for (unsigned counter = 0; counter < TKP_COUNTERS; counter++)
+		writer->reported[counter] = since_fork ? 0 : tkp_counter(counter);
+	/* Names and threads that were lost earlier are missing from this run too. */
+	writer->reported[TICKPROF_LOSS_NAME] = 0;
+	writer->reported[TICKPROF_LOSS_THREAD] = 0;
+}
+
+/* Returns the chunk's size, or 0 if zlib fails. */
+static size_t assemble(struct tkp_writer *writer)
+{
+	struct tkp_chunk_header *header = &writer->header;
+	z_stream *zlib = &writer->zlib;
+	uint8_t *body = writer->chunk + TKP_HEADER_SIZE;
+	size_t size = 0;
+
+	if (!zlib->state && deflateInit(zlib, Z_DEFAULT_COMPRESSION) != Z_OK)
+		return 0;
+	for (int index = 0; index < TKP_SECTIONS; index++) {
+		const struct tkp_output *section = &writer->encoder.sections[index];
+
+		header->inflated[index] = (uint32_t)section->size;
+		header->stored[index] = 0;
+		if (section->size == 0)
+			continue;
+		deflateReset(zlib);
+		zlib->next_in = section->bytes;
+		zlib->avail_in = (uInt)section->size;
+		zlib->next_out = body + size;
+		zlib->avail_out = (uInt)(TKP_CHUNK_CAPACITY - TKP_HEADER_SIZE - size);
+		if (deflate(zlib, Z_FINISH) != Z_STREAM_END)
+			return 0;
+		header->stored[index] = (uint32_t)zlib->total_out;
+		size += zlib->total_out;
+	}
+	header->version = TKP_FORMAT_VERSION;
+	header->first_ns = writer->encoder.first_ns;
+	header->last_ns = writer->encoder.last_ns;
+	header->body_crc = tkp_crc(body, size);
+	tkp_header_encode(header, writer->chunk);
+	return TKP_HEADER_SIZE + size;
+}
+
+/* The real-time clock at a moment when the monotonic one is known to within a few microseconds. */
+static uint64_t read_both_clocks(uint64_t *monotonic_ns)
+{
+	uint64_t real_ns = 0;
+
+	for (int tries = 0; tries < 4; tries++) {
+		*monotonic_ns = tkp_now_ns();
+		real_ns = tkp_real_ns();
+		if (tkp_now_ns() - *monotonic_ns < 10 * TKP_US)
+			break;
+	}
+	return real_ns;
+}
+
+static bool first_chunk_is_due(const struct tkp_writer *writer)
+{
+	const struct tkp_chunk_header *header = &writer->header;
+	uint64_t now_ns;
+	uint64_t real_ns = read_both_clocks(&now_ns);
+	uint64_t expected_ns = header->real_ns + (now_ns - header->monotonic_ns);
+
+	return writer->bytes_since_first >= tkp_rotation_size(writer->settings) ||
+	       now_ns - header->monotonic_ns >= writer->settings->opts.rotate_ns ||
+	       tkp_max(real_ns, expected_ns) - tkp_min(real_ns, expected_ns) > CLOCK_STEP_NS ||
+	       tkp_encoder_exhausted(&writer->encoder);
+}
+
+static void begin_chunk(struct tkp_writer *writer, const struct tkp_timing *timing)
+{
+	struct tkp_chunk_header *header = &writer->header;
+
+	if (header->sequence == 0) {
+		header->tables_id = tkp_random();
+		header->real_ns = read_both_clocks(&header->monotonic_ns);
+		writer->bytes_since_first = 0;
+	}
+	tkp_encoder_begin(&writer->encoder, header->sequence ? NULL : &writer->process, timing);
+}
+
+static void take_back_dropped_counts(struct tkp_writer *writer)
+{
+	for (unsigned counter = 0; counter < TKP_COUNTERS; counter++) {
+		writer->reported[counter] -= writer->sink->dropped_counts[counter];
+		writer->sink->dropped_counts[counter] = 0;
+	}
+}
+
+static int send_chunk(struct tkp_writer *writer, uint64_t samples)
+{
+	struct tkp_chunk chunk = { .bytes = writer->chunk,
+				   .samples = samples,
+				   .first = writer->header.sequence == 0 };
+	int result;
+
+	take_back_dropped_counts(writer);
+	for (unsigned counter = 0; counter < TKP_COUNTERS; counter++)
+		chunk.counts[counter] = tkp_counter(counter) - writer->reported[counter];
+	tkp_encoder_end(&writer->encoder, chunk.counts);
+	chunk.size = assemble(writer);
+	result = chunk.size ? writer->sink->write(writer->sink, &chunk) : -ENOMEM;
+	if (result != 0) {
+		tkp_writer_restart(writer);
+		return result;
+	}
+	writer->header.sequence++;
+	writer->notices_sent = writer->encoder.notices;
+	writer->bytes_since_first += chunk.size;
+	for (unsigned counter = 0; counter < TKP_COUNTERS; counter++)
+		writer->reported[counter] += chunk.counts[counter];
+	tkp_count(TKP_SAMPLES, samples);
+	tkp_count(TKP_CHUNKS, 1);
+	tkp_count(TKP_BYTES, chunk.size);
+	return 0;
+}
+
+static bool has_news(const struct tkp_writer *writer)
+{
+	for (unsigned cause = 0; cause < TICKPROF_LOSS_SLOTS; cause++) {
+		if (tkp_counter(cause) != writer->reported[cause])
+			return true;
+	}
+	return tkp_notices_at(writer->notices_sent) != NULL;
+}
+
+static uint64_t samples_in(const struct tkp_ledger *ledger, uint32_t from, uint32_t to)
+{
+	uint64_t samples = 0;
+
+	while (from < to)
+		samples += ledger->entries[from++].count;
+	return samples;
+}
+
+int tkp_writer_write(struct tkp_writer *writer, struct tkp_ledger *ledger,
+		     const struct tkp_timing *timing)
+{
+	bool restarted = false;
+	uint32_t sent = 0;
+	int result;
+
+	take_back_dropped_counts(writer);
+	if (ledger->count == 0 && !has_news(writer) &&
+	    !(writer->insists && writer->header.sequence == 0))
+		return 0;
+	if (first_chunk_is_due(writer))
+		tkp_writer_restart(writer);
+	do {
+		uint64_t last_ns = writer->encoder.last_ns;
+		uint32_t next = sent;
+
+		begin_chunk(writer, timing);
+		while ((!writer->modules ||
+			tkp_encoder_add_mappings(&writer->encoder, writer->modules)) &&
+		       next < ledger->count &&
+		       tkp_encoder_add(&writer->encoder, ledger, &ledger->entries[next]))
+			next++;
+		result = send_chunk(writer, samples_in(ledger, sent, next));
+		if (result == 0) {
+			restarted &= next == sent;
+			sent = next;
+		} else if (result == TKP_SINK_RESTART && !restarted) {
+			restarted = true;
+			writer->encoder.last_ns = last_ns;
+		} else {
+			tkp_count(TICKPROF_LOSS_SINK, samples_in(ledger, sent, ledger->count));
+			return result < 0 ? result : -EIO;
+		}
+	} while (sent < ledger->count || result != 0);
+	return 0;
+}

@@ -1,0 +1,73 @@
+/* A thread's registers, numbered as DWARF and libunwind number them. */
+#ifndef TKP_UNWIND_REGISTERS_H
+#define TKP_UNWIND_REGISTERS_H
+
+#include <ucontext.h>
+
+#include "util/util.h"
+
+#if defined(__x86_64__)
+#define TKP_REGISTERS 17
+#define TKP_REG_EXTRA 3 /* rbx, on which the dynamic linker bases its frames */
+#define TKP_REG_FP 6
+#define TKP_REG_SP 7
+#define TKP_REG_PC 16
+#define TKP_PERF_REGISTER_MASK 0xff01ffU
+#define TKP_CODE_ADDRESS_MASK UINT64_MAX
+#else
+#define TKP_REGISTERS 33
+#define TKP_REG_FP 29
+#define TKP_REG_EXTRA 30 /* the link register */
+#define TKP_REG_SP 31
+#define TKP_REG_PC 32
+#define TKP_PERF_REGISTER_MASK UINT64_C(0x1ffffffff)
+#define TKP_CODE_ADDRESS_MASK ((UINT64_C(1) << 48) - 1) /* without its authentication code */
+#endif
+
+struct tkp_registers {
+	uint64_t known; /* a bit for each */
+	uint64_t values[TKP_REGISTERS];
+};
+
+static inline void tkp_register_set(struct tkp_registers *registers, unsigned number,
+				    uint64_t value)
+{
+	registers->values[number] = value;
+	registers->known |= UINT64_C(1) << number;
+}
+
+static inline bool tkp_register_known(const struct tkp_registers *registers, unsigned number)
+{
+	return registers->known >> number & 1;
+}
+
+static inline uint64_t tkp_context_register(const ucontext_t *context, unsigned number)
+{
+#if defined(__x86_64__)
+	static const uint8_t places[TKP_REGISTERS] = {
+		REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+		REG_R9,	 REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
+	};
+
+	return (uint64_t)context->uc_mcontext.gregs[places[number]];
+#else
+	if (number < TKP_REG_SP)
+		return context->uc_mcontext.regs[number];
+	return number == TKP_REG_SP ? context->uc_mcontext.sp : context->uc_mcontext.pc;
+#endif
+}
+
+/* Where a register stands among those of a perf sample. */
+static inline unsigned tkp_perf_register_place(unsigned number)
+{
+#if defined(__x86_64__)
+	static const uint8_t places[TKP_REGISTERS] = { 0,  3,  2,  1,  4,  5,  6,  7, 9,
+						       10, 11, 12, 13, 14, 15, 16, 8 };
+
+	return places[number];
+#else
+	return number;
+#endif
+}
+
+#endif
