@@ -19,102 +19,112 @@ format_sources = \
 # What it takes to name a function, which the compiler hooks need too.
 noinst_LTLIBRARIES = lib/libbase.la
 lib_libbase_la_SOURCES = \
-	lib/util/arena.h \
-	lib/os/eventcount.h \
 	lib/os/buffer.c lib/os/buffer.h \
-	lib/runtime/counters.c lib/runtime/counters.h \
-	lib/runtime/callback_thread.c lib/runtime/callback_thread.h \
 	lib/os/descriptors.c lib/os/descriptors.h \
-	lib/runtime/fork_guard.c lib/runtime/fork_guard.h \
-	lib/runtime/host_stderr.c lib/runtime/host_stderr.h \
-	lib/runtime/log.c lib/runtime/log.h \
-	lib/runtime/notices.c lib/runtime/notices.h \
-	lib/util/elf_notes.h \
-	lib/os/safe_read.c lib/os/safe_read.h \
+	lib/os/eventcount.h \
+	lib/os/handle.c lib/os/handle.h \
+	lib/os/image.h \
 	lib/os/perf.c lib/os/perf.h \
 	lib/os/procfs.c lib/os/procfs.h \
+	lib/os/safe_read.c lib/os/safe_read.h \
 	lib/os/sanitizers.h \
-	lib/util/sort.h \
+	lib/os/slice.h \
 	lib/os/sys.c lib/os/sys.h \
-	lib/util/racy_copy.h \
-	lib/util/util.h \
 	lib/symbol/loader.c lib/symbol/loader.h \
-	lib/symbol/symbols.c lib/symbol/symbols.h
+	lib/symbol/symbols.c lib/symbol/symbols.h \
+	lib/util/arena.h \
+	lib/util/elf_notes.h \
+	lib/util/racy_copy.h \
+	lib/util/sort.h \
+	lib/util/util.h
 lib_libbase_la_CFLAGS = $(LIBRARY_CFLAGS)
 
 lib_libtickprof_la_SOURCES = $(format_sources) \
-	lib/runtime/workers.c lib/runtime/workers.h \
+	lib/aggregate/apportion.c \
+	lib/aggregate/estimator.c lib/aggregate/estimator.h \
+	lib/aggregate/marks.c lib/aggregate/marks.h \
+	lib/aggregate/stack_table.c lib/aggregate/stack_table.h \
+	lib/aggregate/states.c lib/aggregate/states.h \
+	lib/capture/capture.c lib/capture/capture.h \
+	lib/capture/captures.c lib/capture/captures.h \
+	lib/capture/merge_stacks.c lib/capture/merge_stacks.h \
+	lib/capture/module_list.c lib/capture/module_list.h \
+	lib/capture/queue.c lib/capture/queue.h \
+	lib/control/control.c lib/control/control.h \
+	lib/control/protocol.h \
+	lib/control/socket.c lib/control/socket.h \
+	lib/runtime/callback_thread.c lib/runtime/callback_thread.h \
+	lib/runtime/counters.c lib/runtime/counters.h \
+	lib/runtime/fork_guard.c lib/runtime/fork_guard.h \
 	lib/runtime/fork_hold.c lib/runtime/fork_hold.h \
+	lib/runtime/host_stderr.c lib/runtime/host_stderr.h \
+	lib/runtime/log.c lib/runtime/log.h \
+	lib/runtime/notices.c lib/runtime/notices.h \
+	lib/runtime/workers.c lib/runtime/workers.h \
+	lib/session/api.c \
+	lib/session/clocks.c lib/session/clocks.h \
+	lib/session/copies.c lib/session/copies.h \
+	lib/session/flusher.c lib/session/flusher.h \
+	lib/session/fork.c lib/session/fork.h \
+	lib/session/median.c lib/session/median.h \
+	lib/session/modes.c lib/session/modes.h \
+	lib/session/pipeline.c lib/session/pipeline.h \
+	lib/session/run.c lib/session/run.h \
+	lib/session/session.c lib/session/session.h \
+	lib/session/timer.c lib/session/timer.h \
 	lib/settings/address.c lib/settings/address.h \
 	lib/settings/parse.c lib/settings/parse.h \
 	lib/settings/settings.c lib/settings/settings.h \
 	lib/settings/settings_table.c \
-	lib/thread/fiber.c \
-	lib/thread/push_pop.c \
-	lib/thread/labels.c \
-	lib/thread/shadow_stack.c lib/thread/shadow_stack.h \
-	lib/symbol/methods.c lib/symbol/methods.h \
-	lib/thread/observer.h \
-	lib/thread/ring.h \
-	lib/thread/frame_sample.c lib/thread/frame_sample.h \
-	lib/thread/schedule.h \
-	lib/thread/self.c lib/thread/self.h \
-	lib/source/native/handler.c lib/source/native/handler.h \
-	lib/capture/module_list.c \
-	lib/source/native/run_state.c \
-	lib/capture/queue.c lib/capture/queue.h \
-	lib/unwind/registers.h \
-	lib/source/native/cpu_sampling.c \
-	lib/source/native/task_clock.c lib/source/native/task_clock.h \
-	lib/source/native/sampler.c lib/source/native/sampler.h \
-	lib/unwind/frame_pointer.c lib/unwind/frame_pointer.h \
-	lib/unwind/library.h \
-	lib/symbol/module_file.c lib/symbol/module_file.h \
-	lib/symbol/modules.c lib/symbol/modules.h \
-	lib/unwind/rules.c lib/unwind/rules.h \
-	lib/unwind/unwinder.c lib/unwind/unwinder.h \
-	lib/session/median.c lib/session/median.h \
-	lib/source/frames/probe.c lib/source/frames/probe.h \
-	lib/os/slice.h \
-	lib/source/frames/switches.c lib/source/frames/switches.h \
-	lib/session/timer.c lib/session/timer.h \
 	lib/sink/backlog.c lib/sink/backlog.h \
 	lib/sink/callback.c \
 	lib/sink/directory.c \
 	lib/sink/files.c lib/sink/files.h \
-	lib/os/handle.c lib/os/handle.h \
 	lib/sink/prune.c lib/sink/prune.h \
 	lib/sink/sink.h \
 	lib/sink/socket.c \
-	lib/aggregate/apportion.c \
-	lib/aggregate/estimator.c lib/aggregate/estimator.h \
-	lib/aggregate/marks.c lib/aggregate/marks.h \
-	lib/aggregate/states.c lib/aggregate/states.h \
-	lib/thread/mark.h \
-	lib/thread/table.c lib/thread/table.h \
-	lib/aggregate/accounts.c lib/aggregate/accounts.h \
-	lib/tprof/encoder.c lib/tprof/encoder.h \
-	lib/session/flusher.c lib/session/flusher.h \
-	lib/aggregate/ledger.c lib/aggregate/ledger.h \
-	lib/source/native/drain.c lib/source/native/drain.h \
-	lib/aggregate/settle.c \
-	lib/aggregate/stack_table.c lib/aggregate/stack_table.h \
-	lib/capture/merge_stacks.c \
-	lib/tprof/writer.c lib/tprof/writer.h \
+	lib/source/frames/drain.c lib/source/frames/drain.h \
+	lib/source/frames/probe.c lib/source/frames/probe.h \
+	lib/source/frames/source.c lib/source/frames/source.h \
+	lib/source/frames/switches.c lib/source/frames/switches.h \
+	lib/source/native/cpu_sampling.c \
+	lib/source/native/handler.c lib/source/native/handler.h \
+	lib/source/native/items.c lib/source/native/items.h \
+	lib/source/native/run_state.c \
+	lib/source/native/sampler.c lib/source/native/sampler.h \
+	lib/source/native/source.c lib/source/native/source.h \
+	lib/source/native/task_clock.c lib/source/native/task_clock.h \
+	lib/source/source.h \
 	lib/spans/catalogue.c \
 	lib/spans/collector.c \
 	lib/spans/memory_metrics.c \
 	lib/spans/metric_set.c lib/spans/metric_set.h \
 	lib/spans/perf_metrics.c \
 	lib/spans/store.c lib/spans/store.h \
-	lib/control/control.c lib/control/control.h \
-	lib/control/socket.c lib/control/socket.h \
-	lib/control/protocol.h \
-	lib/session/copies.c lib/session/copies.h \
-	lib/session/run.c lib/session/run.h \
-	lib/session/api.c \
-	lib/session/fork.c lib/session/fork.h \
-	lib/session/session.c lib/session/session.h
+	lib/symbol/methods.c lib/symbol/methods.h \
+	lib/symbol/module_file.c lib/symbol/module_file.h \
+	lib/symbol/modules.c lib/symbol/modules.h \
+	lib/target/target.c lib/target/target.h \
+	lib/target/this_process.c \
+	lib/thread/fiber.c \
+	lib/thread/frame_sample.c lib/thread/frame_sample.h \
+	lib/thread/labels.c \
+	lib/thread/mark.h \
+	lib/thread/observer.h \
+	lib/thread/push_pop.c \
+	lib/thread/ring.h \
+	lib/thread/schedule.h \
+	lib/thread/self.c lib/thread/self.h \
+	lib/thread/shadow_stack.c lib/thread/shadow_stack.h \
+	lib/thread/table.c lib/thread/table.h \
+	lib/tprof/encoder.c lib/tprof/encoder.h \
+	lib/tprof/output.h \
+	lib/tprof/writer.c lib/tprof/writer.h \
+	lib/unwind/frame_pointer.c lib/unwind/frame_pointer.h \
+	lib/unwind/library.h \
+	lib/unwind/registers.h \
+	lib/unwind/rules.c lib/unwind/rules.h \
+	lib/unwind/unwinder.c lib/unwind/unwinder.h
 lib_libtickprof_la_CFLAGS = $(LIBRARY_CFLAGS) $(UNWIND_CFLAGS)
 lib_libtickprof_la_LIBADD = lib/libbase.la $(ZLIB_LIBS) -ldl
 # Its threads and TLS destructor outlive dlclose, and lazy binding would need the host's stack.

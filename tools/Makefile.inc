@@ -95,7 +95,7 @@ pkglibexec_PROGRAMS = tools/tickprof-internals
 tools_tickprof_internals_SOURCES = \
 	tools/internals/frames.c \
 	tools/internals/main.c \
-	tools/internals/native.c tools/internals/native.h \
+	tools/internals/pipeline.c tools/internals/pipeline.h \
 	tools/internals/output.c tools/internals/output.h \
 	tools/internals/parking.c \
 	tools/internals/start.c \

@@ -24,6 +24,12 @@ struct tkp_label_set {
 	char text[];
 };
 
+/* A stack and a set of labels, by their numbers in the table. */
+struct tkp_location {
+	uint32_t stack;
+	uint32_t labels;
+};
+
 struct tkp_stack_table {
 	struct tkp_node *nodes; /* in node_memory */
 	struct tkp_buffer_map node_memory;

@@ -8,12 +8,6 @@
 
 #include "aggregate/estimator.h"
 
-/* A stack and a set of labels, by their numbers in the estimator's tables. */
-struct tkp_location {
-	uint32_t stack;
-	uint32_t labels;
-};
-
 /* The thread's row, which is made if need be; NULL if there is no room. What `may_be_late` may
  * belong to a thread whose end has been reported already. */
 struct tkp_thread *tkp_states_thread(struct tkp_estimator *estimator, pid_t tid, uint64_t time_ns,

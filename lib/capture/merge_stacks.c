@@ -1,5 +1,4 @@
-/* One stack from native and explicit frames, ordered by their addresses on the thread's stack. */
-#include "source/native/drain.h"
+#include "capture/merge_stacks.h"
 
 struct merged {
 	struct tkp_stack_table *tables;

@@ -3,17 +3,15 @@
  * The linker appends what it loads. So if N objects were listed and U have been unloaded since, the
  * first N - U are known to the flusher, and only the rest need describing. A list that the queue
  * has no room for ends early, and the next round goes on from there. */
-#include "capture/queue.h"
-#include "runtime/fork_guard.h"
-#include "source/native/sampler.h"
+#include "capture/module_list.h"
+
 #include "symbol/loader.h"
-#include "thread/frame_sample.h"
 
 /* Loading a filter library (DT_FILTER) can move an old object behind a new one. */
 #define OVERLAP 4
 
 struct listing {
-	const struct tkp_native_sampler *sampler;
+	const struct tkp_module_watch *watch;
 	uint64_t loads;
 	uint64_t unloads;
 	uint64_t new_unloads;
@@ -47,14 +45,14 @@ static struct tkp_module_list *piece_with_room(struct listing *listing, size_t s
 
 	if (list && (char *)tkp_list_facts(list, list->described) + size <= (char *)(list + 1))
 		return list;
-	next = tkp_queue_reserve(TKP_ITEM_MODULE_LIST, 0, 0, sizeof *list);
+	next = tkp_queue_reserve(tkp_on_module_list, 0, 0, sizeof *list);
 	if (!next)
 		return NULL;
 	if (listing->piece)
 		commit_piece(listing->piece, false);
 	listing->piece = next;
 	list = tkp_item_body(next);
-	list->since_ns = listing->sampler->modules_checked_ns;
+	list->since_ns = listing->watch->checked_ns;
 	list->unloads = listing->new_unloads;
 	list->remaining = 0;
 	list->described = 0;
@@ -64,15 +62,15 @@ static struct tkp_module_list *piece_with_room(struct listing *listing, size_t s
 static int list_object(struct dl_phdr_info *object, size_t size, void *context)
 {
 	struct listing *listing = context;
-	const struct tkp_native_sampler *sampler = listing->sampler;
+	const struct tkp_module_watch *watch = listing->watch;
 	struct tkp_module_list *list;
 
 	if (listing->listed == 0) {
 		read_counts(object, size, listing);
-		if (sampler->loads) {
-			listing->new_unloads = listing->unloads - sampler->unloads;
+		if (watch->loads) {
+			listing->new_unloads = listing->unloads - watch->unloads;
 			listing->known =
-				tkp_sat_sub(sampler->objects_listed,
+				tkp_sat_sub(watch->objects_listed,
 					    listing->new_unloads ? listing->new_unloads : OVERLAP);
 		}
 	}
@@ -92,35 +90,39 @@ static int list_object(struct dl_phdr_info *object, size_t size, void *context)
 	return 0;
 }
 
-/* Returns whether the next list may take the time before this one as accounted for. */
-static bool queue_list(struct tkp_native_sampler *sampler)
+void tkp_on_module_list(struct tkp_pipeline *pipeline, const struct tkp_item *item)
 {
-	struct listing listing = { .sampler = sampler };
-	bool cut = dl_iterate_phdr(list_object, &listing) != 0;
+	(void)pipeline;
+	(void)item;
+}
+
+static bool queue_list(struct tkp_module_watch *watch, uint64_t now_ns)
+{
+	struct listing listing = { .watch = watch };
+	bool cut = watch->target->list_objects(watch->target, list_object, &listing) != 0;
 
 	if (!listing.piece)
 		return false;
 	commit_piece(listing.piece, true);
-	sampler->loads = listing.loads;
-	sampler->unloads = listing.unloads;
-	sampler->objects_listed = listing.listed;
-	sampler->list_was_cut = cut;
-	/* A plugin's file and its unwind tables may not be there for long. */
-	tkp_eventcount_signal(&tkp_flusher_wakeup);
-	return !cut || listing.new_unloads;
+	watch->loads = listing.loads;
+	watch->unloads = listing.unloads;
+	watch->objects_listed = listing.listed;
+	watch->list_was_cut = cut;
+	/* What a cut list left out may have been loaded at any time since the last whole one. */
+	if (!cut || listing.new_unloads)
+		watch->checked_ns = now_ns;
+	return true;
 }
 
-void tkp_modules_check(struct tkp_native_sampler *sampler)
+bool tkp_module_watch_check(struct tkp_module_watch *watch)
 {
 	uint64_t now_ns = tkp_now_ns();
 	struct listing counts = { 0 };
 
-	if (!tkp_fork_guard_enter())
-		return;
-	dl_iterate_phdr(read_counts, &counts);
-	if ((counts.loads == sampler->loads && counts.unloads == sampler->unloads &&
-	     !sampler->list_was_cut) ||
-	    queue_list(sampler))
-		sampler->modules_checked_ns = now_ns;
-	tkp_fork_guard_leave();
+	if (watch->target->list_objects(watch->target, read_counts, &counts) < 0)
+		return false;
+	if (counts.loads != watch->loads || counts.unloads != watch->unloads || watch->list_was_cut)
+		return queue_list(watch, now_ns);
+	watch->checked_ns = now_ns;
+	return false;
 }

@@ -1,7 +1,6 @@
 #include "capture/queue.h"
 
 #include "os/eventcount.h"
-#include "util/racy_copy.h"
 
 #define ITEM_ALIGNMENT 64
 #define SEGMENT_SIZE (128 * TKP_KIB)
@@ -10,6 +9,7 @@
 #define CAPACITY (TKP_QUEUE_SIZE - SEGMENT_SIZE)
 /* Stacks leave this much to the small items, without which time would go to the wrong place. */
 #define RESERVE (TKP_QUEUE_SIZE / 8)
+#define SMALL_ITEM_MAX 128
 /* A consumed segment is kept for use again if it is wanted this soon. */
 #define SPARE_SEGMENTS 2
 #define LATE_WRITER_NS (20 * TKP_MS)
@@ -104,13 +104,13 @@ static uint64_t seal_for(uint64_t position)
 }
 
 static struct tkp_item *begin_item(char *segment, uint64_t position, size_t size,
-				   enum tkp_item_kind kind)
+				   tkp_item_fn *deliver)
 {
 	struct tkp_item *item = (struct tkp_item *)(segment + position % SEGMENT_SIZE);
 
 	item->position = position;
 	item->size = (uint32_t)size;
-	item->kind = kind;
+	item->deliver = deliver;
 	item->value = 0;
 	return item;
 }
@@ -129,9 +129,9 @@ void tkp_queue_commit(struct tkp_item *item)
 
 /* An item never spans two segments. They are looked up before the claim, since the slots may be
  * another run's by the time that a preempted producer goes on. */
-static struct tkp_item *claim(enum tkp_item_kind kind, size_t size)
+static struct tkp_item *claim(tkp_item_fn *deliver, size_t size)
 {
-	size_t limit = CAPACITY - (kind == TKP_ITEM_CPU || kind == TKP_ITEM_BLOCKED ? RESERVE : 0);
+	size_t limit = CAPACITY - (size > SMALL_ITEM_MAX ? RESERVE : 0);
 	uint64_t head = atomic_load(&queue.head);
 
 	for (;;) {
@@ -153,19 +153,19 @@ static struct tkp_item *claim(enum tkp_item_kind kind, size_t size)
 		} else if (atomic_compare_exchange_weak(&queue.head, &head,
 							head + padding + size)) {
 			if (padding)
-				seal(begin_item(padded, start, padding, TKP_ITEM_PADDING));
-			return begin_item(segment, start + padding, size, kind);
+				seal(begin_item(padded, start, padding, NULL));
+			return begin_item(segment, start + padding, size, deliver);
 		}
 	}
 }
 
-struct tkp_item *tkp_queue_reserve(enum tkp_item_kind kind, pid_t tid, uint64_t time_ns,
+struct tkp_item *tkp_queue_reserve(tkp_item_fn *deliver, pid_t tid, uint64_t time_ns,
 				   size_t body_size)
 {
 	struct tkp_item *item;
 
 	atomic_fetch_add(&queue.writers, 1);
-	item = claim(kind, tkp_round_up(sizeof *item + body_size, ITEM_ALIGNMENT));
+	item = claim(deliver, tkp_round_up(sizeof *item + body_size, ITEM_ALIGNMENT));
 	if (!item) {
 		atomic_fetch_sub(&queue.writers, 1);
 		return NULL;
@@ -180,44 +180,9 @@ bool tkp_queue_wants_draining(void)
 	return tkp_queue_head() - tkp_queue_tail() >= SEGMENT_SIZE;
 }
 
-struct tkp_item *tkp_queue_reserve_capture(enum tkp_item_kind kind, pid_t tid, uint64_t time_ns,
-					   struct tkp_shadow_stack *shadow, size_t stack_bytes)
+bool tkp_queue_post(tkp_item_fn *deliver, pid_t tid, uint64_t time_ns, uint64_t value)
 {
-	uint32_t label_bytes = 0;
-	struct tkp_capture *capture;
-	struct tkp_item *item;
-	uint32_t depth = 0;
-
-	if (shadow) {
-		/* Pairs with the release in tickprof_store_(). */
-		depth = __atomic_load_n(&shadow->abi.depth, __ATOMIC_ACQUIRE);
-		depth = (uint32_t)tkp_min(depth, TICKPROF_ABI_FRAMES);
-		tkp_racy_copy(&label_bytes, &shadow->labels.size, sizeof label_bytes);
-		if (label_bytes > TKP_LABEL_BYTES || atomic_load(&shadow->labels_changing))
-			label_bytes = 0;
-	}
-	item = tkp_queue_reserve(kind, tid, time_ns,
-				 sizeof *capture +
-					 (depth + tkp_words(label_bytes)) * sizeof(uint64_t) +
-					 stack_bytes);
-	if (!item)
-		return NULL;
-	capture = tkp_item_body(item);
-	capture->registers.known = 0;
-	capture->depth = depth;
-	capture->label_bytes = label_bytes;
-	capture->stack_bytes = 0;
-	capture->in_kernel = false;
-	for (uint32_t at = 0; at < depth; at++)
-		capture->frames[at] = __atomic_load_n(&shadow->abi.frames[at], __ATOMIC_RELAXED);
-	if (label_bytes)
-		tkp_racy_copy(tkp_capture_labels(capture), shadow->labels.text, label_bytes);
-	return item;
-}
-
-bool tkp_queue_post(enum tkp_item_kind kind, pid_t tid, uint64_t time_ns, uint64_t value)
-{
-	struct tkp_item *item = tkp_queue_reserve(kind, tid, time_ns, 0);
+	struct tkp_item *item = tkp_queue_reserve(deliver, tid, time_ns, 0);
 
 	if (!item)
 		return false;

@@ -44,23 +44,7 @@ int tkp_task_open(pid_t tid, const char *file)
 
 long tkp_task_read(pid_t tid, const char *file, char *text, size_t size)
 {
-	int fd = tkp_task_open(tid, file);
-	long length = fd < 0 ? fd : tkp_read_text(fd, text, size);
-
-	tkp_close(fd);
-	return length;
-}
-
-bool tkp_task_name(pid_t tid, char name[static TKP_THREAD_NAME_SIZE])
-{
-	char text[TKP_THREAD_NAME_SIZE + 1];
-	long length = tkp_task_read(tid, "comm", text, sizeof text);
-
-	if (length <= 0)
-		return false;
-	text[length - 1] = '\0';
-	memcpy(name, text, (size_t)length);
-	return true;
+	return tkp_read_and_close(tkp_task_open(tid, file), text, size);
 }
 
 char tkp_task_state(pid_t tid)

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <sys/types.h>
 
+#include "os/sys.h"
+
 #define TKP_THREAD_NAME_SIZE 16
 
 /* For a thread with descriptors of its own: keeps the threads' directory within reach, whatever
@@ -14,7 +16,6 @@ void tkp_tasks_hold(void);
 long tkp_task_count(void);
 int tkp_task_open(pid_t tid, const char *file);
 long tkp_task_read(pid_t tid, const char *file, char *text, size_t size);
-bool tkp_task_name(pid_t tid, char name[static TKP_THREAD_NAME_SIZE]);
 /* The letter that ps shows, or 0. */
 char tkp_task_state(pid_t tid);
 int tkp_task_list(void (*visit)(void *context, pid_t tid), void *context);

@@ -2,9 +2,7 @@
 #ifndef TKP_OS_SAFE_READ_H
 #define TKP_OS_SAFE_READ_H
 
-#include "util/util.h"
-
-#define TKP_PAGE_MIN ((size_t)4096)
+#include "os/image.h"
 
 /* Allow process_vm_readv, which seccomp filters like to forbid. Without it, only a thread with
  * descriptors of its own can peek, through a pipe. */

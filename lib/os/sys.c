@@ -135,17 +135,19 @@ long tkp_read_text(int fd, char *text, size_t size)
 	return length;
 }
 
-long tkp_read_file(const char *path, char *text, size_t size)
+long tkp_read_and_close(int fd, char *text, size_t size)
 {
-	int fd = tkp_open_at(AT_FDCWD, path, O_RDONLY);
-	long length;
+	long length = fd < 0 ? fd : tkp_read_text(fd, text, size);
 
-	text[0] = '\0';
 	if (fd < 0)
-		return fd;
-	length = tkp_read_text(fd, text, size);
+		text[0] = '\0';
 	tkp_close(fd);
 	return length;
+}
+
+long tkp_read_file(const char *path, char *text, size_t size)
+{
+	return tkp_read_and_close(tkp_open_at(AT_FDCWD, path, O_RDONLY), text, size);
 }
 
 int tkp_list_directory(int fd, void (*visit)(void *context, const char *name), void *context)

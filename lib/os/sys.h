@@ -78,6 +78,8 @@ void tkp_close(int fd);
 int tkp_write_all(int fd, const void *data, size_t size);
 /* Reads from the start of a small file and ends the text with a NUL. Returns its length. */
 long tkp_read_text(int fd, char *text, size_t size);
+/* The same, where `fd` may be the -errno of the call that opened it. */
+long tkp_read_and_close(int fd, char *text, size_t size);
 long tkp_read_file(const char *path, char *text, size_t size);
 /* Calls `visit` with each name in an open directory. */
 int tkp_list_directory(int fd, void (*visit)(void *context, const char *name), void *context);

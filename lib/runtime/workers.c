@@ -39,6 +39,9 @@ static struct {
 			 [TKP_CTL_WATCHDOG].name = "tickprof-watch",
 			 [TKP_CTL_LISTENER].name = TKP_LISTENER_NAME } };
 
+struct tkp_eventcount tkp_timer_wakeup;
+struct tkp_eventcount tkp_flusher_wakeup;
+
 static __thread bool on_own_thread __attribute__((tls_model("initial-exec")));
 
 static int add_tls_size(struct dl_phdr_info *object, size_t size, void *total)
@@ -198,18 +201,20 @@ bool tkp_workers_includes_caller(void)
 	return on_own_thread;
 }
 
-uint64_t tkp_workers_cpu_ns(enum tkp_role except)
+/* The caller's clock is read last, so that little of its own time falls before its next reading. */
+uint64_t tkp_workers_cpu_ns(void)
 {
+	pid_t caller = on_own_thread ? tkp_gettid() : 0;
 	uint64_t total_ns = 0;
+	uint64_t cpu_ns;
 
 	for (enum tkp_role role = 0; role < TKP_ROLES; role++) {
 		pid_t tid = holder_of(role);
-		uint64_t cpu_ns;
 
-		if (tid && role != except && tkp_thread_cpu_ns(tid, &cpu_ns))
+		if (tid && tid != caller && tkp_thread_cpu_ns(tid, &cpu_ns))
 			total_ns += cpu_ns;
 	}
-	return total_ns;
+	return total_ns + (caller && tkp_thread_cpu_ns(0, &cpu_ns) ? cpu_ns : 0);
 }
 
 void tkp_main_thread_left(void)

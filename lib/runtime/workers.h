@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "util/util.h"
+#include "os/eventcount.h"
 
 #define TKP_LISTENER_NAME "tickprof-ctl"
 #define TKP_LAST_THREAD_POLL_NS (20 * TKP_MS)
@@ -18,6 +18,10 @@ enum tkp_role {
 	TKP_CTL_LISTENER,
 	TKP_ROLES
 };
+
+/* The timer and the flusher sleep on these. Anyone who has work for one signals it. */
+extern struct tkp_eventcount tkp_timer_wakeup;
+extern struct tkp_eventcount tkp_flusher_wakeup;
 
 /* At load. */
 void tkp_workers_setup(void);
@@ -40,8 +44,7 @@ bool tkp_worker_is_advancing(enum tkp_role role, uint64_t *cpu_ns);
 bool tkp_worker_exists(enum tkp_role role);
 bool tkp_workers_includes(pid_t tid);
 bool tkp_workers_includes_caller(void);
-/* Of all but one role; with TKP_ROLES, of all. */
-uint64_t tkp_workers_cpu_ns(enum tkp_role except);
+uint64_t tkp_workers_cpu_ns(void);
 
 /* A process whose main thread has left through pthread_exit ends with its last thread, and ours
  * must not count: from then on they poll tkp_host_state(), with descriptors of their own. */

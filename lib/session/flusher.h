@@ -1,27 +1,23 @@
-/* The flusher thread's work: drains the shadow stacks into the ledger, and closes a window when it
- * is crowded, at the flush period, on request and at the end. */
+/* The flusher thread's work: drains the sources into the estimator, and writes a window when it is
+ * crowded, at the flush period, on request and at the end. */
 #ifndef TKP_SESSION_FLUSHER_H
 #define TKP_SESSION_FLUSHER_H
 
-#include "source/native/drain.h"
+#include "session/timer.h"
+#include "source/source.h"
 #include "tprof/writer.h"
 
 struct tkp_flusher {
-	struct tkp_ledger ledger;
+	struct tkp_pipeline pipeline; /* first, so that its address gives the flusher's */
 	struct tkp_writer writer;
-	struct tkp_native *native; /* NULL unless in native mode */
-	struct tkp_raw_sample sample;
+	struct tkp_timer *timer;
 	int error; /* the sink's last, in the current flush */
 };
 
-void tkp_flusher_drain(struct tkp_flusher *flusher);
-enum tkp_flush_reason {
-	TKP_FLUSH_DUE,
-	TKP_FLUSH_ASKED,
-	TKP_FLUSH_LAST,
-};
-
-/* Returns 0 or the sink's error. */
-int tkp_flusher_flush(struct tkp_flusher *flusher, enum tkp_flush_reason reason);
+void tkp_flusher_begin(struct tkp_flusher *flusher, bool since_fork);
+/* Drains the sources, and flushes if that is the reason. Returns 0 or the sink's error. */
+int tkp_flusher_drain(struct tkp_flusher *flusher, enum tkp_drain_reason reason);
+/* After the last flush. Returns 0 or the sink's error. */
+int tkp_flusher_end(struct tkp_flusher *flusher);
 
 #endif

@@ -1,14 +1,14 @@
 #include "session/run.h"
 
-#include "capture/queue.h"
 #include "os/descriptors.h"
 #include "runtime/callback_thread.h"
 #include "runtime/log.h"
 #include "runtime/workers.h"
 #include "session/flusher.h"
-#include "session/timer.h"
+#include "session/modes.h"
+#include "session/pipeline.h"
 #include "settings/address.h"
-#include "source/frames/probe.h"
+#include "sink/sink.h"
 #include "thread/self.h"
 
 #define RUN_THREADS (TKP_FLUSHER + 1)
@@ -23,6 +23,7 @@ enum phase {
 
 struct run {
 	const struct tkp_settings *settings;
+	bool since_fork;
 	struct tkp_timer timer;
 	struct tkp_flusher flusher;
 };
@@ -71,9 +72,7 @@ static void free_run(void)
 {
 	struct run *run = (struct run *)shared.arena.base;
 
-	if (run->flusher.native)
-		tkp_queue_close();
-	tkp_ledger_free(&run->flusher.ledger);
+	tkp_pipeline_free(&run->flusher.pipeline);
 	/* A child that is forked meanwhile must not find the address of what is gone. */
 	shared.arena.base = NULL;
 	tkp_unmap(run, shared.arena.size);
@@ -121,18 +120,6 @@ static bool host_is_gone(void)
 	return host != TKP_HOST_IS_HERE;
 }
 
-static void assist_timer(const struct run *run)
-{
-	bool perf_demanded = run->settings->opts.perf == TICKPROF_ON;
-	int error = tkp_probes_assist();
-
-	if (run->flusher.native)
-		tkp_native_give_notices(run->flusher.native, perf_demanded);
-	if (error && perf_demanded)
-		tkp_log("TICKPROF_PERF=1, but perf_event_open failed: %s; using the portable method",
-			tkp_error_text(error));
-}
-
 static void serve_flushes(struct run *run)
 {
 	struct tkp_sink *sink = run->flusher.writer.sink;
@@ -147,20 +134,20 @@ static void serve_flushes(struct run *run)
 		uint64_t now_ns = tkp_now_ns();
 		uint64_t wake_ns;
 
-		assist_timer(run);
 		if (!phase_is(LIVE) || ((watching || now_ns >= due_ns) && host_is_gone()))
 			return;
 		if (now_ns >= due_ns || is_asked) {
 			due_ns = now_ns + period_ns;
 			if (is_asked)
 				atomic_store(&shared.result,
-					     tkp_flusher_flush(&run->flusher, TKP_FLUSH_ASKED));
+					     tkp_flusher_drain(&run->flusher,
+							       TKP_DRAIN_FOR_ASKED_FLUSH));
 			else
-				tkp_flusher_flush(&run->flusher, TKP_FLUSH_DUE);
+				tkp_flusher_drain(&run->flusher, TKP_DRAIN_FOR_DUE_FLUSH);
 			atomic_store(&shared.flushes_done, asked);
 			tkp_eventcount_signal(&shared.news);
 		} else {
-			tkp_flusher_drain(&run->flusher);
+			tkp_flusher_drain(&run->flusher, TKP_DRAIN_BUFFERS);
 		}
 		wake_ns = tkp_min(due_ns, sink->tend ? sink->tend(sink) : TKP_NEVER);
 		tkp_eventcount_wait(&tkp_flusher_wakeup, read,
@@ -174,14 +161,10 @@ static void flush_until_end(struct run *run)
 	struct tkp_flusher *flusher = &run->flusher;
 	int error;
 
-	tkp_ledger_greet(&flusher->ledger);
+	tkp_flusher_begin(flusher, run->since_fork);
 	serve_flushes(run);
-	atomic_store(&shared.result, tkp_flusher_flush(flusher, TKP_FLUSH_LAST));
-	if (flusher->native)
-		tkp_unwinder_free(&flusher->native->unwinder);
-	tkp_sampling_stop();
-	tkp_probes_assist_end();
-	error = flusher->writer.sink->close ? flusher->writer.sink->close(flusher->writer.sink) : 0;
+	atomic_store(&shared.result, tkp_flusher_drain(flusher, TKP_DRAIN_FOR_LAST_FLUSH));
+	error = tkp_flusher_end(flusher);
 	if (error)
 		atomic_store(&shared.result, error);
 }
@@ -242,19 +225,6 @@ int tkp_run_outlive_main_thread(void)
 	return error;
 }
 
-static void lay_out_native(struct run *run, struct tkp_native *native)
-{
-	const struct tickprof_opts *opts = &run->settings->opts;
-
-	native->max_depth = opts->max_depth;
-	native->sampler.period_ns = TKP_SECOND / opts->hz;
-	native->sampler.signal = (int)opts->signal;
-	run->timer.sampler = &native->sampler;
-	run->flusher.native = native;
-	run->flusher.ledger.native = true;
-	run->flusher.writer.modules = &native->unwinder.modules;
-}
-
 static struct tkp_sink *lay_out_sink(struct tkp_arena *arena, const struct tkp_settings *settings)
 {
 	if (settings->opts.sink)
@@ -263,27 +233,37 @@ static struct tkp_sink *lay_out_sink(struct tkp_arena *arena, const struct tkp_s
 					     : tkp_directory_sink(arena, settings);
 }
 
+/* A quarter of the memory goes to names. The pipeline takes less than half of what it is given. */
+static bool lay_out_parts(struct run *run, struct tkp_arena *arena)
+{
+	const struct tkp_settings *settings = run->settings;
+	struct tkp_pipeline *pipeline = &run->flusher.pipeline;
+	size_t memory = settings->opts.memory_bytes;
+
+	tkp_methods_limit(memory / 4);
+	run->timer.pipeline = pipeline;
+	run->flusher.timer = &run->timer;
+	if (!tkp_pipeline_init(pipeline, arena, settings, &tkp_this_process,
+			       memory - TKP_WRITER_MEMORY * 3 / 2))
+		return false;
+	tkp_writer_layout(&run->flusher.writer, arena, settings, &pipeline->threads,
+			  lay_out_sink(arena, settings));
+	return tkp_estimator_open(&pipeline->estimator);
+}
+
 static struct run *lay_out(const struct tkp_settings *settings)
 {
-	bool native = settings->opts.native == TICKPROF_ON;
-	size_t memory = settings->opts.memory_bytes;
 	struct tkp_arena *arena = &shared.arena;
 	struct run *run;
 
-	*arena = (struct tkp_arena){ .size = sizeof *run + TKP_SINK_MEMORY + TKP_WRITER_MEMORY +
-					     (native ? sizeof(struct tkp_native) : 0) + TKP_KIB };
+	*arena = (struct tkp_arena){ .size = tkp_arena_size(sizeof *run) + TKP_SINK_MEMORY +
+					     TKP_WRITER_MEMORY + tkp_pipeline_memory(settings) };
 	arena->base = tkp_map(arena->size);
 	if (!arena->base)
 		return NULL;
 	run = tkp_arena_take(arena, 1, sizeof *run);
 	run->settings = settings;
-	tkp_writer_layout(&run->flusher.writer, arena, settings, lay_out_sink(arena, settings));
-	if (native)
-		lay_out_native(run, tkp_arena_take(arena, 1, sizeof(struct tkp_native)));
-	/* A quarter goes to names. The ledger takes less than half of what it is given. */
-	tkp_methods_limit(memory / 4);
-	if (tkp_ledger_init(&run->flusher.ledger, memory - TKP_WRITER_MEMORY * 3 / 2) &&
-	    (!native || tkp_queue_open() == 0))
+	if (lay_out_parts(run, arena))
 		return run;
 	free_run();
 	return NULL;
@@ -292,22 +272,10 @@ static struct run *lay_out(const struct tkp_settings *settings)
 static void reset_shared(void)
 {
 	tkp_callback_thread_reset();
-	tkp_probes_reset();
 	atomic_store(&shared.users, 1);
 	shared.has_callback_thread = false;
 	atomic_store(&shared.abandoned, false);
 	tkp_counter_set(TKP_MEDIAN_INTERVAL_NS, 0);
-}
-
-void tkp_run_start_sampling(const struct tkp_settings *settings)
-{
-	struct tkp_schedule schedule = { .origin_ns = tkp_now_ns(),
-					 .period_ns = TKP_SECOND / settings->opts.hz,
-					 .seed = tkp_random() };
-
-	/* In native mode the threads only keep their frames; the samples are taken for them. */
-	tkp_sampling_start(&schedule,
-			   settings->opts.native == TICKPROF_ON ? 0 : settings->opts.max_depth);
 }
 
 static int add_threads(const struct run *run, bool may_outlive_main)
@@ -359,7 +327,8 @@ static void await_exits(void)
 		tkp_worker_await_exit(role, deadline_ns);
 }
 
-int tkp_run_begin(const struct tkp_settings *settings, bool since_fork, bool may_outlive_main)
+int tkp_run_begin(const struct tkp_settings *settings, const struct tkp_schedule *since_fork,
+		  bool may_outlive_main)
 {
 	struct run *run = lay_out(settings);
 	int error;
@@ -370,12 +339,11 @@ int tkp_run_begin(const struct tkp_settings *settings, bool since_fork, bool may
 	set_phase(ASSEMBLING);
 	error = add_threads(run, may_outlive_main);
 	if (!error) {
-		if (!since_fork)
-			tkp_run_start_sampling(settings);
-		run->timer.schedule = run->flusher.ledger.schedule = tkp_sampling_schedule();
-		run->timer.perf = settings->opts.perf;
-		tkp_writer_open(&run->flusher.writer, run->timer.schedule.origin_ns, since_fork);
-		tkp_ledger_open(&run->flusher.ledger, since_fork);
+		struct tkp_schedule schedule = since_fork ? *since_fork : tkp_sources_arm(settings);
+
+		run->since_fork = since_fork != NULL;
+		tkp_writer_open(&run->flusher.writer, schedule.origin_ns, run->since_fork);
+		tkp_pipeline_start(&run->flusher.pipeline, &schedule, run->since_fork);
 	}
 	set_phase(error ? ABORTING : LIVE);
 	leave_run();
@@ -419,6 +387,6 @@ void tkp_run_after_fork(void)
 	shared.arena.base = NULL;
 	atomic_store(&shared.users, 0);
 	atomic_store(&shared.phase, ABSENT);
-	tkp_sampling_stop();
 	tkp_queue_after_fork();
+	tkp_sources_after_fork();
 }

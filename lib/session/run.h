@@ -5,17 +5,18 @@
 #define TKP_SESSION_RUN_H
 
 #include "settings/settings.h"
+#include "thread/schedule.h"
 
 /* How long a stuck sink may hold up a flush or a stop. */
 #define TKP_SINK_TIMEOUT_NS TKP_SECOND
 /* And how long threads that are only short of CPU time may. */
 #define TKP_STARVED_WAIT_MAX_NS (10 * TKP_SECOND)
 
-/* Has the host's threads take samples, from now on. A forked child calls it ahead of its run. */
-void tkp_run_start_sampling(const struct tkp_settings *settings);
-/* `settings` must stay as they are while the run exists. `may_outlive_main` is for a process whose
+/* `settings` must stay as they are while the run exists. `since_fork` is NULL, or the schedule with
+ * which a forked child has armed its sources already. `may_outlive_main` is for a process whose
  * main thread has left, or could leave without tkp_run_outlive_main_thread() being called. */
-int tkp_run_begin(const struct tkp_settings *settings, bool since_fork, bool may_outlive_main);
+int tkp_run_begin(const struct tkp_settings *settings, const struct tkp_schedule *since_fork,
+		  bool may_outlive_main);
 /* For the main thread as it leaves: gives the run a thread that can end the process properly. */
 int tkp_run_outlive_main_thread(void);
 int tkp_run_flush(void);

@@ -3,15 +3,13 @@
 #include <pthread.h>
 
 #include "control/control.h"
-#include "os/descriptors.h"
 #include "runtime/log.h"
 #include "runtime/notices.h"
 #include "runtime/workers.h"
 #include "session/copies.h"
+#include "session/modes.h"
 #include "session/run.h"
-#include "thread/frame_sample.h"
 #include "thread/self.h"
-#include "unwind/rules.h"
 
 /* A child that goes straight on to exec or unshare must find itself without threads. */
 #define FORK_GRACE_NS (20 * TKP_MS)
@@ -29,7 +27,8 @@ static struct {
 	_Atomic pid_t pid; /* tells a child made by vfork or clone from the process itself */
 	struct tkp_settings settings;
 	uint64_t delayed_until_ns;
-	unsigned notices_of_start; /* these hold for a forked child too */
+	struct tkp_schedule child_schedule; /* in the state FORKED */
+	unsigned notices_of_start;	    /* these hold for a forked child too */
 
 	/* The main thread's. */
 	pthread_key_t main_key;
@@ -95,7 +94,7 @@ static void arrive_in(enum tkp_session_state state)
 static void rest_in(enum tkp_session_state state)
 {
 	tkp_threads_undefer();
-	tkp_sampling_stop();
+	tkp_sources_disarm();
 	atomic_store(&session.state, state);
 	/* A suspended session keeps its claim: claiming again takes the linker's lock, which a
 	 * forked child may find held for good. */
@@ -107,7 +106,8 @@ static void rest_in(enum tkp_session_state state)
 
 static int begin_run(void)
 {
-	return tkp_run_begin(&session.settings, state_is(TKP_SESSION_FORKED),
+	return tkp_run_begin(&session.settings,
+			     state_is(TKP_SESSION_FORKED) ? &session.child_schedule : NULL,
 			     !atomic_load(&session.main_is_watched) || tkp_main_thread_has_left());
 }
 
@@ -119,7 +119,7 @@ static int order_stop(void)
 		return -EALREADY;
 	arrive_in(TKP_SESSION_STANDBY);
 	result = tkp_run_end();
-	tkp_sampling_stop();
+	tkp_sources_disarm();
 	return result;
 }
 
@@ -270,17 +270,6 @@ void tkp_session_teardown(void)
 		pthread_key_delete(session.main_key);
 }
 
-static void prepare_native_mode(struct tickprof_opts *opts)
-{
-	const char *obstacle =
-		tkp_can_leave_host_descriptors() ? tkp_rules_load() : TKP_NO_CLOSE_RANGE;
-
-	if (!obstacle)
-		return;
-	tkp_log_urgent("no native stacks: %s; sampling explicit frames only", obstacle);
-	opts->native = TICKPROF_OFF;
-}
-
 /* Under the lock, and too large for the stack of every host. */
 static struct tkp_settings candidate;
 
@@ -325,8 +314,7 @@ static int start(const struct tickprof_opts *opts, enum tkp_session_state goal)
 	atomic_store(&session.goal, goal);
 	if ((goal == TKP_SESSION_STANDBY || was_on_standby) && opts->control == TICKPROF_DEFAULT)
 		session.settings.opts.control = TICKPROF_ON;
-	if (session.settings.opts.native == TICKPROF_ON)
-		prepare_native_mode(&session.settings.opts);
+	tkp_mode_prepare(&session.settings);
 	session.notices_of_start = tkp_notices_count();
 	session.delayed_until_ns =
 		session.settings.opts.delay_ns ? tkp_now_ns() + session.settings.opts.delay_ns : 0;
@@ -361,10 +349,8 @@ int tkp_session_start(const struct tickprof_opts *opts)
 /* Most children that end this early have nothing to say, and need no threads to say it. */
 static bool child_has_samples(void)
 {
-	struct tkp_schedule schedule = tkp_sampling_schedule();
-
 	return goal_is_sampling() && tkp_shadow_count() > 0 &&
-	       tkp_ticks_due(&schedule, tkp_now_ns()) > 0;
+	       tkp_ticks_due(&session.child_schedule, tkp_now_ns()) > 0;
 }
 
 static int end_threads(enum tkp_session_state next)
@@ -419,7 +405,7 @@ void tkp_session_after_fork(enum tkp_session_state put_aside, bool may_have_thre
 	atomic_store(&session.pid, tkp_getpid());
 	tkp_notices_truncate(session.notices_of_start);
 	if (follows && state != TKP_SESSION_DELAYED && goal_is_sampling())
-		tkp_run_start_sampling(&session.settings);
+		session.child_schedule = tkp_sources_arm(&session.settings);
 	tkp_threads_after_fork();
 	watch_main_thread();
 	if (!follows) {

@@ -1,31 +1,27 @@
-/* The timer thread: adds ticks to the shadow stacks that are awake, parks those that have blocked,
- * and rests while none is awake. In native mode it does the sampler's rounds instead. */
+/* The timer thread: calls the sources at each tick, and sleeps through the ticks that none needs.
+ */
 #ifndef TKP_SESSION_TIMER_H
 #define TKP_SESSION_TIMER_H
 
-#include <stdatomic.h>
-
+#include "os/eventcount.h"
 #include "session/median.h"
-#include "source/frames/probe.h"
-#include "source/native/sampler.h"
-#include "thread/schedule.h"
+#include "source/source.h"
 
 struct tkp_timer {
-	/* Fixed before the thread starts. */
-	struct tkp_schedule schedule;
-	uint32_t perf; /* an enum tickprof_switch */
-	struct tkp_native_sampler
-		*sampler; /* in native mode, where it takes the place of the shadow stacks */
+	struct tkp_pipeline *pipeline; /* fixed before the thread starts */
 
-	atomic_bool stopping;	  /* set by tkp_timer_stop(); sequentially consistent */
+	/* Set by the flusher; sequentially consistent. */
+	atomic_bool stopping;
+	atomic_bool wants_round;
+	struct tkp_eventcount round_done;
+
 	struct tkp_median median; /* the timer thread's */
 };
 
-/* One tick with explicit frames. Returns how many shadow stacks were awake. */
-uint32_t tkp_timer_visit_shadows(struct tkp_tick *tick);
-
 /* The thread's whole life. */
 void tkp_timer_run(struct tkp_timer *timer);
+/* For the flusher: has the timer call the sources now, and waits a little for that. */
+void tkp_timer_catch_up(struct tkp_timer *timer);
 void tkp_timer_stop(struct tkp_timer *timer);
 
 #endif

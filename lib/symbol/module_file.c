@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "os/safe_read.h"
 #include "os/sys.h"
 
 #define DELETED " (deleted)"
@@ -17,9 +16,7 @@
 
 bool tkp_module_still_there(const struct tkp_module *module)
 {
-	struct tkp_image memory = tkp_memory_image();
-
-	return tkp_image_has_fingerprint(&memory, module->facts.fingerprint_address,
+	return tkp_image_has_fingerprint(module->memory, module->facts.fingerprint_address,
 					 &module->facts);
 }
 
@@ -179,11 +176,9 @@ static bool name_from_file(struct tkp_modules *modules, struct tkp_module *modul
 static bool name_from_memory(struct tkp_modules *modules, struct tkp_module *module,
 			     uint64_t address, uint64_t *start, char name[static TKP_NAME_MAX + 1])
 {
-	struct tkp_image memory = tkp_memory_image();
-
 	if (!module->symbols_tried) {
 		module->symbols_tried = true;
-		tkp_symbols_from_memory(&module->symbols, &memory, module->facts.dynamic,
+		tkp_symbols_from_memory(&module->symbols, module->memory, module->facts.dynamic,
 					module->facts.bias,
 					TKP_SYMBOL_BUDGET - modules->symbol_bytes);
 		if (!tkp_module_still_there(module))
@@ -191,7 +186,7 @@ static bool name_from_memory(struct tkp_modules *modules, struct tkp_module *mod
 		modules->symbol_bytes += module->symbols.mapped_bytes;
 	}
 	/* The memory can be given to another module. */
-	return tkp_symbols_name(&module->symbols, &memory, address, start, name,
+	return tkp_symbols_name(&module->symbols, module->memory, address, start, name,
 				TKP_NAME_MAX + 1) &&
 	       tkp_module_still_there(module);
 }

@@ -64,6 +64,7 @@ static void add(struct tkp_modules *modules, const struct tkp_module_facts *fact
 		return;
 	}
 	modules->slots[slot] = (struct tkp_module){ .facts = *facts,
+						    .memory = modules->memory,
 						    .serial = ++modules->last_serial,
 						    .from_ns = from_ns,
 						    .until_ns = UINT64_MAX,

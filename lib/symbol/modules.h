@@ -11,7 +11,8 @@
 
 struct tkp_module {
 	struct tkp_module_facts facts;
-	uint32_t serial; /* 0 in a free slot */
+	const struct tkp_image *memory; /* of the process that it is loaded in */
+	uint32_t serial;		/* 0 in a free slot */
 	uint64_t from_ns;
 	uint64_t until_ns;  /* UINT64_MAX while loaded */
 	uint32_t next_free; /* plus one */
@@ -36,6 +37,7 @@ struct tkp_module_range {
 
 /* Zeroed memory is an empty table. An update may move the slots. */
 struct tkp_modules {
+	const struct tkp_image *memory; /* set before the first update */
 	struct tkp_module *slots;
 	/* One for each slot in use, highest first, since new mappings tend to be the lowest. Those
 	 * of unloaded modules may overlap others. They share the slots' mapping. */

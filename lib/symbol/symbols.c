@@ -2,7 +2,6 @@
 
 #include <elf.h>
 
-#include "os/safe_read.h"
 #include "os/sys.h"
 #include "util/sort.h"
 
@@ -18,20 +17,9 @@ static size_t read_file(const struct tkp_image *image, uint64_t offset, void *to
 	return got > 0 ? (size_t)got : 0;
 }
 
-static size_t read_memory(const struct tkp_image *image, uint64_t offset, void *to, size_t size)
-{
-	(void)image;
-	return tkp_safe_read(to, offset, size);
-}
-
 struct tkp_image tkp_file_image(int fd)
 {
 	return (struct tkp_image){ read_file, fd };
-}
-
-struct tkp_image tkp_memory_image(void)
-{
-	return (struct tkp_image){ read_memory, -1 };
 }
 
 bool tkp_image_has_fingerprint(const struct tkp_image *image, uint64_t offset,

@@ -2,16 +2,10 @@
 #ifndef TKP_SYMBOL_SYMBOLS_H
 #define TKP_SYMBOL_SYMBOLS_H
 
+#include "os/image.h"
 #include "symbol/loader.h"
 
-/* A file or the process's memory. `read` returns how many bytes it got. */
-struct tkp_image {
-	size_t (*read)(const struct tkp_image *image, uint64_t offset, void *to, size_t size);
-	int fd;
-};
-
 struct tkp_image tkp_file_image(int fd);
-struct tkp_image tkp_memory_image(void);
 bool tkp_image_has_fingerprint(const struct tkp_image *image, uint64_t offset,
 			       const struct tkp_module_facts *facts);
 

@@ -9,6 +9,7 @@
 #include <sys/prctl.h>
 
 #include "runtime/counters.h"
+#include "runtime/workers.h"
 #include "util/racy_copy.h"
 
 /* Samples leave this much of the ring to the records that account for losses and endings. */
@@ -18,8 +19,6 @@
 /* A shorter stretch is taken to be all CPU time, which saves a system call. */
 #define SHORT_SEGMENT_NS (20 * TKP_US)
 #define DRAIN_AT_WORDS (TKP_RING_WORDS / 4)
-
-struct tkp_eventcount tkp_flusher_wakeup;
 
 /* Stored between runs. Relaxed: a thread that sees a mixture of two runs' values takes a sample
  * too many or too few, and the flusher counts ticks by its own copy. */
@@ -43,7 +42,7 @@ void tkp_sampling_stop(void)
 	atomic_store_explicit(&sampling.max_depth, 0, memory_order_relaxed);
 }
 
-struct tkp_schedule tkp_sampling_schedule(void)
+static struct tkp_schedule sampling_schedule(void)
 {
 	return (struct tkp_schedule){
 		.origin_ns = atomic_load_explicit(&sampling.origin_ns, memory_order_relaxed),
@@ -109,7 +108,7 @@ static void begin_segment(struct tkp_shadow_stack *shadow, bool self_timed, uint
 
 static void expect_next_tick(struct tkp_shadow_stack *shadow, uint64_t now_ns)
 {
-	struct tkp_schedule schedule = tkp_sampling_schedule();
+	struct tkp_schedule schedule = sampling_schedule();
 
 	shadow->next_tick_ns = tkp_tick_instant(&schedule, tkp_ticks_due(&schedule, now_ns));
 }

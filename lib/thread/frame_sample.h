@@ -28,12 +28,8 @@ struct tkp_raw_sample {
 	char labels[TKP_LABEL_BYTES];
 };
 
-/* Rung when a ring wants draining. */
-extern struct tkp_eventcount tkp_flusher_wakeup;
-
 void tkp_sampling_start(const struct tkp_schedule *schedule, uint32_t max_depth);
 void tkp_sampling_stop(void);
-struct tkp_schedule tkp_sampling_schedule(void);
 
 /* The owner's side; the shadow stack must be locked. The first is for the start of the shadow
  * stack's life, the second comes before each change, and with `no_timer` the owner must keep time

@@ -205,12 +205,8 @@ void tkp_threads_defer(uint64_t when_ns, void (*resume)(void))
 {
 	deferred_call = resume;
 	atomic_store(&deferred_until_ns, when_ns);
-	for (uint32_t index = 0; index < tkp_shadow_count(); index++) {
-		struct tkp_shadow_stack *shadow = tkp_shadow_at(index);
-
-		if (shadow)
-			tkp_shadow_park(shadow, 0);
-	}
+	TKP_EACH_SHADOW (shadow)
+		tkp_shadow_park(shadow, 0);
 }
 
 void tkp_threads_retry(uint64_t when_ns)
@@ -242,9 +238,9 @@ void tkp_threads_after_fork(void)
 
 	atomic_store(&own_pid, tkp_getpid());
 	tkp_threads_undefer();
-	for (uint32_t index = 0; index < tkp_shadow_count(); index++) {
-		if (tkp_shadow_at(index) != shadow)
-			detach_observer(tkp_shadow_at(index), TKP_THREAD_LEFT_BEHIND);
+	TKP_EACH_SHADOW (other) {
+		if (other != shadow)
+			detach_observer(other, TKP_THREAD_LEFT_BEHIND);
 	}
 	tkp_shadows_after_fork(shadow);
 	if (shadow) {

@@ -1,5 +1,7 @@
 #include "thread/shadow_stack.h"
 
+#include "runtime/workers.h"
+
 #define BITS 64
 #define PAGE_SLOTS 512
 
@@ -22,7 +24,6 @@ static struct {
 	atomic_bool resting;
 } shadows;
 
-struct tkp_eventcount tkp_timer_wakeup;
 atomic_bool tkp_timer_measures_intervals;
 
 static uint64_t bit_of(uint32_t index)
@@ -60,9 +61,19 @@ static bool map_page(uint32_t index)
 	return fresh != NULL;
 }
 
-struct tkp_shadow_stack *tkp_shadow_at(uint32_t index)
+/* NULL while it is still being made. */
+static struct tkp_shadow_stack *shadow_at(uint32_t index)
 {
 	return atomic_load(slot_of(index));
+}
+
+struct tkp_shadow_stack *tkp_shadow_from(uint32_t index)
+{
+	for (uint32_t count = tkp_shadow_count(); index < count; index++) {
+		if (shadow_at(index))
+			return shadow_at(index);
+	}
+	return NULL;
 }
 
 static struct tkp_shadow_stack *take_vacant(void)
@@ -74,7 +85,7 @@ static struct tkp_shadow_stack *take_vacant(void)
 			uint32_t index = word * BITS + (uint32_t)__builtin_ctzll(bits);
 
 			if (atomic_fetch_and(&shadows.vacant[word], ~bit_of(index)) & bit_of(index))
-				return tkp_shadow_at(index);
+				return shadow_at(index);
 		}
 	}
 	return NULL;
@@ -87,7 +98,7 @@ static struct tkp_shadow_stack *take_abandoned(void)
 
 	for (uint32_t tries = 0; tries < tkp_min(count, 2); tries++) {
 		struct tkp_shadow_stack *shadow =
-			tkp_shadow_at(atomic_fetch_add(&shadows.next_suspect, 1) % count);
+			shadow_at(atomic_fetch_add(&shadows.next_suspect, 1) % count);
 		pid_t tid = shadow ? atomic_load(&shadow->tid) : 0;
 		uint64_t cpu_ns;
 
@@ -189,19 +200,17 @@ uint32_t tkp_shadows_visit_awake(void (*visit)(void *context, struct tkp_shadow_
 		for (uint64_t bits = atomic_load(&shadows.awake[word]); bits; bits &= bits - 1) {
 			if (visit)
 				visit(context,
-				      tkp_shadow_at(word * BITS + (uint32_t)__builtin_ctzll(bits)));
+				      shadow_at(word * BITS + (uint32_t)__builtin_ctzll(bits)));
 			visited++;
 		}
 	}
 	return visited;
 }
 
-void tkp_shadows_await_waking(unsigned read)
+bool tkp_shadows_let_timer_sleep(void)
 {
 	atomic_store(&shadows.resting, true);
-	if (tkp_shadows_visit_awake(NULL, NULL) == 0)
-		tkp_eventcount_wait(&tkp_timer_wakeup, read, TKP_NEVER);
-	atomic_store(&shadows.resting, false);
+	return tkp_shadows_visit_awake(NULL, NULL) == 0;
 }
 
 uint64_t tkp_shadow_mark(struct tkp_shadow_stack *shadow, struct tkp_mark *mark)
@@ -246,7 +255,7 @@ void tkp_shadows_after_fork(struct tkp_shadow_stack *survivor)
 	if (!survivor)
 		return;
 	survivor->index = 0;
-	survivor->probe = (struct tkp_probe){ 0 };
+	survivor->row = NULL;
 	atomic_store(&survivor->tid, tkp_gettid());
 	atomic_store(slot_of(0), survivor);
 }

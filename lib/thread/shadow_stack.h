@@ -41,22 +41,6 @@ struct tickprof_fiber {
 	struct tkp_labels labels;
 };
 
-/* What the timer remembers of a shadow stack; no one else touches it. */
-struct tkp_probe {
-	pid_t tid;
-	int status_fd; /* plus one, so that zero is none */
-	uint32_t visits;
-	uint32_t sequence;
-	uint32_t self_timed_ticks;
-	bool runnable;
-	uint64_t preemptions;
-	uint64_t time_ns;
-	uint64_t cpu_ns;
-	void *switches;
-	uint64_t review_ns; /* of whether it should have that ring, and the count at the last one */
-	uint64_t switch_count;
-};
-
 struct tkp_shadow_stack {
 	/* Stored by the timer, or with no timer running. The release on `tick` publishes the rest
 	 * to the acquire in tkp_shadow_mark(). */
@@ -66,7 +50,7 @@ struct tkp_shadow_stack {
 	_Atomic uint32_t hits;
 	uint32_t index; /* fixed */
 
-	_Alignas(64) struct tkp_probe probe;
+	struct tkp_thread *row; /* the timer's: the owner's row in the thread table, or NULL */
 
 	/* Stored by the owner. Others read them between two reads of `sequence`. */
 	_Alignas(64) _Atomic uint32_t sequence; /* odd while locked */
@@ -149,9 +133,13 @@ void tkp_shadow_release(struct tkp_shadow_stack *shadow);
 uint64_t tkp_shadow_claims(void);
 void tkp_shadow_announce(struct tkp_shadow_stack *shadow);
 
-/* Shadow stacks are numbered from 0. One that is still being made reads as NULL. */
 uint32_t tkp_shadow_count(void);
-struct tkp_shadow_stack *tkp_shadow_at(uint32_t index);
+/* The first from `index` on, or NULL. */
+struct tkp_shadow_stack *tkp_shadow_from(uint32_t index);
+
+#define TKP_EACH_SHADOW(shadow)                                                                    \
+	for (struct tkp_shadow_stack * (shadow) = tkp_shadow_from(0); (shadow);                    \
+	     (shadow) = tkp_shadow_from((shadow)->index + 1))
 
 /* The timer's side. */
 void tkp_shadow_tick(struct tkp_shadow_stack *shadow, uint64_t ticks, uint32_t hits,
@@ -160,9 +148,8 @@ void tkp_shadow_park(struct tkp_shadow_stack *shadow, uint64_t cpu_ns);
 /* Returns how many shadow stacks it visited. */
 uint32_t tkp_shadows_visit_awake(void (*visit)(void *context, struct tkp_shadow_stack *shadow),
 				 void *context);
-/* Sleeps until a shadow stack is awake, or the eventcount has rung since `read`. */
-void tkp_shadows_await_waking(unsigned read);
-extern struct tkp_eventcount tkp_timer_wakeup;
+/* False if one is awake after all. Otherwise the next to wake signals tkp_timer_wakeup. */
+bool tkp_shadows_let_timer_sleep(void);
 /* Set while the timer wants to run for any busy thread, in order to measure its intervals. */
 extern atomic_bool tkp_timer_measures_intervals;
 

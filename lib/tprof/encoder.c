@@ -7,11 +7,22 @@
 #define EVENT_ROOM (TKP_KIB + TKP_NOTICES_MAX * (TKP_NOTICE_SIZE + 3 * TKP_NUMBER_MAX))
 #define STACK_RUN_MAX 1024
 
+/* The encoder's slot in the thread table. */
+struct thread_encoding {
+	struct tkp_file_id written;
+	uint32_t renames; /* as of that definition */
+	uint32_t context_chunk;
+	struct tkp_sample_context context; /* valid while that chunk is being made */
+};
+
 /* Methods outlive runs, so epochs are never used twice. Only the flusher of the day counts them. */
 static uint32_t last_epoch;
 
-void tkp_encoder_layout(struct tkp_encoder *encoder, struct tkp_arena *arena)
+void tkp_encoder_layout(struct tkp_encoder *encoder, struct tkp_arena *arena,
+			struct tkp_thread_table *threads)
 {
+	encoder->slot = tkp_thread_table_add_slot(threads, TKP_HELD_BY_FLUSHER,
+						  sizeof(struct thread_encoding));
 	for (int section = 0; section < TKP_SECTIONS; section++) {
 		encoder->sections[section].bytes = tkp_arena_take(arena, TKP_SECTION_CAPACITY, 1);
 		encoder->sections[section].capacity = TKP_SECTION_CAPACITY;
@@ -103,21 +114,23 @@ static size_t begin_definition(struct tkp_encoder *encoder, enum tkp_record type
 	return record;
 }
 
-static bool define_thread(struct tkp_encoder *encoder, struct tkp_account *account)
+static bool define_thread(struct tkp_encoder *encoder, const struct tkp_thread *thread)
 {
 	struct tkp_output *out = &encoder->sections[TKP_DEFINITIONS];
+	struct thread_encoding *encoding = tkp_slot_in(thread, encoder->slot);
 	size_t record;
 
-	if (is_defined(encoder, &account->written))
+	if (is_defined(encoder, &encoding->written) && encoding->renames == thread->renames)
 		return true;
-	record = begin_definition(encoder, TKP_RECORD_THREAD, &account->written,
+	record = begin_definition(encoder, TKP_RECORD_THREAD, &encoding->written,
 				  &encoder->defined.threads);
 	if (!record)
 		return false;
-	tkp_put_number(out, (uint64_t)account->tid);
-	tkp_put_text(out, account->tid ? account->name : "[other threads]");
+	tkp_put_number(out, (uint64_t)thread->tid);
+	tkp_put_text(out, thread->tid ? thread->name : "[other threads]");
 	tkp_record_end(out, record);
-	account->context_chunk = 0;
+	encoding->renames = thread->renames;
+	encoding->context_chunk = 0;
 	return true;
 }
 
@@ -317,13 +330,15 @@ static void put_field(struct tkp_output *out, size_t flags_at, enum tkp_sample_f
 	tkp_put_number(out, value);
 }
 
-static void put_sample(struct tkp_encoder *encoder, struct tkp_account *account,
-		       const struct tkp_entry *entry, uint32_t stack, uint32_t labels)
+static void put_sample(struct tkp_encoder *encoder, struct thread_encoding *thread,
+		       const struct tkp_sample *sample, uint32_t stack, uint32_t labels)
 {
 	struct tkp_output *out = &encoder->sections[TKP_EVENTS];
-	struct tkp_sample_context *context = &account->context;
+	struct tkp_sample_context *context = &thread->context;
 	/* A sample that a preempted thread handed in late is moved up, to keep time order. */
-	uint64_t step_us = tkp_sat_sub(entry->time_ns, encoder->last_ns) / TKP_US;
+	uint64_t step_us = tkp_sat_sub(sample->time_ns, encoder->last_ns) / TKP_US;
+	uint64_t wall_ns = sample->values[TKP_METRIC_WALL];
+	uint64_t cpu_ns = sample->values[TKP_METRIC_CPU];
 	size_t flags_at;
 
 	encoder->last_ns += step_us * TKP_US;
@@ -332,40 +347,40 @@ static void put_sample(struct tkp_encoder *encoder, struct tkp_account *account,
 		encoder->first_ns = encoder->last_ns;
 		step_us = 0;
 	}
-	if (account->context_chunk != encoder->chunk) {
-		account->context_chunk = encoder->chunk;
+	if (thread->context_chunk != encoder->chunk) {
+		thread->context_chunk = encoder->chunk;
 		*context = (struct tkp_sample_context){ 0 };
 	}
 	flags_at = out->size;
-	out->bytes[out->size++] = entry->cpu_ns ? 0 : TKP_SAMPLE_IDLE;
+	out->bytes[out->size++] = cpu_ns ? 0 : TKP_SAMPLE_IDLE;
 	tkp_put_number(out, step_us);
-	put_field(out, flags_at, TKP_SAMPLE_THREAD, account->written.id, encoder->thread);
+	put_field(out, flags_at, TKP_SAMPLE_THREAD, thread->written.id, encoder->thread);
 	put_field(out, flags_at, TKP_SAMPLE_STACK, stack, context->stack);
 	put_field(out, flags_at, TKP_SAMPLE_LABELS, labels, context->labels);
-	put_field(out, flags_at, TKP_SAMPLE_COUNT, entry->count, 1);
-	put_field(out, flags_at, TKP_SAMPLE_WALL, entry->wall_ns,
-		  entry->count * context->wall_each_ns);
-	if (entry->cpu_ns)
-		put_field(out, flags_at, TKP_SAMPLE_CPU, entry->cpu_ns,
-			  entry->count * context->cpu_each_ns);
-	encoder->thread = account->written.id;
+	put_field(out, flags_at, TKP_SAMPLE_COUNT, sample->count, 1);
+	put_field(out, flags_at, TKP_SAMPLE_WALL, wall_ns, sample->count * context->wall_each_ns);
+	if (cpu_ns)
+		put_field(out, flags_at, TKP_SAMPLE_CPU, cpu_ns,
+			  sample->count * context->cpu_each_ns);
+	encoder->thread = thread->written.id;
 	context->stack = stack;
 	context->labels = labels;
-	tkp_sample_context_learn(context, entry->count, entry->wall_ns, entry->cpu_ns);
+	tkp_sample_context_learn(context, sample->count, wall_ns, cpu_ns);
 }
 
-bool tkp_encoder_add(struct tkp_encoder *encoder, struct tkp_ledger *ledger,
-		     const struct tkp_entry *entry)
+bool tkp_encoder_add(struct tkp_encoder *encoder, struct tkp_estimator *estimator,
+		     const struct tkp_sample *sample)
 {
-	struct tkp_account *account = &ledger->accounts.all[entry->account];
-	struct tkp_label_set *labels = tkp_stack_table_label_set(&ledger->tables, entry->labels);
+	const struct tkp_thread *thread = tkp_thread_at(estimator->threads, sample->thread);
+	struct tkp_stack_table *table = &estimator->tables;
+	struct tkp_label_set *labels = tkp_stack_table_label_set(table, sample->labels);
 
 	if (tkp_output_room(&encoder->sections[TKP_EVENTS]) < EVENT_ROOM ||
-	    !define_thread(encoder, account) || !define_labels(encoder, labels) ||
-	    !define_stack(encoder, ledger->tables.nodes, entry->stack))
+	    !define_thread(encoder, thread) || !define_labels(encoder, labels) ||
+	    !define_stack(encoder, table->nodes, sample->stack))
 		return false;
-	put_sample(encoder, account, entry, ledger->tables.nodes[entry->stack].written.id,
-		   labels->written.id);
+	put_sample(encoder, tkp_slot_in(thread, encoder->slot), sample,
+		   table->nodes[sample->stack].written.id, labels->written.id);
 	return true;
 }
 

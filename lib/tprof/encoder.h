@@ -1,9 +1,9 @@
-/* Lays entries out as the two sections of a chunk. Whatever an entry refers to is defined just
+/* Lays samples out as the two sections of a chunk. Whatever a sample refers to is defined just
  * before its first use since the last restart, under the next small number of its kind. */
 #ifndef TKP_TPROF_ENCODER_H
 #define TKP_TPROF_ENCODER_H
 
-#include "aggregate/ledger.h"
+#include "aggregate/estimator.h"
 #include "runtime/counters.h"
 #include "symbol/modules.h"
 #include "tprof/wire.h"
@@ -30,6 +30,7 @@ struct tkp_timing {
 
 struct tkp_encoder {
 	struct tkp_output sections[TKP_SECTIONS];
+	struct tkp_slot slot; /* in the thread table */
 	uint32_t epoch;
 	struct {
 		uint32_t threads;
@@ -51,16 +52,17 @@ struct tkp_encoder {
 	uint64_t last_ns; /* never goes back, from chunk to chunk either */
 };
 
-void tkp_encoder_layout(struct tkp_encoder *encoder, struct tkp_arena *arena);
+void tkp_encoder_layout(struct tkp_encoder *encoder, struct tkp_arena *arena,
+			struct tkp_thread_table *threads);
 
 /* Starts a chunk. With `process` it is a first one, and every definition is forgotten. */
 void tkp_encoder_begin(struct tkp_encoder *encoder, const struct tkp_process *process,
 		       const struct tkp_timing *timing);
 /* Lists the mappings, if they have changed. False if the chunk is full. */
 bool tkp_encoder_add_mappings(struct tkp_encoder *encoder, const struct tkp_modules *modules);
-/* False if the chunk is full; the next one will take the entry further. */
-bool tkp_encoder_add(struct tkp_encoder *encoder, struct tkp_ledger *ledger,
-		     const struct tkp_entry *entry);
+/* False if the chunk is full; the next one will take the sample further. */
+bool tkp_encoder_add(struct tkp_encoder *encoder, struct tkp_estimator *estimator,
+		     const struct tkp_sample *sample);
 /* `counts` are indexed like tkp_counters, and say what has happened since the last chunk. */
 void tkp_encoder_end(struct tkp_encoder *encoder, const uint64_t counts[TKP_COUNTERS]);
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/utsname.h>
 
+#include "os/sys.h"
 #include "runtime/notices.h"
 
 #define CLOCK_STEP_NS (10 * TKP_MS)
@@ -19,11 +20,12 @@ static void zlib_free(void *arena, void *memory)
 }
 
 void tkp_writer_layout(struct tkp_writer *writer, struct tkp_arena *arena,
-		       const struct tkp_settings *settings, struct tkp_sink *sink)
+		       const struct tkp_settings *settings, struct tkp_thread_table *threads,
+		       struct tkp_sink *sink)
 {
 	writer->settings = settings;
 	writer->sink = sink;
-	tkp_encoder_layout(&writer->encoder, arena);
+	tkp_encoder_layout(&writer->encoder, arena, threads);
 	writer->chunk = tkp_arena_take(arena, TKP_CHUNK_CAPACITY, 1);
 	writer->zlib_arena.base = tkp_arena_take(arena, TKP_ZLIB_MEMORY, 1);
 	writer->zlib_arena.size = TKP_ZLIB_MEMORY;
@@ -175,25 +177,25 @@ static bool has_news(const struct tkp_writer *writer)
 	return tkp_notices_at(writer->notices_sent) != NULL;
 }
 
-static uint64_t samples_in(const struct tkp_ledger *ledger, uint32_t from, uint32_t to)
+static uint64_t samples_in(const struct tkp_estimator *estimator, uint32_t from, uint32_t to)
 {
 	uint64_t samples = 0;
 
 	while (from < to)
-		samples += ledger->entries[from++].count;
+		samples += estimator->samples[from++].count;
 	return samples;
 }
 
-int tkp_writer_write(struct tkp_writer *writer, struct tkp_ledger *ledger,
-		     const struct tkp_timing *timing)
+int tkp_writer_write(struct tkp_writer *writer, const struct tkp_window *window)
 {
+	struct tkp_estimator *estimator = window->estimator;
 	bool restarted = false;
 	uint32_t sent = 0;
 	int result;
 
 	take_back_dropped_counts(writer);
-	if (ledger->count == 0 && !has_news(writer) &&
-	    !(writer->insists && writer->header.sequence == 0))
+	if (estimator->count == 0 && !has_news(writer) &&
+	    !(window->starts_file && writer->header.sequence == 0))
 		return 0;
 	if (first_chunk_is_due(writer))
 		tkp_writer_restart(writer);
@@ -201,13 +203,12 @@ int tkp_writer_write(struct tkp_writer *writer, struct tkp_ledger *ledger,
 		uint64_t last_ns = writer->encoder.last_ns;
 		uint32_t next = sent;
 
-		begin_chunk(writer, timing);
-		while ((!writer->modules ||
-			tkp_encoder_add_mappings(&writer->encoder, writer->modules)) &&
-		       next < ledger->count &&
-		       tkp_encoder_add(&writer->encoder, ledger, &ledger->entries[next]))
+		begin_chunk(writer, &window->timing);
+		while (tkp_encoder_add_mappings(&writer->encoder, window->modules) &&
+		       next < estimator->count &&
+		       tkp_encoder_add(&writer->encoder, estimator, &estimator->samples[next]))
 			next++;
-		result = send_chunk(writer, samples_in(ledger, sent, next));
+		result = send_chunk(writer, samples_in(estimator, sent, next));
 		if (result == 0) {
 			restarted &= next == sent;
 			sent = next;
@@ -215,9 +216,10 @@ int tkp_writer_write(struct tkp_writer *writer, struct tkp_ledger *ledger,
 			restarted = true;
 			writer->encoder.last_ns = last_ns;
 		} else {
-			tkp_count(TICKPROF_LOSS_SINK, samples_in(ledger, sent, ledger->count));
+			tkp_count(TICKPROF_LOSS_SINK,
+				  samples_in(estimator, sent, estimator->count));
 			return result < 0 ? result : -EIO;
 		}
-	} while (sent < ledger->count || result != 0);
+	} while (sent < estimator->count || result != 0);
 	return 0;
 }

@@ -1,12 +1,12 @@
-/* Sends a settled window to the sink as compressed chunks, and decides which are first chunks. */
+/* Sends a closed window to the sink as compressed chunks, and decides which are first chunks. */
 #ifndef TKP_TPROF_WRITER_H
 #define TKP_TPROF_WRITER_H
 
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "sink/sink.h"
 #include "tprof/encoder.h"
+#include "tprof/output.h"
 
 /* zlib documents 256 KiB and a little more for its default settings, and 0.1% of growth. */
 #define TKP_ZLIB_MEMORY (384 * TKP_KIB)
@@ -15,11 +15,17 @@
 #define TKP_WRITER_MEMORY                                                                          \
 	(TKP_SECTIONS * TKP_SECTION_CAPACITY + TKP_CHUNK_CAPACITY + TKP_ZLIB_MEMORY)
 
+/* A window that the estimator has closed, with what describes the process at its end. */
+struct tkp_window {
+	struct tkp_estimator *estimator;
+	const struct tkp_modules *modules;
+	struct tkp_timing timing;
+	bool starts_file; /* if there is none yet, even with nothing to say */
+};
+
 struct tkp_writer {
 	const struct tkp_settings *settings;
 	struct tkp_sink *sink;
-	const struct tkp_modules *modules; /* in native mode */
-	bool insists;			   /* on a chunk, even without an entry */
 	struct tkp_process process;
 	struct tkp_encoder encoder;
 	struct tkp_chunk_header header; /* of the next chunk; sequence 0 makes it a first one */
@@ -34,15 +40,15 @@ struct tkp_writer {
 };
 
 void tkp_writer_layout(struct tkp_writer *writer, struct tkp_arena *arena,
-		       const struct tkp_settings *settings, struct tkp_sink *sink);
+		       const struct tkp_settings *settings, struct tkp_thread_table *threads,
+		       struct tkp_sink *sink);
 /* Before the threads start: earlier counts are no part of this run, unless it goes back to a fork.
  */
 void tkp_writer_open(struct tkp_writer *writer, uint64_t start_ns, bool since_fork);
 
-/* Writes nothing if there is no entry, loss or notice to tell of. Entries that the sink does
+/* Writes nothing if there is no sample, loss or notice to tell of. Samples that the sink does
  * not take are counted as lost, and its error is returned. */
-int tkp_writer_write(struct tkp_writer *writer, struct tkp_ledger *ledger,
-		     const struct tkp_timing *timing);
+int tkp_writer_write(struct tkp_writer *writer, const struct tkp_window *window);
 
 static inline void tkp_writer_restart(struct tkp_writer *writer)
 {

@@ -1,17 +1,15 @@
 #include "unwind/frame_pointer.h"
 
-#include "os/safe_read.h"
-
 #ifdef __x86_64__
 #define KNOWS_CODE true
 #else
 #define KNOWS_CODE false
 #endif
 
-uint64_t tkp_fixed_frame_size(uint64_t function)
+uint64_t tkp_fixed_frame_size(const struct tkp_image *memory, uint64_t function)
 {
 	uint8_t code[64] = { 0 };
-	size_t size = KNOWS_CODE ? tkp_safe_read(code, function, sizeof code) : 0;
+	size_t size = KNOWS_CODE ? tkp_image_read(memory, code, function, sizeof code) : 0;
 
 	/* sub $N, %rsp, with N in one byte or in four. */
 	for (size_t at = 0; at + 7 <= size; at++) {
@@ -26,12 +24,13 @@ uint64_t tkp_fixed_frame_size(uint64_t function)
 	return 0;
 }
 
-bool tkp_follows_call(uint64_t address, uint64_t function)
+bool tkp_follows_call(const struct tkp_image *memory, uint64_t address, uint64_t function)
 {
 	uint8_t code[7] = { 0 };
 	int32_t distance;
 
-	if (!KNOWS_CODE || tkp_safe_read(code, address - sizeof code, sizeof code) != sizeof code)
+	if (!KNOWS_CODE ||
+	    tkp_image_read(memory, code, address - sizeof code, sizeof code) != sizeof code)
 		return false;
 	/* An indirect call is ff /2, of two to seven bytes; a direct one is e8 and four more. */
 	for (size_t at = 0; !function && at + 2 <= sizeof code; at++) {

@@ -3,12 +3,12 @@
 #ifndef TKP_UNWIND_FRAME_POINTER_H
 #define TKP_UNWIND_FRAME_POINTER_H
 
-#include "util/util.h"
+#include "os/image.h"
 
 /* What the function's prologue is seen to put below its frame pointer. */
-uint64_t tkp_fixed_frame_size(uint64_t function);
+uint64_t tkp_fixed_frame_size(const struct tkp_image *memory, uint64_t function);
 /* Whether the address is just after a direct call of `function`, or if that is 0, after any call.
  */
-bool tkp_follows_call(uint64_t address, uint64_t function);
+bool tkp_follows_call(const struct tkp_image *memory, uint64_t address, uint64_t function);
 
 #endif

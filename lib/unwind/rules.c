@@ -26,7 +26,6 @@ uint64_t tkp_rule_derive(const struct tkp_module *module, uint64_t address, stru
 #include <dlfcn.h>
 #include <libunwind.h>
 
-#include "os/safe_read.h"
 #include "runtime/fork_guard.h"
 #include "symbol/module_file.h"
 
@@ -80,10 +79,14 @@ static int read_word(struct trial *trial, uint64_t address, uint64_t *word)
 	__typeof__(trial->pages[0]) *page = &trial->pages[start / TKP_PAGE_MIN % CACHED_PAGES];
 
 	if (address % sizeof *word || !start)
-		return tkp_safe_read(word, address, sizeof *word) == sizeof *word ? 0 : -UNW_EINVAL;
+		return tkp_image_read(trial->module->memory, word, address, sizeof *word) ==
+				       sizeof *word
+			       ? 0
+			       : -UNW_EINVAL;
 	if (page->address != start) {
 		page->address = 0;
-		if (tkp_safe_read(page->words, start, TKP_PAGE_MIN) != TKP_PAGE_MIN)
+		if (tkp_image_read(trial->module->memory, page->words, start, TKP_PAGE_MIN) !=
+		    TKP_PAGE_MIN)
 			return -UNW_EINVAL;
 		page->address = start;
 	}
@@ -141,7 +144,8 @@ static int find_procedure(unw_addr_space_t space, unw_word_t address, unw_proc_i
 	int error;
 
 	if (address != trial->address ||
-	    tkp_safe_read(&index, facts->unwind_index, sizeof index) != sizeof index ||
+	    tkp_image_read(trial->module->memory, &index, facts->unwind_index, sizeof index) !=
+		    sizeof index ||
 	    index.version != 1 || (index.frames_encoding & 7) != 3 ||
 	    index.count_encoding != 0x03 || index.table_encoding != 0x3b)
 		return -UNW_ENOINFO;

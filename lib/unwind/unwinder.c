@@ -174,7 +174,8 @@ static bool guess_frame_pointer(struct walk *walk, struct tkp_registers register
 {
 	struct tkp_unwinder *unwinder = walk->unwinder;
 	uint64_t function = entry.address - entry.offset;
-	uint64_t fp = registers.values[TKP_REG_SP] + tkp_fixed_frame_size(function);
+	uint64_t fp = registers.values[TKP_REG_SP] +
+		      tkp_fixed_frame_size(unwinder->modules.memory, function);
 	size_t count = unwinder->count;
 	uint64_t address;
 
@@ -183,7 +184,7 @@ static bool guess_frame_pointer(struct walk *walk, struct tkp_registers register
 		struct tkp_registers guess = registers;
 
 		if (!tkp_module_at(&unwinder->modules, address, walk->time_ns) ||
-		    !tkp_follows_call(address, named ? function : 0))
+		    !tkp_follows_call(unwinder->modules.memory, address, named ? function : 0))
 			continue;
 		walk->guesses++;
 		tkp_register_set(&guess, TKP_REG_FP, fp);
@@ -222,12 +223,13 @@ static bool walk_on(struct walk *walk, struct tkp_registers registers, bool exac
 	return false;
 }
 
-void tkp_unwind(struct tkp_unwinder *unwinder, const struct tkp_capture *capture, uint64_t time_ns)
+void tkp_unwind(struct tkp_unwinder *unwinder, const struct tkp_registers *registers,
+		const void *stack, size_t stack_size, uint64_t time_ns)
 {
 	struct walk walk = { .unwinder = unwinder,
-			     .stack = tkp_capture_stack(capture),
-			     .stack_start = capture->registers.values[TKP_REG_SP],
-			     .stack_size = capture->stack_bytes,
+			     .stack = stack,
+			     .stack_start = registers->values[TKP_REG_SP],
+			     .stack_size = stack_size,
 			     .time_ns = time_ns };
 
 	if (!unwinder->entries) {
@@ -235,7 +237,7 @@ void tkp_unwind(struct tkp_unwinder *unwinder, const struct tkp_capture *capture
 		unwinder->sets = TKP_PC_CACHE_SETS_MIN;
 	}
 	unwinder->count = 0;
-	unwinder->whole = walk_on(&walk, capture->registers, true);
+	unwinder->whole = walk_on(&walk, *registers, true);
 }
 
 void tkp_unwinder_free(struct tkp_unwinder *unwinder)

@@ -1,8 +1,7 @@
-/* Turns a capture into frames. The flusher's alone. */
+/* Turns registers and a copy of a stack into frames. The flusher's alone. */
 #ifndef TKP_UNWIND_UNWINDER_H
 #define TKP_UNWIND_UNWINDER_H
 
-#include "capture/queue.h"
 #include "unwind/rules.h"
 
 #define TKP_NATIVE_FRAMES_MAX 4096
@@ -43,7 +42,9 @@ struct tkp_unwinder {
 	struct tkp_native_frame frames[TKP_NATIVE_FRAMES_MAX];
 };
 
-void tkp_unwind(struct tkp_unwinder *unwinder, const struct tkp_capture *capture, uint64_t time_ns);
+/* The copy starts at the stack pointer. It was made at `time_ns`, which says what was loaded. */
+void tkp_unwind(struct tkp_unwinder *unwinder, const struct tkp_registers *registers,
+		const void *stack, size_t stack_size, uint64_t time_ns);
 /* Closes its files and unmaps its tables, which leaves it as new. */
 void tkp_unwinder_free(struct tkp_unwinder *unwinder);
 

@@ -11,18 +11,19 @@ struct tkp_arena {
 	size_t used;
 };
 
-/* Zeroed memory, or NULL. Once it has failed, tkp_arena_overdrawn() says so. */
+/* What an object takes of an arena. */
+static inline size_t tkp_arena_size(size_t size)
+{
+	return tkp_round_up(size, 64);
+}
+
+/* Zeroed memory, or NULL. */
 static inline void *tkp_arena_take(struct tkp_arena *arena, size_t count, size_t size)
 {
 	size_t start = arena->used;
 
-	arena->used += tkp_round_up(count * size, 64);
+	arena->used += tkp_arena_size(count * size);
 	return arena->used <= arena->size ? arena->base + start : NULL;
-}
-
-static inline bool tkp_arena_overdrawn(const struct tkp_arena *arena)
-{
-	return arena->used > arena->size;
 }
 
 #endif

@@ -2,9 +2,15 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
-#include "capture/queue.h"
+#include "capture/capture.h"
 #include "os/eventcount.h"
 #include "unit.h"
+
+static void ignore(struct tkp_pipeline *pipeline, const struct tkp_item *item)
+{
+	(void)pipeline;
+	(void)item;
+}
 
 #define PRODUCERS 4
 #define STACK_SIZE (32 * TKP_KIB)
@@ -36,7 +42,7 @@ static uint64_t word_of(pid_t id, uint64_t number, size_t at)
 
 static struct tkp_item *reserve_numbered(pid_t id, uint64_t number)
 {
-	return tkp_queue_reserve(TKP_ITEM_CPU, id, number, words_of(id, number) * sizeof(uint64_t));
+	return tkp_queue_reserve(ignore, id, number, words_of(id, number) * sizeof(uint64_t));
 }
 
 static void fill_and_commit(struct tkp_item *item, pid_t id, uint64_t number)
@@ -96,7 +102,7 @@ static const struct tkp_item *oldest(void)
 {
 	const struct tkp_item *item;
 
-	while ((item = tkp_queue_item(tkp_queue_tail())) && item->kind == TKP_ITEM_PADDING)
+	while ((item = tkp_queue_item(tkp_queue_tail())) && !item->deliver)
 		consume(item);
 	return item;
 }
@@ -117,7 +123,7 @@ static size_t fill_with_stacks(const void *places[STACKS_MAX])
 	struct tkp_item *item;
 	size_t count = 0;
 
-	while ((item = tkp_queue_reserve(TKP_ITEM_CPU, 1, count, STACK_SIZE))) {
+	while ((item = tkp_queue_reserve(ignore, 1, count, STACK_SIZE))) {
 		tkp_queue_commit(item);
 		assert_true(count < STACKS_MAX);
 		places[count++] = item;
@@ -182,9 +188,9 @@ TEST(queue_shows_an_item_only_once_it_is_committed)
 	struct tkp_item *first;
 
 	assert_int_equal(tkp_queue_open(), 0);
-	first = tkp_queue_reserve(TKP_ITEM_CPU, 1, 0, 100);
+	first = tkp_queue_reserve(ignore, 1, 0, 100);
 	assert_non_null(first);
-	assert_true(tkp_queue_post(TKP_ITEM_RUNNING, 2, 1, 0));
+	assert_true(tkp_queue_post(ignore, 2, 1, 0));
 	assert_null(oldest());
 	tkp_queue_commit(first);
 	consume_in_order(0, 2);
@@ -203,7 +209,7 @@ TEST(queue_refuses_when_full_and_recovers)
 
 		assert_in_range(count, STACKS_MAX / 2, STACKS_MAX);
 		assert_true(tkp_queue_wants_draining());
-		assert_null(tkp_queue_reserve(TKP_ITEM_BLOCKED, 1, 0, STACK_SIZE));
+		assert_null(tkp_queue_reserve(ignore, 1, 0, STACK_SIZE));
 		assert_int_equal(tkp_queue_head(), head);
 		consume_in_order(0, count);
 		assert_null(oldest());
@@ -220,7 +226,7 @@ TEST(queue_has_room_for_small_items_when_stacks_do_not_fit)
 
 	assert_int_equal(tkp_queue_open(), 0);
 	stacks = count = fill_with_stacks(places);
-	while (count < TKP_QUEUE_SIZE && tkp_queue_post(TKP_ITEM_RUNNING, 1, count, 0))
+	while (count < TKP_QUEUE_SIZE && tkp_queue_post(ignore, 1, count, 0))
 		count++;
 	assert_in_range(count - stacks, 16000, 20000);
 	consume_in_order(0, count);
@@ -254,9 +260,9 @@ TEST(queue_keeps_a_late_commit_out_of_the_next_run)
 	assert_non_null(late);
 	tkp_queue_close();
 	assert_int_equal(count_mapped(&(const void *){ late }, 1), 1);
-	assert_false(tkp_queue_post(TKP_ITEM_RUNNING, 1, 0, 0));
+	assert_false(tkp_queue_post(ignore, 1, 0, 0));
 	assert_int_equal(tkp_queue_open(), 0);
-	assert_true(tkp_queue_post(TKP_ITEM_RUNNING, 2, 0, 0));
+	assert_true(tkp_queue_post(ignore, 2, 0, 0));
 	fill_and_commit(late, 1, 7);
 	consume_in_order(0, 1);
 	assert_null(oldest());

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "os/sys.h"
 #include "tprof/writer.h"
 
 #define MEMORY (16 * TKP_MIB)
@@ -16,7 +17,8 @@ struct file_sink {
 
 struct maker {
 	struct tkp_settings settings;
-	struct tkp_ledger ledger;
+	struct tkp_thread_table threads;
+	struct tkp_estimator estimator;
 	struct tkp_writer writer;
 	struct file_sink file;
 	uint64_t seed;
@@ -50,7 +52,7 @@ struct told_sample tell_sample(const struct tickprof_record *record)
 				     sample->cpu_ns, digest };
 }
 
-static uint64_t add_stack(struct maker *maker, struct tkp_entry *entry)
+static uint64_t add_stack(struct maker *maker, struct tkp_sample *made)
 {
 	uint64_t depth = 1 + draw(&maker->seed, draw(&maker->seed, 200) ? 6 : TICKPROF_ABI_FRAMES);
 	uint64_t digest = 0;
@@ -60,9 +62,8 @@ static uint64_t add_stack(struct maker *maker, struct tkp_entry *entry)
 		char name[256];
 
 		snprintf(name, sizeof name, "%0*u\xff\n", line == 3 ? 200 : 1, line);
-		entry->stack =
-			tkp_stack_table_child(&maker->ledger.tables, entry->stack,
-					      tickprof_method_register(name, "f.c", line), 0);
+		made->stack = tkp_stack_table_child(&maker->estimator.tables, made->stack,
+						    tickprof_method_register(name, "f.c", line), 0);
 		digest += digest_text(level + line, name);
 	}
 	return digest;
@@ -70,27 +71,31 @@ static uint64_t add_stack(struct maker *maker, struct tkp_entry *entry)
 
 static struct told_sample add_sample(struct maker *maker)
 {
-	struct tkp_entry *entry = &maker->ledger.entries[maker->ledger.count++];
+	struct tkp_sample *made = &maker->estimator.samples[maker->estimator.count++];
 	uint64_t *seed = &maker->seed;
 	char label[] = "key\0v";
 	uint64_t digest;
 
 	maker->time_ns += draw(seed, 3) * draw(seed, 2000) * TKP_US;
-	*entry = (struct tkp_entry){
+	*made = (struct tkp_sample){
 		.time_ns = maker->time_ns,
 		.count = draw(seed, 4) ? 1 : (uint32_t)draw(seed, 100),
-		.cpu_ns = draw(seed, 3) ? draw(seed, 2) * TKP_MS : draw(seed, UINT64_MAX),
-		.account = 1 + (uint32_t)draw(seed, THREADS),
+		.values[TKP_METRIC_CPU] =
+			draw(seed, 3) ? draw(seed, 2) * TKP_MS : draw(seed, UINT64_MAX),
+		.thread = 1 + (uint32_t)draw(seed, THREADS),
 	};
-	entry->wall_ns = draw(seed, 8) ? entry->count * TKP_MS : draw(seed, TKP_SECOND);
-	digest = (uint64_t)maker->ledger.accounts.all[entry->account].tid + add_stack(maker, entry);
+	made->values[TKP_METRIC_WALL] =
+		draw(seed, 8) ? made->count * TKP_MS : draw(seed, TKP_SECOND);
+	digest = (uint64_t)tkp_thread_at(&maker->threads, made->thread)->tid +
+		 add_stack(maker, made);
 	if (draw(seed, 2)) {
 		label[4] = (char)('a' + draw(seed, 9));
-		entry->labels = tkp_stack_table_labels(&maker->ledger.tables, label, sizeof label);
+		made->labels =
+			tkp_stack_table_labels(&maker->estimator.tables, label, sizeof label);
 		digest += digest_text(digest_text(0, label), label + 4);
 	}
-	return (struct told_sample){ entry->time_ns, entry->count, entry->wall_ns, entry->cpu_ns,
-				     digest };
+	return (struct told_sample){ made->time_ns, made->count, made->values[TKP_METRIC_WALL],
+				     made->values[TKP_METRIC_CPU], digest };
 }
 
 void recording_make(struct recording *recording, uint64_t seed, unsigned windows,
@@ -98,7 +103,9 @@ void recording_make(struct recording *recording, uint64_t seed, unsigned windows
 {
 	struct tkp_arena arena = { .base = tkp_map(MEMORY), .size = MEMORY };
 	struct maker *maker = tkp_arena_take(&arena, 1, sizeof *maker);
-	const struct tkp_timing timing = { .period_ns = TKP_MS };
+	const struct tkp_window closed = {
+		&maker->estimator, &(struct tkp_modules){ 0 }, { .period_ns = TKP_MS }, false
+	};
 
 	*recording = (struct recording){ .path = "/tmp/tickprof-test-XXXXXX" };
 	recording->samples = calloc((size_t)windows * samples_each, sizeof *recording->samples);
@@ -107,23 +114,28 @@ void recording_make(struct recording *recording, uint64_t seed, unsigned windows
 	maker->file =
 		(struct file_sink){ .sink.write = write_chunk, .fd = mkstemp(recording->path) };
 	assert_int_equal(tkp_settings_load(&(struct tickprof_opts){ 0 }, &maker->settings), 0);
-	tkp_writer_layout(&maker->writer, &arena, &maker->settings, &maker->file.sink);
-	assert_true(tkp_ledger_init(&maker->ledger, MEMORY));
+	tkp_thread_table_init(&maker->threads, THREADS + 1);
+	tkp_writer_layout(&maker->writer, &arena, &maker->settings, &maker->threads,
+			  &maker->file.sink);
+	assert_true(tkp_estimator_init(&maker->estimator, &maker->threads, MEMORY));
+	assert_true(tkp_estimator_open(&maker->estimator));
 	tkp_writer_open(&maker->writer, maker->time_ns, false);
 	for (pid_t tid = 1; tid <= THREADS; tid++)
-		tkp_ledger_open_account(&maker->ledger, 1000 * tid);
+		tkp_estimator_add_thread(&maker->estimator, 1000 * tid);
 	for (unsigned window = 0; window < windows; window++) {
 		/* Each set of tables reads the clocks anew, so they must not overlap. */
 		maker->time_ns += TKP_MS;
-		for (unsigned at = 0; at < samples_each && tkp_ledger_reserve(&maker->ledger); at++)
+		for (unsigned at = 0; at < samples_each && tkp_estimator_reserve(&maker->estimator);
+		     at++)
 			recording->samples[recording->count++] = add_sample(maker);
-		assert_int_equal(tkp_writer_write(&maker->writer, &maker->ledger, &timing), 0);
-		if (tkp_ledger_turn_page(&maker->ledger) || draw(&maker->seed, 5) == 0)
+		assert_int_equal(tkp_writer_write(&maker->writer, &closed), 0);
+		if (tkp_estimator_next_window(&maker->estimator) || draw(&maker->seed, 5) == 0)
 			tkp_writer_restart(&maker->writer);
 	}
 	recording->size = maker->file.size;
 	close(maker->file.fd);
-	tkp_ledger_free(&maker->ledger);
+	tkp_estimator_free(&maker->estimator);
+	tkp_thread_table_free(&maker->threads);
 	tkp_unmap(arena.base, arena.size);
 }
 

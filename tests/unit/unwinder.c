@@ -3,7 +3,9 @@
 #include <alloca.h>
 #include <pthread.h>
 
+#include "capture/capture.h"
 #include "os/descriptors.h"
+#include "target/target.h"
 #include "unit.h"
 #include "unwind/unwinder.h"
 #include "util/racy_copy.h"
@@ -60,6 +62,7 @@ static void reset_unwinder(void *unused)
 
 	(void)unused;
 	tkp_unwinder_free(&unwinder);
+	unwinder.modules.memory = &tkp_this_process.memory;
 	list = (struct tkp_module_list){ .since_ns = LOADED_NS, .last = true };
 	dl_iterate_phdr(list_module, &list);
 	tkp_modules_update(&unwinder.modules, &list, LOADED_NS);
@@ -72,16 +75,11 @@ static void reset_unwinder(void *unused)
 /* The rest of the stack follows the copy, so reading past its end would give too many frames. */
 static void unwind_request(void *argument)
 {
-	static union {
-		struct tkp_capture capture;
-		char room[sizeof(struct tkp_capture) + sizeof chain.stack];
-	} copy;
 	const struct request *request = argument;
+	const struct snapshot *snapshot = request->snapshot;
 
-	copy.capture.registers = request->snapshot->registers;
-	copy.capture.stack_bytes = (uint32_t)request->snapshot->size;
-	memcpy(tkp_capture_stack(&copy.capture), request->snapshot->stack, sizeof chain.stack);
-	tkp_unwind(&unwinder, &copy.capture, request->time_ns);
+	tkp_unwind(&unwinder, &snapshot->registers, snapshot->stack, snapshot->size,
+		   request->time_ns);
 }
 
 static void *work(void *unused)

@@ -2,54 +2,30 @@
  * their build IDs. */
 #include <stdio.h>
 
-#include "common/fail.h"
-#include "internals/native.h"
-#include "tprof/encoder.h"
+#include "internals/pipeline.h"
 
 #define THREADS 10
-#define MEMORY (16 * TKP_MIB)
-
-static struct {
-	struct tkp_arena arena;
-	struct tkp_encoder encoder;
-	struct tkp_ledger ledger;
-} state;
-
-static void begin(struct timing *timing)
-{
-	native_begin(timing);
-	memset(&state, 0, sizeof state);
-	state.arena = (struct tkp_arena){ .base = tkp_map(MEMORY), .size = MEMORY };
-	if (!state.arena.base || !tkp_ledger_init(&state.ledger, MEMORY))
-		fail("out of memory");
-	tkp_encoder_layout(&state.encoder, &state.arena);
-}
-
-static void end(struct timing *timing)
-{
-	tkp_ledger_free(&state.ledger);
-	tkp_unmap(state.arena.base, MEMORY);
-	native_end(timing);
-}
 
 static void add_thread(void *records, pid_t tid)
 {
-	struct tkp_account *account = tkp_ledger_open_account(&state.ledger, tid);
+	struct tkp_estimator *estimator = &pipeline->estimator;
+	struct tkp_thread *thread = tkp_estimator_add_thread(estimator, tid);
 	char name[TKP_THREAD_NAME_SIZE];
 
-	if (!account || !tkp_ledger_reserve(&state.ledger) || !tkp_task_name(tid, name))
+	if (!thread || !tkp_estimator_reserve(estimator) ||
+	    !tkp_target_thread_name(pipeline->target, tid, name))
 		return;
-	tkp_account_rename(account, name);
-	account->dead = true;
-	tkp_encoder_add(&state.encoder, &state.ledger,
-			tkp_ledger_add_unseen(&state.ledger, account, TKP_MARKER_NO_FRAME, 0, 0));
+	tkp_thread_rename(thread, name);
+	tkp_times_of(estimator, thread)->life = TKP_LIFE_FINISHED;
+	tkp_encoder_add(&encoder, estimator,
+			tkp_estimator_add_marker(estimator, thread, TKP_MARKER_NO_FRAME, 0, 0));
 	++*(size_t *)records;
 }
 
 /* The library has no use for these. perf can record them, so this is what the same would cost. */
 static size_t add_data_mappings(void)
 {
-	struct tkp_output *out = &state.encoder.sections[TKP_DEFINITIONS];
+	struct tkp_output *out = &encoder.sections[TKP_DEFINITIONS];
 	FILE *maps = fopen("/proc/self/maps", "re");
 	size_t records = 0;
 	char line[4096];
@@ -75,24 +51,26 @@ static size_t add_data_mappings(void)
 static double synthesize(struct timing *timing)
 {
 	static const struct tkp_process process = { .service = "", .labels = "" };
-	struct tkp_modules *modules = &native->unwinder.modules;
+	struct tkp_modules *modules = &pipeline->captures->unwinder.modules;
 	uint64_t start_ns = tkp_now_ns();
 	double ns;
 
-	tkp_encoder_begin(&state.encoder, &process, &(struct tkp_timing){ 0 });
-	native_find_modules();
-	tkp_encoder_add_mappings(&state.encoder, modules);
+	tkp_encoder_begin(&encoder, &process, &(struct tkp_timing){ 0 });
+	find_modules();
+	tkp_encoder_add_mappings(&encoder, modules);
 	timing->units = modules->count + (timing->size ? add_data_mappings() : 0);
 	tkp_task_list(add_thread, &timing->units);
 	ns = ns_since(start_ns);
 	tkp_modules_forget(modules, UINT64_MAX);
-	tkp_ledger_turn_page(&state.ledger);
+	tkp_estimator_next_window(&pipeline->estimator);
 	return ns;
 }
 
 void time_synthesis(void)
 {
-	struct timing timing = { synthesize, false, true, begin, end, .unit = "records" };
+	struct timing timing = { synthesize,   false,
+				 true,	       begin_with_native_stacks,
+				 end_pipeline, .unit = "records" };
 
 	if (!native_is_possible("synthesis"))
 		return;

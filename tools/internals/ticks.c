@@ -1,13 +1,11 @@
 /* The timer's work at a tick, without the cost of waking up. */
-#include "internals/native.h"
-#include "session/timer.h"
-#include "source/frames/probe.h"
+#include "internals/pipeline.h"
 
-#define SETTLING_TICKS 60
+#define WARM_UP_TICKS 60
 
 static void wait_a_period(void)
 {
-	struct timespec period = tkp_timespec(native->sampler.period_ns);
+	struct timespec period = tkp_timespec(pipeline->schedule.period_ns);
 
 	nanosleep(&period, NULL);
 }
@@ -19,19 +17,13 @@ static double tick_all(struct timing *timing)
 	uint64_t start_ns;
 
 	(void)timing;
-	for (uint32_t index = 0; index < tkp_shadow_count(); index++) {
-		if (atomic_load(&tkp_shadow_at(index)->tid))
-			tkp_shadow_wake(tkp_shadow_at(index));
+	TKP_EACH_SHADOW (shadow) {
+		if (atomic_load(&shadow->tid))
+			tkp_shadow_wake(shadow);
 	}
 	start_ns = tkp_now_ns();
-	tkp_timer_visit_shadows(&tick);
+	TKP_CALL_SOURCES(pipeline, tick, &tick);
 	return ns_since(start_ns);
-}
-
-static void end_ticks(struct timing *timing)
-{
-	(void)timing;
-	tkp_probes_end();
 }
 
 static double watch_all(struct timing *timing)
@@ -42,16 +34,17 @@ static double watch_all(struct timing *timing)
 	(void)timing;
 	wait_a_period();
 	start_ns = tkp_now_ns();
-	tkp_sampler_round(&native->sampler);
+	TKP_CALL_SOURCES(pipeline, tick, &(struct tkp_tick){ .now_ns = start_ns });
+	tkp_captures_publish(pipeline->captures, start_ns);
 	ns = ns_since(start_ns);
 	tkp_queue_consume(tkp_queue_head());
 	return ns;
 }
 
-static void watch_until_settled(struct timing *timing)
+static void warm_up(struct timing *timing)
 {
-	native_begin(timing);
-	for (int count = 0; count < SETTLING_TICKS; count++)
+	begin_with_native_stacks(timing);
+	for (int count = 0; count < WARM_UP_TICKS; count++)
 		watch_all(timing);
 }
 
@@ -61,14 +54,14 @@ void time_ticks(void)
 
 	for (size_t at = 0; at < TKP_COUNT(counts); at++) {
 		park_threads(counts[at]);
-		time_part((struct timing){ tick_all, .as_our_thread = true, .end = end_ticks },
+		time_part((struct timing){ tick_all, .as_our_thread = true,
+					   .begin = begin_with_frames, .end = end_pipeline },
 			  "a tick, explicit frames, %zu just blocked", parked_threads());
 	}
 	for (size_t at = 0; at < TKP_COUNT(counts) && native_is_possible("a tick, native stacks");
 	     at++) {
 		park_threads(counts[at]);
-		time_part((struct timing){ watch_all, 0, true, watch_until_settled,
-					   .end = native_end },
+		time_part((struct timing){ watch_all, 0, true, warm_up, .end = end_pipeline },
 			  "a tick, native stacks, %zu long blocked", parked_threads());
 	}
 	park_threads(0);

@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <ucontext.h>
 
-#include "internals/native.h"
+#include "internals/pipeline.h"
 #include "os/safe_read.h"
 
 #define DEPTH 30
@@ -31,8 +31,8 @@ __attribute__((noinline)) static int copy_stack_below(int depth)
 
 static void begin(struct timing *timing)
 {
-	native_begin(timing);
-	native_find_modules();
+	begin_with_native_stacks(timing);
+	find_modules();
 	capture = allocate(1, sizeof *capture + TKP_STACK_COPY_MAX);
 	copy_stack_below(DEPTH);
 }
@@ -40,7 +40,7 @@ static void begin(struct timing *timing)
 static void end(struct timing *timing)
 {
 	free(capture);
-	native_end(timing);
+	end_pipeline(timing);
 }
 
 static double unwind_known(struct timing *timing)
@@ -48,8 +48,9 @@ static double unwind_known(struct timing *timing)
 	uint64_t start_ns = tkp_now_ns();
 
 	for (int count = 0; count < REPEATS; count++)
-		tkp_unwind(&native->unwinder, capture, start_ns);
-	timing->units = native->unwinder.count;
+		tkp_unwind(&pipeline->captures->unwinder, &capture->registers,
+			   tkp_capture_stack(capture), capture->stack_bytes, start_ns);
+	timing->units = pipeline->captures->unwinder.count;
 	return ns_since(start_ns) / REPEATS;
 }
 
@@ -57,14 +58,15 @@ static double unwind_unknown(struct timing *timing)
 {
 	uint64_t start_ns;
 
-	if (native->unwinder.entries)
-		memset(native->unwinder.entries, 0,
-		       native->unwinder.sets * TKP_PC_CACHE_WAYS *
-			       sizeof *native->unwinder.entries);
+	if (pipeline->captures->unwinder.entries)
+		memset(pipeline->captures->unwinder.entries, 0,
+		       pipeline->captures->unwinder.sets * TKP_PC_CACHE_WAYS *
+			       sizeof *pipeline->captures->unwinder.entries);
 	start_ns = tkp_now_ns();
-	tkp_unwind(&native->unwinder, capture, start_ns);
-	timing->units = native->unwinder.misses - timing->size;
-	timing->size = native->unwinder.misses;
+	tkp_unwind(&pipeline->captures->unwinder, &capture->registers, tkp_capture_stack(capture),
+		   capture->stack_bytes, start_ns);
+	timing->units = pipeline->captures->unwinder.misses - timing->size;
+	timing->size = pipeline->captures->unwinder.misses;
 	return ns_since(start_ns);
 }
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "os/descriptors.h"
+#include "runtime/workers.h"
 #include "source/frames/switches.h"
-#include "thread/frame_sample.h"
 
 /* Threads that end within a few ticks are not worth a ring. */
 #define VISITS_BEFORE_RING 2
@@ -20,112 +20,128 @@
 #define RETRY_GAP_NS (30 * TKP_SECOND)
 #define STATUS_FILES_MAX 256
 
-enum perf_state {
-	PERF_OFF,
-	PERF_ALLOWED, /* the timer moves on from here */
-	PERF_WANTED,  /* and the flusher from here */
-	PERF_READY,
+/* What the timer remembers of a shadow stack; no one else touches it. */
+struct probe {
+	pid_t tid;
+	int status_fd; /* plus one, so that zero is none */
+	uint32_t visits;
+	uint32_t sequence;
+	uint32_t self_timed_ticks;
+	bool runnable;
+	uint64_t preemptions;
+	uint64_t time_ns;
+	uint64_t cpu_ns;
+	void *switches;
+	uint64_t review_ns; /* of whether it should have that ring, and the count at the last one */
+	uint64_t switch_count;
 };
 
-static struct {
-	_Atomic enum perf_state perf; /* sequentially consistent */
-	atomic_bool some_go_without;  /* set by the timer; likewise */
-	void *first_ring;	      /* the flusher's */
-	bool rings_at_any_cost;	      /* the timer's */
-	unsigned rings;		      /* the timer's */
-	unsigned status_files;	      /* the timer's */
-} probes;
-
-void tkp_probes_reset(void)
+void tkp_probes_init(struct tkp_probes *probes, struct tkp_thread_table *threads)
 {
-	atomic_store(&probes.perf, PERF_OFF);
-	atomic_store(&probes.some_go_without, false);
-	probes.first_ring = NULL;
-	probes.rings = 0;
-	probes.status_files = 0;
+	probes->threads = threads;
+	probes->slot = tkp_thread_table_add_slot(threads, TKP_HELD_BY_TIMER, sizeof(struct probe));
 }
 
-void tkp_probes_allow_perf(bool at_any_cost)
+void tkp_probes_allow_perf(struct tkp_probes *probes, bool at_any_cost)
 {
-	probes.rings_at_any_cost = at_any_cost;
-	atomic_store(&probes.perf, PERF_ALLOWED);
+	probes->rings_at_any_cost = at_any_cost;
+	atomic_store(&probes->perf, TKP_PERF_ALLOWED);
 }
 
-int tkp_probes_assist(void)
+int tkp_probes_open_first_event(struct tkp_probes *probes)
 {
 	int error;
 
-	if (atomic_load(&probes.perf) != PERF_WANTED)
+	if (atomic_load(&probes->perf) != TKP_PERF_WANTED)
 		return 0;
-	error = tkp_switches_open(0, &probes.first_ring);
-	atomic_store(&probes.perf, error ? PERF_OFF : PERF_READY);
+	error = tkp_switches_open(0, &probes->first_ring);
+	atomic_store(&probes->perf, error ? TKP_PERF_OFF : TKP_PERF_READY);
 	return error;
 }
 
-void tkp_probes_assist_end(void)
+void tkp_probes_close_first_event(struct tkp_probes *probes)
 {
-	if (probes.first_ring)
-		tkp_switches_close(probes.first_ring);
+	if (probes->first_ring)
+		tkp_switches_close(probes->first_ring);
 }
 
-enum tickprof_cpu_method tkp_probe_method(void)
+enum tickprof_cpu_method tkp_probes_method(const struct tkp_probes *probes)
 {
-	if (atomic_load(&probes.perf) != PERF_READY)
+	if (atomic_load(&probes->perf) != TKP_PERF_READY)
 		return TICKPROF_CPU_CLOCKS;
-	return atomic_load(&probes.some_go_without) ? TICKPROF_CPU_SWITCH_EVENTS_AND_CLOCKS
-						    : TICKPROF_CPU_SWITCH_EVENTS;
+	return atomic_load(&probes->some_go_without) ? TICKPROF_CPU_SWITCH_EVENTS_AND_CLOCKS
+						     : TICKPROF_CPU_SWITCH_EVENTS;
 }
 
-static void close_status(struct tkp_probe *probe)
+static void close_status(struct tkp_probes *probes, struct probe *probe)
 {
 	if (!probe->status_fd)
 		return;
 	tkp_close(probe->status_fd - 1);
 	probe->status_fd = 0;
-	probes.status_files--;
+	probes->status_files--;
 }
 
-static void close_ring(struct tkp_probe *probe)
+static void close_ring(struct tkp_probes *probes, struct probe *probe)
 {
 	if (!probe->switches)
 		return;
 	tkp_switches_close(probe->switches);
 	probe->switches = NULL;
-	probes.rings--;
+	probes->rings--;
 }
 
-static void forget(struct tkp_probe *probe)
+static void forget(struct tkp_probes *probes, struct tkp_shadow_stack *shadow)
 {
-	close_status(probe);
-	close_ring(probe);
-	*probe = (struct tkp_probe){ 0 };
+	struct probe *probe;
+
+	if (!shadow->row)
+		return;
+	probe = tkp_slot_in(shadow->row, probes->slot);
+	close_status(probes, probe);
+	close_ring(probes, probe);
+	tkp_thread_drop(probes->threads, TKP_HELD_BY_TIMER, shadow->row);
+	shadow->row = NULL;
 }
 
-void tkp_probes_end(void)
+void tkp_probes_end(struct tkp_probes *probes)
 {
-	for (uint32_t index = 0; index < tkp_shadow_count(); index++) {
-		struct tkp_shadow_stack *shadow = tkp_shadow_at(index);
+	TKP_EACH_SHADOW (shadow)
+		forget(probes, shadow);
+}
 
-		if (shadow)
-			forget(&shadow->probe);
-	}
+/* NULL if the thread table is full. */
+static struct probe *probe_for(struct tkp_probes *probes, struct tkp_shadow_stack *shadow,
+			       pid_t tid)
+{
+	struct probe *probe;
+
+	if (shadow->row)
+		return tkp_slot_in(shadow->row, probes->slot);
+	shadow->row = tkp_thread_take(probes->threads, TKP_HELD_BY_TIMER, tid);
+	if (!shadow->row)
+		return NULL;
+	probe = tkp_slot_in(shadow->row, probes->slot);
+	probe->tid = tid;
+	probe->time_ns = atomic_load_explicit(&shadow->born_ns, memory_order_relaxed);
+	return probe;
 }
 
 /* Updates `runnable` and `preemptions`. False without procfs. */
-static bool read_status(struct tkp_probe *probe)
+static bool read_status(struct tkp_probes *probes, struct probe *probe)
 {
 	static const char preemptions_key[] = "\nnonvoluntary_ctxt_switches:";
 	const char *preemptions;
 	char status[8192];
 
 	if (!probe->status_fd && tkp_has_own_descriptors() &&
-	    probes.status_files < STATUS_FILES_MAX) {
+	    probes->status_files < STATUS_FILES_MAX) {
 		int fd = tkp_task_open(probe->tid, "status");
 
 		if (fd < 0)
 			return false;
 		probe->status_fd = fd + 1;
-		probes.status_files++;
+		probes->status_files++;
 	}
 	if ((probe->status_fd ? tkp_read_text(probe->status_fd - 1, status, sizeof status)
 			      : tkp_task_read(probe->tid, "status", status, sizeof status)) <= 0)
@@ -139,11 +155,12 @@ static bool read_status(struct tkp_probe *probe)
 
 /* The thread has run since the last tick, on this CPU, and is not running. We may have pushed it
  * aside; or it has blocked; or the interrupt that woke us has woken it too. */
-static bool was_displaced(struct tkp_probe *probe, uint64_t ran_ns, uint64_t now_ns)
+static bool was_displaced(struct tkp_probes *probes, struct probe *probe, uint64_t ran_ns,
+			  uint64_t now_ns)
 {
 	uint64_t preemptions = probe->preemptions;
 
-	if (read_status(probe))
+	if (read_status(probes, probe))
 		return probe->runnable && probe->preemptions != preemptions;
 	/* Without procfs, go by the odds. */
 	return tkp_mix(now_ns) % (now_ns - probe->time_ns + 1) < ran_ns;
@@ -156,9 +173,9 @@ static uint32_t hits_within(const struct tkp_tick *tick, uint64_t ran_ns)
 
 /* A thread that only waits for a CPU is never dormant. It tends to get one at a tick, which would
  * count the rest of its frame both exactly and through the hits. */
-static struct tkp_finding probe_clock(struct tkp_shadow_stack *shadow, const struct tkp_tick *tick)
+static struct tkp_finding probe_clock(struct tkp_probes *probes, struct probe *probe,
+				      struct tkp_shadow_stack *shadow, const struct tkp_tick *tick)
 {
-	struct tkp_probe *probe = &shadow->probe;
 	struct tkp_finding finding = { 0 };
 	uint64_t again_ns = 0;
 	uint64_t ran_ns;
@@ -171,22 +188,21 @@ static struct tkp_finding probe_clock(struct tkp_shadow_stack *shadow, const str
 	probe->cpu_ns = finding.cpu_ns;
 	if (ran_ns == 0) {
 		finding.dormant = !probe->runnable && tkp_shadow_pending(shadow) &&
-				  !(read_status(probe) && probe->runnable);
+				  !(read_status(probes, probe) && probe->runnable);
 		return finding;
 	}
 	probe->runnable = false;
 	tkp_thread_cpu_ns(probe->tid, &again_ns);
 	if (again_ns > finding.cpu_ns ||
 	    (atomic_load_explicit(&shadow->last_cpu, memory_order_relaxed) == sched_getcpu() &&
-	     was_displaced(probe, ran_ns, tick->now_ns)))
+	     was_displaced(probes, probe, ran_ns, tick->now_ns)))
 		finding.hits = hits_within(tick, ran_ns);
 	return finding;
 }
 
-static struct tkp_finding probe_switches(struct tkp_shadow_stack *shadow,
+static struct tkp_finding probe_switches(struct probe *probe, struct tkp_shadow_stack *shadow,
 					 const struct tkp_tick *tick, struct tkp_switch last)
 {
-	struct tkp_probe *probe = &shadow->probe;
 	struct tkp_finding finding = { 0 };
 
 	switch (last.kind) {
@@ -207,9 +223,8 @@ static struct tkp_finding probe_switches(struct tkp_shadow_stack *shadow,
 }
 
 /* It needs no hits; the question is only whether to go on ticking it. */
-static struct tkp_finding probe_self_timed(struct tkp_shadow_stack *shadow)
+static struct tkp_finding probe_self_timed(struct probe *probe, struct tkp_shadow_stack *shadow)
 {
-	struct tkp_probe *probe = &shadow->probe;
 	uint32_t sequence = atomic_load_explicit(&shadow->sequence, memory_order_relaxed);
 	struct tkp_finding finding = { .cpu_ns = probe->cpu_ns };
 
@@ -229,74 +244,74 @@ static struct tkp_finding probe_self_timed(struct tkp_shadow_stack *shadow)
 
 /* A ring adds to the cost of each context switch, so only threads that need hits get one. A thread
  * that is refused one stays with the clocks for a while. */
-static void offer_ring(struct tkp_shadow_stack *shadow, uint64_t now_ns)
+static void offer_ring(struct tkp_probes *probes, struct probe *probe,
+		       struct tkp_shadow_stack *shadow, uint64_t now_ns)
 {
-	enum perf_state perf = atomic_load(&probes.perf);
-	struct tkp_probe *probe = &shadow->probe;
+	enum tkp_perf_state perf = atomic_load(&probes->perf);
 
-	if (perf == PERF_ALLOWED) {
-		atomic_store(&probes.perf, PERF_WANTED);
+	if (perf == TKP_PERF_ALLOWED) {
+		atomic_store(&probes->perf, TKP_PERF_WANTED);
 		tkp_eventcount_signal(&tkp_flusher_wakeup);
-	} else if (perf == PERF_READY && !tkp_shadow_is_self_timed(shadow)) {
-		int error = probes.rings < RINGS_MAX
+	} else if (perf == TKP_PERF_READY && !tkp_shadow_is_self_timed(shadow)) {
+		int error = probes->rings < RINGS_MAX
 				    ? tkp_switches_open(probe->tid, &probe->switches)
 				    : -ENOMEM;
 
-		probes.rings += !error;
+		probes->rings += !error;
 		if (error && error != -ESRCH)
-			atomic_store(&probes.some_go_without, true);
+			atomic_store(&probes->some_go_without, true);
 		probe->switch_count = 0;
 		probe->review_ns = now_ns + (probe->switches ? REVIEW_GAP_NS : RETRY_GAP_NS);
 	}
 }
 
-static void review_ring(struct tkp_probe *probe, const struct tkp_tick *tick)
+static void review_ring(struct tkp_probes *probes, struct probe *probe, const struct tkp_tick *tick)
 {
 	uint64_t count = tkp_switches_count(probe->switches);
 	uint64_t since_ns = tick->now_ns - (probe->review_ns - REVIEW_GAP_NS);
 	uint64_t allowed = tkp_max(tkp_mul_div(RECORDS_A_TICK_MAX, since_ns, tick->period_ns),
 				   tkp_mul_div(RECORDS_A_SECOND_MAX, since_ns, TKP_SECOND));
 
-	if (!probes.rings_at_any_cost && count - probe->switch_count > allowed) {
-		close_ring(probe);
-		atomic_store(&probes.some_go_without, true);
+	if (!probes->rings_at_any_cost && count - probe->switch_count > allowed) {
+		close_ring(probes, probe);
+		atomic_store(&probes->some_go_without, true);
 		tkp_thread_cpu_ns(probe->tid, &probe->cpu_ns);
 	}
 	probe->switch_count = count;
 	probe->review_ns = tick->now_ns + (probe->switches ? REVIEW_GAP_NS : RETRY_GAP_NS);
 }
 
-struct tkp_finding tkp_probe(struct tkp_shadow_stack *shadow, struct tkp_tick *tick)
+struct tkp_finding tkp_probe(struct tkp_probes *probes, struct tkp_shadow_stack *shadow,
+			     const struct tkp_tick *tick)
 {
-	struct tkp_probe *probe = &shadow->probe;
 	pid_t tid = atomic_load(&shadow->tid);
 	struct tkp_finding finding;
 	struct tkp_switch last;
+	struct probe *probe;
 
-	if (tid != probe->tid) {
-		forget(probe);
-		probe->tid = tid;
-		probe->time_ns = atomic_load_explicit(&shadow->born_ns, memory_order_relaxed);
-	}
-	/* A thread that takes this shadow stack at this very moment must not be credited a clock.
-	 */
+	if (shadow->row && shadow->row->tid != tid)
+		forget(probes, shadow);
+	/* A thread that takes this shadow stack at this very moment must not be given a reading. */
 	if (!tid)
 		return (struct tkp_finding){ .dormant = true, .cpu_ns = UINT64_MAX };
+	probe = probe_for(probes, shadow, tid);
+	if (!probe)
+		return (struct tkp_finding){ .needs_ticks = true };
 	if (tkp_shadow_is_self_timed(shadow)) {
-		finding = probe_self_timed(shadow);
+		finding = probe_self_timed(probe, shadow);
 	} else {
-		tick->needed = true;
 		probe->self_timed_ticks = 0;
 		finding = probe->switches && tkp_switches_last(probe->switches, &last)
-				  ? probe_switches(shadow, tick, last)
-				  : probe_clock(shadow, tick);
+				  ? probe_switches(probe, shadow, tick, last)
+				  : probe_clock(probes, probe, shadow, tick);
+		finding.needs_ticks = true;
 	}
 	probe->time_ns = tick->now_ns;
 	if (finding.dormant)
-		close_status(probe);
+		close_status(probes, probe);
 	else if (tick->now_ns >= probe->review_ns && probe->switches)
-		review_ring(probe, tick);
+		review_ring(probes, probe, tick);
 	else if (tick->now_ns >= probe->review_ns && probe->visits++ >= VISITS_BEFORE_RING)
-		offer_ring(shadow, tick->now_ns);
+		offer_ring(probes, probe, shadow, tick->now_ns);
 	return finding;
 }

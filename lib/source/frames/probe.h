@@ -1,40 +1,54 @@
-/* Was a thread on a CPU when the tick fell? Such a tick is a hit, and the flusher divides each
- * thread's CPU time among its hits. Only the timer thread probes, and no probe disturbs a thread.
- */
+/* Was a thread on a CPU when the tick fell? Such a tick is called a hit, and the estimator divides
+ * the thread's CPU time among its hits. Only the timer probes, and no probe disturbs a thread. */
 #ifndef TKP_SOURCE_FRAMES_PROBE_H
 #define TKP_SOURCE_FRAMES_PROBE_H
 
+#include "source/source.h"
 #include "thread/shadow_stack.h"
-#include "tprof/format.h"
 
-struct tkp_tick {
-	uint64_t woken_ns; /* when the timer asked to be woken */
-	uint64_t due_ns;
-	uint64_t last_due_ns;
-	uint64_t now_ns;
-	uint64_t period_ns;
-	uint64_t count; /* more than one if the timer is late */
-	bool needed;	/* by a thread that does not keep time itself */
+struct tkp_probes {
+	struct tkp_thread_table *threads; /* fixed, with the slot */
+	struct tkp_slot slot;
+
+	/* Sequentially consistent. */
+	_Atomic enum tkp_perf_state {
+		TKP_PERF_OFF,
+		TKP_PERF_ALLOWED, /* the timer moves on from here */
+		TKP_PERF_WANTED,  /* and the flusher from here */
+		TKP_PERF_READY,
+	} perf;
+	atomic_bool some_go_without; /* set by the timer */
+
+	void *first_ring; /* the flusher's */
+
+	/* The timer's. */
+	bool rings_at_any_cost;
+	unsigned rings;
+	unsigned status_files;
 };
 
 struct tkp_finding {
 	uint32_t hits;
-	bool dormant;	 /* it has not run since a tick that is still pending */
-	uint64_t cpu_ns; /* its CPU clock, if dormant */
+	bool needs_ticks; /* it does not keep time itself */
+	bool dormant;	  /* it has not run since a tick that is still pending */
+	uint64_t cpu_ns;  /* its CPU clock, if dormant */
 };
 
 /* Before the threads start. */
-void tkp_probes_reset(void);
-/* Unless `at_any_cost`, not for threads that switch very often. */
-void tkp_probes_allow_perf(bool at_any_cost);
-struct tkp_finding tkp_probe(struct tkp_shadow_stack *shadow, struct tkp_tick *tick);
-void tkp_probes_end(void);
+void tkp_probes_init(struct tkp_probes *probes, struct tkp_thread_table *threads);
+
+/* Lets threads have context-switch events; unless `at_any_cost`, not those that switch very often.
+ */
+void tkp_probes_allow_perf(struct tkp_probes *probes, bool at_any_cost);
+struct tkp_finding tkp_probe(struct tkp_probes *probes, struct tkp_shadow_stack *shadow,
+			     const struct tkp_tick *tick);
+void tkp_probes_end(struct tkp_probes *probes);
 
 /* For the flusher. A machine's first perf event can take tens of milliseconds to open, which the
- * timer cannot spare: it rings the flusher, which opens one here and holds it until the end.
+ * timer cannot spare. So when it wants one, the flusher opens it and holds it until the end.
  * Returns the error, once, if that fails. */
-int tkp_probes_assist(void);
-void tkp_probes_assist_end(void);
-enum tickprof_cpu_method tkp_probe_method(void);
+int tkp_probes_open_first_event(struct tkp_probes *probes);
+void tkp_probes_close_first_event(struct tkp_probes *probes);
+enum tickprof_cpu_method tkp_probes_method(const struct tkp_probes *probes);
 
 #endif

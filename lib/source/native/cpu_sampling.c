@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "capture/queue.h"
-#include "os/safe_read.h"
+#include "capture/capture.h"
 #include "source/native/handler.h"
+#include "source/native/items.h"
 #include "source/native/sampler.h"
 #include "source/native/task_clock.h"
 
@@ -53,10 +53,10 @@ static void announce(struct tkp_native_sampler *sampler, const struct tkp_sample
 	uint64_t cpu_ns = 0;
 
 	if (!thread->had_source)
-		tkp_thread_cpu_ns(thread->tid, &cpu_ns);
-	atomic_fetch_or(&sampler->sources, 1U << method);
-	tkp_queue_post(user_only ? TKP_ITEM_ARMED_USER : TKP_ITEM_ARMED, thread->tid, tkp_now_ns(),
-		       cpu_ns);
+		sampler->target->thread_cpu_ns(sampler->target, thread->tid, &cpu_ns);
+	atomic_fetch_or(&sampler->methods, 1U << method);
+	tkp_queue_post(user_only ? tkp_on_armed_for_user_mode : tkp_on_armed, thread->tid,
+		       tkp_now_ns(), cpu_ns);
 }
 
 static bool open_ring(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread)
@@ -100,8 +100,8 @@ void tkp_cpu_sampling_check_signal(struct tkp_native_sampler *sampler, uint64_t 
 		tkp_sampler_notify(sampler, TKP_NOTICE_SMALL_STACK);
 	if (claim_signal(sampler))
 		return;
-	for (uint32_t at = 0; at < sampler->count; at++)
-		close_timer(sampler, &sampler->threads[at]);
+	TKP_EACH_THREAD (row, sampler->threads, TKP_HELD_BY_TIMER)
+		close_timer(sampler, tkp_slot_in(row, sampler->slot));
 }
 
 enum mask {
@@ -116,7 +116,8 @@ static enum mask read_mask(const struct tkp_native_sampler *sampler,
 {
 	static const char key[] = "\nSigBlk:";
 	char status[8192];
-	const char *text = tkp_task_read(thread->tid, "status", status, sizeof status) > 0
+	const char *text = tkp_target_read_text(sampler->target, thread->tid, "status", status,
+						sizeof status) > 0
 				   ? strstr(status, key)
 				   : NULL;
 	uint64_t mask = text ? strtoull(text + strlen(key), NULL, 16) : UINT64_MAX;
@@ -129,14 +130,16 @@ static enum mask read_mask(const struct tkp_native_sampler *sampler,
 }
 
 /* The kernel puts a signal's frame on the thread's stack, whether it fits or not. */
-static bool has_small_stack(const struct tkp_sampled_thread *thread)
+static bool has_small_stack(const struct tkp_native_sampler *sampler,
+			    const struct tkp_sampled_thread *thread)
 {
 	char byte;
 
 	if (thread->tid == tkp_getpid())
 		return false;
 	for (uint64_t depth = 0; depth <= SMALL_STACK; depth += TKP_PAGE_MIN) {
-		if (!thread->tcb_addr || tkp_safe_read(&byte, thread->tcb_addr - depth, 1) == 0)
+		if (!thread->tcb_addr || tkp_image_read(&sampler->target->memory, &byte,
+							thread->tcb_addr - depth, 1) == 0)
 			return true;
 	}
 	return false;
@@ -179,7 +182,7 @@ static bool keep_timer(struct tkp_native_sampler *sampler, struct tkp_sampled_th
 	if (mask == MASK_BLOCKS)
 		return refuse(sampler, thread, TKP_NOTICE_SIGNAL_BLOCKED);
 	if (!thread->timer) {
-		if (has_small_stack(thread))
+		if (has_small_stack(sampler, thread))
 			return refuse(sampler, thread, TKP_NOTICE_SMALL_STACK);
 		if (!claim_signal(sampler))
 			return false;
@@ -191,14 +194,16 @@ static bool keep_timer(struct tkp_native_sampler *sampler, struct tkp_sampled_th
 	return true;
 }
 
-static void update_name(struct tkp_sampled_thread *thread, uint64_t now_ns)
+static void update_name(const struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread,
+			uint64_t now_ns)
 {
 	char name[TKP_THREAD_NAME_SIZE] = "";
 	struct tkp_item *item;
 
-	if (!tkp_task_name(thread->tid, name) || strcmp(name, thread->name) == 0)
+	if (!tkp_target_thread_name(sampler->target, thread->tid, name) ||
+	    strcmp(name, thread->name) == 0)
 		return;
-	item = tkp_queue_reserve(TKP_ITEM_NAMED, thread->tid, now_ns, sizeof name);
+	item = tkp_queue_reserve(tkp_on_named, thread->tid, now_ns, sizeof name);
 	if (!item)
 		return;
 	memcpy(thread->name, name, sizeof name);
@@ -216,7 +221,7 @@ void tkp_cpu_sampling_review(struct tkp_native_sampler *sampler, struct tkp_samp
 		       thread->cpu_ns - thread->reviewed_cpu_ns < sampler->period_ns))
 		return;
 	thread->reviewed_cpu_ns = thread->cpu_ns;
-	update_name(thread, now_ns);
+	update_name(sampler, thread, now_ns);
 	if ((thread->shadow || thread->timer) && keep_timer(sampler, thread))
 		close_ring(sampler, thread);
 	else if (!thread->ring &&

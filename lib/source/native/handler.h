@@ -19,10 +19,4 @@ void tkp_handler_withdraw(void);
 /* Whether a thread has stopped its own timer because its alternate stack is too small for two. */
 bool tkp_handler_met_small_stack(void);
 
-/* The top of the stack that `sp` lies in, if that is the main thread's or ends at `tcb_addr`,
- * an address in a thread's struct pthread; else 0. */
-uint64_t tkp_stack_top(uint64_t sp, uint64_t tcb_addr);
-/* How much to copy from `sp` up: as far as that top, if it is known, and as a capture holds. */
-size_t tkp_stack_copy_size(uint64_t sp, uint64_t top);
-
 #endif

@@ -2,10 +2,9 @@
  * pointer and program counter without waking it, and its CPU clock tells whether it has moved. */
 #include <stdlib.h>
 
-#include "capture/queue.h"
+#include "capture/capture.h"
 #include "os/descriptors.h"
-#include "os/safe_read.h"
-#include "source/native/handler.h"
+#include "source/native/items.h"
 #include "source/native/sampler.h"
 
 /* A thread that has stood still for a while is looked at after an eighth of that while, until
@@ -27,22 +26,23 @@ static long read_system_call(struct tkp_native_sampler *sampler, struct tkp_samp
 			     char *text, size_t size)
 {
 	if (!thread->syscall_fd && tkp_has_own_descriptors() && sampler->files < FILES_MAX) {
-		int fd = tkp_task_open(thread->tid, "syscall");
+		int fd = sampler->target->open_thread_file(sampler->target, thread->tid, "syscall");
 
 		if (fd < 0)
 			return fd;
 		thread->syscall_fd = fd + 1;
 		sampler->files++;
 	}
-	return thread->syscall_fd ? tkp_read_text(thread->syscall_fd - 1, text, size)
-				  : tkp_task_read(thread->tid, "syscall", text, size);
+	return thread->syscall_fd
+		       ? tkp_read_text(thread->syscall_fd - 1, text, size)
+		       : tkp_target_read_text(sampler->target, thread->tid, "syscall", text, size);
 }
 
 static void note_running(struct tkp_sampled_thread *thread, uint64_t since_ns)
 {
 	thread->system_call = -1;
 	if (thread->run_state != TKP_RUN_STATE_RUNNING)
-		thread->run_state = tkp_queue_post(TKP_ITEM_RUNNING, thread->tid, since_ns, 0)
+		thread->run_state = tkp_queue_post(tkp_on_running, thread->tid, since_ns, 0)
 					    ? TKP_RUN_STATE_RUNNING
 					    : TKP_RUN_STATE_UNKNOWN;
 }
@@ -55,11 +55,12 @@ static void note_hidden(struct tkp_sampled_thread *thread, uint64_t since_ns)
 	thread->passive = state == 'Z';
 	if (state == 'R')
 		note_running(thread, since_ns);
-	else if (tkp_queue_post(TKP_ITEM_HIDDEN, thread->tid, since_ns, 0))
+	else if (tkp_queue_post(tkp_on_blocked_hidden, thread->tid, since_ns, 0))
 		thread->run_state = TKP_RUN_STATE_BLOCKED;
 }
 
-static void note_blocked(struct tkp_sampled_thread *thread, uint64_t since_ns, uint64_t sp,
+static void note_blocked(const struct tkp_native_sampler *sampler,
+			 struct tkp_sampled_thread *thread, uint64_t since_ns, uint64_t sp,
 			 uint64_t pc)
 {
 	size_t size = tkp_stack_copy_size(sp, tkp_stack_top(sp, thread->tcb_addr));
@@ -67,23 +68,25 @@ static void note_blocked(struct tkp_sampled_thread *thread, uint64_t since_ns, u
 		thread->shadow && atomic_load(&thread->shadow->tid) == thread->tid ? thread->shadow
 										   : NULL;
 	struct tkp_item *item =
-		tkp_queue_reserve_capture(TKP_ITEM_BLOCKED, thread->tid, since_ns, shadow, size);
+		tkp_capture_reserve(tkp_on_blocked, thread->tid, since_ns, shadow, size);
 	struct tkp_capture *capture;
 	uint64_t cpu_ns = 0;
 
 	if (!item) {
-		tkp_queue_post(TKP_ITEM_DROPPED, thread->tid, since_ns, 0);
+		tkp_queue_post(tkp_on_blocked_lost, thread->tid, since_ns, 0);
 		thread->run_state = TKP_RUN_STATE_UNKNOWN;
 		return;
 	}
 	capture = tkp_item_body(item);
 	tkp_register_set(&capture->registers, TKP_REG_SP, sp);
 	tkp_register_set(&capture->registers, TKP_REG_PC, pc);
-	capture->stack_bytes = (uint32_t)tkp_safe_read(tkp_capture_stack(capture), sp, size);
+	capture->stack_bytes = (uint32_t)tkp_image_read(&sampler->target->memory,
+							tkp_capture_stack(capture), sp, size);
 	thread->run_state = TKP_RUN_STATE_BLOCKED;
-	if (!tkp_thread_cpu_ns(thread->tid, &cpu_ns) || cpu_ns != thread->cpu_ns) {
+	if (!sampler->target->thread_cpu_ns(sampler->target, thread->tid, &cpu_ns) ||
+	    cpu_ns != thread->cpu_ns) {
 		/* It moved under our eyes, so the copy is worthless. */
-		item->kind = TKP_ITEM_RUNNING;
+		item->deliver = tkp_on_running;
 		thread->run_state = TKP_RUN_STATE_RUNNING;
 	}
 	tkp_queue_commit(item);
@@ -115,7 +118,7 @@ static void look(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *
 		note_hidden(thread, since_ns);
 		return;
 	}
-	note_blocked(thread, since_ns, sp, pc);
+	note_blocked(sampler, thread, since_ns, sp, pc);
 }
 
 static uint64_t look_gap_ns(const struct tkp_sampled_thread *thread)
@@ -138,7 +141,8 @@ bool tkp_run_state_update(struct tkp_native_sampler *sampler, struct tkp_sampled
 	uint64_t ran_ns;
 	uint64_t cpu_ns;
 
-	if (!tkp_thread_cpu_ns(thread->tid, &cpu_ns) || cpu_ns < thread->cpu_ns)
+	if (!sampler->target->thread_cpu_ns(sampler->target, thread->tid, &cpu_ns) ||
+	    cpu_ns < thread->cpu_ns)
 		return false;
 	ran_ns = cpu_ns - thread->cpu_ns;
 	thread->cpu_ns = cpu_ns;

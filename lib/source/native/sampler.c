@@ -2,85 +2,74 @@
 
 #include <stdlib.h>
 
-#include "capture/queue.h"
+#include "capture/capture.h"
 #include "runtime/counters.h"
-#include "runtime/workers.h"
+#include "source/native/items.h"
 #include "source/native/task_clock.h"
-#include "thread/frame_sample.h"
 
 /* Listing threads takes at most this fraction of the timer's time. */
 #define SCAN_DUTY 50
 #define SCAN_GAP_MAX_NS (50 * TKP_MS)
-/* A plugin's tables must be read before it is unloaded. */
-#define DRAIN_GAP_NS (50 * TKP_MS)
 /* Less than a thread needs to wake and block again, and more than two clocks differ by. */
 #define UNEXPLAINED_MAX_NS (2 * TKP_US)
 #define SWEEP_GAP_MAX_NS (10 * TKP_SECOND)
 /* A ring holds eight samples, and a thread may wake at any moment. */
 #define REST_PERIODS_MAX 5
-#define CATCH_UP_NS (100 * TKP_MS)
 
-static uint32_t *link_to(struct tkp_native_sampler *sampler, pid_t tid)
+void tkp_sampler_init(struct tkp_native_sampler *sampler, struct tkp_pipeline *pipeline)
 {
-	uint32_t *link = &sampler->buckets[(uint32_t)tid % TKP_SAMPLER_BUCKETS];
-
-	while (*link && sampler->threads[*link - 1].tid != tid)
-		link = &sampler->threads[*link - 1].next;
-	return link;
+	sampler->target = pipeline->target;
+	sampler->threads = &pipeline->threads;
+	sampler->slot = tkp_thread_table_add_slot(sampler->threads, TKP_HELD_BY_TIMER,
+						  sizeof(struct tkp_sampled_thread));
+	sampler->period_ns = TKP_SECOND / pipeline->settings->opts.hz;
+	sampler->signal = (int)pipeline->settings->opts.signal;
 }
 
-static bool reserve_slot(struct tkp_native_sampler *sampler)
+static struct tkp_sampled_thread *find(const struct tkp_native_sampler *sampler, pid_t tid)
 {
-	if (sampler->first_free)
-		return true;
-	if (sampler->count == TKP_SAMPLED_THREADS_MAX ||
-	    !tkp_reserve(&sampler->thread_memory, (sampler->count + 1) * sizeof *sampler->threads))
-		return false;
-	sampler->threads = sampler->thread_memory.base;
-	return true;
+	struct tkp_thread *row = tkp_thread_find(sampler->threads, TKP_HELD_BY_TIMER, tid);
+
+	return row ? tkp_slot_in(row, sampler->slot) : NULL;
 }
 
-static void enrol(void *context, pid_t tid)
+static void add_if_new(void *context, pid_t tid)
 {
 	struct tkp_native_sampler *sampler = context;
-	struct tkp_sampled_thread *thread;
-	uint32_t *link;
+	struct tkp_thread *row;
 
-	if (*link_to(sampler, tid))
+	if (find(sampler, tid))
 		return;
-	if (!reserve_slot(sampler)) {
+	row = tkp_thread_take(sampler->threads, TKP_HELD_BY_TIMER, tid);
+	if (!row) {
 		tkp_count(TICKPROF_LOSS_THREAD, !sampler->was_full);
 		sampler->was_full = true;
 		return;
 	}
-	link = link_to(sampler, tid);
-	*link = sampler->first_free ? sampler->first_free : ++sampler->count;
-	thread = &sampler->threads[*link - 1];
-	sampler->first_free = sampler->first_free ? thread->next : 0;
-	*thread = (struct tkp_sampled_thread){ .tid = tid, .passive = tkp_workers_includes(tid) };
-	sampler->live++;
+	*(struct tkp_sampled_thread *)tkp_slot_in(row, sampler->slot) = (struct tkp_sampled_thread){
+		.row = row,
+		.tid = tid,
+		.passive = sampler->target->is_profiler_thread(sampler->target, tid)
+	};
 	sampler->shadow_claims = 0;
 }
 
 static void dismiss(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread)
 {
-	uint32_t *link = link_to(sampler, thread->tid);
-	uint32_t number = *link;
-
 	tkp_cpu_sampling_stop(sampler, thread);
 	tkp_run_state_close(sampler, thread);
-	*link = thread->next;
-	*thread = (struct tkp_sampled_thread){ .next = sampler->first_free };
-	sampler->first_free = number;
-	sampler->live--;
+	tkp_thread_drop(sampler->threads, TKP_HELD_BY_TIMER, thread->row);
 }
 
-/* A thread that takes the place of another is found once that one is missed. */
+/* If one thread ends as another begins, the count stays the same until the first is found gone. */
 static void scan_threads(struct tkp_native_sampler *sampler, uint64_t now_ns)
 {
-	if (now_ns < sampler->next_scan_ns || tkp_task_count() == (long)sampler->live)
+	const struct tkp_target *target = sampler->target;
+
+	if (now_ns < sampler->next_scan_ns ||
+	    target->count_threads(target) == (long)sampler->threads->held[TKP_HELD_BY_TIMER].count)
 		return;
-	if (tkp_task_list(enrol, sampler) < 0)
+	if (target->list_threads(target, add_if_new, sampler) < 0)
 		tkp_sampler_notify(sampler, TKP_NOTICE_NO_PROCFS);
 	sampler->next_scan_ns =
 		now_ns + tkp_min(SCAN_DUTY * (tkp_now_ns() - now_ns), SCAN_GAP_MAX_NS);
@@ -93,10 +82,8 @@ static void match_shadows(struct tkp_native_sampler *sampler)
 	if (claims == sampler->shadow_claims)
 		return;
 	sampler->shadow_claims = claims;
-	for (uint32_t index = 0; index < tkp_shadow_count(); index++) {
-		struct tkp_shadow_stack *shadow = tkp_shadow_at(index);
-		uint32_t number = shadow ? *link_to(sampler, atomic_load(&shadow->tid)) : 0;
-		struct tkp_sampled_thread *thread = number ? &sampler->threads[number - 1] : NULL;
+	TKP_EACH_SHADOW (shadow) {
+		struct tkp_sampled_thread *thread = find(sampler, atomic_load(&shadow->tid));
 
 		if (!thread || thread->shadow == shadow)
 			continue;
@@ -113,23 +100,26 @@ static void drain(const struct tkp_sampled_thread *thread)
 		tkp_task_clock_drain(thread->ring, thread->tid, thread->tcb_addr);
 }
 
-static void watch(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread,
+/* False if the thread has ended, and its row is dropped. */
+static bool watch(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread,
 		  uint64_t now_ns)
 {
 	bool alive;
 
 	/* glibc sets it just before the thread's own code runs. */
 	if (!thread->tcb_addr)
-		thread->tcb_addr = tkp_thread_tcb_addr(thread->tid);
+		thread->tcb_addr = sampler->target->tcb_addr(sampler->target, thread->tid);
 	alive = tkp_run_state_update(sampler, thread, now_ns);
 	drain(thread);
 	if (alive && !thread->passive) {
 		tkp_cpu_sampling_review(sampler, thread, now_ns);
-		return;
+		return true;
 	}
 	tkp_cpu_sampling_stop(sampler, thread);
-	if (tkp_queue_post(TKP_ITEM_ENDED, thread->tid, now_ns, thread->cpu_ns) && !alive)
-		dismiss(sampler, thread);
+	if (!tkp_queue_post(tkp_on_ended, thread->tid, now_ns, thread->cpu_ns) || alive)
+		return true;
+	dismiss(sampler, thread);
+	return false;
 }
 
 struct survey {
@@ -144,15 +134,18 @@ static struct survey survey_threads(struct tkp_native_sampler *sampler, uint64_t
 {
 	struct survey survey = { .due_ns = TKP_NEVER };
 
-	for (uint32_t at = 0; at < sampler->count; at++) {
-		struct tkp_sampled_thread *thread = &sampler->threads[at];
+	TKP_EACH_THREAD (row, sampler->threads, TKP_HELD_BY_TIMER) {
+		struct tkp_sampled_thread *thread = tkp_slot_in(row, sampler->slot);
+		bool alive = true;
 
-		if (!thread->tid || thread->passive)
+		if (thread->passive)
 			continue;
 		if (tkp_run_state_due_ns(thread) <= horizon_ns && thread->looked_ns != now_ns)
-			watch(sampler, thread, now_ns);
+			alive = watch(sampler, thread, now_ns);
 		else
 			drain(thread);
+		if (!alive)
+			continue;
 		survey.cpu_ns += thread->cpu_ns;
 		survey.due_ns = tkp_min(survey.due_ns, tkp_run_state_due_ns(thread));
 		survey.dormant += tkp_run_state_due_ns(thread) == TKP_NEVER;
@@ -160,14 +153,11 @@ static struct survey survey_threads(struct tkp_native_sampler *sampler, uint64_t
 	return survey;
 }
 
-/* Ours is read last, so that little of our own time falls between it and the process's. */
-static uint64_t host_cpu_ns(void)
+static uint64_t host_cpu_ns(const struct tkp_target *target)
 {
-	uint64_t own_ns = 0;
-	uint64_t others_ns = tkp_workers_cpu_ns(TKP_TIMER);
+	uint64_t profiler_ns = target->profiler_cpu_ns(target);
 
-	tkp_thread_cpu_ns(0, &own_ns);
-	return tkp_process_cpu_ns() - own_ns - others_ns;
+	return target->process_cpu_ns(target) - profiler_ns;
 }
 
 /* The dormant threads need no look while the others explain all of the process's CPU time. */
@@ -180,63 +170,37 @@ static struct survey sweep(struct tkp_native_sampler *sampler, uint64_t now_ns)
 	sampler->sweep_ns = now_ns + TKP_SWEEP_GAP_NS;
 	if (survey.dormant == 0)
 		return survey;
-	host_ns = host_cpu_ns();
-	unexplained_ns = (int64_t)(host_ns - survey.cpu_ns - sampler->strangers_cpu_ns);
+	host_ns = host_cpu_ns(sampler->target);
+	unexplained_ns = (int64_t)(host_ns - survey.cpu_ns - sampler->unlisted_cpu_ns);
 	if (now_ns - sampler->swept_ns < SWEEP_GAP_MAX_NS &&
 	    (uint64_t)llabs(unexplained_ns) < UNEXPLAINED_MAX_NS)
 		return survey;
 	survey = survey_threads(sampler, now_ns, TKP_NEVER);
-	sampler->strangers_cpu_ns = host_ns - survey.cpu_ns;
+	sampler->unlisted_cpu_ns = host_ns - survey.cpu_ns;
 	sampler->swept_ns = now_ns;
 	return survey;
 }
 
-uint64_t tkp_sampler_round(struct tkp_native_sampler *sampler)
+uint64_t tkp_sampler_round(struct tkp_native_sampler *sampler, uint64_t now_ns)
 {
-	bool asked = atomic_exchange(&sampler->wants_round, false);
-	bool wants_stacks = atomic_exchange(&sampler->wants_stacks, false);
-	uint64_t now_ns = tkp_now_ns();
 	struct survey survey;
 
 	scan_threads(sampler, now_ns);
 	match_shadows(sampler);
 	tkp_cpu_sampling_check_signal(sampler, now_ns);
-	for (uint32_t at = 0; wants_stacks && at < sampler->count; at++)
-		sampler->threads[at].run_state = TKP_RUN_STATE_UNKNOWN;
+	if (atomic_exchange(&sampler->wants_stacks, false)) {
+		TKP_EACH_THREAD (row, sampler->threads, TKP_HELD_BY_TIMER)
+			((struct tkp_sampled_thread *)tkp_slot_in(row, sampler->slot))->run_state =
+				TKP_RUN_STATE_UNKNOWN;
+	}
 	survey = now_ns >= sampler->sweep_ns ? sweep(sampler, now_ns)
 					     : survey_threads(sampler, now_ns, now_ns);
-	tkp_modules_check(sampler);
-	atomic_store(&sampler->watermark, tkp_queue_head());
-	atomic_store(&sampler->watermark_ns, now_ns);
-	if (tkp_queue_wants_draining() ||
-	    (now_ns >= sampler->drain_ns && tkp_queue_head() != tkp_queue_tail())) {
-		sampler->drain_ns = now_ns + DRAIN_GAP_NS;
-		tkp_eventcount_signal(&tkp_flusher_wakeup);
-	}
-	if (asked)
-		tkp_eventcount_signal(&sampler->round_done);
 	return tkp_min(tkp_min(survey.due_ns, sampler->sweep_ns),
 		       now_ns + REST_PERIODS_MAX * sampler->period_ns);
 }
 
-void tkp_sampler_begin(struct tkp_native_sampler *sampler, bool use_perf)
-{
-	sampler->use_perf = use_perf;
-	tkp_sampler_round(sampler);
-}
-
 void tkp_sampler_end(struct tkp_native_sampler *sampler)
 {
-	for (uint32_t at = 0; at < sampler->count; at++)
-		tkp_cpu_sampling_stop(sampler, &sampler->threads[at]);
-	tkp_release(&sampler->thread_memory);
-}
-
-void tkp_sampler_catch_up(struct tkp_native_sampler *sampler)
-{
-	unsigned read = tkp_eventcount_read(&sampler->round_done);
-
-	atomic_store(&sampler->wants_round, true);
-	tkp_eventcount_signal(&tkp_timer_wakeup);
-	tkp_eventcount_wait(&sampler->round_done, read, tkp_now_ns() + CATCH_UP_NS);
+	TKP_EACH_THREAD (row, sampler->threads, TKP_HELD_BY_TIMER)
+		tkp_cpu_sampling_stop(sampler, tkp_slot_in(row, sampler->slot));
 }

@@ -3,13 +3,9 @@
 #ifndef TKP_SOURCE_NATIVE_SAMPLER_H
 #define TKP_SOURCE_NATIVE_SAMPLER_H
 
-#include "os/buffer.h"
-#include "os/procfs.h"
+#include "source/source.h"
 #include "thread/shadow_stack.h"
-#include "tprof/format.h"
 
-#define TKP_SAMPLED_THREADS_MAX 8192
-#define TKP_SAMPLER_BUCKETS 2048
 #define TKP_SWEEP_GAP_NS (50 * TKP_MS)
 
 /* What the user should hear of, once. */
@@ -29,10 +25,11 @@ enum tkp_seen_state {
 	TKP_RUN_STATE_BLOCKED,
 };
 
+/* The sampler's slot in the thread table. */
 struct tkp_sampled_thread {
-	pid_t tid;     /* 0 in a free slot */
-	uint32_t next; /* in its bucket or the free list, plus one */
-	bool passive;  /* one of ours, or the main thread after it has left */
+	struct tkp_thread *row;
+	pid_t tid;
+	bool passive; /* one of ours, or the main thread after it has left */
 	char name[TKP_THREAD_NAME_SIZE];
 	struct tkp_shadow_stack *shadow;
 	uint64_t tcb_addr; /* an address in its struct pthread, or 0 */
@@ -56,18 +53,17 @@ struct tkp_sampled_thread {
 
 struct tkp_native_sampler {
 	/* Fixed before the timer starts. */
+	const struct tkp_target *target;
+	struct tkp_thread_table *threads;
+	struct tkp_slot slot;
 	uint64_t period_ns;
 	int signal;
 
-	/* Shared with the flusher; sequentially consistent. The queue and the module lists in it
-	 * are complete up to `watermark`, and run states up to `watermark_ns`. */
-	_Atomic uint64_t watermark;
-	_Atomic uint64_t watermark_ns;
-	atomic_uint notices;	  /* a bit each */
-	atomic_uint sources;	  /* a bit for each enum tickprof_cpu_method that has been used */
-	atomic_bool wants_round;  /* set by the flusher */
-	atomic_bool wants_stacks; /* likewise: it has forgotten where threads are blocked */
-	struct tkp_eventcount round_done;
+	/* Shared with the flusher; sequentially consistent. */
+	atomic_uint notices; /* a bit each, set by the timer */
+	atomic_uint methods; /* likewise, for each enum tickprof_cpu_method that has been used */
+	atomic_bool wants_stacks; /* set by the flusher when it has forgotten where threads are
+				     blocked */
 
 	/* The timer's. */
 	bool use_perf;
@@ -79,32 +75,17 @@ struct tkp_native_sampler {
 	uint32_t files;
 	uint64_t signal_check_ns;
 	uint64_t next_scan_ns;
-	uint64_t drain_ns;
 	uint64_t shadow_claims;
-	uint64_t loads;
-	uint64_t unloads;
-	uint64_t modules_checked_ns;
-	uint64_t objects_listed; /* the flusher has been told of this many, from the first on */
-	bool list_was_cut;
-	uint64_t strangers_cpu_ns; /* as of the last sweep: of the process, but no watched thread's
-				    */
+	uint64_t unlisted_cpu_ns; /* as of the last sweep: of the process, but of no thread with a
+				     row */
 	uint64_t sweep_ns;
 	uint64_t swept_ns;
-	uint32_t live;
-	uint32_t count;
-	uint32_t first_free;
-	uint32_t buckets[TKP_SAMPLER_BUCKETS];
-	struct tkp_sampled_thread *threads; /* in thread_memory */
-	struct tkp_buffer_map thread_memory;
 };
 
-void tkp_sampler_begin(struct tkp_native_sampler *sampler, bool use_perf);
+void tkp_sampler_init(struct tkp_native_sampler *sampler, struct tkp_pipeline *pipeline);
 /* Returns the time before which no round is needed. */
-uint64_t tkp_sampler_round(struct tkp_native_sampler *sampler);
+uint64_t tkp_sampler_round(struct tkp_native_sampler *sampler, uint64_t now_ns);
 void tkp_sampler_end(struct tkp_native_sampler *sampler);
-
-/* For the flusher: has the timer do a round now, and waits a little for it. */
-void tkp_sampler_catch_up(struct tkp_native_sampler *sampler);
 
 /* The parts of a round. */
 void tkp_cpu_sampling_review(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread,
@@ -117,7 +98,6 @@ bool tkp_run_state_update(struct tkp_native_sampler *sampler, struct tkp_sampled
 void tkp_run_state_close(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread);
 /* When to look next; TKP_NEVER for a dormant thread, which only a sweep looks at. */
 uint64_t tkp_run_state_due_ns(const struct tkp_sampled_thread *thread);
-void tkp_modules_check(struct tkp_native_sampler *sampler);
 
 static inline void tkp_sampler_notify(struct tkp_native_sampler *sampler, enum tkp_notice notice)
 {

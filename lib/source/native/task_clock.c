@@ -1,10 +1,10 @@
 #include "source/native/task_clock.h"
 
-#include "capture/queue.h"
+#include "capture/capture.h"
 #include "os/perf.h"
 #include "os/safe_read.h"
 #include "runtime/counters.h"
-#include "source/native/handler.h"
+#include "source/native/items.h"
 
 struct sample_start {
 	struct perf_event_header header;
@@ -46,7 +46,7 @@ static void read_ring(const struct perf_event_mmap_page *control, uint64_t posit
 static void report_lost(pid_t tid, uint64_t count)
 {
 	tkp_count(TICKPROF_LOSS_BUFFER_FULL, count);
-	tkp_queue_post(TKP_ITEM_CPU_LOST, tid, tkp_now_ns(), count);
+	tkp_queue_post(tkp_on_cpu_lost, tid, tkp_now_ns(), count);
 }
 
 /* The kernel's copy ends at a page that was never touched, as in a large buffer. Reading the page
@@ -80,7 +80,7 @@ static void take_sample(const struct perf_event_mmap_page *control, uint64_t pos
 	top = tkp_stack_top(sp, tcb_addr);
 	/* The kernel goes on past the top, into the environment or whatever is mapped there. */
 	copied = tkp_min(copied, tkp_stack_copy_size(sp, top));
-	item = tkp_queue_reserve_capture(TKP_ITEM_CPU, tid, start.time_ns, NULL, copied);
+	item = tkp_capture_reserve(tkp_on_cpu_capture, tid, start.time_ns, NULL, copied);
 	if (!item) {
 		report_lost(tid, 1);
 		return;

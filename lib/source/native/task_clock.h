@@ -3,7 +3,7 @@
 #ifndef TKP_SOURCE_NATIVE_TASK_CLOCK_H
 #define TKP_SOURCE_NATIVE_TASK_CLOCK_H
 
-#include "capture/queue.h"
+#include "capture/capture.h"
 #include "os/perf.h"
 
 #define TKP_TASK_RING_SIZE (512 * TKP_KIB)

@@ -1,0 +1,110 @@
+#include "capture/capture.h"
+
+#include <pthread.h>
+
+#include "os/safe_read.h"
+#include "thread/self.h"
+#include "util/racy_copy.h"
+
+#define STACK_SIZE_MAX (64 * TKP_MIB)
+
+extern void *main_stack_end __asm__("__libc_stack_end");
+
+/* The thread's own stack is known to reach down to here. */
+static __thread uint64_t lowest_page __attribute__((tls_model("initial-exec")));
+
+uint64_t tkp_stack_top(uint64_t sp, uint64_t tcb_addr)
+{
+	uint64_t top = (uint64_t)main_stack_end;
+
+	if (sp < tcb_addr && (tcb_addr < top || sp >= top))
+		top = tcb_addr;
+	return sp < top && top - sp < STACK_SIZE_MAX ? top : 0;
+}
+
+size_t tkp_stack_copy_size(uint64_t sp, uint64_t top)
+{
+	return top ? tkp_min(top - sp, TKP_STACK_COPY_MAX) : TKP_STACK_COPY_MAX;
+}
+
+/* The kernel reads the new mask before it looks at the bad `how`. */
+static bool is_readable(uint64_t address)
+{
+	return TKP_SYS(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == -EINVAL;
+}
+
+/* A guard page or a hole lies between a thread's stack and any fiber's below it. */
+static bool is_own_stack(uint64_t sp, uint64_t top)
+{
+	/* Where none does, what was mapped last time may have been freed since. */
+	for (uint64_t at = (sp | (TKP_PAGE_MIN - 1)) + 1;
+	     at < tkp_min(top, sp + TKP_STACK_COPY_MAX); at += TKP_PAGE_MIN) {
+		if (!is_readable(at))
+			return false;
+	}
+	if (!lowest_page || lowest_page > top || top - lowest_page > STACK_SIZE_MAX)
+		lowest_page = top & ~(TKP_PAGE_MIN - 1);
+	while (lowest_page > sp && is_readable(lowest_page - TKP_PAGE_MIN))
+		lowest_page -= TKP_PAGE_MIN;
+	return lowest_page <= sp;
+}
+
+struct tkp_item *tkp_capture_reserve(tkp_item_fn *deliver, pid_t tid, uint64_t time_ns,
+				     struct tkp_shadow_stack *shadow, size_t stack_bytes)
+{
+	uint32_t label_bytes = 0;
+	struct tkp_capture *capture;
+	struct tkp_item *item;
+	uint32_t depth = 0;
+
+	if (shadow) {
+		/* Pairs with the release in tickprof_store_(). */
+		depth = __atomic_load_n(&shadow->abi.depth, __ATOMIC_ACQUIRE);
+		depth = (uint32_t)tkp_min(depth, TICKPROF_ABI_FRAMES);
+		tkp_racy_copy(&label_bytes, &shadow->labels.size, sizeof label_bytes);
+		if (label_bytes > TKP_LABEL_BYTES || atomic_load(&shadow->labels_changing))
+			label_bytes = 0;
+	}
+	item = tkp_queue_reserve(deliver, tid, time_ns,
+				 sizeof *capture +
+					 (depth + tkp_words(label_bytes)) * sizeof(uint64_t) +
+					 stack_bytes);
+	if (!item)
+		return NULL;
+	capture = tkp_item_body(item);
+	capture->registers.known = 0;
+	capture->depth = depth;
+	capture->label_bytes = label_bytes;
+	capture->stack_bytes = 0;
+	capture->in_kernel = false;
+	for (uint32_t at = 0; at < depth; at++)
+		capture->frames[at] = __atomic_load_n(&shadow->abi.frames[at], __ATOMIC_RELAXED);
+	if (label_bytes)
+		tkp_racy_copy(tkp_capture_labels(capture), shadow->labels.text, label_bytes);
+	return item;
+}
+
+struct tkp_item *tkp_capture_self(tkp_item_fn *deliver, const ucontext_t *context)
+{
+	uint64_t sp = tkp_context_register(context, TKP_REG_SP);
+	uint64_t top = sp % sizeof sp ? 0 : tkp_stack_top(sp, (uint64_t)pthread_self());
+	bool own = top && is_own_stack(sp, top);
+	size_t size = own ? tkp_stack_copy_size(sp, top) : TKP_STACK_COPY_MAX / 2;
+	struct tkp_item *item = tkp_capture_reserve(deliver, tkp_gettid(), tkp_now_ns(),
+						    tkp_self_if_attached(), size);
+	struct tkp_capture *capture;
+
+	if (!item)
+		return NULL;
+	capture = tkp_item_body(item);
+	for (unsigned number = 0; number < TKP_REGISTERS; number++)
+		tkp_register_set(&capture->registers, number,
+				 tkp_context_register(context, number));
+	if (own)
+		tkp_racy_copy_words((uint64_t *)tkp_capture_stack(capture), (const uint64_t *)sp,
+				    size / sizeof sp);
+	else
+		size = tkp_safe_read(tkp_capture_stack(capture), sp, size);
+	capture->stack_bytes = (uint32_t)size;
+	return item;
+}

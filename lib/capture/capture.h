@@ -1,0 +1,49 @@
+/* A capture is a copy of a thread's registers, explicit frames, labels and stack, which the flusher
+ * unwinds later. All of these are async-signal-safe. */
+#ifndef TKP_CAPTURE_CAPTURE_H
+#define TKP_CAPTURE_CAPTURE_H
+
+#include "capture/queue.h"
+#include "thread/shadow_stack.h"
+#include "unwind/registers.h"
+
+/* The most that a perf sample can hold, rounded down to let eight fit in a ring. */
+#define TKP_STACK_COPY_MAX (63 * TKP_KIB)
+
+/* An item's body. The explicit frames are followed by the labels, and those by the stack from the
+ * stack pointer up. */
+struct tkp_capture {
+	struct tkp_registers registers;
+	uint32_t depth;
+	uint32_t label_bytes;
+	uint32_t stack_bytes;
+	bool in_kernel;
+	uint64_t frames[];
+};
+
+static inline char *tkp_capture_labels(const struct tkp_capture *capture)
+{
+	return (char *)(capture->frames + capture->depth);
+}
+
+static inline char *tkp_capture_stack(const struct tkp_capture *capture)
+{
+	return tkp_capture_labels(capture) + tkp_round_up(capture->label_bytes, sizeof(uint64_t));
+}
+
+/* As tkp_queue_reserve(). It fills in the explicit part from `shadow`, which may be NULL and whose
+ * owner must be the caller or standing still. */
+struct tkp_item *tkp_capture_reserve(tkp_item_fn *deliver, pid_t tid, uint64_t time_ns,
+				     struct tkp_shadow_stack *shadow, size_t stack_bytes);
+/* Reserves and fills a capture of the calling thread, as it was in `context`. The caller commits
+ * it. */
+struct tkp_item *tkp_capture_self(tkp_item_fn *deliver, const ucontext_t *context);
+
+/* The top of the stack that `sp` lies in, if that is the main thread's or ends at `tcb_addr`; else
+ * 0.
+ */
+uint64_t tkp_stack_top(uint64_t sp, uint64_t tcb_addr);
+/* How much to copy from `sp` up: as far as that top, if it is known, and as a capture holds. */
+size_t tkp_stack_copy_size(uint64_t sp, uint64_t top);
+
+#endif

@@ -1,0 +1,77 @@
+#include "capture/captures.h"
+
+#include "capture/merge_stacks.h"
+#include "runtime/workers.h"
+
+/* A plugin's unwind tables must be read before it is unloaded, so no capture waits longer. */
+#define DRAIN_GAP_NS (50 * TKP_MS)
+
+bool tkp_captures_open(struct tkp_captures *captures, const struct tkp_target *target,
+		       uint32_t max_depth, uint64_t period_ns)
+{
+	captures->max_depth = max_depth;
+	captures->period_ns = period_ns;
+	captures->module_watch.target = target;
+	captures->unwinder.modules.memory = &target->memory;
+	return tkp_queue_open() == 0;
+}
+
+void tkp_captures_publish(struct tkp_captures *captures, uint64_t now_ns)
+{
+	bool modules_changed = tkp_module_watch_check(&captures->module_watch);
+
+	atomic_store(&captures->watermark, tkp_queue_head());
+	atomic_store(&captures->watermark_ns, now_ns);
+	if (modules_changed || tkp_queue_wants_draining() ||
+	    (now_ns >= captures->drain_ns && tkp_queue_head() != tkp_queue_tail())) {
+		captures->drain_ns = now_ns + DRAIN_GAP_NS;
+		tkp_eventcount_signal(&tkp_flusher_wakeup);
+	}
+}
+
+void tkp_captures_read_modules(struct tkp_captures *captures)
+{
+	struct tkp_modules *modules = &captures->unwinder.modules;
+	uint64_t watermark_ns = atomic_load(&captures->watermark_ns);
+	uint64_t watermark = atomic_load(&captures->watermark);
+	const struct tkp_item *item;
+
+	/* No capture is left from the modules that were gone by the last time. */
+	if (tkp_queue_tail() >= captures->read)
+		tkp_modules_forget(modules, tkp_sat_sub(captures->read_ns, captures->period_ns));
+	captures->read = tkp_max(captures->read, tkp_queue_tail());
+	for (; captures->read < watermark; captures->read += item->size) {
+		item = tkp_queue_item(captures->read);
+		if (!item)
+			return;
+		if (item->deliver == tkp_on_module_list)
+			tkp_modules_update(modules, tkp_item_body(item), item->time_ns);
+	}
+	captures->read_ns = watermark_ns;
+}
+
+bool tkp_captures_deliver_next(struct tkp_captures *captures, struct tkp_pipeline *pipeline)
+{
+	uint64_t tail = tkp_queue_tail();
+	const struct tkp_item *item = tail < captures->read ? tkp_queue_item(tail) : NULL;
+
+	if (!item)
+		return false;
+	if (item->deliver)
+		item->deliver(pipeline, item);
+	tkp_queue_consume(tail + item->size);
+	return true;
+}
+
+struct tkp_location tkp_captures_locate(struct tkp_captures *captures,
+					struct tkp_stack_table *table, const struct tkp_item *item)
+{
+	const struct tkp_capture *capture = tkp_item_body(item);
+
+	tkp_unwind(&captures->unwinder, &capture->registers, tkp_capture_stack(capture),
+		   capture->stack_bytes, item->time_ns);
+	return (struct tkp_location){
+		tkp_merge_stacks(table, &captures->unwinder, capture, captures->max_depth),
+		tkp_stack_table_labels(table, tkp_capture_labels(capture), capture->label_bytes),
+	};
+}

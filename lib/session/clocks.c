@@ -1,0 +1,74 @@
+#include "session/clocks.h"
+
+#include "os/sys.h"
+
+/* NULL unless the thread is the host's, and new to the estimator. */
+static struct tkp_thread *add_if_new(struct tkp_pipeline *pipeline, pid_t tid)
+{
+	if (pipeline->target->is_profiler_thread(pipeline->target, tid) ||
+	    tkp_estimator_find_thread(&pipeline->estimator, tid))
+		return NULL;
+	return tkp_estimator_add_thread(&pipeline->estimator, tid);
+}
+
+static void add_new_thread(void *pipeline, pid_t tid)
+{
+	add_if_new(pipeline, tid);
+}
+
+/* The flusher may start late. A thread that has used no more CPU time than the run has lasted is
+ * taken to be new, and all of its time counts. */
+static void add_old_thread(void *context, pid_t tid)
+{
+	struct tkp_pipeline *pipeline = context;
+	struct tkp_thread *thread = add_if_new(pipeline, tid);
+	uint64_t cpu_ns;
+
+	if (thread && pipeline->target->thread_cpu_ns(pipeline->target, tid, &cpu_ns) &&
+	    cpu_ns > tkp_now_ns() - pipeline->schedule.origin_ns)
+		tkp_times_of(&pipeline->estimator, thread)->cpu_ns = cpu_ns;
+}
+
+void tkp_clocks_begin(struct tkp_pipeline *pipeline, bool since_fork)
+{
+	const struct tkp_target *target = pipeline->target;
+
+	pipeline->estimator.knows_all_threads =
+		target->list_threads(target, since_fork ? add_new_thread : add_old_thread,
+				     pipeline) == 0;
+}
+
+static void read_thread(struct tkp_pipeline *pipeline, struct tkp_thread *thread)
+{
+	const struct tkp_target *target = pipeline->target;
+	uint64_t before_ns = tkp_times_of(&pipeline->estimator, thread)->cpu_ns;
+	char name[TKP_THREAD_NAME_SIZE];
+	uint64_t cpu_ns;
+
+	if (!target->thread_cpu_ns(target, thread->tid, &cpu_ns))
+		cpu_ns = TKP_CLOCK_GONE;
+	/* A thread that has not run has not renamed itself. */
+	if (tkp_estimator_read_clock(&pipeline->estimator, thread, cpu_ns) &&
+	    (cpu_ns != before_ns || !thread->renames) &&
+	    tkp_target_thread_name(target, thread->tid, name))
+		tkp_thread_rename(thread, name);
+}
+
+void tkp_clocks_close_window(struct tkp_pipeline *pipeline, bool is_last)
+{
+	const struct tkp_target *target = pipeline->target;
+	struct tkp_estimator *estimator = &pipeline->estimator;
+	struct tkp_window_end end = { .process_cpu_ns = target->process_cpu_ns(target),
+				      .time_ns = tkp_now_ns(),
+				      .is_last = is_last };
+
+	if (estimator->knows_all_threads)
+		estimator->knows_all_threads =
+			target->list_threads(target, add_new_thread, pipeline) == 0;
+	TKP_EACH_THREAD (thread, &pipeline->threads, TKP_HELD_BY_FLUSHER) {
+		if (thread != estimator->others)
+			read_thread(pipeline, thread);
+	}
+	end.own_cpu_ns = target->profiler_cpu_ns(target);
+	tkp_estimator_close_window(estimator, &end);
+}

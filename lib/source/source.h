@@ -1,0 +1,103 @@
+/* A source takes one kind of sample, and hands it to the estimator. A mode is a list of sources.
+ * Every function of the table is optional, and its comment says which thread calls it. */
+#ifndef TKP_SOURCE_SOURCE_H
+#define TKP_SOURCE_SOURCE_H
+
+#include <tickprof/reader.h>
+
+#include "aggregate/estimator.h"
+#include "capture/captures.h"
+#include "settings/settings.h"
+#include "target/target.h"
+
+#define TKP_SOURCES_MAX 4
+
+/* What the sources of a run share. The members' headers say which thread may use each. */
+struct tkp_pipeline {
+	const struct tkp_settings *settings;
+	const struct tkp_target *target;
+	struct tkp_schedule schedule;
+	struct tkp_thread_table threads;
+	struct tkp_estimator estimator;
+	struct tkp_captures *captures; /* NULL unless a source uses them */
+
+	/* For the flusher, before each addition to the estimator. It may close the window. */
+	void (*make_room)(struct tkp_pipeline *pipeline);
+
+	size_t source_count;
+	struct tkp_source *sources[TKP_SOURCES_MAX];
+};
+
+/* The start of each source's own struct, which is zeroed at first. */
+struct tkp_source {
+	const struct tkp_source_type *type;
+	struct tkp_pipeline *pipeline;
+};
+
+struct tkp_tick {
+	uint64_t
+		count; /* more than one if the timer is late; 0 for an extra round before a flush */
+	uint64_t woken_ns; /* when the timer asked to be woken */
+	uint64_t due_ns;   /* of the first of these ticks */
+	uint64_t last_due_ns;
+	uint64_t now_ns;
+	uint64_t period_ns;
+};
+
+enum tkp_drain_reason {
+	TKP_DRAIN_BUFFERS, /* no flush follows, so only what would overflow needs taking */
+	TKP_DRAIN_FOR_DUE_FLUSH,
+	TKP_DRAIN_FOR_ASKED_FLUSH,
+	TKP_DRAIN_FOR_LAST_FLUSH,
+};
+
+struct tkp_source_type {
+	size_t size;
+	/* It posts items to the queue of lib/capture. Those are handed over before `drain` is
+	 * called. */
+	bool uses_captures;
+	/* The timer wakes early by its usual delay, so `now_ns` may be a little before `due_ns`. */
+	bool takes_early_ticks;
+
+	/* The starting thread, in this order. `arm` has the host's own threads begin their part,
+	 * and a forked child may call it long before it has a run. `init` adds slots to the thread
+	 * table, and `start` may take rows. With `since_fork`, all of the process's time so far
+	 * counts. */
+	void (*arm)(const struct tkp_settings *settings, const struct tkp_schedule *schedule);
+	void (*init)(struct tkp_source *source);
+	void (*start)(struct tkp_source *source, bool since_fork);
+
+	/* The timer. `tick` returns the time before which it needs no other: 0, a deadline, or
+	 * TKP_NEVER until someone signals tkp_timer_wakeup. */
+	void (*begin_ticks)(struct tkp_source *source);
+	uint64_t (*tick)(struct tkp_source *source, const struct tkp_tick *tick);
+	void (*end_ticks)(struct tkp_source *source);
+
+	/* The flusher. `drain` also gives the notices that the source's other threads cannot. */
+	void (*drain)(struct tkp_source *source, enum tkp_drain_reason reason);
+	void (*stacks_cleared)(struct tkp_source *source);
+	enum tickprof_cpu_method (*cpu_method)(const struct tkp_source *source);
+	void (*stop)(struct tkp_source *source);
+
+	/* Any thread, and also without a run: undoes `arm`. */
+	void (*disarm)(void);
+	/* A forked child, before `arm`: forgets what was the parent's. */
+	void (*after_fork)(void);
+};
+
+/* Some seccomp filters kill the process for a call that they do not list. */
+static inline bool tkp_may_use_perf(uint32_t setting)
+{
+	return setting == TICKPROF_ON || (setting != TICKPROF_OFF && !tkp_may_be_filtered());
+}
+
+/* Calls a function of the table on each of the run's sources that has it. */
+#define TKP_CALL_SOURCES(pipeline, function, ...)                                                  \
+	for (size_t at_ = 0; at_ < (pipeline)->source_count; at_++) {                              \
+		struct tkp_source *source_ = (pipeline)->sources[at_];                             \
+                                                                                                   \
+		if (source_->type->function)                                                       \
+			source_->type->function(source_, ##__VA_ARGS__);                           \
+	}
+
+#endif
