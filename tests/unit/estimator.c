@@ -24,6 +24,7 @@ TEST(long_stays_that_a_thread_timed_get_exactly_their_cpu_time)
 	close_window(stage, true);
 	assert_int_equal(stage->found[PARSE][CPU], 17 * TKP_MS + 3);
 	assert_int_equal(stage->found[WAIT][CPU], 5 * TKP_US);
+	assert_int_equal(total_of(stage->found, CPU), stage->process_cpu_ns);
 	assert_int_equal(stage->found[PARSE][WALL], 30 * TKP_MS);
 	assert_int_equal(stage->found_count, 130);
 	stage_free(stage);
