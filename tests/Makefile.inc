@@ -99,6 +99,16 @@ tests_unit_unit_SOURCES = \
 tests_unit_unit_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)
 tests_unit_unit_LDADD = lib/libtickprof.la lib/libtickprof-reader.la $(CMOCKA_LIBS) -lm
 tests_unit_unit_LDFLAGS = -static
+
+check_PROGRAMS += tests/unit/model
+tests_unit_model_SOURCES = $(model_sources) \
+	tests/unit/main.c \
+	tests/unit/model.c \
+	tests/unit/model_input.c tests/unit/model_input.h
+tests_unit_model_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/tools $(DW_CFLAGS) $(CMOCKA_CFLAGS)
+tests_unit_model_LDADD = lib/libcommon.la lib/libtickprof-reader.la $(DW_LIBS) $(DEMANGLE_LIBS) \
+	$(ZLIB_LIBS) $(CMOCKA_LIBS) -lm
+tests_unit_model_LDFLAGS = -static
 endif
 
 .PHONY: bench check-programs check-unit check-process
@@ -116,6 +126,7 @@ check-local: check-unit check-process
 check-unit: check-programs
 if HAVE_CMOCKA
 	tests/unit/unit
+	tests/unit/model
 else
 	@echo "The unit tests are skipped: cmocka is missing."
 endif

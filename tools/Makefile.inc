@@ -1,8 +1,24 @@
 bin_PROGRAMS = tools/tickprof
 
+# The unit tests link these too.
+model_sources = \
+	tools/profile/filter.c tools/profile/filter.h \
+	tools/profile/functions.c tools/profile/functions.h \
+	tools/profile/grouping.c tools/profile/grouping.h \
+	tools/profile/import.c \
+	tools/profile/json.h \
+	tools/profile/notices.c tools/profile/notices.h \
+	tools/profile/profile.h \
+	tools/profile/scan.c \
+	tools/profile/tree.c tools/profile/tree.h \
+	tools/profile/when.c tools/profile/when.h \
+	tools/symbols/debug_info.c tools/symbols/debug_info.h \
+	tools/symbols/demangle.c tools/symbols/demangle.h
+
 tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c lib/sink/files.c \
 	lib/sink/prune.c \
 	lib/os/descriptors.c lib/os/perf.c lib/os/procfs.c lib/source/frames/switches.c \
+	$(model_sources) \
 	tools/bench.c \
 	tools/collect.c \
 	tools/commands.h \
@@ -31,17 +47,7 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c li
 	tools/export/trace.c \
 	tools/flame/page.c tools/flame/page.h \
 	tools/ftrace/tracer.h \
-	tools/profile/filter.c tools/profile/filter.h \
-	tools/profile/functions.c tools/profile/functions.h \
-	tools/profile/grouping.c tools/profile/grouping.h \
-	tools/profile/import.c \
-	tools/profile/json.h \
-	tools/profile/notices.c tools/profile/notices.h \
-	tools/profile/profile.h \
-	tools/profile/scan.c \
 	tools/profile/summary.c tools/profile/summary.h \
-	tools/profile/tree.c tools/profile/tree.h \
-	tools/profile/when.c tools/profile/when.h \
 	tools/push/credentials.c tools/push/credentials.h \
 	tools/push/gather.c tools/push/gather.h \
 	tools/push/outbox.c tools/push/outbox.h \
@@ -56,8 +62,6 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c li
 	tools/record/sanitizers.c tools/record/sanitizers.h \
 	tools/report/views.c tools/report/views.h \
 	tools/report/waits.c tools/report/waits.h \
-	tools/symbols/debug_info.c tools/symbols/debug_info.h \
-	tools/symbols/demangle.c tools/symbols/demangle.h \
 	tools/waits/blame.c tools/waits/blame.h \
 	tools/waits/scheduler.c tools/waits/scheduler.h
 if HAVE_TRACEFS

@@ -1,0 +1,225 @@
+/* The command's filters, groups and margins, on small profiles. */
+#include <math.h>
+
+#include "model_input.h"
+#include "profile/filter.h"
+#include "profile/functions.h"
+#include "profile/grouping.h"
+
+#define WORDS(...)                                                                                 \
+	{                                                                                          \
+		.items = (const char *[]){ __VA_ARGS__ },                                          \
+		.count = sizeof((const char *[]){ __VA_ARGS__ }) / sizeof(const char *)            \
+	}
+#define FILTER(...) ((struct filter_options){ __VA_ARGS__ })
+#define NO_FILTER FILTER(0)
+#define assert_close(value, expected) assert_true(fabs((value) - (expected)) < 1e-9)
+
+static const struct run shop_runs[] = {
+	{ 1, "main", "main;parse;copy", 40, 40, "/a" },
+	{ 2, "worker-1", "main;render;copy", 20, 10, "/b" },
+	{ 3, "worker-2", "main;render", 40, 4, NULL },
+	{ 0 },
+};
+static const struct run cron_runs[] = { { 7, "main", "main;sweep", 8, 8, "/a" }, { 0 } };
+static const struct input_process shop[] = { { 100, "shop", "1", shop_runs, false },
+					     { 200, "cron", "2", cron_runs, false } };
+
+struct loaded {
+	struct profile profile;
+	struct tree named;
+};
+
+static void load(struct loaded *loaded, const struct input_process *processes, size_t count,
+		 struct filter_options filter, const char *by)
+{
+	char *path = input_write(processes, count);
+
+	*loaded = (struct loaded){ .profile.may_be_empty = true };
+	filter_options = filter;
+	scan_by_name(&loaded->profile, &(struct words)WORDS(path), parse_grouping(by), NULL,
+		     &loaded->named);
+	tree_finish(&loaded->named, CLOCK_CPU);
+	input_remove(path);
+}
+
+static void unload(struct loaded *loaded)
+{
+	profile_free(&loaded->profile);
+	tree_free(&loaded->named);
+}
+
+struct listing {
+	const struct tree *tree;
+	char *text;
+};
+
+static bool list_node(void *context, uint32_t number, size_t depth)
+{
+	struct listing *listing = context;
+	const struct node *node = &listing->tree->nodes.items[number];
+	char *item = format_text("%.*s%s %g/%g", (int)depth, ">>>>", string_text(node->key),
+				 (double)node->total.ns[CLOCK_CPU] / TKP_MS,
+				 (double)node->total.ns[CLOCK_WALL] / TKP_MS);
+
+	extend_text(&listing->text, " ", item);
+	free(item);
+	return true;
+}
+
+/* `expected` lists the tree depth first, as "name CPU/WALL" in milliseconds, with a ">" for each
+ * level below the first. */
+static void check_tree(const struct input_process *processes, size_t count,
+		       struct filter_options filter, const char *by, const char *expected)
+{
+	struct loaded loaded;
+	struct listing listing = { &loaded.named, NULL };
+
+	load(&loaded, processes, count, filter, by);
+	tree_walk(&loaded.named, &(struct tree_visitor){ .enter = list_node, .context = &listing });
+	assert_string_equal(listing.text ? listing.text : "", expected);
+	free(listing.text);
+	unload(&loaded);
+}
+
+static void check_filter(struct filter_options filter, const char *expected)
+{
+	check_tree(shop, TKP_COUNT(shop), filter, NULL, expected);
+}
+
+static void check_groups(const char *by, const char *expected)
+{
+	check_tree(shop, TKP_COUNT(shop), FILTER(.ignore = WORDS("copy")), by, expected);
+}
+
+TEST(equal_stacks_of_two_processes_are_merged)
+{
+	check_filter(NO_FILTER,
+		     "main 62/108 >parse 40/40 >>copy 40/40 >render 14/60 >>copy 10/20 >sweep 8/8");
+}
+
+TEST(a_time_range_cuts_samples_in_proportion)
+{
+	check_filter(FILTER(.since = "@1700000000.030", .until = "@1700000000.070"),
+		     "main 21/40 >render 11/30 >>copy 10/20 >parse 10/10 >>copy 10/10");
+	check_filter(FILTER(.since = "2023-11-14T22:13:20.080Z"), "main 2/20 >render 2/20");
+	check_filter(FILTER(.at = "2023-11-14 22:13:20.05 UTC"),
+		     "main 5/10 >render 5/10 >>copy 5/10");
+	check_filter(FILTER(.since = "@1700000001"), "");
+}
+
+TEST(threads_and_processes_are_chosen_by_id_or_by_pattern)
+{
+	check_filter(FILTER(.threads = WORDS("worker-?")), "main 14/60 >render 14/60 >>copy 10/20");
+	check_filter(FILTER(.threads = WORDS("3", "7")), "main 12/48 >sweep 8/8 >render 4/40");
+	check_filter(FILTER(.processes = WORDS("200")), "main 8/8 >sweep 8/8");
+	check_filter(FILTER(.processes = WORDS("sh*"), .threads = WORDS("main")),
+		     "main 40/40 >parse 40/40 >>copy 40/40");
+}
+
+TEST(values_of_one_label_are_alternatives_and_different_keys_must_all_match)
+{
+	check_filter(FILTER(.labels = WORDS("route=/b", "route=/c")),
+		     "main 10/20 >render 10/20 >>copy 10/20");
+	check_filter(FILTER(.labels = WORDS("route=/a", "version=2")), "main 8/8 >sweep 8/8");
+	check_filter(FILTER(.labels = WORDS("route", "version=1")),
+		     "main 50/60 >parse 40/40 >>copy 40/40 >render 10/20 >>copy 10/20");
+	check_filter(FILTER(.labels = WORDS("rout")), "");
+}
+
+TEST(focus_and_ignore_match_any_frame_and_ignore_prevails)
+{
+	check_filter(FILTER(.focus = WORDS("^ren")), "main 14/60 >render 14/60 >>copy 10/20");
+	check_filter(FILTER(.ignore = WORDS("parse", "render")), "main 8/8 >sweep 8/8");
+	check_filter(FILTER(.focus = WORDS("copy"), .ignore = WORDS("parse")),
+		     "main 10/20 >render 10/20 >>copy 10/20");
+}
+
+TEST(idle_pools_are_left_out_but_a_thread_that_waits_alone_is_not)
+{
+	static const struct run runs[] = {
+		{ 1, "busy", "work", 1000, 2, NULL },	{ 2, "pool", "wait", 1000, 1, NULL },
+		{ 3, "pool", "wait", 1000, 0, NULL },	{ 4, "stuck", "lock", 900, 0, NULL },
+		{ 5, "request", "read", 800, 0, "/a" }, { 0 },
+	};
+	const struct input_process server = { 100, "shop", "1", runs, false };
+
+	check_tree(&server, 1, FILTER(.no_idle_pools = true), NULL,
+		   "work 2/1000 lock 0/900 read 0/800");
+	check_tree(&server, 1, FILTER(.no_idle = true), NULL, "work 2/1000 read 0/800");
+	check_tree(&server, 1, FILTER(.no_idle_pools = true, .threads = WORDS("pool")), NULL,
+		   "wait 1/2000");
+}
+
+TEST(groups_of_samples_become_the_first_level)
+{
+	check_groups(
+		"thread",
+		"main (7) 8/8 >main 8/8 >>sweep 8/8 worker-2 (3) 4/40 >main 4/40 >>render 4/40");
+	check_groups(
+		"process",
+		"cron (200) 8/8 >main 8/8 >>sweep 8/8 shop (100) 4/40 >main 4/40 >>render 4/40");
+	check_groups("label",
+		     "route=/a 8/8 >main 8/8 >>sweep 8/8 [no label] 4/40 >main 4/40 >>render 4/40");
+	check_groups("label:route",
+		     "/a 8/8 >main 8/8 >>sweep 8/8 [no label] 4/40 >main 4/40 >>render 4/40");
+	check_groups("label=version",
+		     "2 8/8 >main 8/8 >>sweep 8/8 1 4/40 >main 4/40 >>render 4/40");
+}
+
+TEST(grouping_by_line_or_module_renames_frames)
+{
+	check_groups("line", "shop.c:1 (main) 12/48 >shop.c:2 (sweep) 8/8 >shop.c:4 (render) 4/40");
+	check_groups("module", "[explicit frames] 12/48 >[explicit frames] 12/48");
+}
+
+TEST(a_recursive_function_counts_once_in_its_total)
+{
+	static const struct run runs[] = { { 1, "main", "walk;visit;walk", 30, 30, NULL },
+					   { 1, "main", "walk;visit", 50, 10, NULL },
+					   { 0 } };
+	struct rows rows = { 0 };
+	struct loaded loaded;
+
+	load(&loaded, &(struct input_process){ 100, "shop", "1", runs, false }, 1, NO_FILTER, NULL);
+	rows_from_tree(&loaded.named, &rows);
+	assert_int_equal(rows.count, 2);
+	rows_sort(&rows, CLOCK_CPU, false);
+	assert_string_equal(string_text(rows.items[0].name), "walk");
+	assert_int_equal(rows.items[0].self.ns[CLOCK_CPU], 30 * TKP_MS);
+	assert_int_equal(rows.items[0].total.ns[CLOCK_CPU], 40 * TKP_MS);
+	rows_sort(&rows, CLOCK_WALL, false);
+	assert_string_equal(string_text(rows.items[0].name), "visit");
+	free(rows.items);
+	unload(&loaded);
+}
+
+static const struct run quarter_runs[] = { { 1, "main", "large", 300, 300, NULL },
+					   { 1, "main", "small", 100, 100, NULL },
+					   { 0 } };
+
+TEST(margins_of_equal_samples_are_binomial)
+{
+	struct loaded loaded;
+	const struct node *nodes;
+
+	load(&loaded, &(struct input_process){ 100, "shop", "1", quarter_runs, true }, 1, NO_FILTER,
+	     NULL);
+	nodes = loaded.named.nodes.items;
+	assert_int_equal(loaded.profile.total.samples, 400);
+	assert_close(widest_margin(&loaded.profile.total, CLOCK_CPU), 196 * sqrt(0.25 / 400));
+	assert_close(
+		400 * share_variance(&nodes[nodes->first_child].total, &nodes->total, CLOCK_CPU),
+		0.75 * 0.25);
+	unload(&loaded);
+}
+
+TEST(a_run_of_samples_is_uncertain_by_one_period)
+{
+	struct loaded loaded;
+
+	load(&loaded, &(struct input_process){ 100, "shop", "1", quarter_runs, false }, 1,
+	     NO_FILTER, NULL);
+	assert_close(widest_margin(&loaded.profile.total, CLOCK_WALL), 98 * sqrt(2) / 400);
+	unload(&loaded);
+}
