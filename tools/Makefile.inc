@@ -2,37 +2,39 @@ bin_PROGRAMS = tools/tickprof
 
 # The unit tests link these too.
 model_sources = \
-	tools/profile/filter.c tools/profile/filter.h \
-	tools/profile/functions.c tools/profile/functions.h \
-	tools/profile/grouping.c tools/profile/grouping.h \
-	tools/profile/import.c \
-	tools/profile/json.h \
-	tools/profile/notices.c tools/profile/notices.h \
-	tools/profile/profile.h \
-	tools/profile/scan.c \
-	tools/profile/tree.c tools/profile/tree.h \
-	tools/profile/when.c tools/profile/when.h \
-	tools/symbols/debug_info.c tools/symbols/debug_info.h \
-	tools/symbols/demangle.c tools/symbols/demangle.h
+	tools/model/blame.c tools/model/blame.h \
+	tools/model/debug_info.c tools/model/debug_info.h \
+	tools/model/demangle.c tools/model/demangle.h \
+	tools/model/filter.c tools/model/filter.h \
+	tools/model/functions.c tools/model/functions.h \
+	tools/model/grouping.c tools/model/grouping.h \
+	tools/model/import.c \
+	tools/model/json.h \
+	tools/model/notices.c tools/model/notices.h \
+	tools/model/profile.h \
+	tools/model/scan.c \
+	tools/model/scheduler.c tools/model/scheduler.h \
+	tools/model/tree.c tools/model/tree.h \
+	tools/model/when.c tools/model/when.h
 
 tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c lib/sink/files.c \
 	lib/sink/prune.c \
 	lib/os/descriptors.c lib/os/perf.c lib/os/procfs.c lib/source/frames/switches.c \
 	$(model_sources) \
-	tools/bench.c \
-	tools/collect.c \
-	tools/commands.h \
-	tools/ctl.c \
-	tools/diff.c \
-	tools/doctor.c \
-	tools/export.c \
-	tools/flame.c \
-	tools/info.c \
-	tools/main.c \
-	tools/push.c \
-	tools/record.c \
-	tools/report.c \
-	tools/top.c \
+	tools/cmd/bench.c \
+	tools/cmd/collect.c \
+	tools/cmd/commands.h \
+	tools/cmd/ctl.c \
+	tools/cmd/diff.c \
+	tools/cmd/doctor.c \
+	tools/cmd/export.c \
+	tools/cmd/flame.c \
+	tools/cmd/info.c \
+	tools/cmd/main.c \
+	tools/cmd/push.c \
+	tools/cmd/record.c \
+	tools/cmd/report.c \
+	tools/cmd/top.c \
 	tools/collect/client.c tools/collect/client.h \
 	tools/collect/listener.c tools/collect/listener.h \
 	tools/ctl/call.c tools/ctl/call.h \
@@ -45,25 +47,23 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c li
 	tools/export/protobuf.h \
 	tools/export/speedscope.c \
 	tools/export/trace.c \
-	tools/flame/page.c tools/flame/page.h \
 	tools/ftrace/tracer.h \
-	tools/profile/summary.c tools/profile/summary.h \
-	tools/push/credentials.c tools/push/credentials.h \
-	tools/push/gather.c tools/push/gather.h \
-	tools/push/outbox.c tools/push/outbox.h \
-	tools/push/series.c tools/push/series.h \
-	tools/push/server.c tools/push/server.h \
-	tools/push/window.c tools/push/window.h \
 	tools/record/child.c tools/record/child.h \
 	tools/record/fifo.c tools/record/fifo.h \
 	tools/record/installed.c tools/record/installed.h \
 	tools/record/outcome.c tools/record/outcome.h \
 	tools/record/program.c tools/record/program.h \
 	tools/record/sanitizers.c tools/record/sanitizers.h \
-	tools/report/views.c tools/report/views.h \
-	tools/report/waits.c tools/report/waits.h \
-	tools/waits/blame.c tools/waits/blame.h \
-	tools/waits/scheduler.c tools/waits/scheduler.h
+	tools/upload/credentials.c tools/upload/credentials.h \
+	tools/upload/gather.c tools/upload/gather.h \
+	tools/upload/outbox.c tools/upload/outbox.h \
+	tools/upload/series.c tools/upload/series.h \
+	tools/upload/server.c tools/upload/server.h \
+	tools/upload/window.c tools/upload/window.h \
+	tools/view/page.c tools/view/page.h \
+	tools/view/report.c tools/view/report.h \
+	tools/view/summary.c tools/view/summary.h \
+	tools/view/waits.c tools/view/waits.h
 if HAVE_TRACEFS
 tools_tickprof_SOURCES += \
 	tools/ftrace/event_file.c tools/ftrace/event_file.h \
@@ -93,7 +93,7 @@ page_sources = \
 	tools/page/tsconfig.json
 EXTRA_DIST += $(page_sources)
 # The assembler embeds them, out of the compiler's sight.
-tools/flame/tickprof-page.$(OBJEXT): $(page_sources)
+tools/view/tickprof-page.$(OBJEXT): $(page_sources)
 
 pkglibexec_PROGRAMS = tools/tickprof-internals
 tools_tickprof_internals_SOURCES = \

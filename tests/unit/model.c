@@ -1,10 +1,10 @@
 /* The command's filters, groups and margins, on small profiles. */
 #include <math.h>
 
+#include "model/filter.h"
+#include "model/functions.h"
+#include "model/grouping.h"
 #include "model_input.h"
-#include "profile/filter.h"
-#include "profile/functions.h"
-#include "profile/grouping.h"
 
 #define WORDS(...)                                                                                 \
 	{                                                                                          \

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "profile/grouping.h"
+#include "model/grouping.h"
 
 struct export_job {
 	struct profile profile; /* for the format to scan into */

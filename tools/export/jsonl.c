@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "export/formats.h"
-#include "profile/json.h"
+#include "model/json.h"
 
 struct lines {
 	struct export_job *job;

@@ -3,7 +3,7 @@
 #define TOOL_EXPORT_PPROF_WRITER_H
 
 #include "export/protobuf.h"
-#include "profile/profile.h"
+#include "model/profile.h"
 
 struct pprof_writer {
 	/* The caller sets these, and zeroes the rest. */

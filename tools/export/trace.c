@@ -4,8 +4,8 @@
 
 #include "common/text.h"
 #include "export/formats.h"
-#include "profile/filter.h"
-#include "waits/scheduler.h"
+#include "model/filter.h"
+#include "model/scheduler.h"
 
 /* A sample's time is that of a tick, which may fall anywhere in its period. */
 #define GAP_PERIODS 2

@@ -3,7 +3,7 @@
 #ifndef TOOL_RECORD_FIFO_H
 #define TOOL_RECORD_FIFO_H
 
-#include "profile/notices.h"
+#include "model/notices.h"
 
 /* Makes it in TMPDIR, or else in `fallback`, which may be NULL, and sets the variable. Returns a
  * descriptor to poll, or -1 with the variable set to /dev/null. Call it with signals blocked, so

@@ -2,7 +2,7 @@
 #ifndef TOOL_RECORD_OUTCOME_H
 #define TOOL_RECORD_OUTCOME_H
 
-#include "profile/notices.h"
+#include "model/notices.h"
 #include "record/child.h"
 #include "settings/settings.h"
 

@@ -1,0 +1,60 @@
+/* tickprof export: the profile in other tools' formats. */
+#include <unistd.h>
+
+#include "cmd/commands.h"
+#include "common/fail.h"
+#include "common/output.h"
+#include "export/formats.h"
+#include "model/debug_info.h"
+#include "model/filter.h"
+
+static const char *format_word;
+static const char *clock_word = "cpu";
+static const char *group_word;
+static const char *output_path;
+
+static const struct flag flags[] = {
+	{ "format", 'f', "FORMAT", "folded, pprof, speedscope, trace or jsonl",
+	  .value = &format_word },
+	{ "clock", 0, "cpu|wall", "the time to export (default: cpu)", .value = &clock_word },
+	{ "by", 0, "GROUP", "folded: start with a thread, process or label:KEY frame",
+	  .value = &group_word },
+	{ "output", 'o', "FILE", "write to FILE, not standard output", .value = &output_path },
+	{ 0 },
+};
+
+static int run(const struct words *paths)
+{
+	static const char *const names[] = {
+		"folded", "pprof", "speedscope", "trace", "jsonl", NULL
+	};
+	static void (*const formats[])(struct export_job *) = { export_folded, export_pprof,
+								export_speedscope, export_trace,
+								export_jsonl };
+	int format = choose("--format", format_word, names);
+	struct export_job job = {
+		.paths = paths,
+		.clock = (enum clock)choose("--clock", clock_word, clock_names),
+		.grouping = parse_grouping(group_word),
+	};
+
+	if (group_word && formats[format] != export_folded)
+		fail_usage(
+			"--by is for --format folded; the other formats carry threads themselves");
+	job.out = output_open(output_path);
+	if (formats[format] == export_pprof && isatty(fileno(job.out)))
+		fail_usage("pprof is binary: give -o FILE, or redirect the output");
+	formats[format](&job);
+	output_close(job.out);
+	profile_free(&job.profile);
+	return STATUS_OK;
+}
+
+const struct command export_command = {
+	.name = "export",
+	.arguments = "--format FORMAT [OPTION...] [PATH...]",
+	.summary = "the profile in other tools' formats",
+	.details = "Converts the profiles in each PATH (default: tickprof-data).",
+	.flags = { flags, filter_flags, debug_info_flags },
+	.run = run,
+};

@@ -1,0 +1,197 @@
+/* tickprof record: profiles a program that knows nothing of tickprof. */
+#include <unistd.h>
+
+#include "cmd/commands.h"
+#include "common/fail.h"
+#include "ftrace/tracer.h"
+#include "os/sys.h"
+#include "record/child.h"
+#include "record/fifo.h"
+#include "record/outcome.h"
+#include "record/program.h"
+#include "record/sanitizers.h"
+#include "settings/address.h"
+#include "settings/parse.h"
+#include "settings/settings.h"
+#include "sink/files.h"
+
+#define SETTINGS_MAX 32
+
+/* Where they differ from the library's. */
+static const char *const defaults[][2] = {
+	{ "TICKPROF_HZ", "1000" },    { "TICKPROF_FLUSH", "250ms" },   { "TICKPROF_NATIVE", "1" },
+	{ "TICKPROF_DEPTH", "1024" }, { "TICKPROF_DISK", "1000000T" },
+};
+
+static struct tkp_settings settings;
+static struct words events;
+static bool with_scheduler;
+static struct outcome outcome = { .settings = &settings, .notices.is_bounded = true };
+
+static const struct flag event_flags[] = {
+	{ "sched", 0, NULL, "also record why threads wait, for report --waits",
+	  .set = &with_scheduler },
+	{ "event", 0, "SYSTEM:NAME", "also record this kernel event; * and ? match in NAME",
+	  .values = &events },
+	{ 0 },
+};
+
+static const char *values[SETTINGS_MAX];
+static struct flag flags[SETTINGS_MAX + 1];
+
+__attribute__((constructor)) static void make_flags(void)
+{
+	static const char *const placeholders[] = {
+		[TKP_SETTING_SWITCH] = "0|1",	  [TKP_SETTING_SWITCH_OR_AUTO] = "0|1|auto",
+		[TKP_SETTING_COUNT] = "N",	  [TKP_SETTING_RATE] = "N",
+		[TKP_SETTING_DURATION] = "TIME",  [TKP_SETTING_SIZE] = "SIZE",
+		[TKP_SETTING_SIGNAL] = "NAME",	  [TKP_SETTING_TEXT] = "NAME",
+		[TKP_SETTING_LABELS] = "K=V,...", [TKP_SETTING_PLACE] = "DIR",
+		[TKP_SETTING_LOG] = "FILE",
+	};
+
+	for (size_t at = 0; tkp_setting_table[at].variable; at++) {
+		const struct tkp_setting *setting = &tkp_setting_table[at];
+
+		flags[at] =
+			(struct flag){ setting->flag, setting->type == TKP_SETTING_PLACE ? 'o' : 0,
+				       placeholders[setting->type], setting->meaning,
+				       .value = &values[at] };
+	}
+}
+
+/* Flags over the environment over our defaults. Mistakes are caught here, once, and not in each
+ * process that the command starts. */
+static void export_settings(void)
+{
+	for (size_t at = 0; at < TKP_COUNT(defaults); at++)
+		setenv(defaults[at][0], defaults[at][1], 0);
+	for (size_t at = 0; tkp_setting_table[at].variable; at++) {
+		const struct tkp_setting *setting = &tkp_setting_table[at];
+		const char *value = values[at] ? values[at] : getenv(setting->variable);
+
+		if (!tkp_setting_apply(setting, value && *value ? value : setting->fallback,
+				       &settings))
+			fail_usage("%s%s takes %s, not \"%s\"", values[at] ? "--" : "",
+				   values[at] ? setting->flag : setting->variable, setting->accepts,
+				   value);
+		if (values[at])
+			setenv(setting->variable, value, 1);
+	}
+	setenv("TICKPROF", "1", 1);
+}
+
+/* Children may change directory before they exec, so they are given an absolute path. */
+static void export_directory(const char *directory)
+{
+	int fd = tkp_directory_open(directory);
+	char *absolute = fd >= 0 && access(directory, W_OK) == 0 ? realpath(directory, NULL) : NULL;
+
+	if (!absolute)
+		fail("cannot write in %s: %s; choose another directory with -o", directory,
+		     strerror(fd < 0 ? -fd : errno));
+	setenv("TICKPROF_OUT", absolute, 1);
+	free(absolute);
+	close(fd);
+}
+
+/* For the same reason as the directory. The file need not exist. */
+static void export_log(void)
+{
+	char *directory;
+	char *absolute;
+
+	if (!tkp_log_is_path(settings.log_to) || settings.log_to[0] == '/')
+		return;
+	directory = getcwd(NULL, 0);
+	if (!directory)
+		fail("cannot find the directory of %s: %s; give --log an absolute path",
+		     settings.log_to, strerror(errno));
+	absolute = format_text("%s/%s", directory, settings.log_to);
+	setenv("TICKPROF_LOG", absolute, 1);
+	free(absolute);
+	free(directory);
+}
+
+static void export_preload(void)
+{
+	const char *others = getenv("LD_PRELOAD");
+	char *library = preload_library();
+	char *list =
+		format_text("%s%s%s", others ? others : "", others && *others ? ":" : "", library);
+
+	setenv("LD_PRELOAD", list, 1);
+	free(list);
+	free(library);
+}
+
+static void check_events(void)
+{
+	const char *obstacle;
+
+	if (with_scheduler) {
+		ARRAY_PUSH(&events) = "sched:sched_switch";
+		ARRAY_PUSH(&events) = "sched:sched_waking";
+	}
+	if (events.count && tkp_is_address(settings.out))
+		fail_usage("kernel events go to a directory, not to a socket; choose one with -o");
+	obstacle = events.count ? tracer_obstacle() : NULL;
+	if (obstacle)
+		fail("cannot record kernel events: %s", obstacle);
+}
+
+static int prepare(void)
+{
+	if (events.count)
+		tracer_open(&events, settings.out);
+	return fifo_open(tkp_is_address(settings.out) ? NULL : settings.out, &outcome.notices);
+}
+
+static int run(const struct words *command)
+{
+	static const struct child_watcher plain = { .prepare = prepare, .read = fifo_drain };
+	static const struct child_watcher tracing = { prepare, fifo_drain, tracer_follow,
+						      tracer_poll };
+	const char *obstacle;
+	char **argv;
+
+	if (command->count == 0)
+		fail_usage("record needs a command: tickprof record -- COMMAND...");
+	export_settings();
+	check_events();
+	if (!tkp_is_address(settings.out))
+		export_directory(settings.out);
+	export_log();
+	export_preload();
+	export_sanitizer_options();
+	obstacle = preload_obstacle(command->items[0]);
+	if (obstacle)
+		notice("%s %s. Running it as it is.", command->items[0], obstacle);
+	argv = memcpy(allocate(command->count + 1, sizeof *argv), command->items,
+		      command->count * sizeof *argv);
+	outcome.expects_samples = !obstacle;
+	outcome.with_scheduler = with_scheduler;
+	outcome.start_ns = tkp_real_ns();
+	outcome.child = run_child(argv, events.count ? &tracing : &plain);
+	fifo_close();
+	if (events.count)
+		tracer_close();
+	free(argv);
+	if (outcome.child.started)
+		outcome_print(&outcome);
+	notices_free(&outcome.notices);
+	return outcome.child.status;
+}
+
+const struct command record_command = {
+	.name = "record",
+	.arguments = "[OPTION...] -- COMMAND...",
+	.summary = "profile a program without changing it",
+	.details =
+		"Runs COMMAND with native stacks sampled on every thread, in its children too, and exits\n"
+		"with its status. Most options stand for TICKPROF_ variables. Here the defaults are\n"
+		"--hz 1000, --flush 250ms, --native 1 and --depth 1024, and no file is removed.",
+	.flags = { flags, event_flags },
+	.runs_program = true,
+	.run = run,
+};

@@ -1,0 +1,124 @@
+/* tickprof report: where the time went. */
+#include "view/report.h"
+#include "cmd/commands.h"
+#include "common/fail.h"
+#include "common/terminal.h"
+#include "model/debug_info.h"
+#include "model/filter.h"
+#include "model/grouping.h"
+#include "view/summary.h"
+#include "view/waits.h"
+
+static const char *clock_word = "cpu";
+static const char *sort_word = "self";
+static const char *limit_word = "30";
+static const char *least_word = "0.5";
+static const char *group_word;
+static const char *callers_of;
+static const char *callees_of;
+static bool as_tree;
+static bool keep_idle;
+static bool as_waits;
+
+static const struct flag flags[] = {
+	{ "clock", 0, "cpu|wall", "the time to sort by (default: cpu)", .value = &clock_word },
+	{ "sort", 0, "self|total", "and which part of it (default: self)", .value = &sort_word },
+	{ "limit", 'n', "N", "rows to show; 0 for all (default: 30)", .value = &limit_word },
+	{ "by", 0, "GROUP", "thread, process, label, label:KEY, module or line",
+	  .value = &group_word },
+	{ "tree", 0, NULL, "show the call tree", .set = &as_tree },
+	{ "min-share", 0, "PERCENT", "smallest branch of the tree (default: 0.5)",
+	  .value = &least_word },
+	{ "callers", 0, "FUNCTION", "show what calls it", .value = &callers_of },
+	{ "callees", 0, "FUNCTION", "show what it calls", .value = &callees_of },
+	{ "waits", 0, NULL, "show why each stack waited; needs record --sched", .set = &as_waits },
+	{ "keep-idle", 0, NULL, "do not leave out pools of idle threads", .set = &keep_idle },
+	{ 0 },
+};
+
+/* Long lines of the summary go on below their text, not below their heading. */
+static void print_summary(const struct profile *profile)
+{
+	char *text = summary_text(profile);
+	const int indent = 10;
+
+	for (char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n")) {
+		int room = terminal_columns();
+		char *space;
+
+		while ((int)strlen(line) > room && room > 2 * indent &&
+		       (space = memrchr(line + indent, ' ', (size_t)(room - indent)))) {
+			printf("%.*s\n%*s", (int)(space - line), line, indent, "");
+			line = space + 1;
+			room = terminal_columns() - indent;
+		}
+		puts(line);
+	}
+	free(text);
+}
+
+static void report_times(const struct words *paths)
+{
+	static const char *const headings[] = { "FUNCTION", "THREAD", "PROCESS",
+						"LABEL",    "MODULE", "LINE" };
+	bool by_total = choose("--sort", sort_word, (const char *const[]){ "self", "total", NULL });
+	double least_percent = parse_percent("--min-share", least_word);
+	struct grouping grouping = parse_grouping(group_word);
+	struct profile profile = { 0 };
+	struct tree named = { 0 };
+	struct view view = { &named, &profile.total,
+			     (enum clock)choose("--clock", clock_word, clock_names),
+			     parse_count("--limit", limit_word) };
+	string_id caller_target;
+	string_id callee_target;
+
+	filter_options.no_idle_pools = !keep_idle && grouping.kind != BY_THREAD && !callers_of &&
+				       !callees_of && !filter_options.threads.count;
+	scan_by_name(&profile, paths, grouping, NULL, &named);
+	tree_finish(&named, view.clock);
+	caller_target = callers_of ? find_function(&view, callers_of) : 0;
+	callee_target = callees_of ? find_function(&view, callees_of) : 0;
+	print_summary(&profile);
+	if (caller_target)
+		show_neighbours(&view, caller_target, true);
+	if (callee_target)
+		show_neighbours(&view, callee_target, false);
+	if (as_tree)
+		show_tree(&view, least_percent);
+	else if (groups_samples(grouping) && !caller_target && !callee_target)
+		show_groups(&view, headings[grouping.kind]);
+	else if (!caller_target && !callee_target)
+		show_table(&view, headings[grouping.kind], by_total);
+	tree_free(&named);
+	profile_free(&profile);
+}
+
+static void report_waits(const struct words *paths)
+{
+	uint64_t limit = parse_count("--limit", limit_word);
+	struct profile profile = { 0 };
+	struct blame blame = { 0 };
+
+	if (as_tree || group_word || callers_of || callees_of)
+		fail_usage("--waits has one view; narrow it with --thread, --label or --focus");
+	blame_waits(&blame, &profile, paths);
+	print_summary(&profile);
+	show_waits(&blame, limit);
+	blame_free(&blame);
+	profile_free(&profile);
+}
+
+static int run(const struct words *paths)
+{
+	(as_waits ? report_waits : report_times)(paths);
+	return STATUS_OK;
+}
+
+const struct command report_command = {
+	.name = "report",
+	.arguments = "[OPTION...] [PATH...]",
+	.summary = "where the time went, as a table or a tree",
+	.details = "Shows where the time went in each PATH (default: tickprof-data).",
+	.flags = { flags, filter_flags, debug_info_flags },
+	.run = run,
+};

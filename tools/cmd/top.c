@@ -1,0 +1,158 @@
+/* tickprof top: the hottest functions of the last few seconds, as a directory grows. */
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "cmd/commands.h"
+#include "common/fail.h"
+#include "common/terminal.h"
+#include "common/units.h"
+#include "model/debug_info.h"
+#include "model/filter.h"
+#include "model/grouping.h"
+#include "view/report.h"
+
+#define REFRESH_MS 1000
+#define ROWS_AROUND_TABLE 6
+#define ROWS_A_NOTICE 8 /* the table keeps most of the screen */
+#define ENTER_SCREEN "\x1b[?1049h\x1b[?25l"
+#define LEAVE_SCREEN "\x1b[?25h\x1b[?1049l"
+#define CLEAR_SCREEN "\x1b[H\x1b[2J"
+
+static const char *clock_word = "cpu";
+static const char *window_word = "15s";
+
+static const struct flag flags[] = {
+	{ "clock", 0, "cpu|wall", "the time to sort by at first (default: cpu)",
+	  .value = &clock_word },
+	{ "window", 0, "TIME", "how far back to look (default: 15s)", .value = &window_word },
+	{ 0 },
+};
+
+static struct termios settings_before;
+static bool screen_is_ours;
+static volatile sig_atomic_t interrupted;
+
+static void leave_screen(void)
+{
+	if (!screen_is_ours)
+		return;
+	screen_is_ours = false;
+	fputs(LEAVE_SCREEN, stdout);
+	fflush(stdout);
+	tcsetattr(STDIN_FILENO, TCSANOW, &settings_before);
+}
+
+static void note_signal(int number)
+{
+	interrupted |= number != SIGWINCH;
+}
+
+static void enter_screen(void)
+{
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGWINCH };
+	struct termios raw;
+
+	if (screen_is_ours || tcgetattr(STDIN_FILENO, &settings_before) != 0)
+		return;
+	screen_is_ours = true;
+	atexit(leave_screen);
+	for (size_t at = 0; at < TKP_COUNT(signals); at++)
+		sigaction(signals[at],
+			  &(struct sigaction){ .sa_handler = note_signal, .sa_flags = SA_RESTART },
+			  NULL);
+	raw = settings_before;
+	raw.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
+	raw.c_cc[VSUSP] = _POSIX_VDISABLE;
+	tcsetattr(STDIN_FILENO, TCSANOW, &raw);
+	fputs(ENTER_SCREEN, stdout);
+}
+
+/* Returns the rows that they take. */
+static uint32_t draw_notices(const struct notices *notices, uint32_t screen_rows)
+{
+	uint32_t shown = (uint32_t)tkp_min(tkp_max(screen_rows / ROWS_A_NOTICE, 1), NOTICES_SHOWN);
+	uint32_t rows = 0;
+
+	for (char *line; (line = notices_line(notices, rows, shown)); rows++) {
+		print_line_end(line, 0);
+		free(line);
+	}
+	return rows;
+}
+
+/* The screen is taken after the first scan, so that a mistake's message stays in sight. */
+static void draw(const struct words *paths, enum clock clock, bool by_total)
+{
+	struct profile profile = { .may_be_empty = true };
+	struct winsize size = { .ws_row = 24 };
+	struct tree named = { 0 };
+	uint32_t rows_used;
+	char *heading;
+
+	scan_by_name(&profile, paths, parse_grouping(NULL), NULL, &named);
+	tree_finish(&named, clock);
+	enter_screen();
+	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+	fputs(CLEAR_SCREEN, stdout);
+	heading = format_text("Last %s: %s, %s of CPU time; by %s %s time", window_word,
+			      say_number_of(profile.total.samples, "sample", "samples").text,
+			      say_duration(profile.total.ns[CLOCK_CPU]).text,
+			      by_total ? "total" : "self", clock == CLOCK_CPU ? "CPU" : "wall");
+	print_line_end(heading, 0);
+	print_line_end("c: clock   s: self or total   q: quit", 0);
+	rows_used = ROWS_AROUND_TABLE + draw_notices(&profile.notices, size.ws_row);
+	if (weight_has_time(&profile.total))
+		show_table(&(struct view){ &named, &profile.total, clock,
+					   tkp_max(tkp_sat_sub(size.ws_row, rows_used), 1) },
+			   "FUNCTION", by_total);
+	else
+		print_line_end("Waiting for samples, which come every TICKPROF_FLUSH.", 0);
+	fflush(stdout);
+	free(heading);
+	tree_free(&named);
+	profile_free(&profile);
+	profile_forget_surplus_names();
+}
+
+static int run(const struct words *paths)
+{
+	enum clock clock = (enum clock)choose("--clock", clock_word, clock_names);
+	struct pollfd keys = { STDIN_FILENO, POLLIN, 0 };
+	bool by_total = false;
+	char since[32];
+	uint64_t ns = parse_duration("--window", window_word);
+
+	if (filter_options.since || filter_options.until || filter_options.at)
+		fail_usage("top shows the present; for another time use tickprof report");
+	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
+		fail_usage("top needs a terminal; without one use tickprof report --since %s",
+			   window_word);
+	snprintf(since, sizeof since, "%llums", (unsigned long long)(ns / TKP_MS));
+	filter_options.since = since;
+	filter_options.no_idle_pools = !filter_options.threads.count;
+	for (char key = 0; key != 'q' && !interrupted;) {
+		if (key == 'c')
+			clock = clock == CLOCK_CPU ? CLOCK_WALL : CLOCK_CPU;
+		by_total ^= key == 's';
+		draw(paths, clock, by_total);
+		key = 0;
+		if (poll(&keys, 1, REFRESH_MS) > 0 && read(STDIN_FILENO, &key, 1) != 1)
+			break;
+	}
+	filter_options.since = NULL;
+	leave_screen();
+	return STATUS_OK;
+}
+
+const struct command top_command = {
+	.name = "top",
+	.arguments = "[OPTION...] [PATH...]",
+	.summary = "a live view of the hottest functions",
+	.details = "Follows each PATH (default: tickprof-data) as it grows.",
+	.flags = { flags, filter_flags, debug_info_flags },
+	.run = run,
+};

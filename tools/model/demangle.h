@@ -1,0 +1,10 @@
+#ifndef TOOL_MODEL_DEMANGLE_H
+#define TOOL_MODEL_DEMANGLE_H
+
+#include "common/intern.h"
+
+/* A symbol as its author would say it: demangled, without its return type and parameters, and
+ * without the suffix of a copy that the compiler made, such as ".cold" or ".isra.0". */
+string_id readable_name(const char *symbol);
+
+#endif

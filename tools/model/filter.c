@@ -1,0 +1,244 @@
+#include "model/filter.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+
+#include "common/fail.h"
+
+/* A thread is idle if it was on a CPU for less than one part in this many, and had no label. */
+#define IDLE_PARTS 500
+
+enum verdict {
+	UNDECIDED,
+	TAKEN,
+	REFUSED
+};
+
+enum match {
+	MATCH_KNOWN = 1,
+	MATCH_FOCUS = 2,
+	MATCH_IGNORE = 4
+};
+
+struct filter_options filter_options;
+
+const struct flag filter_flags[] = {
+	{ "since", 0, "TIME", "from 14:02, \"2026-03-01 14:02\", 5m (ago), +30s",
+	  .value = &filter_options.since },
+	{ "until", 0, "TIME", "up to such a time", .value = &filter_options.until },
+	{ "at", 0, "TIME", "only that day, minute or second", .value = &filter_options.at },
+	{ "thread", 0, "TID|NAME", "only these threads; * and ? match",
+	  .values = &filter_options.threads },
+	{ "process", 0, "PID|NAME", "only these processes or services",
+	  .values = &filter_options.processes },
+	{ "label", 0, "KEY=VALUE", "only samples with this label",
+	  .values = &filter_options.labels },
+	{ "focus", 0, "REGEX", "only stacks with such a function",
+	  .values = &filter_options.focus },
+	{ "ignore", 0, "REGEX", "no stacks with such a function",
+	  .values = &filter_options.ignore },
+	{ "no-idle", 0, NULL, "no threads that hardly ever ran", .set = &filter_options.no_idle },
+	{ 0 },
+};
+
+bool filter_is_set(void)
+{
+	const struct filter_options *options = &filter_options;
+
+	return options->since || options->until || options->at || options->no_idle ||
+	       options->threads.count || options->processes.count || options->labels.count ||
+	       options->focus.count || options->ignore.count;
+}
+
+static void compile(regex_t *compiled, const char *flag, const struct words *patterns)
+{
+	char *joined = NULL;
+
+	for (size_t at = 0; at < patterns->count; at++)
+		extend_text(&joined, "|", patterns->items[at]);
+	if (joined)
+		parse_pattern(flag, joined, compiled);
+	free(joined);
+}
+
+void filter_begin(struct filter *filter, struct span data)
+{
+	const struct filter_options *options = &filter_options;
+	struct span *range = &filter->range;
+
+	*filter = (struct filter){ .range.end_ns = UINT64_MAX };
+	if (options->at && (options->since || options->until))
+		fail_usage("--at does not go with --since or --until");
+	if (options->at)
+		*range = parse_when("--at", options->at, data, 0);
+	if (options->since)
+		range->start_ns = parse_when("--since", options->since, data, 0).start_ns;
+	if (options->until)
+		range->end_ns =
+			parse_when("--until", options->until, data, range->start_ns).start_ns;
+	if (options->since && range->end_ns <= range->start_ns)
+		fail_usage("--until %s is not after --since %s", options->until, options->since);
+	compile(&filter->focus, "--focus", &options->focus);
+	compile(&filter->ignore, "--ignore", &options->ignore);
+}
+
+void filter_end(struct filter *filter)
+{
+	if (filter_options.focus.count)
+		regfree(&filter->focus);
+	if (filter_options.ignore.count)
+		regfree(&filter->ignore);
+	free(filter->thread_verdicts.items);
+	map_free(&filter->label_verdicts);
+	free(filter->name_matches.items);
+	free(filter->stack_matches.items);
+}
+
+static bool text_matches(const char *pattern, const char *text)
+{
+	return strcmp(pattern, text) == 0 || fnmatch(pattern, text, 0) == 0;
+}
+
+static bool is_listed(const struct words *wanted, uint32_t id, string_id name)
+{
+	char number[16];
+
+	snprintf(number, sizeof number, "%u", id);
+	for (size_t at = 0; at < wanted->count; at++) {
+		if (strcmp(wanted->items[at], number) == 0 ||
+		    text_matches(wanted->items[at], string_text(name)))
+			return true;
+	}
+	return wanted->count == 0;
+}
+
+bool filter_takes_process(const struct process *process)
+{
+	return is_listed(&filter_options.processes, process->pid, process->service);
+}
+
+/* "KEY" alone asks for any value. */
+static bool has_label(const struct profile *profile, const struct sample *sample,
+		      const char *wanted)
+{
+	const char *equals = strchrnul(wanted, '=');
+	char *key = format_text("%.*s", (int)(equals - wanted), wanted);
+	const struct label *label = sample_label(profile, sample, string_from(key));
+
+	free(key);
+	return label && (!*equals || text_matches(equals + 1, string_text(label->value)));
+}
+
+/* Each key must match one of the values that are given for it. */
+static bool has_labels(const struct profile *profile, const struct sample *sample)
+{
+	const struct words *wanted = &filter_options.labels;
+
+	for (size_t at = 0; at < wanted->count; at++) {
+		size_t length = strcspn(wanted->items[at], "=");
+		bool found = false;
+
+		for (size_t other = 0; other < wanted->count; other++)
+			found |= strcspn(wanted->items[other], "=") == length &&
+				 strncmp(wanted->items[at], wanted->items[other], length) == 0 &&
+				 has_label(profile, sample, wanted->items[other]);
+		if (!found)
+			return false;
+	}
+	return true;
+}
+
+static bool takes_source(struct filter *filter, const struct profile *profile,
+			 const struct sample *sample)
+{
+	const struct thread *thread = &profile->threads.items[sample->thread];
+	uint8_t *by_thread = &ARRAY_AT(&filter->thread_verdicts, sample->thread);
+	uint32_t *by_labels;
+
+	/* A thread that is refused by its name may yet get another. */
+	if (*by_thread != TAKEN &&
+	    filter_takes_process(&profile->processes.items[thread->process]) &&
+	    is_listed(&filter_options.threads, thread->tid, thread->name))
+		*by_thread = TAKEN;
+	if (*by_thread != TAKEN || filter_options.labels.count == 0)
+		return *by_thread == TAKEN;
+	by_labels = map_at(&filter->label_verdicts, pair_key(thread->process, sample->labels));
+	if (*by_labels == UNDECIDED)
+		*by_labels = has_labels(profile, sample) ? TAKEN : REFUSED;
+	return *by_labels == TAKEN;
+}
+
+static uint8_t match_name(struct filter *filter, string_id name)
+{
+	uint8_t *match = &ARRAY_AT(&filter->name_matches, name);
+	const char *text = string_text(name);
+
+	if (*match)
+		return *match;
+	*match = MATCH_KNOWN;
+	if (filter_options.focus.count == 0 || regexec(&filter->focus, text, 0, NULL, 0) == 0)
+		*match |= MATCH_FOCUS;
+	if (filter_options.ignore.count > 0 && regexec(&filter->ignore, text, 0, NULL, 0) == 0)
+		*match |= MATCH_IGNORE;
+	return *match;
+}
+
+static bool takes_stack(struct filter *filter, const struct profile *profile, uint32_t stack)
+{
+	for (uint32_t at = (uint32_t)filter->stack_matches.count; at <= stack; at++) {
+		uint8_t match =
+			at ? filter->stack_matches.items[profile->stacks.nodes.items[at].parent] |
+					match_name(filter, stack_frame(profile, at)->name)
+			   : 0;
+
+		ARRAY_PUSH(&filter->stack_matches) = match;
+	}
+	return (filter->stack_matches.items[stack] & (MATCH_FOCUS | MATCH_IGNORE)) == MATCH_FOCUS;
+}
+
+static bool clip(struct span range, struct sample *sample)
+{
+	struct weight *weight = &sample->weight;
+	uint64_t wall_ns = weight->ns[CLOCK_WALL];
+	uint64_t start_ns = tkp_max(tkp_sat_sub(sample->time_ns, wall_ns), range.start_ns);
+	uint64_t inside_ns = tkp_sat_sub(tkp_min(sample->time_ns, range.end_ns), start_ns);
+
+	if (inside_ns == wall_ns)
+		return sample->time_ns >= range.start_ns && sample->time_ns <= range.end_ns;
+	sample->time_ns = start_ns + inside_ns;
+	weight->samples = (tkp_mul_div(weight->samples, 2 * inside_ns, wall_ns) + 1) / 2;
+	weight->ns[CLOCK_CPU] = tkp_mul_div(weight->ns[CLOCK_CPU], inside_ns, wall_ns);
+	weight->ns[CLOCK_WALL] = inside_ns;
+	return inside_ns > 0;
+}
+
+bool filter_takes_sample(struct filter *filter, const struct profile *profile,
+			 struct sample *sample)
+{
+	return clip(filter->range, sample) && takes_source(filter, profile, sample) &&
+	       takes_stack(filter, profile, sample->stack);
+}
+
+/* A thread that is stuck alone may be what the user is looking for, so only those that wait in
+ * the same place as another make a pool. */
+void find_idle_threads(struct profile *profile)
+{
+	struct thread *end =
+		profile->threads.count ? profile->threads.items + profile->threads.count : NULL;
+	struct map waiting = { 0 };
+	bool any_busy = false;
+
+	for (struct thread *thread = profile->threads.items; thread < end; thread++) {
+		const struct weight *weight = &thread->weight;
+
+		thread->idle = !thread->labelled &&
+			       weight->ns[CLOCK_CPU] < weight->ns[CLOCK_WALL] / IDLE_PARTS;
+		any_busy |= !thread->idle && thread->tid && weight_has_time(weight);
+		if (thread->idle)
+			++*map_at(&waiting, thread->longest_stack);
+	}
+	for (struct thread *thread = profile->threads.items; thread < end; thread++)
+		thread->in_idle_pool =
+			any_busy && thread->idle && *map_at(&waiting, thread->longest_stack) > 1;
+	map_free(&waiting);
+}

@@ -1,0 +1,219 @@
+/* From the reader's objects to the profile's numbers. A `user` field holds the number plus one. */
+#include "model/debug_info.h"
+#include "model/demangle.h"
+#include "model/profile.h"
+
+#define NAMES_WORTH_KEEPING 200000
+
+static uint32_t import_labels(struct profile *profile, struct tickprof_label_set *set)
+{
+	if (!set->user) {
+		struct label *labels = allocate(set->count, sizeof *labels);
+
+		for (size_t at = 0; at < set->count; at++)
+			labels[at] = (struct label){ string_from(set->labels[at].key),
+						     string_from(set->labels[at].value) };
+		set->user = 1 + intern(&profile->label_sets, labels, set->count * sizeof *labels);
+		free(labels);
+	}
+	return (uint32_t)set->user - 1;
+}
+
+uint32_t profile_import_process(struct profile *profile, struct tickprof_process *process)
+{
+	if (!process->user) {
+		uint64_t key[] = { process->start_monotonic_ns,
+				   pair_key(process->pid, string_from(process->host)) };
+		uint32_t number = intern(&profile->process_keys, key, sizeof key);
+
+		if (number == profile->processes.count)
+			ARRAY_PUSH(&profile->processes) = (struct process){
+				.pid = process->pid,
+				.parent_pid = process->parent_pid,
+				.service = string_from(process->service),
+				.host = string_from(process->host),
+				.program = string_from(process->program),
+				.version = string_from(process->version),
+				.labels = import_labels(profile, &process->labels),
+				.period_ns = process->period_ns,
+			};
+		process->user = 1 + number;
+	}
+	return (uint32_t)process->user - 1;
+}
+
+static uint32_t import_thread(struct profile *profile, const struct tickprof_record *record)
+{
+	struct tickprof_thread *thread = record->sample->thread;
+
+	if (!thread->user) {
+		uint32_t process = profile_import_process(profile, record->process);
+		uint32_t *slot = map_at(&profile->thread_keys, pair_key(process, thread->tid));
+
+		if (!*slot) {
+			ARRAY_PUSH(&profile->threads) =
+				(struct thread){ .process = process, .tid = thread->tid };
+			*slot = (uint32_t)profile->threads.count;
+		}
+		if (*thread->name)
+			profile->threads.items[*slot - 1].name = string_from(thread->name);
+		thread->user = *slot;
+	}
+	return (uint32_t)thread->user - 1;
+}
+
+static uint32_t import_module(struct profile *profile, struct tickprof_module *module)
+{
+	if (!module->user) {
+		struct module known = { string_from(module->path), string_from(module->build_id) };
+
+		module->user = 1 + intern(&profile->modules, &known, sizeof known);
+	}
+	return (uint32_t)module->user - 1;
+}
+
+void profile_import_mappings(struct profile *profile, const struct tickprof_process *source,
+			     struct process *process)
+{
+	process->mappings.count = 0;
+	for (size_t at = 0; at < source->mapping_count; at++) {
+		const struct tickprof_mapping *mapping = &source->mappings[at];
+
+		ARRAY_PUSH(&process->mappings) =
+			(struct mapping){ import_module(profile, mapping->module), mapping->start,
+					  mapping->end, mapping->file_offset };
+	}
+}
+
+static string_id import_name(struct tickprof_function *function)
+{
+	const char *name = *function->name ? function->name : "[unnamed]";
+
+	/* Compiler hooks register symbols as they are. */
+	if (!function->user)
+		function->user = 1 + (function->kind == TICKPROF_FUNCTION_NATIVE ||
+						      strncmp(name, "_Z", 2) == 0
+					      ? readable_name(name)
+					      : string_from(name));
+	return (string_id)function->user - 1;
+}
+
+static uint32_t add_frame(struct profile *profile, uint32_t caller, const struct frame *frame)
+{
+	return tree_child(&profile->stacks, caller, intern(&profile->frames, frame, sizeof *frame));
+}
+
+static uint32_t add_native_frames(struct profile *profile, uint32_t caller,
+				  const struct tickprof_stack *stack, struct frame frame)
+{
+	const struct tickprof_function *function = stack->function;
+	struct debug_info *info =
+		debug_info_for(function->module->path, function->module->build_id);
+	struct source_places places = { 0 };
+
+	frame.module = 1 + import_module(profile, function->module);
+	if (info)
+		places = debug_info_look_up(info, function->address + stack->offset);
+	if (places.count == 0)
+		return add_frame(profile, caller, &frame);
+	for (size_t at = 0; at < places.count; at++) {
+		if (places.items[at].name && (at > 0 || frame.kind == TICKPROF_FUNCTION_UNNAMED))
+			frame.name = places.items[at].name;
+		frame.file = places.items[at].file;
+		frame.line = places.items[at].line;
+		frame.inlined = at > 0;
+		caller = add_frame(profile, caller, &frame);
+	}
+	return caller;
+}
+
+/* TICKPROF_FUNCTION() in a function that the native stack shows already. */
+static bool repeats_native_frame(const struct profile *profile, uint32_t caller, string_id name)
+{
+	for (; caller; caller = profile->stacks.nodes.items[caller].parent) {
+		const struct frame *frame = stack_frame(profile, caller);
+
+		if (frame->module && frame->name == name)
+			return true;
+		if (frame->module && !frame->inlined)
+			break;
+	}
+	return false;
+}
+
+/* The reader limits depth, and so this recursion. */
+static uint32_t import_stack(struct profile *profile, struct tickprof_stack *stack)
+{
+	struct tickprof_function *function = stack->function;
+	struct frame frame = { .line = function->line, .kind = function->kind };
+	uint32_t node;
+
+	if (stack->user)
+		return (uint32_t)stack->user - 1;
+	node = stack->caller ? import_stack(profile, stack->caller) : 0;
+	frame.name = import_name(function);
+	frame.file = string_from(function->file);
+	if (function->module)
+		node = add_native_frames(profile, node, stack, frame);
+	else if (!stack->caller || !profile->modules.values.count ||
+		 !repeats_native_frame(profile, node, frame.name))
+		node = add_frame(profile, node, &frame);
+	stack->user = 1 + node;
+	return node;
+}
+
+void profile_import_sample(struct profile *profile, const struct tickprof_record *record,
+			   struct sample *sample)
+{
+	const struct tickprof_sample *source = record->sample;
+
+	sample->time_ns = record->time_ns;
+	sample->weight.ns[CLOCK_CPU] = source->cpu_ns;
+	sample->weight.ns[CLOCK_WALL] = source->wall_ns;
+	sample->weight.samples = source->count;
+	sample->thread = import_thread(profile, record);
+	sample->stack = source->stack->user ? (uint32_t)source->stack->user - 1
+					    : import_stack(profile, source->stack);
+	sample->labels = import_labels(profile, source->labels);
+}
+
+const struct label *sample_label(const struct profile *profile, const struct sample *sample,
+				 string_id key)
+{
+	uint32_t process = profile->threads.items[sample->thread].process;
+	uint32_t sets[] = { sample->labels, profile->processes.items[process].labels };
+
+	for (size_t set = 0; set < TKP_COUNT(sets); set++) {
+		const struct label *labels;
+
+		for (size_t at = profile_labels(profile, sets[set], &labels); at-- > 0;) {
+			if (labels[at].key == key)
+				return &labels[at];
+		}
+	}
+	return NULL;
+}
+
+void profile_free(struct profile *profile)
+{
+	interner_free(&profile->frames);
+	tree_free(&profile->stacks);
+	interner_free(&profile->label_sets);
+	interner_free(&profile->modules);
+	for (size_t at = 0; at < profile->processes.count; at++)
+		free(profile->processes.items[at].mappings.items);
+	free(profile->processes.items);
+	free(profile->threads.items);
+	interner_free(&profile->process_keys);
+	map_free(&profile->thread_keys);
+	notices_free(&profile->notices);
+	*profile = (struct profile){ 0 };
+}
+
+void profile_forget_surplus_names(void)
+{
+	if (string_count() <= NAMES_WORTH_KEEPING)
+		return;
+	debug_info_forget();
+	strings_forget();
+}

@@ -1,0 +1,314 @@
+/* One pass over the profiles that the user named. */
+#include <unistd.h>
+
+#include "common/fail.h"
+#include "common/progress.h"
+#include "common/units.h"
+#include "model/filter.h"
+
+#define HOW_TO_PROFILE                                                                             \
+	"Use tickprof record -- COMMAND, or set TICKPROF=1 for a program that is linked with "     \
+	"libtickprof: it writes to TICKPROF_OUT "                                                  \
+	"(default ./" DEFAULT_DIRECTORY ") every TICKPROF_FLUSH (default 5s) and at exit."
+
+/* No sample but an idle one comes later than this after its start: it is the longest flush period.
+ */
+#define SAMPLE_LENGTH_MAX (3600 * TKP_SECOND)
+#define RECORDS_A_PROGRESS_STEP 65536
+
+struct scan {
+	struct profile *profile;
+	sample_visitor *visit;
+	void *context;
+	struct tickprof_reader *reader;
+	struct filter filter;
+	struct progress progress;
+	unsigned pass;
+	unsigned passes;
+	uint64_t records;
+	struct map past_range; /* processes with a chunk that ends after the range */
+};
+
+static void pass_on_message(void *context, int is_error, const char *message)
+{
+	const struct scan *scan = context;
+
+	/* The last pass repeats the first one's warnings. */
+	if (!is_error && scan->reader && scan->pass + 1 < scan->passes)
+		return;
+	progress_clear();
+	notice("%s%s", is_error ? "" : "warning: ", message);
+}
+
+static bool is_last_pass(const struct scan *scan)
+{
+	return scan->pass + 1 == scan->passes;
+}
+
+/* False if the filters refuse it. */
+static bool update_process(struct profile *profile, struct tickprof_process *source)
+{
+	uint32_t number = profile_import_process(profile, source);
+	struct process *process = &profile->processes.items[number];
+
+	if (!filter_takes_process(process))
+		return false;
+	profile_import_mappings(profile, source, process);
+	process->cpu_method = source->cpu_method;
+	process->median_interval_ns = source->median_interval_ns;
+	return true;
+}
+
+static void take_counters(struct profile *profile, const struct tickprof_record *record)
+{
+	struct tickprof_counters *sum = &profile->counters;
+
+	/* The recorder of kernel events is no process of the profile. */
+	if (record->process->period_ns && !update_process(profile, record->process))
+		return;
+	sum->ticks += record->counters->ticks;
+	sum->late_ticks += record->counters->late_ticks;
+	sum->profiler_cpu_ns += record->counters->profiler_cpu_ns;
+	for (int cause = 0; cause < TICKPROF_LOSS_SLOTS; cause++)
+		sum->losses[cause] += record->counters->losses[cause];
+}
+
+static uint32_t *is_past_range(struct scan *scan, const struct tickprof_process *process)
+{
+	uint64_t key[] = { process->pid, process->start_monotonic_ns };
+
+	return map_at(&scan->past_range, tkp_hash(0, key, sizeof key));
+}
+
+/* A notice bears its chunk's last time, so one after the range may have been given within it. */
+static bool came_after_range(struct scan *scan, const struct tickprof_record *record)
+{
+	uint64_t age_ns = tkp_sat_sub(record->monotonic_ns, record->process->start_monotonic_ns);
+	uint64_t end_ns = scan->filter.range.end_ns;
+
+	return record->time_ns > end_ns && (tkp_sat_sub(record->time_ns, age_ns) > end_ns ||
+					    *is_past_range(scan, record->process));
+}
+
+static void take_notice(void *context, const struct tickprof_record *record)
+{
+	const struct tickprof_process *source = record->process;
+	struct process process = { .pid = source->pid, .service = string_from(source->service) };
+	struct scan *scan = context;
+
+	if (is_last_pass(scan) && filter_takes_process(&process) && !came_after_range(scan, record))
+		notices_add(&scan->profile->notices, record->notice,
+			    (struct notice_origin){ source->host, source->service, source->pid });
+}
+
+/* A run of samples is uncertain by about one sample, however long it is. */
+static void estimate_noise(struct weight *weight, uint64_t period_ns)
+{
+	for (int clock = 0; clock < CLOCKS; clock++) {
+		double ns = (double)weight->ns[clock];
+
+		if (weight->samples != 1)
+			ns = weight->samples ? (double)tkp_min(weight->ns[clock], period_ns) : 0;
+		weight->squares[clock] = ns * ns;
+	}
+}
+
+static void add_to_thread(struct thread *thread, const struct sample *sample, bool labelled)
+{
+	weight_add(&thread->weight, &sample->weight);
+	thread->labelled |= labelled;
+	if (sample->weight.ns[CLOCK_WALL] > thread->longest_ns) {
+		thread->longest_ns = sample->weight.ns[CLOCK_WALL];
+		thread->longest_stack = sample->stack;
+	}
+}
+
+static bool is_left_out(const struct thread *thread)
+{
+	return filter_options.no_idle ? thread->idle
+				      : filter_options.no_idle_pools && thread->in_idle_pool;
+}
+
+static void take_sample(struct scan *scan, const struct tickprof_record *record)
+{
+	struct profile *profile = scan->profile;
+	struct thread *thread;
+	struct sample sample;
+	uint64_t start_ns;
+
+	profile_import_sample(profile, record, &sample);
+	thread = &profile->threads.items[sample.thread];
+	if (is_left_out(thread) || !filter_takes_sample(&scan->filter, profile, &sample)) {
+		if (profile->visit_refused && is_last_pass(scan))
+			profile->visit_refused(scan->context, &sample);
+		return;
+	}
+	estimate_noise(&sample.weight, record->process->period_ns);
+	add_to_thread(thread, &sample, record->sample->labels->count > 0);
+	if (!is_last_pass(scan))
+		return;
+	start_ns = tkp_sat_sub(sample.time_ns, sample.weight.ns[CLOCK_WALL]);
+	profile->first_ns = profile->last_ns ? tkp_min(profile->first_ns, start_ns) : start_ns;
+	profile->last_ns = tkp_max(profile->last_ns, sample.time_ns);
+	weight_add(&profile->stacks.nodes.items[sample.stack].self, &sample.weight);
+	if (scan->visit)
+		scan->visit(scan->context, &sample);
+}
+
+static void take_event(struct scan *scan, const struct tickprof_record *record)
+{
+	struct profile *profile = scan->profile;
+
+	profile->events += record->time_ns >= profile->range.start_ns &&
+			   record->time_ns <= profile->range.end_ns;
+	if (profile->visit_event)
+		profile->visit_event(scan->context, record);
+}
+
+static int take_record(void *context, const struct tickprof_record *record)
+{
+	struct scan *scan = context;
+	uint64_t end_ns = scan->filter.range.end_ns;
+
+	if (++scan->records % RECORDS_A_PROGRESS_STEP == 0) {
+		const struct tickprof_reader_summary *input =
+			tickprof_reader_summary_get(scan->reader);
+
+		progress_show(&scan->progress, input->bytes_read, scan->passes * input->bytes);
+	}
+	if (record->sample)
+		take_sample(scan, record);
+	else if (record->counters && record->time_ns >= scan->filter.range.start_ns &&
+		 record->time_ns <= end_ns && is_last_pass(scan))
+		take_counters(scan->profile, record);
+	else if (record->event && is_last_pass(scan))
+		take_event(scan, record);
+	else if (record->notice)
+		take_notice(scan, record);
+	if (record->counters && record->time_ns >= end_ns && is_last_pass(scan))
+		*is_past_range(scan, record->process) = true;
+	return tkp_sat_sub(record->time_ns, end_ns) > SAMPLE_LENGTH_MAX;
+}
+
+/* Between the passes: the idle threads' weights are put aside, and the others' start again. */
+static void leave_out_idle_threads(struct profile *profile)
+{
+	find_idle_threads(profile);
+	for (size_t at = 0; at < profile->threads.count; at++) {
+		struct thread *thread = &profile->threads.items[at];
+
+		if (is_left_out(thread)) {
+			profile->processes.items[thread->process].has_idle_threads = true;
+			profile->idle.threads++;
+			profile->idle.stack = thread->longest_stack;
+			weight_add(&profile->idle.weight, &thread->weight);
+		}
+		thread->is_wanted = !is_left_out(thread) && weight_has_time(&thread->weight);
+		thread->weight = (struct weight){ 0 };
+	}
+}
+
+static int make_passes(struct scan *scan)
+{
+	int result = 0;
+
+	for (; scan->pass < scan->passes && result >= 0; scan->pass++) {
+		if (scan->pass > 0)
+			leave_out_idle_threads(scan->profile);
+		tickprof_reader_seek(scan->reader,
+				     scan->profile->visit_event ? 0 : scan->filter.range.start_ns);
+		result = tickprof_reader_each(scan->reader, take_record, scan);
+	}
+	progress_clear();
+	return result;
+}
+
+static struct tickprof_reader *open_reader(struct scan *scan, const struct words *given)
+{
+	const char *fallback = DEFAULT_DIRECTORY;
+	const char *const *paths = given->count ? given->items : &fallback;
+	size_t count = tkp_max(given->count, 1);
+	struct tickprof_reader_opts opts = TICKPROF_READER_OPTS_INIT;
+	struct tickprof_reader *reader;
+	int error;
+
+	opts.log = pass_on_message;
+	opts.earlier_notice = take_notice;
+	opts.context = scan;
+	error = tickprof_reader_open(paths, count, &opts, &reader);
+	if (error == -ENOENT)
+		fail("nothing has been recorded there. " HOW_TO_PROFILE);
+	if (error)
+		exit(STATUS_FAILURE);
+	if (tickprof_reader_summary_get(reader)->chunks == 0 && !scan->profile->may_be_empty) {
+		notice("%s%s: no profile data%s", paths[0], count > 1 ? " and the rest" : "",
+		       tickprof_reader_summary_get(reader)->warnings ? " that can be read"
+								     : " yet");
+		tickprof_reader_close(reader);
+		fail(HOW_TO_PROFILE);
+	}
+	return reader;
+}
+
+void profile_scan(struct profile *profile, const struct words *paths, sample_visitor *visit,
+		  void *context)
+{
+	struct scan scan = { .profile = profile, .visit = visit, .context = context };
+	const struct tickprof_reader_summary *input;
+	int result;
+
+	scan.passes = filter_options.no_idle || filter_options.no_idle_pools || profile->visit_event
+			      ? 2
+			      : 1;
+	scan.reader = open_reader(&scan, paths);
+	input = tickprof_reader_summary_get(scan.reader);
+	filter_begin(&scan.filter, (struct span){ input->first_ns, input->last_ns });
+	profile->range = (struct span){ tkp_max(input->first_ns, scan.filter.range.start_ns),
+					tkp_min(input->last_ns, scan.filter.range.end_ns) };
+	result = make_passes(&scan);
+	profile->input = *input;
+	filter_end(&scan.filter);
+	map_free(&scan.past_range);
+	tickprof_reader_close(scan.reader);
+	if (result < 0)
+		exit(STATUS_FAILURE);
+	for (size_t at = 0; at < profile->threads.count; at++) {
+		const struct thread *thread = &profile->threads.items[at];
+
+		weight_add(&profile->processes.items[thread->process].weight, &thread->weight);
+		weight_add(&profile->total, &thread->weight);
+	}
+}
+
+/* A cause is stated only if the profile shows it. Otherwise it is named as a possibility. */
+static _Noreturn void explain_no_samples(const struct profile *profile)
+{
+	uint64_t length_ns = profile->input.last_ns - profile->input.first_ns;
+	uint64_t period_ns = UINT64_MAX;
+
+	if (notices_count(&profile->notices) > 0)
+		fail("the profile has no samples; see the notices above");
+	if (profile->processes.count == 0)
+		fail("the profile has no samples%s", profile->events ? ", only kernel events" : "");
+	for (size_t at = 0; at < profile->processes.count; at++)
+		period_ns = tkp_min(period_ns, profile->processes.items[at].period_ns);
+	if (length_ns < period_ns)
+		fail("the profile has no samples: it covers %s, less than the sampling period of %s. Run the program for longer, or raise TICKPROF_HZ.",
+		     say_duration(length_ns).text, say_duration(period_ns).text);
+	fail("the profile has no samples, though it covers %s with a sampling period of %s. Possible causes: "
+	     "each process ended before its first sample was due; no thread pushed a frame, and TICKPROF_NATIVE was off.",
+	     say_duration(length_ns).text, say_duration(period_ns).text);
+}
+
+void profile_require_samples(const struct profile *profile)
+{
+	if (profile->may_be_empty || weight_has_time(&profile->total))
+		return;
+	notices_print(&profile->notices);
+	if (filter_is_set())
+		fail("no samples pass the filters; the profile is from %s, and tickprof info lists its processes",
+		     say_time_range(profile->input.first_ns, profile->input.last_ns).text);
+	if (dropped_samples(profile) || profile->input.warnings)
+		fail("no samples survived; tickprof info shows what was lost");
+	explain_no_samples(profile);
+}

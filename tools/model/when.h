@@ -1,0 +1,16 @@
+/* Times as people write them. */
+#ifndef TOOL_MODEL_WHEN_H
+#define TOOL_MODEL_WHEN_H
+
+#include <stdint.h>
+
+struct span {
+	uint64_t start_ns;
+	uint64_t end_ns;
+};
+
+/* The stretch that the text names: "14:02" is a minute. A time without a date falls on the day that
+ * brings it nearest to `data`, and not before `after_ns`. Anything else is wrong usage. */
+struct span parse_when(const char *flag, const char *text, struct span data, uint64_t after_ns);
+
+#endif

@@ -1,0 +1,14 @@
+/* Turns the chunks that the outbox has not seen into requests. */
+#ifndef TOOL_UPLOAD_GATHER_H
+#define TOOL_UPLOAD_GATHER_H
+
+#include "common/options.h"
+#include "upload/outbox.h"
+
+/* Adds what is older than `horizon_ns` to `too_old` instead. With `patient`, a path that is not
+ * there yet is no failure. Each warning about the files is given once. False if one of them could
+ * not be opened. */
+bool gather(struct outbox *outbox, const struct words *paths, uint64_t horizon_ns, bool patient,
+	    struct weight *too_old);
+
+#endif

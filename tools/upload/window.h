@@ -1,0 +1,23 @@
+/* Ten seconds of samples, and the push requests that carry them: one for each series and clock,
+ * or more where the server's limits ask for it. */
+#ifndef TOOL_UPLOAD_WINDOW_H
+#define TOOL_UPLOAD_WINDOW_H
+
+#include "upload/outbox.h"
+#include "upload/series.h"
+
+#define WINDOW_NS (10 * TKP_SECOND)
+
+/* Zeroed memory is an empty one. */
+struct window {
+	uint64_t start_ns;
+	struct tree cells; /* shared labels, below them own labels, and below those stacks */
+	ARRAY(uint64_t) periods_ns; /* by shared labels */
+};
+
+void window_add(struct window *window, struct series series, const struct sample *sample,
+		uint64_t period_ns);
+/* Leaves it empty. */
+void window_pack(struct window *window, const struct profile *profile, struct outbox *outbox);
+
+#endif

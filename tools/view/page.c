@@ -1,0 +1,235 @@
+#include "view/page.h"
+
+#include <inttypes.h>
+
+#include "common/output.h"
+#include "model/filter.h"
+#include "model/json.h"
+#include "view/summary.h"
+
+#define COLUMNS 120
+
+#define INCLUDE(file) ".incbin \"" PAGE_SOURCE "/" file "\"\n"
+#define EMBED(name, files)                                                                         \
+	extern const char(name)[];                                                                 \
+	__asm__(".pushsection .rodata\n" #name ":\n" files ".byte 0\n.popsection")
+
+EMBED(page_html, INCLUDE("page.html"));
+EMBED(page_css, INCLUDE("page.css"));
+EMBED(page_script, INCLUDE("support.js") INCLUDE("model.js") INCLUDE("graph.js")
+			   INCLUDE("timeline.js") INCLUDE("table.js") INCLUDE("main.js"));
+
+struct gathering {
+	struct page *page;
+	const struct profile *profile;
+	ARRAY(uint32_t) images; /* of the profile's stacks in the page's */
+	struct map sources;
+};
+
+static void add_cell(struct page *page, uint32_t source, uint32_t column, uint32_t stack,
+		     const struct weight *weight)
+{
+	uint32_t cell = tree_child(&page->cells, tree_child(&page->cells, 0, source), column);
+
+	cell = tree_child(&page->cells, cell, stack);
+	weight_add(&page->cells.nodes.items[cell].self, weight);
+}
+
+static uint32_t image_of(struct gathering *gathering, uint32_t stack)
+{
+	const struct profile *profile = gathering->profile;
+
+	if (stack && !ARRAY_AT(&gathering->images, stack)) {
+		uint32_t parent = image_of(gathering, profile->stacks.nodes.items[stack].parent);
+
+		gathering->images.items[stack] = tree_child(&gathering->page->stacks, parent,
+							    stack_frame(profile, stack)->name);
+	}
+	return stack ? gathering->images.items[stack] : 0;
+}
+
+static uint32_t column_at(const struct page *page, uint64_t time_ns)
+{
+	return (uint32_t)tkp_min(tkp_sat_sub(time_ns, page->start_ns) / page->column_ns,
+				 page->columns - 1);
+}
+
+/* The first sample says how far back the time goes. A column is wide enough for several ticks. */
+static void lay_out_columns(struct page *page, const struct profile *profile, uint64_t start_ns)
+{
+	uint64_t length_ns = tkp_sat_sub(profile->range.end_ns, start_ns) + 1;
+
+	page->start_ns = start_ns;
+	page->column_ns = tkp_max(length_ns / COLUMNS + 1, 4 * profile->processes.items->period_ns);
+	page->columns = (uint32_t)tkp_max((length_ns + page->column_ns / 2) / page->column_ns, 1);
+}
+
+static void gather_sample(void *context, const struct sample *sample)
+{
+	struct gathering *gathering = context;
+	struct page *page = gathering->page;
+	uint32_t *source = map_at(&gathering->sources, pair_key(sample->thread, sample->labels));
+	uint64_t start_ns = tkp_sat_sub(sample->time_ns, sample->weight.ns[CLOCK_WALL]);
+	uint32_t stack = image_of(gathering, sample->stack);
+	struct weight rest = sample->weight;
+	uint32_t column;
+
+	if (!page->columns)
+		lay_out_columns(page, gathering->profile, start_ns);
+	if (!*source) {
+		ARRAY_PUSH(&page->sources) = (struct page_source){ sample->thread, sample->labels };
+		*source = (uint32_t)page->sources.count;
+	}
+	for (column = column_at(page, start_ns); column < column_at(page, sample->time_ns);
+	     column++) {
+		uint64_t wall_ns = page->start_ns + (column + 1) * page->column_ns - start_ns;
+		struct weight part = { .ns = { tkp_mul_div(rest.ns[CLOCK_CPU], wall_ns,
+							   rest.ns[CLOCK_WALL]),
+					       wall_ns } };
+
+		add_cell(page, *source - 1, column, stack, &part);
+		rest.ns[CLOCK_CPU] -= part.ns[CLOCK_CPU];
+		rest.ns[CLOCK_WALL] -= wall_ns;
+		start_ns += wall_ns;
+	}
+	add_cell(page, *source - 1, column, stack, &rest);
+}
+
+void page_scan(struct page *page, struct profile *profile, const struct words *paths)
+{
+	struct gathering gathering = { .page = page, .profile = profile };
+
+	profile_scan(profile, paths, gather_sample, &gathering);
+	profile_require_samples(profile);
+	find_idle_threads(profile);
+	free(gathering.images.items);
+	map_free(&gathering.sources);
+}
+
+void page_add_side(struct page *page, uint32_t column, const struct tree *named)
+{
+	uint32_t *images = allocate(named->nodes.count, sizeof *images);
+
+	page->is_diff = true;
+	page->columns = 2;
+	for (uint32_t at = 1; at < named->nodes.count; at++) {
+		const struct node *node = &named->nodes.items[at];
+
+		images[at] = tree_child(&page->stacks, images[node->parent], node->key);
+		add_cell(page, 0, column, images[at], &node->self);
+	}
+	free(images);
+}
+
+static void print_stacks(FILE *out, const struct tree *stacks)
+{
+	struct interner names = { 0 };
+
+	fputs(",\n\"stacks\":[0,0", out);
+	intern(&names, &(string_id){ string_from("all") }, sizeof(string_id));
+	for (size_t at = 1; at < stacks->nodes.count; at++)
+		fprintf(out, ",%u,%u", stacks->nodes.items[at].parent,
+			intern(&names, &stacks->nodes.items[at].key, sizeof(string_id)));
+	fputs("],\n\"names\":[", out);
+	for (uint32_t at = 0; at < names.values.count; at++) {
+		fputs(at ? "," : "", out);
+		print_json_string(out, string_text(*(const string_id *)interned(&names, at)));
+	}
+	fputc(']', out);
+	interner_free(&names);
+}
+
+static void print_sources(FILE *out, const struct page *page, const struct profile *profile)
+{
+	fputs(",\n\"sources\":[", out);
+	for (size_t at = 0; at < page->sources.count; at++) {
+		const struct thread *thread =
+			&profile->threads.items[page->sources.items[at].thread];
+		const struct process *process = &profile->processes.items[thread->process];
+
+		fprintf(out, "%s{\"idle\":%s,\"pid\":%u,\"tid\":%u,\"thread\":", at ? "," : "",
+			thread->in_idle_pool ? "true" : "false", process->pid, thread->tid);
+		print_json_string(out, string_text(thread->name));
+		fputs(",\"service\":", out);
+		print_json_string(out, string_text(process->service));
+		fputs(",\"labels\":[", out);
+		print_json_labels(out, profile, process->labels);
+		fputc(',', out);
+		print_json_labels(out, profile, page->sources.items[at].labels);
+		fputs("]}", out);
+	}
+	fputc(']', out);
+}
+
+static void print_notices(FILE *out, const struct notices *notices)
+{
+	char *line;
+
+	fputs(",\n\"notices\":[", out);
+	for (uint32_t at = 0; (line = notices_line(notices, at, NOTICES_SHOWN)); at++) {
+		fputs(at ? "," : "", out);
+		print_json_string(out, line);
+		free(line);
+	}
+	fputc(']', out);
+}
+
+static void print_cells(FILE *out, const struct tree *tree)
+{
+	const struct node *cells = tree->nodes.items;
+	const char *separator = "";
+
+	fputs(",\n\"cells\":[", out);
+	for (const struct node *cell = cells; cell < cells + tree->nodes.count; cell++) {
+		const struct node *column = &cells[cell->parent];
+
+		if (!weight_has_time(&cell->self))
+			continue;
+		fprintf(out, "%s%u,%u,%u,%" PRIu64 ",%" PRIu64, separator,
+			cells[column->parent].key, column->key, cell->key,
+			(cell->self.ns[CLOCK_CPU] + TKP_US / 2) / TKP_US,
+			(cell->self.ns[CLOCK_WALL] + TKP_US / 2) / TKP_US);
+		separator = ",";
+	}
+	fputc(']', out);
+}
+
+/* Copies the template up to `mark`, and returns what follows it. */
+static const char *copy_until(FILE *out, const char *rest, const char *mark)
+{
+	const char *found = strstr(rest, mark);
+
+	fwrite(rest, 1, (size_t)(found - rest), out);
+	return found + strlen(mark);
+}
+
+void page_write(struct page *page, const struct profile *profile, const char *title,
+		const char *path)
+{
+	FILE *out = output_open(path);
+	const char *rest = copy_until(out, page_html, "/* STYLE */");
+	char *summary = summary_text(profile);
+
+	fputs(page_css, out);
+	rest = copy_until(out, rest, "\"DATA\"");
+	fprintf(out,
+		"{\"diff\":%s,\"columns\":%u,\"startMs\":%" PRIu64 ",\"columnMs\":%.6f,\"title\":",
+		page->is_diff ? "true" : "false", page->columns, page->start_ns / TKP_MS,
+		(double)page->column_ns / TKP_MS);
+	print_json_string(out, title);
+	fputs(",\"summary\":", out);
+	print_json_string(out, summary);
+	print_notices(out, &profile->notices);
+	print_stacks(out, &page->stacks);
+	print_sources(out, page, profile);
+	print_cells(out, &page->cells);
+	fputc('}', out);
+	rest = copy_until(out, rest, "/* SCRIPT */");
+	fputs(page_script, out);
+	fputs(rest, out);
+	output_close(out);
+	free(summary);
+	free(page->sources.items);
+	tree_free(&page->stacks);
+	tree_free(&page->cells);
+}

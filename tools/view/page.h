@@ -1,0 +1,32 @@
+/* The interactive page: gathers its data, and writes it with the embedded HTML, CSS and script. */
+#ifndef TOOL_VIEW_PAGE_H
+#define TOOL_VIEW_PAGE_H
+
+#include "model/profile.h"
+
+/* Zeroed memory is an empty page. */
+struct page {
+	bool is_diff;	    /* then column 0 is "before" and column 1 "after" */
+	struct tree stacks; /* its keys are names */
+	struct tree cells;  /* sources, below them columns, and below those stacks */
+	ARRAY(struct page_source) sources;
+	uint64_t start_ns;
+	uint64_t column_ns;
+	uint32_t columns;
+};
+
+/* One thread with one set of labels. */
+struct page_source {
+	uint32_t thread;
+	uint32_t labels;
+};
+
+/* Reads the profiles into the page's timeline. */
+void page_scan(struct page *page, struct profile *profile, const struct words *paths);
+/* For a diff: adds a tree of names as one column. */
+void page_add_side(struct page *page, uint32_t column, const struct tree *named);
+/* The profile gives the summary, and the threads and labels. Frees the page. */
+void page_write(struct page *page, const struct profile *profile, const char *title,
+		const char *path);
+
+#endif

@@ -1,0 +1,223 @@
+#include "view/report.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "common/fail.h"
+#include "common/terminal.h"
+#include "common/units.h"
+
+#define WIDE_COLUMNS 100
+#define HOT_PERCENT 10
+#define INDENT_MAX 40
+
+static const char *emphasis(const struct view *view, const struct weight *weight)
+{
+	double share = percent(weight->ns[view->clock], view->whole->ns[view->clock]);
+
+	return style(share >= HOT_PERCENT ? STYLE_BOLD : share > 0 ? STYLE_PLAIN : STYLE_FAINT);
+}
+
+static int print_time(const struct weight *weight, const struct weight *whole, int clock)
+{
+	return printf("%8s %5.1f%%", say_duration(weight->ns[clock]).text,
+		      percent(weight->ns[clock], whole->ns[clock]));
+}
+
+static size_t rows_shown(const struct view *view, size_t count)
+{
+	return view->limit ? tkp_min(count, view->limit) : count;
+}
+
+static void print_omission(const struct view *view, size_t count)
+{
+	if (rows_shown(view, count) < count)
+		printf("(%zu more; report --limit 0 shows all)\n", count - rows_shown(view, count));
+}
+
+void show_table(const struct view *view, const char *heading, bool by_total)
+{
+	bool wide = terminal_columns() >= WIDE_COLUMNS;
+	struct rows rows = { 0 };
+
+	rows_from_tree(view->named, &rows);
+	rows_sort(&rows, view->clock, by_total);
+	printf("\n%s%15s %6s  %15s %6s  %s%s%s\n", style(STYLE_BOLD), "CPU SELF", "TOTAL",
+	       "WALL SELF", "TOTAL", wide ? "MARGIN  " : "", heading, style(STYLE_PLAIN));
+	for (const struct row *row = rows.items; row < rows.items + rows_shown(view, rows.count);
+	     row++) {
+		const struct weight *sorted = by_total ? &row->total : &row->self;
+		int used = 0;
+
+		fputs(emphasis(view, sorted), stdout);
+		for (int clock = 0; clock < CLOCKS; clock++) {
+			used += print_time(&row->self, view->whole, clock);
+			used += printf(" %5.1f%%  ",
+				       percent(row->total.ns[clock], view->whole->ns[clock]));
+		}
+		if (wide)
+			used += printf("%6.1f  ", 196 * sqrt(share_variance(sorted, view->whole,
+									    view->clock)));
+		print_line_end(string_text(row->name), used);
+	}
+	print_omission(view, rows.count);
+	free(rows.items);
+}
+
+/* Shares are of `whole`. */
+static void show_totals(const struct view *view, struct rows *rows, const struct weight *whole,
+			const char *heading)
+{
+	rows_sort(rows, view->clock, true);
+	printf("\n%s%15s  %15s  ", style(STYLE_BOLD), "CPU", "WALL");
+	print_line_end(heading, 34);
+	for (const struct row *row = rows->items; row < rows->items + rows_shown(view, rows->count);
+	     row++) {
+		int used = 0;
+
+		for (int clock = 0; clock < CLOCKS; clock++) {
+			used += print_time(&row->total, whole, clock);
+			used += printf("  ");
+		}
+		print_line_end(string_text(row->name), used);
+	}
+	print_omission(view, rows->count);
+	free(rows->items);
+}
+
+void show_groups(const struct view *view, const char *heading)
+{
+	const struct node *nodes = view->named->nodes.items;
+	struct rows rows = { 0 };
+
+	for (uint32_t at = nodes[0].first_child; at; at = nodes[at].next_sibling)
+		ARRAY_PUSH(&rows) = (struct row){ .name = nodes[at].key, .total = nodes[at].total };
+	show_totals(view, &rows, view->whole, heading);
+}
+
+struct outline {
+	const struct view *view;
+	double least_percent;
+	size_t hidden;
+	ARRAY(int) indents;
+};
+
+static bool is_shown(const struct outline *outline, uint32_t node)
+{
+	const struct view *view = outline->view;
+	uint64_t ns = view->named->nodes.items[node].total.ns[view->clock];
+
+	return node && percent(ns, view->whole->ns[view->clock]) >= outline->least_percent;
+}
+
+static bool print_branch(void *context, uint32_t number, size_t depth)
+{
+	struct outline *outline = context;
+	const struct view *view = outline->view;
+	const struct node *node = &view->named->nodes.items[number];
+	const struct node *parent = &view->named->nodes.items[node->parent];
+	int indent = depth ? outline->indents.items[depth - 1] + 1 : 0;
+	int used = 0;
+
+	if (!is_shown(outline, number)) {
+		outline->hidden++;
+		return false;
+	}
+	ARRAY_AT(&outline->indents, depth) = indent;
+	fputs(emphasis(view, &node->self), stdout);
+	for (int clock = 0; clock < CLOCKS; clock++) {
+		used += print_time(&node->total, view->whole, clock);
+		used += printf("  ");
+	}
+	used += printf("%5.1f%%  ",
+		       percent(node->total.ns[view->clock], parent->total.ns[view->clock]));
+	/* A deep stack would leave no room for names, so far levels are told by number. */
+	if (indent > INDENT_MAX || (indent > 0 && used + indent > terminal_columns() - 24))
+		used += printf("%*d ",
+			       (int)tkp_min(INDENT_MAX, tkp_sat_sub((uint64_t)terminal_columns(),
+								    (uint64_t)used + 24)),
+			       indent);
+	else
+		used += printf("%*s", indent, "");
+	print_line_end(string_text(node->key), used);
+	return true;
+}
+
+void show_tree(const struct view *view, double least_percent)
+{
+	struct outline outline = { .view = view, .least_percent = least_percent };
+
+	printf("\n%s%15s  %15s  %6s  CALL TREE%s\n", style(STYLE_BOLD), "CPU TOTAL", "WALL TOTAL",
+	       "PARENT", style(STYLE_PLAIN));
+	tree_walk(view->named,
+		  &(struct tree_visitor){ .enter = print_branch, .context = &outline });
+	if (outline.hidden)
+		printf("(%zu branches under %g%%; --min-share 0 shows all)\n", outline.hidden,
+		       least_percent);
+	free(outline.indents.items);
+}
+
+string_id find_function(const struct view *view, const char *name)
+{
+	struct rows rows = { 0 };
+	string_id found[2] = { 0 };
+
+	rows_from_tree(view->named, &rows);
+	rows_sort(&rows, view->clock, true);
+	for (size_t at = 0; at < rows.count; at++) {
+		const char *text = string_text(rows.items[at].name);
+
+		if (strcmp(text, name) == 0) {
+			found[0] = rows.items[at].name;
+			found[1] = 0;
+			break;
+		}
+		if (strstr(text, name) && !found[1])
+			found[found[0] != 0] = rows.items[at].name;
+	}
+	free(rows.items);
+	if (!found[0])
+		fail("no function in the profile has \"%s\" in its name", name);
+	if (found[1])
+		fail("\"%s\" could be %s, %s or more; give the whole name", name,
+		     string_text(found[0]), string_text(found[1]));
+	return found[0];
+}
+
+/* Each sample counts once, for the function's outermost call if callers are wanted, and for its
+ * innermost if callees are; so the rows add up to the function's total. */
+void show_neighbours(const struct view *view, string_id function, bool callers)
+{
+	const struct node *nodes = view->named->nodes.items;
+	string_id *neighbours = allocate(view->named->nodes.count, sizeof *neighbours);
+	char *heading =
+		format_text("%s OF %s", callers ? "CALLERS" : "CALLEES", string_text(function));
+	struct weight whole = { 0 };
+	struct map numbers = { 0 };
+	struct rows rows = { 0 };
+
+	for (uint32_t at = 1; at < view->named->nodes.count; at++) {
+		const struct node *parent = &nodes[nodes[at].parent];
+		uint32_t *number;
+
+		neighbours[at] = neighbours[nodes[at].parent];
+		if (callers && nodes[at].key == function && !neighbours[at])
+			neighbours[at] = nodes[at].parent ? parent->key : string_from("[root]");
+		else if (!callers && nodes[at].key == function)
+			neighbours[at] = string_from("[self]");
+		else if (!callers && nodes[at].parent && parent->key == function)
+			neighbours[at] = nodes[at].key;
+		if (!neighbours[at] || !weight_has_time(&nodes[at].self))
+			continue;
+		number = map_at(&numbers, neighbours[at]);
+		if (!*number)
+			*number = (uint32_t)rows.count + 1;
+		ARRAY_AT(&rows, *number - 1).name = neighbours[at];
+		weight_add(&rows.items[*number - 1].total, &nodes[at].self);
+		weight_add(&whole, &nodes[at].self);
+	}
+	show_totals(view, &rows, &whole, heading);
+	map_free(&numbers);
+	free(heading);
+	free(neighbours);
+}
