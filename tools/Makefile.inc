@@ -3,6 +3,7 @@ bin_PROGRAMS = tools/tickprof
 # The unit tests link these too.
 model_sources = \
 	tools/model/blame.c tools/model/blame.h \
+	tools/model/compare.c tools/model/compare.h \
 	tools/model/debug_info.c tools/model/debug_info.h \
 	tools/model/demangle.c tools/model/demangle.h \
 	tools/model/filter.c tools/model/filter.h \
@@ -60,6 +61,8 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c li
 	tools/upload/series.c tools/upload/series.h \
 	tools/upload/server.c tools/upload/server.h \
 	tools/upload/window.c tools/upload/window.h \
+	tools/view/diff.c tools/view/diff.h \
+	tools/view/info.c tools/view/info.h \
 	tools/view/page.c tools/view/page.h \
 	tools/view/report.c tools/view/report.h \
 	tools/view/summary.c tools/view/summary.h \

@@ -165,7 +165,7 @@ static void finish(struct collector *collector)
 }
 
 /* Each connection takes a socket and a file. */
-static size_t settle_limit(void)
+static size_t connection_limit(void)
 {
 	uint64_t wanted = parse_count("--connections", connections_word);
 	struct rlimit files = { 0 };
@@ -198,7 +198,7 @@ static int watch_signals(void)
 
 static int run(const struct words *operands)
 {
-	struct collector collector = { .limit = settle_limit() };
+	struct collector collector = { .limit = connection_limit() };
 
 	if (!listen_word || operands->count > 0)
 		fail_usage("collect takes --listen ADDRESS, and its directory with -o");

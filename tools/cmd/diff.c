@@ -1,20 +1,14 @@
 /* tickprof diff: which functions' shares have changed, beyond the noise of sampling. */
 #include <math.h>
+#include <stdio.h>
 
 #include "cmd/commands.h"
 #include "common/fail.h"
-#include "common/terminal.h"
-#include "common/text.h"
-#include "common/units.h"
 #include "model/debug_info.h"
 #include "model/filter.h"
-#include "model/functions.h"
 #include "model/grouping.h"
+#include "view/diff.h"
 #include "view/page.h"
-
-/* The chance that noise alone marks any function at all. */
-#define FALSE_ALARM 0.01
-#define SIDES 2
 
 static const char *clock_word = "cpu";
 static const char *limit_word = "20";
@@ -33,32 +27,6 @@ static const struct flag flags[] = {
 	{ "label-a", 0, "KEY=VALUE", "A is the samples with this label", .value = &side_labels[0] },
 	{ "label-b", 0, "KEY=VALUE", "and B those with this one", .value = &side_labels[1] },
 	{ 0 },
-};
-
-struct side {
-	const char *path;
-	struct profile profile;
-	struct tree named;
-};
-
-/* In points. */
-struct change {
-	double shares[SIDES];
-	double points;
-	double noise;
-};
-
-struct comparison {
-	string_id name;
-	struct row sides[SIDES];
-	struct change self;
-	struct change total;
-};
-
-struct comparisons {
-	struct comparison *items;
-	size_t count;
-	size_t capacity;
 };
 
 static void scan_side(struct side *side, int which, enum clock clock)
@@ -82,145 +50,16 @@ static void scan_side(struct side *side, int which, enum clock clock)
 	free(labels.items);
 }
 
-/* How many standard deviations noise stays within, over so many tests. */
-static double critical_deviations(size_t tests)
-{
-	double deviations = 2;
-
-	while (erfc(deviations / M_SQRT2) * (double)tests > FALSE_ALARM)
-		deviations += 0.01;
-	return deviations;
-}
-
-static struct change measure(const struct side sides[SIDES], const struct weight *before,
-			     const struct weight *after, enum clock clock, double deviations)
-{
-	const struct weight *weights[SIDES] = { before, after };
-	struct change change = { 0 };
-	double variance = 0;
-
-	for (int which = 0; which < SIDES; which++)
-		change.shares[which] =
-			percent(weights[which]->ns[clock], sides[which].profile.total.ns[clock]);
-	for (int which = 0; which < SIDES; which++) {
-		const struct weight *whole = &sides[which].profile.total;
-		double middle = (change.shares[0] + change.shares[1]) / 200;
-
-		/* A function that one side never saw has no spread of its own there. */
-		variance += fmax(share_variance(weights[which], whole, clock),
-				 middle * (1 - middle) * whole->squares[clock] /
-					 pow((double)whole->ns[clock], 2));
-	}
-	change.points = change.shares[1] - change.shares[0];
-	change.noise = 100 * deviations * sqrt(variance);
-	return change;
-}
-
-static bool is_real(const struct change *change)
-{
-	return fabs(change->points) > fmax(change->noise, 0.005);
-}
-
-static int most_telling_first(const void *left, const void *right)
-{
-	const struct comparison *a = left;
-	const struct comparison *b = right;
-	double keys[][2] = {
-		{ is_real(&a->self), is_real(&b->self) },
-		{ !is_real(&a->self) && is_real(&a->total),
-		  !is_real(&b->self) && is_real(&b->total) },
-		{ fabs(a->self.points), fabs(b->self.points) },
-		{ fabs(a->total.points), fabs(b->total.points) },
-	};
-
-	for (size_t at = 0; at < TKP_COUNT(keys); at++) {
-		if (keys[at][0] != keys[at][1])
-			return keys[at][0] < keys[at][1] ? 1 : -1;
-	}
-	return strcmp(string_text(a->name), string_text(b->name));
-}
-
-static void compare(const struct side sides[SIDES], enum clock clock, struct comparisons *all)
-{
-	struct map numbers = { 0 };
-	double deviations;
-
-	for (int which = 0; which < SIDES; which++) {
-		struct rows rows = { 0 };
-
-		rows_from_tree(&sides[which].named, &rows);
-		for (const struct row *row = rows.items; row < rows.items + rows.count; row++) {
-			uint32_t *number = map_at(&numbers, row->name);
-
-			if (!*number)
-				*number = (uint32_t)all->count + 1;
-			ARRAY_AT(all, *number - 1).name = row->name;
-			all->items[*number - 1].sides[which] = *row;
-		}
-		free(rows.items);
-	}
-	deviations = critical_deviations(2 * all->count);
-	for (struct comparison *one = all->items; one < all->items + all->count; one++) {
-		one->self =
-			measure(sides, &one->sides[0].self, &one->sides[1].self, clock, deviations);
-		one->total = measure(sides, &one->sides[0].total, &one->sides[1].total, clock,
-				     deviations);
-	}
-	ARRAY_SORT(all, most_telling_first);
-	map_free(&numbers);
-}
-
-static void print_comparison(const struct comparison *one)
-{
-	const struct change *telling = is_real(&one->self) ? &one->self : &one->total;
-	const char *verdict = !is_real(telling) ? "noise" : telling->points > 0 ? "grew" : "shrank";
-
-	fputs(style(!is_real(telling)	  ? STYLE_FAINT
-		    : telling->points > 0 ? STYLE_RED
-					  : STYLE_GREEN),
-	      stdout);
-	print_line_end(string_text(one->name),
-		       printf("%5.1f%% %5.1f%% %+6.1f %5.1f  %+6.1f %5.1f  %-7s ",
-			      one->self.shares[0], one->self.shares[1],
-			      without_minus_zero(one->self.points), one->self.noise,
-			      without_minus_zero(one->total.points), one->total.noise, verdict));
-}
-
-static void print_table(const struct side sides[SIDES], const struct comparisons *all,
-			enum clock clock, uint64_t limit)
-{
-	size_t real = 0;
-
-	for (int which = 0; which < SIDES; which++) {
-		const struct weight *total = &sides[which].profile.total;
-
-		print_line_end(sides[which].path,
-			       printf("%c  %s, %s of %s time: ", 'A' + which,
-				      say_number_of(total->samples, "sample", "samples").text,
-				      say_duration(total->ns[clock]).text,
-				      clock == CLOCK_CPU ? "CPU" : "wall"));
-	}
-	printf("\n%sSELF A SELF B CHANGE NOISE   TOTAL NOISE  VERDICT FUNCTION%s\n",
-	       style(STYLE_BOLD), style(STYLE_PLAIN));
-	for (size_t at = 0; at < all->count; at++) {
-		real += is_real(&all->items[at].self) || is_real(&all->items[at].total);
-		if (limit == 0 || at < limit)
-			print_comparison(&all->items[at]);
-	}
-	printf("\n%zu of %zu functions changed beyond noise. Changes are in points of share.\n",
-	       real, all->count);
-}
-
 static bool report_regressions(const struct comparisons *all, double threshold)
 {
 	bool found = false;
 
 	fflush(stdout);
 	for (const struct comparison *one = all->items; one < all->items + all->count; one++) {
-		bool by_itself = is_real(&one->self) && one->self.points > threshold;
+		bool by_itself = is_significant(&one->self) && one->self.points > threshold;
 		const struct change *change = by_itself ? &one->self : &one->total;
 
-		if (!is_real(change) || change->points <= threshold)
+		if (!is_significant(change) || change->points <= threshold)
 			continue;
 		notice("regression: %s grew from %.1f%% to %.1f%% (%s)", string_text(one->name),
 		       change->shares[0], change->shares[1], by_itself ? "self" : "total");
@@ -258,8 +97,8 @@ static int run(const struct words *paths)
 						 : DEFAULT_DIRECTORY;
 		scan_side(&sides[which], which, clock);
 	}
-	compare(sides, clock, &all);
-	print_table(sides, &all, clock, limit);
+	compare_sides(sides, clock, &all);
+	show_diff(sides, &all, clock, limit);
 	if (flame_path)
 		write_page(sides);
 	regressed = report_regressions(&all, threshold);

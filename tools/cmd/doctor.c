@@ -14,7 +14,7 @@
 #define REASON_MAX 1024
 
 /* In a child, since a seccomp filter may kill for the very call that is in question. */
-static void try_apart(const struct check *check, char reason[static REASON_MAX])
+static void check_in_child(const struct check *check, char reason[static REASON_MAX])
 {
 	ssize_t size;
 	int ends[2];
@@ -48,7 +48,7 @@ static int run(const struct words *operands)
 	for (const struct check *check = checks; check->name; check++) {
 		char reason[REASON_MAX];
 
-		try_apart(check, reason);
+		check_in_child(check, reason);
 		printf("%-*s %s%s%s\n", NAME_COLUMNS, check->name,
 		       style(*reason ? STYLE_RED : STYLE_GREEN), *reason ? "no" : "yes",
 		       style(STYLE_PLAIN));

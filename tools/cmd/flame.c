@@ -4,7 +4,6 @@
 #include "model/debug_info.h"
 #include "model/filter.h"
 #include "view/page.h"
-#include "view/summary.h"
 
 static const char *output_path = "tickprof.html";
 static const char *title;

@@ -73,7 +73,7 @@ static void pause_for(uint64_t ns)
 	sigprocmask(SIG_SETMASK, &before, NULL);
 }
 
-static uint64_t horizon_ns(const struct push *push)
+static uint64_t oldest_ns(const struct push *push)
 {
 	return tkp_sat_sub(tkp_real_ns(), push->max_age_ns);
 }
@@ -115,7 +115,7 @@ static bool deliver(struct push *push, const struct request *request, unsigned *
 {
 	struct reply reply;
 
-	if (request->time_ns < horizon_ns(push)) {
+	if (request->time_ns < oldest_ns(push)) {
 		push->too_old.ns[request->clock] += request->amount_ns;
 		return true;
 	}
@@ -148,7 +148,7 @@ static void do_round(struct push *push, const struct words *paths)
 	unsigned failures = 0;
 	size_t kept = 0;
 
-	push->has_unopened_files = !gather(outbox, paths, horizon_ns(push), follow, &push->too_old);
+	push->has_unopened_files = !gather(outbox, paths, oldest_ns(push), follow, &push->too_old);
 	for (size_t at = 0; at < outbox->waiting.count; at++) {
 		/* Neighbours have the same names and labels, and so fail together. */
 		size_t chosen = at + (failures ? tkp_random() % (outbox->waiting.count - at) : 0);

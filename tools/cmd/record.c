@@ -149,9 +149,9 @@ static int prepare(void)
 
 static int run(const struct words *command)
 {
-	static const struct child_watcher plain = { .prepare = prepare, .read = fifo_drain };
-	static const struct child_watcher tracing = { prepare, fifo_drain, tracer_follow,
-						      tracer_poll };
+	static const struct child_hooks plain = { .prepare = prepare, .read = fifo_drain };
+	static const struct child_hooks tracing = { prepare, fifo_drain, tracer_follow,
+						    tracer_poll };
 	const char *obstacle;
 	char **argv;
 

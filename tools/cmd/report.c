@@ -2,7 +2,6 @@
 #include "view/report.h"
 #include "cmd/commands.h"
 #include "common/fail.h"
-#include "common/terminal.h"
 #include "model/debug_info.h"
 #include "model/filter.h"
 #include "model/grouping.h"
@@ -36,27 +35,6 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-/* Long lines of the summary go on below their text, not below their heading. */
-static void print_summary(const struct profile *profile)
-{
-	char *text = summary_text(profile);
-	const int indent = 10;
-
-	for (char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n")) {
-		int room = terminal_columns();
-		char *space;
-
-		while ((int)strlen(line) > room && room > 2 * indent &&
-		       (space = memrchr(line + indent, ' ', (size_t)(room - indent)))) {
-			printf("%.*s\n%*s", (int)(space - line), line, indent, "");
-			line = space + 1;
-			room = terminal_columns() - indent;
-		}
-		puts(line);
-	}
-	free(text);
-}
-
 static void report_times(const struct words *paths)
 {
 	static const char *const headings[] = { "FUNCTION", "THREAD", "PROCESS",
@@ -78,7 +56,7 @@ static void report_times(const struct words *paths)
 	tree_finish(&named, view.clock);
 	caller_target = callers_of ? find_function(&view, callers_of) : 0;
 	callee_target = callees_of ? find_function(&view, callees_of) : 0;
-	print_summary(&profile);
+	show_summary(&profile);
 	if (caller_target)
 		show_neighbours(&view, caller_target, true);
 	if (callee_target)
@@ -102,7 +80,7 @@ static void report_waits(const struct words *paths)
 	if (as_tree || group_word || callers_of || callees_of)
 		fail_usage("--waits has one view; narrow it with --thread, --label or --focus");
 	blame_waits(&blame, &profile, paths);
-	print_summary(&profile);
+	show_summary(&profile);
 	show_waits(&blame, limit);
 	blame_free(&blame);
 	profile_free(&profile);

@@ -17,7 +17,7 @@
 
 #define REFRESH_MS 1000
 #define ROWS_AROUND_TABLE 6
-#define ROWS_A_NOTICE 8 /* the table keeps most of the screen */
+#define ROWS_PER_NOTICE 8 /* the table keeps most of the screen */
 #define ENTER_SCREEN "\x1b[?1049h\x1b[?25l"
 #define LEAVE_SCREEN "\x1b[?25h\x1b[?1049l"
 #define CLEAR_SCREEN "\x1b[H\x1b[2J"
@@ -74,7 +74,8 @@ static void enter_screen(void)
 /* Returns the rows that they take. */
 static uint32_t draw_notices(const struct notices *notices, uint32_t screen_rows)
 {
-	uint32_t shown = (uint32_t)tkp_min(tkp_max(screen_rows / ROWS_A_NOTICE, 1), NOTICES_SHOWN);
+	uint32_t shown =
+		(uint32_t)tkp_min(tkp_max(screen_rows / ROWS_PER_NOTICE, 1), NOTICES_SHOWN);
 	uint32_t rows = 0;
 
 	for (char *line; (line = notices_line(notices, rows, shown)); rows++) {

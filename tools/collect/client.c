@@ -10,7 +10,7 @@
 
 /* Four times what the library sends. With the cap on connections it bounds the memory. */
 #define CHUNK_MAX TKP_MIB
-#define CHUNK_PATIENCE_NS (30 * TKP_SECOND)
+#define CHUNK_TIMEOUT_NS (30 * TKP_SECOND)
 #define COMPLAINTS_IN_FULL 16
 
 void store_complain(struct store *store, const char *problem, const char *cause)
@@ -34,7 +34,7 @@ static void expect(struct client *client, size_t size)
 
 struct client client_open(int fd, uint64_t now_ns)
 {
-	struct client client = { .fd = fd, .file = -1, .deadline_ns = now_ns + CHUNK_PATIENCE_NS };
+	struct client client = { .fd = fd, .file = -1, .deadline_ns = now_ns + CHUNK_TIMEOUT_NS };
 
 	expect(&client, TKP_HEADER_SIZE);
 	return client;
@@ -127,7 +127,7 @@ enum reception client_receive(struct client *client, struct store *store, uint64
 	else
 		client->filled += (size_t)size;
 	if (!client->deadline_ns)
-		client->deadline_ns = now_ns + CHUNK_PATIENCE_NS;
+		client->deadline_ns = now_ns + CHUNK_TIMEOUT_NS;
 	if (!problem && client->filled == client->wanted)
 		problem = client->wanted == TKP_HEADER_SIZE ? take_header(client)
 							    : take_chunk(client, store);

@@ -12,7 +12,7 @@
 #include "os/sys.h"
 #include "runtime/workers.h"
 
-#define PATIENCE_S 5
+#define TIMEOUT_S 5
 #define RETRY_US 20000
 
 struct proc_path {
@@ -28,7 +28,7 @@ static struct proc_path in_proc(pid_t pid, const char *file)
 }
 
 /* In a container it has another. */
-static pid_t own_view_of_id(pid_t pid)
+static pid_t pid_in_own_namespace(pid_t pid)
 {
 	char status[8192];
 	char *ids;
@@ -81,7 +81,7 @@ static int join_network(pid_t thread)
 /* Anyone can make up a name, so the kernel must vouch for who listens. */
 static int connect_to(const char *name, pid_t pid)
 {
-	const struct timeval patience = { .tv_sec = PATIENCE_S };
+	const struct timeval patience = { .tv_sec = TIMEOUT_S };
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	size_t length = tkp_min(strcspn(name, "\n"), sizeof address.sun_path - 1);
 	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
@@ -99,9 +99,9 @@ static int connect_to(const char *name, pid_t pid)
 	return -1;
 }
 
-static int find_door(pid_t pid)
+static int connect_to_process(pid_t pid)
 {
-	char *prefix = format_text(" @" TKP_CONTROL_PREFIX, own_view_of_id(pid));
+	char *prefix = format_text(" @" TKP_CONTROL_PREFIX, pid_in_own_namespace(pid));
 	pid_t listener = find_listener(pid);
 	int outside = join_network(listener);
 	FILE *sockets = fopen(in_proc(listener, "net/unix").text, "re");
@@ -128,7 +128,7 @@ static int find_door(pid_t pid)
 
 static void exchange(pid_t pid, const struct tkp_order *order, struct tkp_answer *answer)
 {
-	int fd = find_door(pid);
+	int fd = connect_to_process(pid);
 	ssize_t size;
 
 	*answer = (struct tkp_answer){ 0 };
@@ -146,7 +146,7 @@ static void exchange(pid_t pid, const struct tkp_order *order, struct tkp_answer
 
 void call_process(pid_t pid, const struct tkp_order *order, struct tkp_answer *answer)
 {
-	uint64_t deadline_ns = tkp_now_ns() + PATIENCE_S * TKP_SECOND;
+	uint64_t deadline_ns = tkp_now_ns() + TIMEOUT_S * TKP_SECOND;
 
 	exchange(pid, order, answer);
 	while (answer->result == -EAGAIN && tkp_now_ns() < deadline_ns) {

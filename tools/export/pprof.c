@@ -1,7 +1,6 @@
 /* One gzipped pprof profile, with the labels, the thread and the service as tags. */
 #include "export/formats.h"
 #include "export/pprof_writer.h"
-#include "view/summary.h"
 
 /* The tree has threads, below them label sets, and below those stacks. */
 static void add_to_cell(void *context, const struct sample *sample)

@@ -16,7 +16,7 @@ struct runs {
 	size_t capacity;
 };
 
-struct sketch {
+struct document {
 	struct export_job *job;
 	ARRAY(struct runs) threads;
 	struct interner names; /* frames are one for each name */
@@ -24,9 +24,9 @@ struct sketch {
 
 static void add_sample(void *context, const struct sample *sample)
 {
-	struct sketch *sketch = context;
-	struct runs *runs = &ARRAY_AT(&sketch->threads, sample->thread);
-	uint64_t ns = sample->weight.ns[sketch->job->clock];
+	struct document *document = context;
+	struct runs *runs = &ARRAY_AT(&document->threads, sample->thread);
+	uint64_t ns = sample->weight.ns[document->job->clock];
 
 	if (runs->count > 0 && runs->items[runs->count - 1].stack == sample->stack)
 		runs->items[runs->count - 1].ns += ns;
@@ -34,24 +34,24 @@ static void add_sample(void *context, const struct sample *sample)
 		ARRAY_PUSH(runs) = (struct run){ sample->stack, ns };
 }
 
-static void print_profile(struct sketch *sketch, uint32_t thread)
+static void print_profile(struct document *document, uint32_t thread)
 {
-	const struct profile *profile = &sketch->job->profile;
-	const struct runs *runs = &sketch->threads.items[thread];
-	FILE *out = sketch->job->out;
+	const struct profile *profile = &document->job->profile;
+	const struct runs *runs = &document->threads.items[thread];
+	FILE *out = document->job->out;
 	struct path path = { 0 };
 
 	fputs("\n{\"type\":\"sampled\",\"unit\":\"nanoseconds\",\"name\":", out);
 	print_json_string(
 		out, string_text(group_name((struct grouping){ BY_THREAD, 0 }, profile, thread)));
 	fprintf(out, ",\"startValue\":0,\"endValue\":%" PRIu64 ",\"samples\":[",
-		profile->threads.items[thread].weight.ns[sketch->job->clock]);
+		profile->threads.items[thread].weight.ns[document->job->clock]);
 	for (size_t at = 0; at < runs->count; at++) {
 		tree_path(&profile->stacks, runs->items[at].stack, &path);
 		fputs(at ? ",[" : "[", out);
 		for (size_t depth = 0; depth < path.count; depth++)
 			fprintf(out, "%s%u", depth ? "," : "",
-				intern(&sketch->names,
+				intern(&document->names,
 				       &stack_frame(profile, path.items[depth])->name,
 				       sizeof(string_id)));
 		fputc(']', out);
@@ -65,12 +65,12 @@ static void print_profile(struct sketch *sketch, uint32_t thread)
 
 void export_speedscope(struct export_job *job)
 {
-	struct sketch sketch = { .job = job };
+	struct document document = { .job = job };
 	uint64_t heaviest_ns = 0;
 	unsigned heaviest = 0;
 	unsigned shown = 0;
 
-	profile_scan(&job->profile, job->paths, add_sample, &sketch);
+	profile_scan(&job->profile, job->paths, add_sample, &document);
 	profile_require_samples(&job->profile);
 	if (job->profile.total.ns[job->clock] == 0)
 		fail("there is no %s time to export; try the other --clock",
@@ -78,7 +78,7 @@ void export_speedscope(struct export_job *job)
 	fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
 	      "\"exporter\":\"tickprof " TICKPROF_VERSION "\",\"profiles\":[",
 	      job->out);
-	for (uint32_t thread = 0; thread < sketch.threads.count; thread++) {
+	for (uint32_t thread = 0; thread < document.threads.count; thread++) {
 		uint64_t ns = job->profile.threads.items[thread].weight.ns[job->clock];
 
 		if (ns == 0)
@@ -88,17 +88,17 @@ void export_speedscope(struct export_job *job)
 			heaviest = shown;
 		}
 		fputs(shown++ ? "," : "", job->out);
-		print_profile(&sketch, thread);
-		free(sketch.threads.items[thread].items);
+		print_profile(&document, thread);
+		free(document.threads.items[thread].items);
 	}
 	fprintf(job->out, "],\n\"activeProfileIndex\":%u,\"shared\":{\"frames\":[", heaviest);
-	for (uint32_t at = 0; at < sketch.names.values.count; at++) {
+	for (uint32_t at = 0; at < document.names.values.count; at++) {
 		fputs(at ? ",{\"name\":" : "{\"name\":", job->out);
 		print_json_string(job->out,
-				  string_text(*(const string_id *)interned(&sketch.names, at)));
+				  string_text(*(const string_id *)interned(&document.names, at)));
 		fputc('}', job->out);
 	}
 	fputs("]}}\n", job->out);
-	free(sketch.threads.items);
-	interner_free(&sketch.names);
+	free(document.threads.items);
+	interner_free(&document.names);
 }

@@ -61,28 +61,28 @@ struct debug_info {
 static struct interner build_ids;
 static ARRAY(struct debug_info *) infos;
 
-enum worth {
-	WORTHLESS,
-	WORTH_SYMBOLS,
-	WORTH_LINES
+enum detail {
+	DETAIL_NONE,
+	DETAIL_SYMBOLS,
+	DETAIL_LINES
 };
 
-static enum worth appraise_elf(Elf *elf, const char *build_id)
+static enum detail detail_of(Elf *elf, const char *build_id)
 {
 	const unsigned char *bytes;
 	ssize_t size = dwelf_elf_gnu_build_id(elf, (const void **)&bytes);
-	enum worth worth = WORTHLESS;
+	enum detail detail = DETAIL_NONE;
 	size_t names;
 
 	if (size <= 0 || strlen(build_id) != 2 * (size_t)size ||
 	    elf_getshdrstrndx(elf, &names) != 0)
-		return WORTHLESS;
+		return DETAIL_NONE;
 	for (ssize_t at = 0; at < size; at++) {
 		char digits[3];
 
 		snprintf(digits, sizeof digits, "%02x", bytes[at]);
 		if (memcmp(digits, build_id + 2 * at, 2) != 0)
-			return WORTHLESS;
+			return DETAIL_NONE;
 	}
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		GElf_Shdr header;
@@ -91,55 +91,56 @@ static enum worth appraise_elf(Elf *elf, const char *build_id)
 					   : NULL;
 
 		if (name && strcmp(name, ".debug_info") == 0)
-			return WORTH_LINES;
+			return DETAIL_LINES;
 		if (name && (strcmp(name, ".symtab") == 0 || strcmp(name, ".gnu_debugdata") == 0))
-			worth = WORTH_SYMBOLS;
+			detail = DETAIL_SYMBOLS;
 	}
-	return worth;
+	return detail;
 }
 
-struct hunt {
+struct search {
 	const char *build_id;
 	int fd;
-	enum worth worth;
+	enum detail detail;
 };
 
 /* Takes over `path`, which may come from a stranger's profile and name a device or a pipe. */
-static void consider(struct hunt *hunt, char *path)
+static void try_file(struct search *search, char *path)
 {
 	struct stat status;
-	int fd = hunt->worth < WORTH_LINES && stat(path, &status) == 0 && S_ISREG(status.st_mode)
-			 ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
-			 : -1;
+	int fd =
+		search->detail < DETAIL_LINES && stat(path, &status) == 0 && S_ISREG(status.st_mode)
+			? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
+			: -1;
 	Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ, NULL);
-	enum worth worth = elf ? appraise_elf(elf, hunt->build_id) : WORTHLESS;
+	enum detail detail = elf ? detail_of(elf, search->build_id) : DETAIL_NONE;
 
 	elf_end(elf);
 	free(path);
-	if (worth > hunt->worth) {
-		int worse = hunt->fd;
+	if (detail > search->detail) {
+		int worse = search->fd;
 
-		hunt->fd = fd;
-		hunt->worth = worth;
+		search->fd = fd;
+		search->detail = detail;
 		fd = worse;
 	}
 	if (fd >= 0)
 		close(fd);
 }
 
-static void search_directory(struct hunt *hunt, const char *directory, const char *path)
+static void search_directory(struct search *search, const char *directory, const char *path)
 {
-	consider(hunt, format_text("%s/.build-id/%.2s/%s.debug", directory, hunt->build_id,
-				   hunt->build_id + 2));
-	consider(hunt, format_text("%s/%s.debug", directory, basename(path)));
-	consider(hunt, format_text("%s/%s", directory, basename(path)));
-	consider(hunt, format_text("%s/%s.debug", directory, path));
-	consider(hunt, format_text("%s/%s", directory, path));
+	try_file(search, format_text("%s/.build-id/%.2s/%s.debug", directory, search->build_id,
+				     search->build_id + 2));
+	try_file(search, format_text("%s/%s.debug", directory, basename(path)));
+	try_file(search, format_text("%s/%s", directory, basename(path)));
+	try_file(search, format_text("%s/%s.debug", directory, path));
+	try_file(search, format_text("%s/%s", directory, path));
 }
 
-/* The hunt has found the best file there is, and nothing is fetched from the network. */
-static int look_no_further(Dwfl_Module *module, void **user, const char *name, Dwarf_Addr base,
-			   const char *file, const char *link, GElf_Word crc, char **found)
+/* The search has found the best file there is, and nothing is fetched from the network. */
+static int find_no_debug_file(Dwfl_Module *module, void **user, const char *name, Dwarf_Addr base,
+			      const char *file, const char *link, GElf_Word crc, char **found)
 {
 	(void)module, (void)user, (void)name, (void)base, (void)file, (void)link, (void)crc;
 	*found = NULL;
@@ -148,24 +149,24 @@ static int look_no_further(Dwfl_Module *module, void **user, const char *name, D
 
 static struct debug_info *open_info(const char *path, const char *build_id)
 {
-	static const Dwfl_Callbacks callbacks = { .find_debuginfo = look_no_further,
+	static const Dwfl_Callbacks callbacks = { .find_debuginfo = find_no_debug_file,
 						  .section_address = dwfl_offline_section_address };
-	struct hunt hunt = { build_id, -1, WORTHLESS };
+	struct search search = { build_id, -1, DETAIL_NONE };
 	struct debug_info *info;
 
 	elf_version(EV_CURRENT);
 	for (size_t at = 0; at < search_path.count; at++) {
-		consider(&hunt, format_text("%s", search_path.items[at]));
-		search_directory(&hunt, search_path.items[at], path);
+		try_file(&search, format_text("%s", search_path.items[at]));
+		search_directory(&search, search_path.items[at], path);
 	}
-	consider(&hunt, format_text("%s", path));
-	consider(&hunt, format_text("%s.debug", path));
-	search_directory(&hunt, SYSTEM_DEBUG_DIRECTORY, path);
-	if (hunt.fd < 0)
+	try_file(&search, format_text("%s", path));
+	try_file(&search, format_text("%s.debug", path));
+	search_directory(&search, SYSTEM_DEBUG_DIRECTORY, path);
+	if (search.fd < 0)
 		return NULL;
 	info = allocate(1, sizeof *info);
 	info->session = dwfl_begin(&callbacks);
-	info->module = dwfl_report_elf(info->session, path, path, hunt.fd, 0, true);
+	info->module = dwfl_report_elf(info->session, path, path, search.fd, 0, true);
 	dwfl_report_end(info->session, NULL, NULL);
 	return info;
 }

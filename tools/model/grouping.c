@@ -29,7 +29,7 @@ uint32_t sample_group(struct grouping grouping, const struct profile *profile,
 }
 
 /* Takes over the text. */
-static string_id keep(char *text)
+static string_id intern_and_free(char *text)
 {
 	string_id id = string_from(text);
 
@@ -44,15 +44,15 @@ static string_id name_label_set(const struct profile *profile, uint32_t set)
 	string_id name = count ? 0 : string_from("[no label]");
 
 	for (size_t at = 0; at < count; at++)
-		name = keep(format_text("%s%s%s=%s", string_text(name), at ? ", " : "",
-					string_text(labels[at].key),
-					string_text(labels[at].value)));
+		name = intern_and_free(format_text("%s%s%s=%s", string_text(name), at ? ", " : "",
+						   string_text(labels[at].key),
+						   string_text(labels[at].value)));
 	return name;
 }
 
 string_id thread_title(const char *name, uint32_t tid)
 {
-	return keep(format_text("%s (%u)", *name ? name : "thread", tid));
+	return intern_and_free(format_text("%s (%u)", *name ? name : "thread", tid));
 }
 
 string_id group_name(struct grouping grouping, const struct profile *profile, uint32_t group)
@@ -66,7 +66,8 @@ string_id group_name(struct grouping grouping, const struct profile *profile, ui
 	if (grouping.kind == BY_PROCESS) {
 		const struct process *process = &profile->processes.items[group];
 
-		return keep(format_text("%s (%u)", string_text(process->service), process->pid));
+		return intern_and_free(
+			format_text("%s (%u)", string_text(process->service), process->pid));
 	}
 	if (!grouping.key)
 		return name_label_set(profile, group);
@@ -77,8 +78,8 @@ string_id frame_name(struct grouping grouping, const struct profile *profile,
 		     const struct frame *frame)
 {
 	if (grouping.kind == BY_LINE && frame->line)
-		return keep(format_text("%s:%u (%s)", basename(string_text(frame->file)),
-					frame->line, string_text(frame->name)));
+		return intern_and_free(format_text("%s:%u (%s)", basename(string_text(frame->file)),
+						   frame->line, string_text(frame->name)));
 	if (grouping.kind != BY_MODULE || frame->kind == TICKPROF_FUNCTION_MARKER)
 		return frame->name;
 	if (!frame->module)
@@ -114,7 +115,7 @@ void scan_by_name(struct profile *profile, const struct words *paths, struct gro
 	struct sorting sorting = { .profile = profile, .grouping = grouping };
 	const struct tree *source = groups_samples(grouping) ? &sorting.cells : &profile->stacks;
 	struct path path = { 0 };
-	uint32_t *images;
+	uint32_t *named_nodes;
 	string_id *names;
 
 	profile_scan(profile, paths, groups_samples(grouping) ? sort_sample : NULL, &sorting);
@@ -123,26 +124,26 @@ void scan_by_name(struct profile *profile, const struct words *paths, struct gro
 	names = allocate(profile->frames.values.count, sizeof *names);
 	for (uint32_t frame = 0; frame < profile->frames.values.count; frame++)
 		names[frame] = rename(frame_name(grouping, profile, profile_frame(profile, frame)));
-	images = allocate(source->nodes.count, sizeof *images);
+	named_nodes = allocate(source->nodes.count, sizeof *named_nodes);
 	for (uint32_t at = 1; at < source->nodes.count; at++) {
 		const struct node *node = &source->nodes.items[at];
 
-		images[at] = images[node->parent];
+		named_nodes[at] = named_nodes[node->parent];
 		if (!groups_samples(grouping)) {
-			images[at] = tree_child(named, images[at], names[node->key]);
+			named_nodes[at] = tree_child(named, named_nodes[at], names[node->key]);
 		} else if (!node->parent) {
-			images[at] = tree_child(named, 0,
-						rename(group_name(grouping, profile, node->key)));
+			named_nodes[at] = tree_child(
+				named, 0, rename(group_name(grouping, profile, node->key)));
 		} else {
 			tree_path(&profile->stacks, node->key, &path);
 			for (size_t depth = 0; depth < path.count; depth++)
-				images[at] = tree_child(
-					named, images[at],
+				named_nodes[at] = tree_child(
+					named, named_nodes[at],
 					names[profile->stacks.nodes.items[path.items[depth]].key]);
 		}
-		weight_add(&named->nodes.items[images[at]].self, &node->self);
+		weight_add(&named->nodes.items[named_nodes[at]].self, &node->self);
 	}
-	free(images);
+	free(named_nodes);
 	free(names);
 	free(path.items);
 	tree_free(&sorting.cells);

@@ -3,7 +3,7 @@
 #include "model/demangle.h"
 #include "model/profile.h"
 
-#define NAMES_WORTH_KEEPING 200000
+#define CACHED_NAMES_MAX 200000
 
 static uint32_t import_labels(struct profile *profile, struct tickprof_label_set *set)
 {
@@ -194,6 +194,19 @@ const struct label *sample_label(const struct profile *profile, const struct sam
 	return NULL;
 }
 
+const struct process *main_process(const struct profile *profile)
+{
+	const struct process *best = NULL;
+
+	for (size_t at = 0; at < profile->processes.count; at++) {
+		const struct process *process = &profile->processes.items[at];
+
+		if (!best || process->weight.samples > best->weight.samples)
+			best = process;
+	}
+	return best;
+}
+
 void profile_free(struct profile *profile)
 {
 	interner_free(&profile->frames);
@@ -212,7 +225,7 @@ void profile_free(struct profile *profile)
 
 void profile_forget_surplus_names(void)
 {
-	if (string_count() <= NAMES_WORTH_KEEPING)
+	if (string_count() <= CACHED_NAMES_MAX)
 		return;
 	debug_info_forget();
 	strings_forget();

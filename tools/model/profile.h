@@ -148,6 +148,9 @@ static inline size_t profile_labels(const struct profile *profile, uint32_t set,
 const struct label *sample_label(const struct profile *profile, const struct sample *sample,
 				 string_id key);
 
+/* The process with the most samples, whose timing stands for the profile's; NULL if none. */
+const struct process *main_process(const struct profile *profile);
+
 static inline uint64_t dropped_samples(const struct profile *profile)
 {
 	return tkp_dropped_samples(profile->counters.losses);

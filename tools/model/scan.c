@@ -14,7 +14,7 @@
 /* No sample but an idle one comes later than this after its start: it is the longest flush period.
  */
 #define SAMPLE_LENGTH_MAX (3600 * TKP_SECOND)
-#define RECORDS_A_PROGRESS_STEP 65536
+#define RECORDS_PER_PROGRESS_STEP 65536
 
 struct scan {
 	struct profile *profile;
@@ -102,7 +102,7 @@ static void take_notice(void *context, const struct tickprof_record *record)
 }
 
 /* A run of samples is uncertain by about one sample, however long it is. */
-static void estimate_noise(struct weight *weight, uint64_t period_ns)
+static void set_squares(struct weight *weight, uint64_t period_ns)
 {
 	for (int clock = 0; clock < CLOCKS; clock++) {
 		double ns = (double)weight->ns[clock];
@@ -143,7 +143,7 @@ static void take_sample(struct scan *scan, const struct tickprof_record *record)
 			profile->visit_refused(scan->context, &sample);
 		return;
 	}
-	estimate_noise(&sample.weight, record->process->period_ns);
+	set_squares(&sample.weight, record->process->period_ns);
 	add_to_thread(thread, &sample, record->sample->labels->count > 0);
 	if (!is_last_pass(scan))
 		return;
@@ -170,7 +170,7 @@ static int take_record(void *context, const struct tickprof_record *record)
 	struct scan *scan = context;
 	uint64_t end_ns = scan->filter.range.end_ns;
 
-	if (++scan->records % RECORDS_A_PROGRESS_STEP == 0) {
+	if (++scan->records % RECORDS_PER_PROGRESS_STEP == 0) {
 		const struct tickprof_reader_summary *input =
 			tickprof_reader_summary_get(scan->reader);
 

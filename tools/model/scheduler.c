@@ -61,7 +61,7 @@ static uint64_t key_of(const struct profile *profile, uint32_t number)
 }
 
 /* The scan's first pass has found them all. */
-static void enrol_threads(struct scheduler *scheduler)
+static void add_tasks(struct scheduler *scheduler)
 {
 	for (uint32_t at = 0; at < scheduler->profile->threads.count; at++) {
 		uint32_t *number = map_at(&scheduler->task_numbers, key_of(scheduler->profile, at));
@@ -78,7 +78,7 @@ static struct task *find_task(struct scheduler *scheduler, string_id host, uint6
 	uint32_t number;
 
 	if (scheduler->tasks.count == 0)
-		enrol_threads(scheduler);
+		add_tasks(scheduler);
 	number = tid ? *map_at(&scheduler->task_numbers, pair_key(host, (uint32_t)tid)) : 0;
 	return number ? &scheduler->tasks.items[number - 1] : NULL;
 }
@@ -89,7 +89,7 @@ uint32_t scheduler_note_sample(struct scheduler *scheduler, const struct sample 
 	uint32_t number;
 
 	if (!*map_at(&scheduler->task_numbers, key))
-		enrol_threads(scheduler);
+		add_tasks(scheduler);
 	number = *map_at(&scheduler->task_numbers, key) - 1;
 	scheduler->tasks.items[number].thread = sample->thread;
 	return number;

@@ -11,7 +11,7 @@
 #define DAY_SECONDS 86400
 #define EPOCH_DIGITS_MIN 9
 
-struct reading {
+struct parsed_time {
 	struct tm fields;
 	bool has_date;
 	bool has_zone;
@@ -42,97 +42,97 @@ static bool take_format(const char **at, const char *format, struct tm *fields)
 	return end;
 }
 
-static struct tm day_of(uint64_t ns, const struct reading *reading)
+static struct tm day_of(uint64_t ns, const struct parsed_time *given)
 {
-	time_t seconds = (time_t)(ns / TKP_SECOND) + reading->zone_seconds;
+	time_t seconds = (time_t)(ns / TKP_SECOND) + given->zone_seconds;
 	struct tm day = { 0 };
 
-	(reading->has_zone ? gmtime_r : localtime_r)(&seconds, &day);
-	day.tm_hour = reading->fields.tm_hour;
-	day.tm_min = reading->fields.tm_min;
-	day.tm_sec = reading->fields.tm_sec;
+	(given->has_zone ? gmtime_r : localtime_r)(&seconds, &day);
+	day.tm_hour = given->fields.tm_hour;
+	day.tm_min = given->fields.tm_min;
+	day.tm_sec = given->fields.tm_sec;
 	return day;
 }
 
-static bool take_date(const char **at, struct reading *reading)
+static bool take_date(const char **at, struct parsed_time *given)
 {
-	struct tm *fields = &reading->fields;
+	struct tm *fields = &given->fields;
 	struct tm checked;
 
 	if (take_word(at, "today")) {
-		*fields = day_of(tkp_real_ns(), reading);
+		*fields = day_of(tkp_real_ns(), given);
 	} else if (take_word(at, "yesterday")) {
-		*fields = day_of(tkp_real_ns() - DAY_SECONDS * TKP_SECOND, reading);
+		*fields = day_of(tkp_real_ns() - DAY_SECONDS * TKP_SECOND, given);
 	} else if (strspn(*at, "0123456789") != 4 ||
 		   !(take_format(at, "%Y-%m-%d", fields) || take_format(at, "%Y/%m/%d", fields))) {
 		return true;
 	}
-	reading->has_date = true;
-	reading->length_ns = DAY_SECONDS * TKP_SECOND;
+	given->has_date = true;
+	given->length_ns = DAY_SECONDS * TKP_SECOND;
 	take_word(at, "T");
 	checked = *fields;
 	timegm(&checked);
 	return checked.tm_mday == fields->tm_mday;
 }
 
-static void take_fraction(const char **at, struct reading *reading)
+static void take_fraction(const char **at, struct parsed_time *given)
 {
-	reading->length_ns = TKP_SECOND;
+	given->length_ns = TKP_SECOND;
 	if ((**at != '.' && **at != ',') || !isdigit((unsigned char)(*at)[1]))
 		return;
 	for (++*at; isdigit((unsigned char)**at); ++*at) {
-		reading->length_ns /= 10;
-		reading->fraction_ns += reading->length_ns * (uint64_t)(**at - '0');
+		given->length_ns /= 10;
+		given->fraction_ns += given->length_ns * (uint64_t)(**at - '0');
 	}
 }
 
-static void take_clock(const char **at, struct reading *reading)
+static void take_clock(const char **at, struct parsed_time *given)
 {
-	struct tm *fields = &reading->fields;
+	struct tm *fields = &given->fields;
 
 	if (take_format(at, " %I:%M:%S %p", fields) || take_format(at, " %H:%M:%S", fields))
-		take_fraction(at, reading);
+		take_fraction(at, given);
 	else if (take_format(at, " %I:%M %p", fields) || take_format(at, " %H:%M", fields))
-		reading->length_ns = 60 * TKP_SECOND;
+		given->length_ns = 60 * TKP_SECOND;
 	else if (take_format(at, " %I %p", fields))
-		reading->length_ns = 3600 * TKP_SECOND;
+		given->length_ns = 3600 * TKP_SECOND;
 }
 
-static void take_zone(const char **at, struct reading *reading)
+static void take_zone(const char **at, struct parsed_time *given)
 {
 	struct tm zone = { 0 };
 
-	reading->has_zone = take_word(at, "UTC") || take_word(at, "GMT") || take_word(at, "Z");
-	reading->has_zone |= take_format(at, " %z", &zone);
-	reading->zone_seconds = zone.tm_gmtoff;
+	given->has_zone = take_word(at, "UTC") || take_word(at, "GMT") || take_word(at, "Z");
+	given->has_zone |= take_format(at, " %z", &zone);
+	given->zone_seconds = zone.tm_gmtoff;
 	/* The report prints the local zone's name, which should be good to paste. */
 	tzset();
-	if (!reading->has_zone && !take_word(at, tzname[1]))
+	if (!given->has_zone && !take_word(at, tzname[1]))
 		take_word(at, tzname[0]);
 }
 
-static uint64_t instant_of(struct tm fields, const struct reading *reading)
+static uint64_t instant_of(struct tm fields, const struct parsed_time *given)
 {
 	time_t seconds;
 
 	fields.tm_isdst = -1;
-	seconds = reading->has_zone ? timegm(&fields) - reading->zone_seconds : mktime(&fields);
+	seconds = given->has_zone ? timegm(&fields) - given->zone_seconds : mktime(&fields);
 	return seconds > 0 ? tkp_min((uint64_t)seconds, UINT64_MAX / TKP_SECOND - DAY_SECONDS) *
 					     TKP_SECOND +
-				     reading->fraction_ns
+				     given->fraction_ns
 			   : 0;
 }
 
-static uint64_t on_nearest_day(const struct reading *reading, struct span data, uint64_t after_ns)
+static uint64_t on_nearest_day(const struct parsed_time *given, struct span data, uint64_t after_ns)
 {
-	struct tm day = day_of(after_ns ? after_ns : data.end_ns, reading);
+	struct tm day = day_of(after_ns ? after_ns : data.end_ns, given);
 	uint64_t best_distance = UINT64_MAX;
 	uint64_t best_ns = 0;
 
 	day.tm_mday--;
 	for (int step = 0; step < 3; step++, day.tm_mday++) {
-		uint64_t ns = instant_of(day, reading);
-		uint64_t distance = tkp_sat_sub(data.start_ns, ns + reading->length_ns) +
+		uint64_t ns = instant_of(day, given);
+		uint64_t distance = tkp_sat_sub(data.start_ns, ns + given->length_ns) +
 				    tkp_sat_sub(ns, data.end_ns);
 
 		if (after_ns && ns > after_ns)
@@ -165,7 +165,7 @@ static bool parse_relative(char *text, struct span data, uint64_t *ns)
 
 struct span parse_when(const char *flag, const char *text, struct span data, uint64_t after_ns)
 {
-	struct reading reading = { 0 };
+	struct parsed_time given = { 0 };
 	char trimmed[64] = "";
 	const char *at = trimmed;
 	bool valid = tkp_trim(text, trimmed, sizeof trimmed);
@@ -173,14 +173,14 @@ struct span parse_when(const char *flag, const char *text, struct span data, uin
 
 	if (valid && parse_relative(trimmed, data, &ns))
 		return (struct span){ ns, ns + TKP_SECOND };
-	valid = valid && take_date(&at, &reading);
-	take_clock(&at, &reading);
-	take_zone(&at, &reading);
-	if (!valid || *at || !reading.length_ns)
+	valid = valid && take_date(&at, &given);
+	take_clock(&at, &given);
+	take_zone(&at, &given);
+	if (!valid || *at || !given.length_ns)
 		fail_usage(
 			"%s takes a time such as 14:02, \"2026-03-01 14:02:30\", 5m (ago) or +30s (from the start), not \"%s\"",
 			flag, text);
-	ns = reading.has_date ? instant_of(reading.fields, &reading)
-			      : on_nearest_day(&reading, data, after_ns);
-	return (struct span){ ns, ns + reading.length_ns };
+	ns = given.has_date ? instant_of(given.fields, &given)
+			    : on_nearest_day(&given, data, after_ns);
+	return (struct span){ ns, ns + given.length_ns };
 }

@@ -34,18 +34,18 @@ static bool reap(pid_t child, struct child_end *end)
 	return true;
 }
 
-static void await_end(pid_t child, int signal_fd, int input_fd, const struct child_watcher *watcher,
+static void await_end(pid_t child, int signal_fd, int input_fd, const struct child_hooks *hooks,
 		      struct child_end *end)
 {
 	for (;;) {
 		struct pollfd fds[] = { { signal_fd, POLLIN, 0 }, { input_fd, POLLIN, 0 } };
 		struct signalfd_siginfo info;
 
-		poll(fds, TKP_COUNT(fds), watcher->poll ? POLL_MS : -1);
-		if (watcher->poll)
-			watcher->poll();
+		poll(fds, TKP_COUNT(fds), hooks->poll ? POLL_MS : -1);
+		if (hooks->poll)
+			hooks->poll();
 		if (fds[1].revents)
-			watcher->read();
+			hooks->read();
 		if (read(signal_fd, &info, sizeof info) != sizeof info)
 			continue;
 		if (info.ssi_signo == SIGCHLD && reap(child, end))
@@ -56,7 +56,7 @@ static void await_end(pid_t child, int signal_fd, int input_fd, const struct chi
 	}
 }
 
-struct child_end run_child(char *const *argv, const struct child_watcher *watcher)
+struct child_end run_child(char *const *argv, const struct child_hooks *hooks)
 {
 	void (*on_child)(int) = signal(SIGCHLD, SIG_DFL);
 	struct child_end end = { 0 };
@@ -75,7 +75,7 @@ struct child_end run_child(char *const *argv, const struct child_watcher *watche
 	sigdelset(&signals, SIGTTIN);
 	sigdelset(&signals, SIGTTOU);
 	sigprocmask(SIG_BLOCK, &signals, &inherited);
-	input_fd = watcher->prepare();
+	input_fd = hooks->prepare();
 	signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
 	child = signal_fd >= 0 && pipe2(failure, O_CLOEXEC) == 0 && pipe2(leave, O_CLOEXEC) == 0
 			? fork()
@@ -92,8 +92,8 @@ struct child_end run_child(char *const *argv, const struct child_watcher *watche
 		error = errno;
 		_exit(write(failure[1], &error, sizeof error) > 0 && error == ENOENT ? 127 : 126);
 	}
-	if (watcher->follow)
-		watcher->follow(child);
+	if (hooks->follow)
+		hooks->follow(child);
 	start_ns = tkp_now_ns();
 	if (write(leave[1], "", 1) != 1)
 		fail("cannot start %s: %s", argv[0], strerror(errno));
@@ -102,7 +102,7 @@ struct child_end run_child(char *const *argv, const struct child_watcher *watche
 	close(failure[1]);
 	end.started = read(failure[0], &error, sizeof error) <= 0;
 	close(failure[0]);
-	await_end(child, signal_fd, input_fd, watcher, &end);
+	await_end(child, signal_fd, input_fd, hooks, &end);
 	end.elapsed_ns = tkp_now_ns() - start_ns;
 	close(signal_fd);
 	if (!end.started)

@@ -7,7 +7,7 @@
 #include <sys/types.h>
 
 /* Each is called with signals blocked, as they then stay. The last two may be NULL. */
-struct child_watcher {
+struct child_hooks {
 	int (*prepare)(void);	     /* before the fork; returns a descriptor, or -1 */
 	void (*read)(void);	     /* whenever that descriptor has input */
 	void (*follow)(pid_t child); /* before the child has done anything */
@@ -22,6 +22,6 @@ struct child_end {
 	uint64_t cpu_ns; /* with the descendants that were waited for */
 };
 
-struct child_end run_child(char *const *argv, const struct child_watcher *watcher);
+struct child_end run_child(char *const *argv, const struct child_hooks *hooks);
 
 #endif

@@ -9,7 +9,7 @@
 
 struct gathering {
 	struct outbox *outbox;
-	uint64_t horizon_ns;
+	uint64_t oldest_ns;
 	struct weight *too_old;
 	struct profile profile;
 	struct window window;
@@ -64,7 +64,7 @@ static void take_sample(struct gathering *gathering, const struct tickprof_recor
 	uint64_t start_ns = record->time_ns / WINDOW_NS * WINDOW_NS;
 	struct sample sample = { 0 };
 
-	if (start_ns < gathering->horizon_ns) {
+	if (start_ns < gathering->oldest_ns) {
 		weight_add(gathering->too_old,
 			   &(struct weight){ .ns = { source->cpu_ns, source->wall_ns } });
 		return;
@@ -91,7 +91,7 @@ static int take_record(void *context, const struct tickprof_record *record)
 }
 
 static struct tickprof_reader *open_reader(struct gathering *gathering, const struct words *paths,
-					   bool patient)
+					   bool wait_for_paths)
 {
 	struct tickprof_reader_opts opts = TICKPROF_READER_OPTS_INIT;
 	struct tickprof_reader *reader;
@@ -99,7 +99,7 @@ static struct tickprof_reader *open_reader(struct gathering *gathering, const st
 	int error;
 
 	for (size_t at = 0; at < paths->count; at++) {
-		if (!patient || access(paths->items[at], F_OK) == 0) {
+		if (!wait_for_paths || access(paths->items[at], F_OK) == 0) {
 			ARRAY_PUSH(&present) = paths->items[at];
 		} else {
 			char *message = format_text("%s: %s; waiting for it", paths->items[at],
@@ -119,20 +119,20 @@ static struct tickprof_reader *open_reader(struct gathering *gathering, const st
 	return reader;
 }
 
-bool gather(struct outbox *outbox, const struct words *paths, uint64_t horizon_ns, bool patient,
-	    struct weight *too_old)
+bool gather(struct outbox *outbox, const struct words *paths, uint64_t oldest_ns,
+	    bool wait_for_paths, struct weight *too_old)
 {
-	struct gathering gathering = { outbox, horizon_ns, .too_old = too_old };
-	struct tickprof_reader *reader = open_reader(&gathering, paths, patient);
+	struct gathering gathering = { outbox, oldest_ns, .too_old = too_old };
+	struct tickprof_reader *reader = open_reader(&gathering, paths, wait_for_paths);
 	bool is_whole = tickprof_reader_summary_get(reader)->unopened == 0;
 
-	if (!patient && tickprof_reader_summary_get(reader)->chunks == 0)
+	if (!wait_for_paths && tickprof_reader_summary_get(reader)->chunks == 0)
 		notice("warning: %s has no profile data", paths->items[0]);
 	if (tickprof_reader_each(reader, take_record, &gathering) < 0)
 		exit(STATUS_FAILURE);
 	tickprof_reader_close(reader);
 	window_pack(&gathering.window, &gathering.profile, outbox);
-	outbox_commit(outbox, horizon_ns);
+	outbox_commit(outbox, oldest_ns);
 	map_free(&gathering.series_places);
 	free(gathering.series.items);
 	profile_free(&gathering.profile);

@@ -5,10 +5,10 @@
 #include "common/options.h"
 #include "upload/outbox.h"
 
-/* Adds what is older than `horizon_ns` to `too_old` instead. With `patient`, a path that is not
- * there yet is no failure. Each warning about the files is given once. False if one of them could
- * not be opened. */
-bool gather(struct outbox *outbox, const struct words *paths, uint64_t horizon_ns, bool patient,
-	    struct weight *too_old);
+/* Adds what is older than `oldest_ns` to `too_old` instead. With `wait_for_paths`, a path that is
+ * not there yet is no failure. Each warning about the files is given once. False if one of them
+ * could not be opened. */
+bool gather(struct outbox *outbox, const struct words *paths, uint64_t oldest_ns,
+	    bool wait_for_paths, struct weight *too_old);
 
 #endif

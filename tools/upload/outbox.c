@@ -86,14 +86,14 @@ static void get_marks(struct tkp_input *in, struct marks *marks)
 	}
 }
 
-static void put_marks(struct message *out, struct marks *marks, uint64_t horizon_ns)
+static void put_marks(struct message *out, struct marks *marks, uint64_t oldest_ns)
 {
 	struct marks kept = { 0 };
 
 	for (size_t at = 0; at < marks->all.count; at++) {
 		struct mark mark = marks->all.items[at];
 
-		if (mark.in_use || mark.time_ns >= horizon_ns) {
+		if (mark.in_use || mark.time_ns >= oldest_ns) {
 			mark.in_use = false;
 			*mark_at(&kept, mark.key) = mark;
 		}
@@ -206,15 +206,15 @@ void outbox_add(struct outbox *outbox, struct request request, const struct mess
 	ARRAY_PUSH(&outbox->waiting) = request;
 }
 
-void outbox_commit(struct outbox *outbox, uint64_t horizon_ns)
+void outbox_commit(struct outbox *outbox, uint64_t oldest_ns)
 {
 	struct message content = { 0 };
 
 	put_varint(&content, PROGRESS_VERSION);
 	put_varint(&content, outbox->uploader);
 	put_varint(&content, outbox->next_serial);
-	put_marks(&content, &outbox->streams, horizon_ns);
-	put_marks(&content, &outbox->windows, horizon_ns);
+	put_marks(&content, &outbox->streams, oldest_ns);
+	put_marks(&content, &outbox->windows, oldest_ns);
 	put_varint(&content, tkp_crc(content.items, content.count));
 	if (outbox->changed) {
 		write_file(outbox, PROGRESS_DRAFT, &content);

@@ -47,8 +47,8 @@ void outbox_close(struct outbox *outbox);
 struct mark *mark_at(struct marks *marks, uint64_t key);
 
 void outbox_add(struct outbox *outbox, struct request request, const struct message *body);
-/* Forgets the marks that are not in use, and older than `horizon_ns`. */
-void outbox_commit(struct outbox *outbox, uint64_t horizon_ns);
+/* Forgets the marks that are not in use, and older than `oldest_ns`. */
+void outbox_commit(struct outbox *outbox, uint64_t oldest_ns);
 
 struct message outbox_read(const struct outbox *outbox, const struct request *request);
 /* Removes its file; the caller takes it off the list. */

@@ -22,7 +22,7 @@ EMBED(page_script, INCLUDE("support.js") INCLUDE("model.js") INCLUDE("graph.js")
 struct gathering {
 	struct page *page;
 	const struct profile *profile;
-	ARRAY(uint32_t) images; /* of the profile's stacks in the page's */
+	ARRAY(uint32_t) page_stacks; /* of the profile's stacks in the page's */
 	struct map sources;
 };
 
@@ -35,17 +35,18 @@ static void add_cell(struct page *page, uint32_t source, uint32_t column, uint32
 	weight_add(&page->cells.nodes.items[cell].self, weight);
 }
 
-static uint32_t image_of(struct gathering *gathering, uint32_t stack)
+static uint32_t page_stack_of(struct gathering *gathering, uint32_t stack)
 {
 	const struct profile *profile = gathering->profile;
 
-	if (stack && !ARRAY_AT(&gathering->images, stack)) {
-		uint32_t parent = image_of(gathering, profile->stacks.nodes.items[stack].parent);
+	if (stack && !ARRAY_AT(&gathering->page_stacks, stack)) {
+		uint32_t parent =
+			page_stack_of(gathering, profile->stacks.nodes.items[stack].parent);
 
-		gathering->images.items[stack] = tree_child(&gathering->page->stacks, parent,
-							    stack_frame(profile, stack)->name);
+		gathering->page_stacks.items[stack] = tree_child(&gathering->page->stacks, parent,
+								 stack_frame(profile, stack)->name);
 	}
-	return stack ? gathering->images.items[stack] : 0;
+	return stack ? gathering->page_stacks.items[stack] : 0;
 }
 
 static uint32_t column_at(const struct page *page, uint64_t time_ns)
@@ -70,7 +71,7 @@ static void gather_sample(void *context, const struct sample *sample)
 	struct page *page = gathering->page;
 	uint32_t *source = map_at(&gathering->sources, pair_key(sample->thread, sample->labels));
 	uint64_t start_ns = tkp_sat_sub(sample->time_ns, sample->weight.ns[CLOCK_WALL]);
-	uint32_t stack = image_of(gathering, sample->stack);
+	uint32_t stack = page_stack_of(gathering, sample->stack);
 	struct weight rest = sample->weight;
 	uint32_t column;
 
@@ -102,23 +103,23 @@ void page_scan(struct page *page, struct profile *profile, const struct words *p
 	profile_scan(profile, paths, gather_sample, &gathering);
 	profile_require_samples(profile);
 	find_idle_threads(profile);
-	free(gathering.images.items);
+	free(gathering.page_stacks.items);
 	map_free(&gathering.sources);
 }
 
 void page_add_side(struct page *page, uint32_t column, const struct tree *named)
 {
-	uint32_t *images = allocate(named->nodes.count, sizeof *images);
+	uint32_t *page_stacks = allocate(named->nodes.count, sizeof *page_stacks);
 
 	page->is_diff = true;
 	page->columns = 2;
 	for (uint32_t at = 1; at < named->nodes.count; at++) {
 		const struct node *node = &named->nodes.items[at];
 
-		images[at] = tree_child(&page->stacks, images[node->parent], node->key);
-		add_cell(page, 0, column, images[at], &node->self);
+		page_stacks[at] = tree_child(&page->stacks, page_stacks[node->parent], node->key);
+		add_cell(page, 0, column, page_stacks[at], &node->self);
 	}
-	free(images);
+	free(page_stacks);
 }
 
 static void print_stacks(FILE *out, const struct tree *stacks)

@@ -1,6 +1,7 @@
 #include "view/summary.h"
 
 #include "common/fail.h"
+#include "common/terminal.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "model/filter.h"
@@ -47,19 +48,6 @@ static uint32_t known_method(uint32_t method)
 const char *cpu_method_key(uint32_t method)
 {
 	return cpu_methods[known_method(method)].key;
-}
-
-const struct process *main_process(const struct profile *profile)
-{
-	const struct process *best = NULL;
-
-	for (size_t at = 0; at < profile->processes.count; at++) {
-		const struct process *process = &profile->processes.items[at];
-
-		if (!best || process->weight.samples > best->weight.samples)
-			best = process;
-	}
-	return best;
 }
 
 static void print_subject(FILE *out, const struct profile *profile)
@@ -201,4 +189,25 @@ char *summary_text(const struct profile *profile)
 	if (!out || fclose(out) != 0)
 		fail("out of memory");
 	return text;
+}
+
+/* A line that is too long continues below its text, not below its heading. */
+void show_summary(const struct profile *profile)
+{
+	char *text = summary_text(profile);
+	const int indent = 10;
+
+	for (char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n")) {
+		int room = terminal_columns();
+		char *space;
+
+		while ((int)strlen(line) > room && room > 2 * indent &&
+		       (space = memrchr(line + indent, ' ', (size_t)(room - indent)))) {
+			printf("%.*s\n%*s", (int)(space - line), line, indent, "");
+			line = space + 1;
+			room = terminal_columns() - indent;
+		}
+		puts(line);
+	}
+	free(text);
 }

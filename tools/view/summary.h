@@ -15,10 +15,10 @@ struct loss_name {
 extern const struct loss_name loss_names[TICKPROF_LOSS_SLOTS];
 
 const char *cpu_method_key(uint32_t method);
-/* The process with the most samples, whose timing stands for the profile's; NULL if none. */
-const struct process *main_process(const struct profile *profile);
 
 /* Several lines, safe for a terminal. The caller frees it. */
 char *summary_text(const struct profile *profile);
+/* Prints those lines on standard output, wrapped to the terminal. */
+void show_summary(const struct profile *profile);
 
 #endif

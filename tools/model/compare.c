@@ -1,0 +1,96 @@
+#include "model/compare.h"
+
+#include <math.h>
+
+#include "common/units.h"
+
+/* The chance that noise alone marks any function at all. */
+#define FALSE_ALARM 0.01
+
+/* How many standard deviations noise stays within, over so many tests. */
+static double critical_deviations(size_t tests)
+{
+	double deviations = 2;
+
+	while (erfc(deviations / M_SQRT2) * (double)tests > FALSE_ALARM)
+		deviations += 0.01;
+	return deviations;
+}
+
+static struct change measure(const struct side sides[SIDES], const struct weight *before,
+			     const struct weight *after, enum clock clock, double deviations)
+{
+	const struct weight *weights[SIDES] = { before, after };
+	struct change change = { 0 };
+	double variance = 0;
+
+	for (int which = 0; which < SIDES; which++)
+		change.shares[which] =
+			percent(weights[which]->ns[clock], sides[which].profile.total.ns[clock]);
+	for (int which = 0; which < SIDES; which++) {
+		const struct weight *whole = &sides[which].profile.total;
+		double middle = (change.shares[0] + change.shares[1]) / 200;
+
+		/* A function that one side never saw has no spread of its own there. */
+		variance += fmax(share_variance(weights[which], whole, clock),
+				 middle * (1 - middle) * whole->squares[clock] /
+					 pow((double)whole->ns[clock], 2));
+	}
+	change.points = change.shares[1] - change.shares[0];
+	change.noise = 100 * deviations * sqrt(variance);
+	return change;
+}
+
+bool is_significant(const struct change *change)
+{
+	return fabs(change->points) > fmax(change->noise, 0.005);
+}
+
+static int clearest_change_first(const void *left, const void *right)
+{
+	const struct comparison *a = left;
+	const struct comparison *b = right;
+	double keys[][2] = {
+		{ is_significant(&a->self), is_significant(&b->self) },
+		{ !is_significant(&a->self) && is_significant(&a->total),
+		  !is_significant(&b->self) && is_significant(&b->total) },
+		{ fabs(a->self.points), fabs(b->self.points) },
+		{ fabs(a->total.points), fabs(b->total.points) },
+	};
+
+	for (size_t at = 0; at < TKP_COUNT(keys); at++) {
+		if (keys[at][0] != keys[at][1])
+			return keys[at][0] < keys[at][1] ? 1 : -1;
+	}
+	return strcmp(string_text(a->name), string_text(b->name));
+}
+
+void compare_sides(const struct side sides[SIDES], enum clock clock, struct comparisons *all)
+{
+	struct map numbers = { 0 };
+	double deviations;
+
+	for (int which = 0; which < SIDES; which++) {
+		struct rows rows = { 0 };
+
+		rows_from_tree(&sides[which].named, &rows);
+		for (const struct row *row = rows.items; row < rows.items + rows.count; row++) {
+			uint32_t *number = map_at(&numbers, row->name);
+
+			if (!*number)
+				*number = (uint32_t)all->count + 1;
+			ARRAY_AT(all, *number - 1).name = row->name;
+			all->items[*number - 1].sides[which] = *row;
+		}
+		free(rows.items);
+	}
+	deviations = critical_deviations(2 * all->count);
+	for (struct comparison *one = all->items; one < all->items + all->count; one++) {
+		one->self =
+			measure(sides, &one->sides[0].self, &one->sides[1].self, clock, deviations);
+		one->total = measure(sides, &one->sides[0].total, &one->sides[1].total, clock,
+				     deviations);
+	}
+	ARRAY_SORT(all, clearest_change_first);
+	map_free(&numbers);
+}

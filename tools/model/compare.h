@@ -1,0 +1,39 @@
+/* Which functions' shares differ between two profiles by more than the noise of sampling. */
+#ifndef TOOL_MODEL_COMPARE_H
+#define TOOL_MODEL_COMPARE_H
+
+#include "model/functions.h"
+
+#define SIDES 2
+
+struct side {
+	const char *path;
+	struct profile profile;
+	struct tree named;
+};
+
+/* In points. */
+struct change {
+	double shares[SIDES];
+	double points;
+	double noise;
+};
+
+struct comparison {
+	string_id name;
+	struct row sides[SIDES];
+	struct change self;
+	struct change total;
+};
+
+struct comparisons {
+	struct comparison *items;
+	size_t count;
+	size_t capacity;
+};
+
+/* Adds a comparison for each function, the clearest change first. Both trees must be finished. */
+void compare_sides(const struct side sides[SIDES], enum clock clock, struct comparisons *all);
+bool is_significant(const struct change *change);
+
+#endif

@@ -1,0 +1,11 @@
+/* The table of tickprof diff. */
+#ifndef TOOL_VIEW_DIFF_H
+#define TOOL_VIEW_DIFF_H
+
+#include "model/compare.h"
+
+/* A `limit` of 0 shows all rows. */
+void show_diff(const struct side sides[SIDES], const struct comparisons *all, enum clock clock,
+	       uint64_t limit);
+
+#endif

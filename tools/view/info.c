@@ -1,0 +1,171 @@
+#include "view/info.h"
+
+#include <inttypes.h>
+
+#include "common/text.h"
+#include "common/units.h"
+#include "model/filter.h"
+#include "model/json.h"
+#include "view/summary.h"
+
+static void print_process(const struct profile *profile, const struct process *process)
+{
+	const struct label *labels;
+	size_t count = profile_labels(profile, process->labels, &labels);
+
+	printf("%10" PRIu32 " %12s %10s %10s  ", process->pid,
+	       say_count(process->weight.samples).text,
+	       say_duration(process->weight.ns[CLOCK_CPU]).text,
+	       say_duration(process->weight.ns[CLOCK_WALL]).text);
+	print_text(stdout, string_text(process->service));
+	fputs(" on ", stdout);
+	print_text(stdout, string_text(process->host));
+	for (size_t at = 0; at < count; at++) {
+		fputs(", ", stdout);
+		print_text(stdout, string_text(labels[at].key));
+		putchar('=');
+		print_text(stdout, string_text(labels[at].value));
+	}
+	putchar('\n');
+}
+
+void show_info(const struct profile *profile)
+{
+	char *summary = summary_text(profile);
+
+	fputs(summary, stdout);
+	free(summary);
+	printf("Data      %s in %s of %s\n", say_size(profile->input.bytes).text,
+	       say_number_of(profile->input.chunks, "chunk", "chunks").text,
+	       say_number_of(profile->input.files, "file", "files").text);
+	printf("\n%10s %12s %10s %10s  %s\n", "PID", "SAMPLES", "CPU", "WALL", "SERVICE");
+	for (size_t at = 0; at < profile->processes.count; at++) {
+		if (filter_takes_process(&profile->processes.items[at]))
+			print_process(profile, &profile->processes.items[at]);
+	}
+}
+
+static void json_number(const char *key, uint64_t value)
+{
+	printf("\"%s\": %" PRIu64 ", ", key, value);
+}
+
+static void json_string(const char *key, const char *text)
+{
+	printf("\"%s\": ", key);
+	print_json_string(stdout, text);
+	fputs(", ", stdout);
+}
+
+static void json_timing(const struct process *process)
+{
+	json_number("interval_ns", process->period_ns);
+	if (process->median_interval_ns)
+		json_number("median_interval_ns", process->median_interval_ns);
+	else
+		fputs("\"median_interval_ns\": null, ", stdout);
+	json_string("cpu_method", cpu_method_key(process->cpu_method));
+}
+
+/* Ends an object's fields. */
+static void json_weight(const struct weight *weight)
+{
+	json_number("samples", weight->samples);
+	json_number("cpu_ns", weight->ns[CLOCK_CPU]);
+	printf("\"wall_ns\": %" PRIu64 "}", weight->ns[CLOCK_WALL]);
+}
+
+static void json_mappings(const struct profile *profile, const struct process *process)
+{
+	fputs("\"mappings\": [", stdout);
+	for (size_t at = 0; at < process->mappings.count; at++) {
+		const struct mapping *mapping = &process->mappings.items[at];
+		const struct module *module = profile_module(profile, mapping->module);
+
+		fputs(at ? ",\n   {" : "\n   {", stdout);
+		json_string("path", string_text(module->path));
+		json_string("build_id", string_text(module->build_id));
+		json_number("start", mapping->start);
+		json_number("end", mapping->end);
+		printf("\"file_offset\": %" PRIu64 "}", mapping->file_offset);
+	}
+	fputs("], ", stdout);
+}
+
+static void json_processes(const struct profile *profile)
+{
+	fputs("\n \"processes\": [", stdout);
+	for (size_t at = 0, shown = 0; at < profile->processes.count; at++) {
+		const struct process *process = &profile->processes.items[at];
+
+		if (!filter_takes_process(process))
+			continue;
+		fputs(shown++ ? ",\n  {" : "\n  {", stdout);
+		json_number("pid", process->pid);
+		json_number("parent_pid", process->parent_pid);
+		json_string("service", string_text(process->service));
+		json_string("host", string_text(process->host));
+		json_string("program", string_text(process->program));
+		json_string("version", string_text(process->version));
+		fputs("\"labels\": ", stdout);
+		print_json_labels(stdout, profile, process->labels);
+		fputs(", ", stdout);
+		json_mappings(profile, process);
+		json_timing(process);
+		json_weight(&process->weight);
+	}
+	fputs("],\n \"threads\": [", stdout);
+	for (size_t at = 0, shown = 0; at < profile->threads.count; at++) {
+		const struct thread *thread = &profile->threads.items[at];
+
+		if (!weight_has_time(&thread->weight))
+			continue;
+		fputs(shown++ ? ",\n  {" : "\n  {", stdout);
+		json_number("pid", profile->processes.items[thread->process].pid);
+		json_number("tid", thread->tid);
+		json_string("name", string_text(thread->name));
+		json_weight(&thread->weight);
+	}
+	fputs("],\n ", stdout);
+}
+
+static void json_notices(const struct notices *notices)
+{
+	fputs("\n \"notices\": [", stdout);
+	for (uint32_t at = 0; at < notices_count(notices); at++) {
+		fputs(at ? ",\n  " : "\n  ", stdout);
+		print_json_string(stdout, notice_text(notices, at));
+	}
+	fputs("],", stdout);
+}
+
+void show_info_json(const struct profile *profile)
+{
+	const struct process *process = main_process(profile);
+
+	putchar('{');
+	json_number("files", profile->input.files);
+	json_number("chunks", profile->input.chunks);
+	json_number("bytes", profile->input.bytes);
+	json_number("events", profile->events);
+	json_number("warnings", profile->input.warnings);
+	json_number("first_ns", profile->first_ns);
+	json_number("last_ns", profile->last_ns);
+	fputs("\n ", stdout);
+	json_timing(process ? process : &(struct process){ 0 });
+	json_number("ticks", profile->counters.ticks);
+	json_number("late_ticks", profile->counters.late_ticks);
+	json_number("profiler_cpu_ns", profile->counters.profiler_cpu_ns);
+	printf("\n \"margin_points\": {\"cpu\": %.3f, \"wall\": %.3f},\n \"losses\": {",
+	       widest_margin(&profile->total, CLOCK_CPU),
+	       widest_margin(&profile->total, CLOCK_WALL));
+	for (int cause = 0; cause < TICKPROF_LOSS_SLOTS && loss_names[cause].key; cause++)
+		printf("%s\"%s\": %" PRIu64, cause ? ", " : "", loss_names[cause].key,
+		       profile->counters.losses[cause]);
+	fputs("},", stdout);
+	json_notices(&profile->notices);
+	json_processes(profile);
+	json_number("dropped_samples", dropped_samples(profile));
+	json_weight(&profile->total);
+	putchar('\n');
+}
