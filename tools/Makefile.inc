@@ -6,15 +6,19 @@ model_sources = \
 	tools/model/compare.c tools/model/compare.h \
 	tools/model/debug_info.c tools/model/debug_info.h \
 	tools/model/demangle.c tools/model/demangle.h \
+	tools/model/error.c tools/model/error.h \
+	tools/model/event.h \
 	tools/model/filter.c tools/model/filter.h \
 	tools/model/functions.c tools/model/functions.h \
 	tools/model/grouping.c tools/model/grouping.h \
-	tools/model/import.c \
+	tools/model/import.c tools/model/import.h \
 	tools/model/json.h \
 	tools/model/notices.c tools/model/notices.h \
-	tools/model/profile.h \
+	tools/model/profile.c tools/model/profile.h \
+	tools/model/query.h \
 	tools/model/scan.c \
 	tools/model/scheduler.c tools/model/scheduler.h \
+	tools/model/tail.c tools/model/tail.h \
 	tools/model/tree.c tools/model/tree.h \
 	tools/model/when.c tools/model/when.h
 
@@ -33,6 +37,7 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c li
 	tools/cmd/info.c \
 	tools/cmd/main.c \
 	tools/cmd/push.c \
+	tools/cmd/reading.c tools/cmd/reading.h \
 	tools/cmd/record.c \
 	tools/cmd/report.c \
 	tools/cmd/top.c \

@@ -38,6 +38,13 @@ void *array_enlarge(void *items, size_t *capacity, size_t wanted, size_t size)
 				sizeof(__typeof__(*(array)->items)), compare)                      \
 			: (void)0)
 
+/* An array of strings that it does not own. */
+struct words {
+	const char **items;
+	size_t count;
+	size_t capacity;
+};
+
 struct map_slot {
 	uint64_t key;
 	uint32_t value;

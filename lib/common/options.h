@@ -6,12 +6,6 @@
 
 #include "common/containers.h"
 
-struct words {
-	const char **items;
-	size_t count;
-	size_t capacity;
-};
-
 /* Exactly one of the three targets is set. A table ends with a NULL name. */
 struct flag {
 	const char *name;

@@ -1,6 +1,8 @@
 /* The command's filters, groups and margins, on small profiles. */
 #include <math.h>
+#include <unistd.h>
 
+#include "model/debug_info.h"
 #include "model/filter.h"
 #include "model/functions.h"
 #include "model/grouping.h"
@@ -26,6 +28,8 @@ static const struct input_process shop[] = { { 100, "shop", "1", shop_runs, fals
 					     { 200, "cron", "2", cron_runs, false } };
 
 struct loaded {
+	struct symbolizer symbolizer;
+	struct query query;
 	struct profile profile;
 	struct tree named;
 };
@@ -34,11 +38,14 @@ static void load(struct loaded *loaded, const struct input_process *processes, s
 		 struct filter_options filter, const char *by)
 {
 	char *path = input_write(processes, count);
+	struct grouping grouping;
+	struct error error;
 
-	*loaded = (struct loaded){ .profile.may_be_empty = true };
-	filter_options = filter;
-	scan_by_name(&loaded->profile, &(struct words)WORDS(path), parse_grouping(by), NULL,
-		     &loaded->named);
+	*loaded = (struct loaded){ .query = { WORDS(path), filter,
+					      .symbolizer = &loaded->symbolizer },
+				   .profile = { .query = &loaded->query, .may_be_empty = true } };
+	assert_true(parse_grouping(by, &grouping, &error));
+	assert_true(load_by_name(&loaded->profile, grouping, NULL, &loaded->named, &error));
 	tree_finish(&loaded->named, CLOCK_CPU);
 	input_remove(path);
 }
@@ -222,4 +229,57 @@ TEST(a_run_of_samples_is_uncertain_by_one_period)
 	     NO_FILTER, NULL);
 	assert_close(widest_margin(&loaded.profile.total, CLOCK_WALL), 98 * sqrt(2) / 400);
 	unload(&loaded);
+}
+
+static void keep_message(void *context, bool is_warning, const char *message)
+{
+	extend_text(context, "\n", is_warning ? "warning" : "error");
+	extend_text(context, ": ", message);
+}
+
+/* Returns the messages that the observer got, or NULL. */
+static char *check_failure(const char *path, struct filter_options filter, bool is_usage,
+			   const char *expected)
+{
+	struct symbolizer symbolizer = { 0 };
+	char *messages = NULL;
+	struct query query = {
+		WORDS(path), filter, &symbolizer, { .log = keep_message, .context = &messages }
+	};
+	struct profile profile = { .query = &query };
+	struct error error;
+
+	assert_false(profile_load(&profile, NULL, NULL, &error));
+	assert_int_equal(error.is_usage, is_usage);
+	assert_non_null(strstr(error.message, expected));
+	profile_free(&profile);
+	return messages;
+}
+
+TEST(wrong_options_are_returned_as_usage_errors)
+{
+	char *path = input_write(shop, TKP_COUNT(shop));
+
+	assert_null(check_failure(path, FILTER(.since = "noonish"), true, "not \"noonish\""));
+	assert_null(
+		check_failure(path, FILTER(.since = "+2s", .until = "+1s"), true, "is not after"));
+	assert_null(check_failure(path, FILTER(.focus = WORDS("a"), .ignore = WORDS("(")), true,
+				  "--ignore takes"));
+	assert_null(check_failure(path, FILTER(.threads = WORDS("9")), false, "no samples pass"));
+	input_remove(path);
+}
+
+TEST(unreadable_input_is_an_error_and_warnings_go_to_the_observer)
+{
+	char *path = input_write(shop, 1);
+	char *messages;
+
+	assert_int_equal(truncate(path, 100), 0);
+	messages = check_failure(path, NO_FILTER, false, "Use tickprof record");
+	assert_memory_equal(messages, "warning: ", strlen("warning: "));
+	free(messages);
+	assert_int_equal(truncate(path, 0), 0);
+	assert_int_equal(truncate(path, 100), 0);
+	assert_null(check_failure(path, NO_FILTER, false, path));
+	input_remove(path);
 }

@@ -10,7 +10,7 @@
 #include "collect/listener.h"
 #include "common/fail.h"
 #include "common/units.h"
-#include "model/profile.h"
+#include "model/query.h"
 #include "os/sys.h"
 #include "settings/parse.h"
 #include "sink/files.h"

@@ -3,9 +3,8 @@
 #include <stdio.h>
 
 #include "cmd/commands.h"
+#include "cmd/reading.h"
 #include "common/fail.h"
-#include "model/debug_info.h"
-#include "model/filter.h"
 #include "model/grouping.h"
 #include "view/diff.h"
 #include "view/page.h"
@@ -29,25 +28,27 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-static void scan_side(struct side *side, int which, enum clock clock)
+/* The side's query gets its own array of labels, which the caller frees. */
+static void load_side(struct side *side, int which, enum clock clock)
 {
-	const struct filter_options given = filter_options;
+	struct filter_options *filter = &side->query.filter;
 	struct words labels = { 0 };
+	struct error error;
 
-	for (size_t at = 0; at < given.labels.count; at++)
-		ARRAY_PUSH(&labels) = given.labels.items[at];
+	side->query = query_from_flags(&(struct words){ &side->path, 1, 1 });
+	side->profile.query = &side->query;
+	for (size_t at = 0; at < filter->labels.count; at++)
+		ARRAY_PUSH(&labels) = filter->labels.items[at];
 	if (side_labels[which])
 		ARRAY_PUSH(&labels) = side_labels[which];
-	filter_options.labels = labels;
+	filter->labels = labels;
 	if (split_time)
-		*(which ? &filter_options.since : &filter_options.until) = split_time;
-	scan_by_name(&side->profile, &(struct words){ &side->path, 1, 1 }, parse_grouping(NULL),
-		     NULL, &side->named);
+		*(which ? &filter->since : &filter->until) = split_time;
+	if (!load_by_name(&side->profile, GROUP_BY_FUNCTION, NULL, &side->named, &error))
+		fail_with(&error);
 	if (side->profile.total.ns[clock] == 0)
 		fail("%s has no %s time; try the other --clock", side->path, clock_names[clock]);
 	tree_finish(&side->named, clock);
-	filter_options = given;
-	free(labels.items);
 }
 
 static bool report_regressions(const struct comparisons *all, double threshold)
@@ -95,7 +96,7 @@ static int run(const struct words *paths)
 	for (int which = 0; which < SIDES; which++) {
 		sides[which].path = paths->count ? paths->items[(size_t)which % paths->count]
 						 : DEFAULT_DIRECTORY;
-		scan_side(&sides[which], which, clock);
+		load_side(&sides[which], which, clock);
 	}
 	compare_sides(sides, clock, &all);
 	show_diff(sides, &all, clock, limit);
@@ -105,6 +106,7 @@ static int run(const struct words *paths)
 	for (int which = 0; which < SIDES; which++) {
 		profile_free(&sides[which].profile);
 		tree_free(&sides[which].named);
+		free(sides[which].query.filter.labels.items);
 	}
 	free(all.items);
 	return regressed ? STATUS_REGRESSION : STATUS_OK;

@@ -2,11 +2,10 @@
 #include <unistd.h>
 
 #include "cmd/commands.h"
+#include "cmd/reading.h"
 #include "common/fail.h"
 #include "common/output.h"
 #include "export/formats.h"
-#include "model/debug_info.h"
-#include "model/filter.h"
 
 static const char *format_word;
 static const char *clock_word = "cpu";
@@ -28,14 +27,16 @@ static int run(const struct words *paths)
 	static const char *const names[] = {
 		"folded", "pprof", "speedscope", "trace", "jsonl", NULL
 	};
-	static void (*const formats[])(struct export_job *) = { export_folded, export_pprof,
-								export_speedscope, export_trace,
-								export_jsonl };
+	static bool (*const formats[])(struct export_job *, struct error *) = {
+		export_folded, export_pprof, export_speedscope, export_trace, export_jsonl
+	};
 	int format = choose("--format", format_word, names);
+	struct query query = query_from_flags(paths);
+	struct error error;
 	struct export_job job = {
-		.paths = paths,
+		.profile.query = &query,
 		.clock = (enum clock)choose("--clock", clock_word, clock_names),
-		.grouping = parse_grouping(group_word),
+		.grouping = choose_grouping(group_word),
 	};
 
 	if (group_word && formats[format] != export_folded)
@@ -44,7 +45,8 @@ static int run(const struct words *paths)
 	job.out = output_open(output_path);
 	if (formats[format] == export_pprof && isatty(fileno(job.out)))
 		fail_usage("pprof is binary: give -o FILE, or redirect the output");
-	formats[format](&job);
+	if (!formats[format](&job, &error))
+		fail_with(&error);
 	output_close(job.out);
 	profile_free(&job.profile);
 	return STATUS_OK;

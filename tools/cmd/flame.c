@@ -1,8 +1,7 @@
 /* tickprof flame: the interactive page. */
 #include "cmd/commands.h"
+#include "cmd/reading.h"
 #include "common/fail.h"
-#include "model/debug_info.h"
-#include "model/filter.h"
 #include "view/page.h"
 
 static const char *output_path = "tickprof.html";
@@ -17,10 +16,13 @@ static const struct flag flags[] = {
 
 static int run(const struct words *paths)
 {
-	struct profile profile = { 0 };
+	struct query query = query_from_flags(paths);
+	struct profile profile = { .query = &query };
+	struct error error;
 	struct page page = { 0 };
 
-	page_scan(&page, &profile, paths);
+	if (!page_load(&page, &profile, &error))
+		fail_with(&error);
 	page_write(&page, &profile, title ? title : string_text(main_process(&profile)->service),
 		   output_path);
 	if (strcmp(output_path, "-") != 0)

@@ -1,9 +1,8 @@
 /* tickprof info: what was recorded. */
 #include "view/info.h"
 #include "cmd/commands.h"
+#include "cmd/reading.h"
 #include "common/fail.h"
-#include "model/debug_info.h"
-#include "model/filter.h"
 
 static bool as_json;
 
@@ -14,9 +13,12 @@ static const struct flag flags[] = {
 
 static int run(const struct words *paths)
 {
-	struct profile profile = { 0 };
+	struct query query = query_from_flags(paths);
+	struct profile profile = { .query = &query };
+	struct error error;
 
-	profile_scan(&profile, paths, NULL, NULL);
+	if (!profile_scan(&profile, NULL, NULL, &error))
+		fail_with(&error);
 	if (as_json)
 		show_info_json(&profile);
 	else

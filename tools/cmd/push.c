@@ -3,10 +3,9 @@
 #include <stdio.h>
 
 #include "cmd/commands.h"
+#include "cmd/reading.h"
 #include "common/fail.h"
 #include "common/units.h"
-#include "model/debug_info.h"
-#include "model/profile.h"
 #include "os/sys.h"
 #include "upload/credentials.h"
 #include "upload/gather.h"
@@ -15,7 +14,7 @@
 #define BACKOFF_MIN_NS (250 * TKP_MS)
 #define BACKOFF_MAX_NS (30 * TKP_SECOND)
 #define RETRY_AFTER_MAX_NS (600 * TKP_SECOND)
-/* The server takes ten minutes; its clock may differ from ours. */
+/* The server accepts times up to ten minutes ahead. A minute is left for clock skew. */
 #define AHEAD_MAX_NS (540 * TKP_SECOND)
 /* A request that keeps failing may be at fault itself, so a few others get one try each. */
 #define FAILURES_IN_A_ROW 6
@@ -110,7 +109,7 @@ static struct reply post_with_retries(struct push *push, const struct request *r
 	return reply;
 }
 
-/* Returns whether we are done with it. */
+/* Returns false if the request must stay in the outbox. */
 static bool deliver(struct push *push, const struct request *request, unsigned *failures)
 {
 	struct reply reply;
@@ -142,15 +141,16 @@ static bool deliver(struct push *push, const struct request *request, unsigned *
 	return true;
 }
 
-static void do_round(struct push *push, const struct words *paths)
+static void do_round(struct push *push, const struct query *query)
 {
 	struct outbox *outbox = &push->outbox;
 	unsigned failures = 0;
 	size_t kept = 0;
 
-	push->has_unopened_files = !gather(outbox, paths, oldest_ns(push), follow, &push->too_old);
+	push->has_unopened_files = !gather(outbox, query, oldest_ns(push), follow, &push->too_old);
 	for (size_t at = 0; at < outbox->waiting.count; at++) {
-		/* Neighbours have the same names and labels, and so fail together. */
+		/* Adjacent requests have the same labels and tend to fail together, so after a
+		 * failure the next one is chosen at random. */
 		size_t chosen = at + (failures ? tkp_random() % (outbox->waiting.count - at) : 0);
 		struct request request = outbox->waiting.items[chosen];
 
@@ -199,7 +199,7 @@ static int run(const struct words *given)
 	uint64_t interval_ns = parse_duration("--interval", interval_word);
 	const struct sigaction action = { .sa_handler = note_signal, .sa_flags = SA_RESTART };
 	const struct words fallback = { (const char *[]){ DEFAULT_DIRECTORY }, 1, 1 };
-	const struct words *paths = given->count ? given : &fallback;
+	const struct query query = query_from_flags(given->count ? given : &fallback);
 	int status;
 
 	push.max_age_ns = parse_duration("--max-age", max_age_word);
@@ -209,8 +209,9 @@ static int run(const struct words *given)
 	signal(SIGPIPE, SIG_IGN);
 	sigaction(SIGTERM, &action, NULL);
 	sigaction(SIGINT, &action, NULL);
-	do_round(&push, paths);
-	/* A sidecar is told to end along with its service, whose last samples are yet to go. */
+	do_round(&push, &query);
+	/* A sidecar gets SIGTERM together with its service. One more round sends the service's last
+	 * samples. */
 	for (bool last = !follow; !last;) {
 		pause_for(interval_ns);
 		last = interrupted;
@@ -218,7 +219,7 @@ static int run(const struct words *given)
 			interrupted = false;
 			push.retries = 0;
 		}
-		do_round(&push, paths);
+		do_round(&push, &query);
 	}
 	status = summarise(&push);
 	outbox_close(&push.outbox);

@@ -1,9 +1,8 @@
 /* tickprof report: where the time went. */
 #include "view/report.h"
 #include "cmd/commands.h"
+#include "cmd/reading.h"
 #include "common/fail.h"
-#include "model/debug_info.h"
-#include "model/filter.h"
 #include "model/grouping.h"
 #include "view/summary.h"
 #include "view/waits.h"
@@ -41,8 +40,10 @@ static void report_times(const struct words *paths)
 						"LABEL",    "MODULE", "LINE" };
 	bool by_total = choose("--sort", sort_word, (const char *const[]){ "self", "total", NULL });
 	double least_percent = parse_percent("--min-share", least_word);
-	struct grouping grouping = parse_grouping(group_word);
-	struct profile profile = { 0 };
+	struct grouping grouping = choose_grouping(group_word);
+	struct query query = query_from_flags(paths);
+	struct profile profile = { .query = &query };
+	struct error error;
 	struct tree named = { 0 };
 	struct view view = { &named, &profile.total,
 			     (enum clock)choose("--clock", clock_word, clock_names),
@@ -50,9 +51,10 @@ static void report_times(const struct words *paths)
 	string_id caller_target;
 	string_id callee_target;
 
-	filter_options.no_idle_pools = !keep_idle && grouping.kind != BY_THREAD && !callers_of &&
-				       !callees_of && !filter_options.threads.count;
-	scan_by_name(&profile, paths, grouping, NULL, &named);
+	query.filter.no_idle_pools = !keep_idle && grouping.kind != BY_THREAD && !callers_of &&
+				     !callees_of && !query.filter.threads.count;
+	if (!load_by_name(&profile, grouping, NULL, &named, &error))
+		fail_with(&error);
 	tree_finish(&named, view.clock);
 	caller_target = callers_of ? find_function(&view, callers_of) : 0;
 	callee_target = callees_of ? find_function(&view, callees_of) : 0;
@@ -74,12 +76,15 @@ static void report_times(const struct words *paths)
 static void report_waits(const struct words *paths)
 {
 	uint64_t limit = parse_count("--limit", limit_word);
-	struct profile profile = { 0 };
+	struct query query = query_from_flags(paths);
+	struct profile profile = { .query = &query };
+	struct error error;
 	struct blame blame = { 0 };
 
 	if (as_tree || group_word || callers_of || callees_of)
 		fail_usage("--waits has one view; narrow it with --thread, --label or --focus");
-	blame_waits(&blame, &profile, paths);
+	if (!blame_waits(&blame, &profile, &error))
+		fail_with(&error);
 	show_summary(&profile);
 	show_waits(&blame, limit);
 	blame_free(&blame);

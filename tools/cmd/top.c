@@ -7,11 +7,10 @@
 #include <unistd.h>
 
 #include "cmd/commands.h"
+#include "cmd/reading.h"
 #include "common/fail.h"
 #include "common/terminal.h"
 #include "common/units.h"
-#include "model/debug_info.h"
-#include "model/filter.h"
 #include "model/grouping.h"
 #include "view/report.h"
 
@@ -71,7 +70,7 @@ static void enter_screen(void)
 	fputs(ENTER_SCREEN, stdout);
 }
 
-/* Returns the rows that they take. */
+/* Returns the number of rows printed. */
 static uint32_t draw_notices(const struct notices *notices, uint32_t screen_rows)
 {
 	uint32_t shown =
@@ -85,16 +84,18 @@ static uint32_t draw_notices(const struct notices *notices, uint32_t screen_rows
 	return rows;
 }
 
-/* The screen is taken after the first scan, so that a mistake's message stays in sight. */
-static void draw(const struct words *paths, enum clock clock, bool by_total)
+/* The alternate screen is entered after the first scan, so that an error stays visible. */
+static void draw(const struct query *query, enum clock clock, bool by_total)
 {
-	struct profile profile = { .may_be_empty = true };
+	struct profile profile = { .query = query, .may_be_empty = true };
+	struct error error;
 	struct winsize size = { .ws_row = 24 };
 	struct tree named = { 0 };
 	uint32_t rows_used;
 	char *heading;
 
-	scan_by_name(&profile, paths, parse_grouping(NULL), NULL, &named);
+	if (!load_by_name(&profile, GROUP_BY_FUNCTION, NULL, &named, &error))
+		fail_with(&error);
 	tree_finish(&named, clock);
 	enter_screen();
 	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
@@ -116,35 +117,35 @@ static void draw(const struct words *paths, enum clock clock, bool by_total)
 	free(heading);
 	tree_free(&named);
 	profile_free(&profile);
-	profile_forget_surplus_names();
+	trim_name_caches(query->symbolizer);
 }
 
 static int run(const struct words *paths)
 {
 	enum clock clock = (enum clock)choose("--clock", clock_word, clock_names);
+	struct query query = query_from_flags(paths);
 	struct pollfd keys = { STDIN_FILENO, POLLIN, 0 };
 	bool by_total = false;
 	char since[32];
 	uint64_t ns = parse_duration("--window", window_word);
 
-	if (filter_options.since || filter_options.until || filter_options.at)
+	if (query.filter.since || query.filter.until || query.filter.at)
 		fail_usage("top shows the present; for another time use tickprof report");
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
 		fail_usage("top needs a terminal; without one use tickprof report --since %s",
 			   window_word);
 	snprintf(since, sizeof since, "%llums", (unsigned long long)(ns / TKP_MS));
-	filter_options.since = since;
-	filter_options.no_idle_pools = !filter_options.threads.count;
+	query.filter.since = since;
+	query.filter.no_idle_pools = !query.filter.threads.count;
 	for (char key = 0; key != 'q' && !interrupted;) {
 		if (key == 'c')
 			clock = clock == CLOCK_CPU ? CLOCK_WALL : CLOCK_CPU;
 		by_total ^= key == 's';
-		draw(paths, clock, by_total);
+		draw(&query, clock, by_total);
 		key = 0;
 		if (poll(&keys, 1, REFRESH_MS) > 0 && read(STDIN_FILENO, &key, 1) != 1)
 			break;
 	}
-	filter_options.since = NULL;
 	leave_screen();
 	return STATUS_OK;
 }

@@ -52,14 +52,16 @@ static bool print_line(void *context, uint32_t number, size_t depth)
 	return true;
 }
 
-void export_folded(struct export_job *job)
+bool export_folded(struct export_job *job, struct error *error)
 {
 	struct tree tree = { 0 };
 	struct folding folding = { .job = job, .tree = &tree };
 
-	scan_by_name(&job->profile, job->paths, job->grouping, make_foldable, &tree);
+	if (!load_by_name(&job->profile, job->grouping, make_foldable, &tree, error))
+		return false;
 	tree_finish(&tree, job->clock);
 	tree_walk(&tree, &(struct tree_visitor){ .enter = print_line, .context = &folding });
 	free(folding.names.items);
 	tree_free(&tree);
+	return true;
 }

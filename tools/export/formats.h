@@ -7,17 +7,16 @@
 #include "model/grouping.h"
 
 struct export_job {
-	struct profile profile; /* for the format to scan into */
-	const struct words *paths;
+	struct profile profile; /* has the query; the format loads it */
 	enum clock clock;
 	struct grouping grouping; /* for folded stacks */
 	FILE *out;
 };
 
-void export_folded(struct export_job *job);
-void export_jsonl(struct export_job *job);
-void export_pprof(struct export_job *job);
-void export_speedscope(struct export_job *job);
-void export_trace(struct export_job *job);
+bool export_folded(struct export_job *job, struct error *error);
+bool export_jsonl(struct export_job *job, struct error *error);
+bool export_pprof(struct export_job *job, struct error *error);
+bool export_speedscope(struct export_job *job, struct error *error);
+bool export_trace(struct export_job *job, struct error *error);
 
 #endif

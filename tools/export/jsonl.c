@@ -37,11 +37,11 @@ static void print_sample(void *context, const struct sample *sample)
 	fputs("]}\n", out);
 }
 
-void export_jsonl(struct export_job *job)
+bool export_jsonl(struct export_job *job, struct error *error)
 {
 	struct lines lines = { .job = job };
+	bool ok = profile_load(&job->profile, print_sample, &lines, error);
 
-	profile_scan(&job->profile, job->paths, print_sample, &lines);
-	profile_require_samples(&job->profile);
 	free(lines.path.items);
+	return ok;
 }

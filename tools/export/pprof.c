@@ -39,15 +39,17 @@ static void write_sample(struct pprof_writer *writer, const struct sample *sampl
 	free(tags.items);
 }
 
-void export_pprof(struct export_job *job)
+bool export_pprof(struct export_job *job, struct error *error)
 {
 	const struct profile *profile = &job->profile;
 	struct pprof_writer writer = { profile, job->clock, .with_counts = true };
 	struct tree cells = { 0 };
 	struct message packed;
 
-	profile_scan(&job->profile, job->paths, add_to_cell, &cells);
-	profile_require_samples(profile);
+	if (!profile_load(&job->profile, add_to_cell, &cells, error)) {
+		tree_free(&cells);
+		return false;
+	}
 	writer.period_ns = main_process(profile)->period_ns;
 	writer.time = (struct span){ profile->first_ns, profile->last_ns };
 	for (size_t at = 0; at < cells.nodes.count; at++) {
@@ -65,4 +67,5 @@ void export_pprof(struct export_job *job)
 	fwrite(packed.items, 1, packed.count, job->out);
 	free(packed.items);
 	tree_free(&cells);
+	return true;
 }

@@ -1,7 +1,6 @@
 /* speedscope's own format: a profile for each thread, with its samples in time order. */
 #include <inttypes.h>
 
-#include "common/fail.h"
 #include "common/text.h"
 #include "export/formats.h"
 
@@ -63,22 +62,17 @@ static void print_profile(struct document *document, uint32_t thread)
 	free(path.items);
 }
 
-void export_speedscope(struct export_job *job)
+static void print_document(struct document *document)
 {
-	struct document document = { .job = job };
+	const struct export_job *job = document->job;
 	uint64_t heaviest_ns = 0;
 	unsigned heaviest = 0;
 	unsigned shown = 0;
 
-	profile_scan(&job->profile, job->paths, add_sample, &document);
-	profile_require_samples(&job->profile);
-	if (job->profile.total.ns[job->clock] == 0)
-		fail("there is no %s time to export; try the other --clock",
-		     clock_names[job->clock]);
 	fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
 	      "\"exporter\":\"tickprof " TICKPROF_VERSION "\",\"profiles\":[",
 	      job->out);
-	for (uint32_t thread = 0; thread < document.threads.count; thread++) {
+	for (uint32_t thread = 0; thread < document->threads.count; thread++) {
 		uint64_t ns = job->profile.threads.items[thread].weight.ns[job->clock];
 
 		if (ns == 0)
@@ -88,17 +82,31 @@ void export_speedscope(struct export_job *job)
 			heaviest = shown;
 		}
 		fputs(shown++ ? "," : "", job->out);
-		print_profile(&document, thread);
-		free(document.threads.items[thread].items);
+		print_profile(document, thread);
 	}
 	fprintf(job->out, "],\n\"activeProfileIndex\":%u,\"shared\":{\"frames\":[", heaviest);
-	for (uint32_t at = 0; at < document.names.values.count; at++) {
+	for (uint32_t at = 0; at < document->names.values.count; at++) {
 		fputs(at ? ",{\"name\":" : "{\"name\":", job->out);
 		print_json_string(job->out,
-				  string_text(*(const string_id *)interned(&document.names, at)));
+				  string_text(*(const string_id *)interned(&document->names, at)));
 		fputc('}', job->out);
 	}
 	fputs("]}}\n", job->out);
+}
+
+bool export_speedscope(struct export_job *job, struct error *error)
+{
+	struct document document = { .job = job };
+	bool ok = profile_load(&job->profile, add_sample, &document, error);
+
+	if (ok && job->profile.total.ns[job->clock] == 0)
+		ok = set_error(error, "there is no %s time to export; try the other --clock",
+			       clock_names[job->clock]);
+	if (ok)
+		print_document(&document);
+	for (size_t thread = 0; thread < document.threads.count; thread++)
+		free(document.threads.items[thread].items);
 	free(document.threads.items);
 	interner_free(&document.names);
+	return ok;
 }

@@ -4,7 +4,6 @@
 
 #include "common/text.h"
 #include "export/formats.h"
-#include "model/filter.h"
 #include "model/scheduler.h"
 
 /* A sample's time is that of a tick, which may fall anywhere in its period. */
@@ -84,7 +83,7 @@ static void trace_sample(void *context, const struct sample *sample)
 	struct track *track = &ARRAY_AT(&tracing->tracks, sample->thread);
 	uint64_t start_us = tkp_sat_sub(sample->time_ns, sample->weight.ns[CLOCK_WALL]) / TKP_US;
 
-	/* Time that is known without a sample has no place of its own. */
+	/* Time that is known without a sample has no position on the timeline. */
 	if (sample->weight.samples == 0)
 		return;
 	scheduler_note_sample(&tracing->scheduler, sample);
@@ -143,48 +142,47 @@ static void trace_wait(void *context, uint32_t number)
 		    (struct span){ wait->woken_ns, wait->end_ns }, 0);
 }
 
-static void print_fields(FILE *out, const struct tickprof_event *event)
+static void print_fields(FILE *out, const struct event *event)
 {
-	for (size_t at = 0; at < event->kind->field_count; at++) {
-		const struct tickprof_field *field = &event->kind->fields[at];
-		const struct tickprof_value *value = &event->values[at];
+	for (size_t at = 0; at < event->field_count; at++) {
+		struct event_field field = event_field(event, at);
 
 		fputs(at ? "," : "", out);
-		print_json_string(out, field->name);
+		print_json_string(out, field.name);
 		fputc(':', out);
-		if (field->type == TICKPROF_FIELD_TEXT)
-			print_json_string(out, value->text);
-		else if (field->type == TICKPROF_FIELD_SIGNED)
-			fprintf(out, "%" PRId64, (int64_t)value->number);
-		else if (field->type == TICKPROF_FIELD_ADDRESS || value->number > INT64_MAX)
-			fprintf(out, "\"0x%" PRIx64 "\"", value->number);
+		if (field.type == FIELD_TEXT)
+			print_json_string(out, field.text);
+		else if (field.type == FIELD_SIGNED)
+			fprintf(out, "%" PRId64, (int64_t)field.number);
+		else if (field.type == FIELD_ADDRESS || field.number > INT64_MAX)
+			fprintf(out, "\"0x%" PRIx64 "\"", field.number);
 		else
-			fprintf(out, "%" PRIu64, value->number);
+			fprintf(out, "%" PRIu64, field.number);
 	}
 }
 
-/* That of a thread without samples goes under the process that recorded it. */
-static void trace_event(void *context, const struct tickprof_record *record)
+/* An event in a thread without samples is shown under the process that recorded it. */
+static void trace_event(void *context, const struct event *event)
 {
 	struct tracing *tracing = context;
 	const struct profile *profile = &tracing->job->profile;
-	const struct tickprof_event *event = record->event;
+	const struct filter_options *filter = &profile->query->filter;
 	FILE *out = tracing->job->out;
 	const struct task *task;
 
-	if (scheduler_take(&tracing->scheduler, record) ||
-	    record->time_ns < profile->range.start_ns || record->time_ns > profile->range.end_ns)
+	if (scheduler_take(&tracing->scheduler, event) ||
+	    event->time_ns < profile->range.start_ns || event->time_ns > profile->range.end_ns)
 		return;
-	task = scheduler_task_of(&tracing->scheduler, record);
+	task = scheduler_task_of(&tracing->scheduler, event);
 	if (task ? !profile->threads.items[task->thread].is_wanted
-		 : filter_options.threads.count || filter_options.processes.count)
+		 : filter->threads.count || filter->processes.count)
 		return;
 	begin_event(tracing,
 		    task ? track_of(tracing, task->thread, 0)
-			 : (struct track_id){ record->process->pid, event->thread->tid },
-		    'i', record->time_ns / TKP_US, event->kind->name);
+			 : (struct track_id){ event->recorder_pid, event->tid },
+		    'i', event->time_ns / TKP_US, event->name);
 	fputs(",\"s\":\"t\",\"cat\":", out);
-	print_json_string(out, event->kind->system);
+	print_json_string(out, event->system);
 	fputs(",\"args\":{", out);
 	print_fields(out, event);
 	fputs("}}", out);
@@ -212,22 +210,30 @@ static void end_track(struct tracing *tracing, uint32_t number)
 	free(states);
 }
 
-void export_trace(struct export_job *job)
+static void end_trace(struct tracing *tracing)
+{
+	scheduler_finish(&tracing->scheduler);
+	for (uint32_t at = 0; at < tracing->tracks.count; at++) {
+		if (weight_has_time(&tracing->job->profile.threads.items[at].weight))
+			end_track(tracing, at);
+	}
+	fputs("\n]}\n", tracing->job->out);
+}
+
+bool export_trace(struct export_job *job, struct error *error)
 {
 	struct tracing tracing = { .job = job };
+	bool ok;
 
 	tracing.scheduler = (struct scheduler){ &job->profile, trace_wait, .context = &tracing };
 	job->profile.visit_event = trace_event;
-	profile_scan(&job->profile, job->paths, trace_sample, &tracing);
-	profile_require_samples(&job->profile);
-	scheduler_finish(&tracing.scheduler);
-	for (uint32_t at = 0; at < tracing.tracks.count; at++) {
-		if (weight_has_time(&job->profile.threads.items[at].weight))
-			end_track(&tracing, at);
-		free(tracing.tracks.items[at].open.items);
-	}
-	fputs("\n]}\n", job->out);
+	ok = profile_load(&job->profile, trace_sample, &tracing, error);
+	if (ok)
+		end_trace(&tracing);
 	scheduler_free(&tracing.scheduler);
+	for (size_t at = 0; at < tracing.tracks.count; at++)
+		free(tracing.tracks.items[at].open.items);
 	free(tracing.tracks.items);
 	free(tracing.path.items);
+	return ok;
 }

@@ -1,6 +1,5 @@
 #include "model/blame.h"
 
-#include "common/fail.h"
 #include "model/filter.h"
 
 #define LONG_WAIT_PERIODS 2
@@ -8,7 +7,7 @@
 #define REFUSED 0
 #define UNSAMPLED UINT32_MAX
 
-/* What samples have said of a wait. */
+/* How much of a wait the samples cover, and with which stack. */
 struct coverage {
 	uint32_t stack; /* that covered most of it */
 	uint64_t best_ns;
@@ -20,11 +19,13 @@ struct ended_wait {
 	struct coverage coverage;
 };
 
+/* A task's waits that have not been assigned to a stack yet. */
 struct pending_waits {
 	ARRAY(struct ended_wait) ended; /* since its last sample */
 	struct coverage open;
-	uint64_t unassigned_ns; /* of waiting for a CPU */
-	/* Its short sleeps: how long they were, and what the ticks in them came to. */
+	uint64_t unassigned_ns; /* time waiting for a CPU that has no stack yet */
+	/* The task's short sleeps: their true length, and the length that the ticks in them
+	 * suggest. */
 	double short_ns[WAIT_STATES];
 	double estimated_ns[WAIT_STATES];
 };
@@ -162,9 +163,9 @@ static void take_refused(void *context, const struct sample *sample)
 		match_sample(context, sample, REFUSED);
 }
 
-static void take_event(void *context, const struct tickprof_record *record)
+static void take_event(void *context, const struct event *event)
 {
-	scheduler_take(&((struct attribution *)context)->scheduler, record);
+	scheduler_take(&((struct attribution *)context)->scheduler, event);
 }
 
 static void assign_remaining_waits(struct attribution *attribution, uint32_t task)
@@ -174,7 +175,7 @@ static void assign_remaining_waits(struct attribution *attribution, uint32_t tas
 
 	for (size_t at = 0; at < pending->ended.count; at++)
 		assign_wait(attribution, task, &pending->ended.items[at]);
-	free(pending->ended.items);
+
 	cell = cell_of(attribution, task, UNSAMPLED, 0);
 	cell->exact_ns[RUNNABLE] += (double)pending->unassigned_ns;
 	for (int state = 0; state < WAIT_STATES; state++) {
@@ -223,9 +224,10 @@ static void sum_up(struct blame *blame, const struct attribution *attribution)
 		struct waiting *waiting;
 		uint32_t named;
 
-		/* What no sample saw cannot be told to pass a filter. */
+		/* Filters cannot be applied to a wait without a sample, so any filter drops it. */
 		if (!stack->parent || stack->key == REFUSED ||
-		    (stack->key == UNSAMPLED && filter_is_set()))
+		    (stack->key == UNSAMPLED &&
+		     filter_is_set(&attribution->profile->query->filter)))
 			continue;
 		pending = &attribution->pending_by_task.items[keys[stack->parent].key];
 		named = name_stack(blame, attribution->profile, stack->key);
@@ -248,25 +250,33 @@ static void sum_up(struct blame *blame, const struct attribution *attribution)
 	map_free(&waker_places);
 }
 
-void blame_waits(struct blame *blame, struct profile *profile, const struct words *paths)
+bool blame_waits(struct blame *blame, struct profile *profile, struct error *error)
 {
 	struct attribution attribution = { .profile = profile };
+	struct scheduler *scheduler = &attribution.scheduler;
+	bool ok;
 
-	attribution.scheduler = (struct scheduler){ profile, queue_wait, .context = &attribution };
+	*scheduler = (struct scheduler){ profile, queue_wait, .context = &attribution };
 	profile->visit_event = take_event;
 	profile->visit_refused = take_refused;
-	profile_scan(profile, paths, take_sample, &attribution);
-	profile_require_samples(profile);
-	if (!attribution.scheduler.last_ns || !attribution.scheduler.has_wakings)
-		fail("the profile lacks the scheduler's events; record it with tickprof record --sched -- COMMAND");
-	scheduler_finish(&attribution.scheduler);
-	for (uint32_t task = 0; task < attribution.pending_by_task.count; task++)
-		assign_remaining_waits(&attribution, task);
-	sum_up(blame, &attribution);
-	scheduler_free(&attribution.scheduler);
+	ok = profile_load(profile, take_sample, &attribution, error);
+	if (ok && (!scheduler->last_ns || !scheduler->has_wakings))
+		ok = set_error(
+			error,
+			"the profile lacks the scheduler's events; record it with tickprof record --sched -- COMMAND");
+	if (ok) {
+		scheduler_finish(scheduler);
+		for (uint32_t task = 0; task < attribution.pending_by_task.count; task++)
+			assign_remaining_waits(&attribution, task);
+		sum_up(blame, &attribution);
+	}
+	scheduler_free(scheduler);
+	for (size_t task = 0; task < attribution.pending_by_task.count; task++)
+		free(attribution.pending_by_task.items[task].ended.items);
 	free(attribution.pending_by_task.items);
 	tree_free(&attribution.keys);
 	free(attribution.cells.items);
+	return ok;
 }
 
 void blame_free(struct blame *blame)

@@ -1,8 +1,8 @@
-/* Gives the scheduler's waits to stacks. Their lengths are exact, and samples say whose they are.
+/* Assigns the scheduler's waits to stacks. Events give each wait's length, and samples its stack.
  *
  * A wait of two periods or more holds a tick, and goes whole to that sample's stack. A thread's
  * shorter sleeps are shared among the ticks that fell in such sleeps. What is left of its time
- * waiting for a CPU goes to its next sample that shows it at work. */
+ * waiting for a CPU goes to its next sample that shows it running or runnable. */
 #ifndef TOOL_MODEL_BLAME_H
 #define TOOL_MODEL_BLAME_H
 
@@ -23,8 +23,8 @@ struct blame {
 	ARRAY(struct waiting) by_stack; /* by its nodes */
 };
 
-/* Scans the paths into a zeroed blame. Ends the command if they have no scheduler events. */
-void blame_waits(struct blame *blame, struct profile *profile, const struct words *paths);
+/* profile_load() into a zeroed blame. A profile without scheduler events is a failure. */
+bool blame_waits(struct blame *blame, struct profile *profile, struct error *error);
 void blame_free(struct blame *blame);
 
 #endif

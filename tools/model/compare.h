@@ -8,11 +8,12 @@
 
 struct side {
 	const char *path;
+	struct query query;
 	struct profile profile;
 	struct tree named;
 };
 
-/* In points. */
+/* In percentage points. */
 struct change {
 	double shares[SIDES];
 	double points;

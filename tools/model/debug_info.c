@@ -1,29 +1,17 @@
 #include "model/debug_info.h"
 
-#include "common/fail.h"
 #include "config.h"
-
-static struct words search_path;
-static bool unwanted;
-static bool without_inlined;
-
-const struct flag debug_info_flags[] = {
-	{ "debug-path", 0, "DIR", "also look here for binaries and debug files",
-	  .values = &search_path },
-	{ "no-inline", 0, NULL, "count inlined functions as their callers",
-	  .set = &without_inlined },
-	{ "no-debug-info", 0, NULL, "use only the names in the profile", .set = &unwanted },
-	{ 0 },
-};
 
 #ifndef HAVE_DW
 
-struct debug_info *debug_info_for(const char *path, const char *build_id)
+struct debug_info *debug_info_for(struct symbolizer *symbolizer, const char *path,
+				  const char *build_id)
 {
 	(void)path;
 	(void)build_id;
-	if (search_path.count > 0)
-		fail("--debug-path needs libdw, which this tickprof was built without (Debian: libdw-dev)");
+	if (symbolizer->search_path.count > 0)
+		symbolizer->error =
+			"--debug-path needs libdw, which this tickprof was built without (Debian: libdw-dev)";
 	return NULL;
 }
 
@@ -34,8 +22,9 @@ struct source_places debug_info_look_up(struct debug_info *info, uint64_t addres
 	return (struct source_places){ 0 };
 }
 
-void debug_info_forget(void)
+void symbolizer_clear(struct symbolizer *symbolizer)
 {
+	(void)symbolizer;
 }
 
 #else
@@ -55,11 +44,8 @@ struct debug_info {
 	Dwfl *session; /* keeps the module alive */
 	Dwfl_Module *module;
 	struct map numbers;
-	ARRAY(struct source_places) answers;
+	ARRAY(struct source_places) results;
 };
-
-static struct interner build_ids;
-static ARRAY(struct debug_info *) infos;
 
 enum detail {
 	DETAIL_NONE,
@@ -104,7 +90,7 @@ struct search {
 	enum detail detail;
 };
 
-/* Takes over `path`, which may come from a stranger's profile and name a device or a pipe. */
+/* Frees `path`, which is untrusted and may name a device or a pipe. */
 static void try_file(struct search *search, char *path)
 {
 	struct stat status;
@@ -138,7 +124,7 @@ static void search_directory(struct search *search, const char *directory, const
 	try_file(search, format_text("%s/%s", directory, path));
 }
 
-/* The search has found the best file there is, and nothing is fetched from the network. */
+/* Keeps libdw from searching again, which could fetch files from the network. */
 static int find_no_debug_file(Dwfl_Module *module, void **user, const char *name, Dwarf_Addr base,
 			      const char *file, const char *link, GElf_Word crc, char **found)
 {
@@ -147,7 +133,8 @@ static int find_no_debug_file(Dwfl_Module *module, void **user, const char *name
 	return -1;
 }
 
-static struct debug_info *open_info(const char *path, const char *build_id)
+static struct debug_info *open_info(const struct words *search_path, const char *path,
+				    const char *build_id)
 {
 	static const Dwfl_Callbacks callbacks = { .find_debuginfo = find_no_debug_file,
 						  .section_address = dwfl_offline_section_address };
@@ -155,9 +142,9 @@ static struct debug_info *open_info(const char *path, const char *build_id)
 	struct debug_info *info;
 
 	elf_version(EV_CURRENT);
-	for (size_t at = 0; at < search_path.count; at++) {
-		try_file(&search, format_text("%s", search_path.items[at]));
-		search_directory(&search, search_path.items[at], path);
+	for (size_t at = 0; at < search_path->count; at++) {
+		try_file(&search, format_text("%s", search_path->items[at]));
+		search_directory(&search, search_path->items[at], path);
 	}
 	try_file(&search, format_text("%s", path));
 	try_file(&search, format_text("%s.debug", path));
@@ -171,34 +158,38 @@ static struct debug_info *open_info(const char *path, const char *build_id)
 	return info;
 }
 
-struct debug_info *debug_info_for(const char *path, const char *build_id)
+struct debug_info *debug_info_for(struct symbolizer *symbolizer, const char *path,
+				  const char *build_id)
 {
 	uint32_t number;
 
-	if (unwanted || strlen(build_id) < 4 || build_id[strspn(build_id, "0123456789abcdef")])
+	if (symbolizer->no_debug_info || strlen(build_id) < 4 ||
+	    build_id[strspn(build_id, "0123456789abcdef")])
 		return NULL;
-	number = intern(&build_ids, build_id, strlen(build_id));
-	if (number == infos.count)
-		ARRAY_PUSH(&infos) = open_info(path, build_id);
-	return infos.items[number];
+	number = intern(&symbolizer->build_ids, build_id, strlen(build_id));
+	if (number == symbolizer->infos.count)
+		ARRAY_PUSH(&symbolizer->infos) =
+			open_info(&symbolizer->search_path, path, build_id);
+	return symbolizer->infos.items[number];
 }
 
-void debug_info_forget(void)
+void symbolizer_clear(struct symbolizer *symbolizer)
 {
-	for (size_t at = 0; at < infos.count; at++) {
-		struct debug_info *info = infos.items[at];
+	for (size_t at = 0; at < symbolizer->infos.count; at++) {
+		struct debug_info *info = symbolizer->infos.items[at];
 
 		if (!info)
 			continue;
-		for (size_t answer = 0; answer < info->answers.count; answer++)
-			free((void *)info->answers.items[answer].items);
-		free(info->answers.items);
+		for (size_t result = 0; result < info->results.count; result++)
+			free((void *)info->results.items[result].items);
+		free(info->results.items);
 		map_free(&info->numbers);
 		dwfl_end(info->session);
 		free(info);
 	}
-	infos.count = 0;
-	interner_free(&build_ids);
+	free(symbolizer->infos.items);
+	memset(&symbolizer->infos, 0, sizeof symbolizer->infos);
+	interner_free(&symbolizer->build_ids);
 }
 
 /* Clang writes no index of addresses unless it is asked to. */
@@ -290,17 +281,13 @@ static struct source_places describe(Dwfl_Module *module, uint64_t address)
 struct source_places debug_info_look_up(struct debug_info *info, uint64_t address)
 {
 	uint32_t *number = map_at(&info->numbers, address);
-	struct source_places places;
 
 	if (!*number) {
-		ARRAY_PUSH(&info->answers) = info->module ? describe(info->module, address)
+		ARRAY_PUSH(&info->results) = info->module ? describe(info->module, address)
 							  : (struct source_places){ 0 };
-		*number = (uint32_t)info->answers.count;
+		*number = (uint32_t)info->results.count;
 	}
-	places = info->answers.items[*number - 1];
-	if (without_inlined)
-		places.count = tkp_min(places.count, 1);
-	return places;
+	return info->results.items[*number - 1];
 }
 
 #endif

@@ -4,9 +4,6 @@
 #define TOOL_MODEL_DEBUG_INFO_H
 
 #include "common/intern.h"
-#include "common/options.h"
-
-extern const struct flag debug_info_flags[];
 
 struct source_place {
 	string_id name; /* 0 if it is not known */
@@ -21,9 +18,24 @@ struct source_places {
 
 struct debug_info;
 
-/* NULL if there is nothing to add. Both results last until debug_info_forget(). */
-struct debug_info *debug_info_for(const char *path, const char *build_id);
+/* The options for debug files, and a cache of those that are open. Zeroed memory has the defaults.
+ */
+struct symbolizer {
+	struct words search_path;
+	bool no_inline;
+	bool no_debug_info;
+
+	struct interner build_ids;
+	ARRAY(struct debug_info *) infos; /* by build ID; NULL where no file was found */
+	const char *error;		  /* set once an option could not be honoured */
+	bool has_warned_of_mangling;
+};
+
+/* NULL if there is nothing to add. Both results last until symbolizer_clear(). */
+struct debug_info *debug_info_for(struct symbolizer *symbolizer, const char *path,
+				  const char *build_id);
 struct source_places debug_info_look_up(struct debug_info *info, uint64_t address);
-void debug_info_forget(void);
+/* Frees the cache, and keeps the options. */
+void symbolizer_clear(struct symbolizer *symbolizer);
 
 #endif

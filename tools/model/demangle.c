@@ -1,19 +1,25 @@
 #include "model/demangle.h"
 
-#include "common/fail.h"
 #include "config.h"
 
 #ifdef HAVE_DEMANGLE
-char *demangle(const char *name, char *buffer, size_t *size, int *status) __asm__("__cxa_demangle");
-#else
-static char *demangle(const char *name, const char *buffer, const size_t *size, int *status)
-{
-	static bool told;
+char *cxa_demangle(const char *name, char *buffer, size_t *size,
+		   int *status) __asm__("__cxa_demangle");
 
-	if (!told)
-		notice("C++ names stay mangled: this tickprof was built without libstdc++");
-	told = true;
-	*status = name || buffer || size;
+const bool can_demangle = true;
+
+static char *demangle(const char *name)
+{
+	int status;
+
+	return cxa_demangle(name, NULL, NULL, &status);
+}
+#else
+const bool can_demangle = false;
+
+static char *demangle(const char *name)
+{
+	(void)name;
 	return NULL;
 }
 #endif
@@ -70,11 +76,10 @@ string_id readable_name(const char *symbol)
 	char *plain = format_text("%s", symbol);
 	char *demangled = NULL;
 	string_id name;
-	int status;
 
 	drop_clone_suffix(plain);
 	if (strncmp(plain, "_Z", 2) == 0)
-		demangled = demangle(plain, NULL, NULL, &status);
+		demangled = demangle(plain);
 	if (demangled)
 		drop_parameters(demangled);
 	name = string_from(demangled ? skip_return_type(demangled) : plain);

@@ -3,7 +3,10 @@
 
 #include "common/intern.h"
 
-/* A symbol as its author would say it: demangled, without its return type and parameters, and
+/* False in a build without libstdc++. */
+extern const bool can_demangle;
+
+/* A symbol as it appears in the source: demangled, without its return type and parameters, and
  * without the suffix of a copy that the compiler made, such as ".cold" or ".isra.0". */
 string_id readable_name(const char *symbol);
 

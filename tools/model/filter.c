@@ -3,8 +3,6 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
-#include "common/fail.h"
-
 /* A thread is idle if it was on a CPU for less than one part in this many, and had no label. */
 #define IDLE_PARTS 500
 
@@ -20,73 +18,75 @@ enum match {
 	MATCH_IGNORE = 4
 };
 
-struct filter_options filter_options;
-
-const struct flag filter_flags[] = {
-	{ "since", 0, "TIME", "from 14:02, \"2026-03-01 14:02\", 5m (ago), +30s",
-	  .value = &filter_options.since },
-	{ "until", 0, "TIME", "up to such a time", .value = &filter_options.until },
-	{ "at", 0, "TIME", "only that day, minute or second", .value = &filter_options.at },
-	{ "thread", 0, "TID|NAME", "only these threads; * and ? match",
-	  .values = &filter_options.threads },
-	{ "process", 0, "PID|NAME", "only these processes or services",
-	  .values = &filter_options.processes },
-	{ "label", 0, "KEY=VALUE", "only samples with this label",
-	  .values = &filter_options.labels },
-	{ "focus", 0, "REGEX", "only stacks with such a function",
-	  .values = &filter_options.focus },
-	{ "ignore", 0, "REGEX", "no stacks with such a function",
-	  .values = &filter_options.ignore },
-	{ "no-idle", 0, NULL, "no threads that hardly ever ran", .set = &filter_options.no_idle },
-	{ 0 },
-};
-
-bool filter_is_set(void)
+bool filter_is_set(const struct filter_options *options)
 {
-	const struct filter_options *options = &filter_options;
 
 	return options->since || options->until || options->at || options->no_idle ||
 	       options->threads.count || options->processes.count || options->labels.count ||
 	       options->focus.count || options->ignore.count;
 }
 
-static void compile(regex_t *compiled, const char *flag, const struct words *patterns)
+/* Joins the patterns as alternatives. Without any, nothing is compiled. */
+static bool compile(regex_t *compiled, const char *flag, const struct words *patterns,
+		    struct error *error)
 {
 	char *joined = NULL;
+	char reason[128];
+	int code;
 
 	for (size_t at = 0; at < patterns->count; at++)
 		extend_text(&joined, "|", patterns->items[at]);
-	if (joined)
-		parse_pattern(flag, joined, compiled);
+	code = joined ? regcomp(compiled, joined, REG_EXTENDED | REG_NOSUB) : 0;
+	if (code) {
+		regerror(code, compiled, reason, sizeof reason);
+		set_usage_error(error, "%s takes a regular expression; \"%s\": %s", flag, joined,
+				reason);
+	}
 	free(joined);
+	return code == 0;
 }
 
-void filter_begin(struct filter *filter, struct span data)
+static bool parse_range(const struct filter_options *options, struct span data, struct span *range,
+			struct error *error)
 {
-	const struct filter_options *options = &filter_options;
-	struct span *range = &filter->range;
+	struct span since = { 0 };
+	struct span until = { UINT64_MAX, UINT64_MAX };
 
-	*filter = (struct filter){ .range.end_ns = UINT64_MAX };
 	if (options->at && (options->since || options->until))
-		fail_usage("--at does not go with --since or --until");
+		return set_usage_error(error, "--at does not go with --since or --until");
 	if (options->at)
-		*range = parse_when("--at", options->at, data, 0);
-	if (options->since)
-		range->start_ns = parse_when("--since", options->since, data, 0).start_ns;
-	if (options->until)
-		range->end_ns =
-			parse_when("--until", options->until, data, range->start_ns).start_ns;
-	if (options->since && range->end_ns <= range->start_ns)
-		fail_usage("--until %s is not after --since %s", options->until, options->since);
-	compile(&filter->focus, "--focus", &options->focus);
-	compile(&filter->ignore, "--ignore", &options->ignore);
+		return parse_when("--at", options->at, data, 0, range, error);
+	if (options->since && !parse_when("--since", options->since, data, 0, &since, error))
+		return false;
+	if (options->until &&
+	    !parse_when("--until", options->until, data, since.start_ns, &until, error))
+		return false;
+	if (options->since && until.start_ns <= since.start_ns)
+		return set_usage_error(error, "--until %s is not after --since %s", options->until,
+				       options->since);
+	*range = (struct span){ since.start_ns, until.start_ns };
+	return true;
+}
+
+bool filter_begin(struct filter *filter, const struct filter_options *options, struct span data,
+		  struct error *error)
+{
+	*filter = (struct filter){ .options = options };
+	if (!parse_range(options, data, &filter->range, error) ||
+	    !compile(&filter->focus, "--focus", &options->focus, error))
+		return false;
+	if (compile(&filter->ignore, "--ignore", &options->ignore, error))
+		return true;
+	if (options->focus.count)
+		regfree(&filter->focus);
+	return false;
 }
 
 void filter_end(struct filter *filter)
 {
-	if (filter_options.focus.count)
+	if (filter->options->focus.count)
 		regfree(&filter->focus);
-	if (filter_options.ignore.count)
+	if (filter->options->ignore.count)
 		regfree(&filter->ignore);
 	free(filter->thread_verdicts.items);
 	map_free(&filter->label_verdicts);
@@ -112,9 +112,9 @@ static bool is_listed(const struct words *wanted, uint32_t id, string_id name)
 	return wanted->count == 0;
 }
 
-bool filter_takes_process(const struct process *process)
+bool filter_takes_process(const struct filter_options *options, const struct process *process)
 {
-	return is_listed(&filter_options.processes, process->pid, process->service);
+	return is_listed(&options->processes, process->pid, process->service);
 }
 
 /* "KEY" alone asks for any value. */
@@ -130,9 +130,9 @@ static bool has_label(const struct profile *profile, const struct sample *sample
 }
 
 /* Each key must match one of the values that are given for it. */
-static bool has_labels(const struct profile *profile, const struct sample *sample)
+static bool has_labels(const struct profile *profile, const struct sample *sample,
+		       const struct words *wanted)
 {
-	const struct words *wanted = &filter_options.labels;
 
 	for (size_t at = 0; at < wanted->count; at++) {
 		size_t length = strcspn(wanted->items[at], "=");
@@ -148,23 +148,24 @@ static bool has_labels(const struct profile *profile, const struct sample *sampl
 	return true;
 }
 
-static bool takes_source(struct filter *filter, const struct profile *profile,
-			 const struct sample *sample)
+static bool takes_thread_and_labels(struct filter *filter, const struct profile *profile,
+				    const struct sample *sample)
 {
 	const struct thread *thread = &profile->threads.items[sample->thread];
 	uint8_t *by_thread = &ARRAY_AT(&filter->thread_verdicts, sample->thread);
 	uint32_t *by_labels;
 
-	/* A thread that is refused by its name may yet get another. */
+	/* A refusal is not cached, since the thread may be renamed later. */
 	if (*by_thread != TAKEN &&
-	    filter_takes_process(&profile->processes.items[thread->process]) &&
-	    is_listed(&filter_options.threads, thread->tid, thread->name))
+	    filter_takes_process(filter->options, &profile->processes.items[thread->process]) &&
+	    is_listed(&filter->options->threads, thread->tid, thread->name))
 		*by_thread = TAKEN;
-	if (*by_thread != TAKEN || filter_options.labels.count == 0)
+	if (*by_thread != TAKEN || filter->options->labels.count == 0)
 		return *by_thread == TAKEN;
 	by_labels = map_at(&filter->label_verdicts, pair_key(thread->process, sample->labels));
 	if (*by_labels == UNDECIDED)
-		*by_labels = has_labels(profile, sample) ? TAKEN : REFUSED;
+		*by_labels =
+			has_labels(profile, sample, &filter->options->labels) ? TAKEN : REFUSED;
 	return *by_labels == TAKEN;
 }
 
@@ -176,9 +177,9 @@ static uint8_t match_name(struct filter *filter, string_id name)
 	if (*match)
 		return *match;
 	*match = MATCH_KNOWN;
-	if (filter_options.focus.count == 0 || regexec(&filter->focus, text, 0, NULL, 0) == 0)
+	if (filter->options->focus.count == 0 || regexec(&filter->focus, text, 0, NULL, 0) == 0)
 		*match |= MATCH_FOCUS;
-	if (filter_options.ignore.count > 0 && regexec(&filter->ignore, text, 0, NULL, 0) == 0)
+	if (filter->options->ignore.count > 0 && regexec(&filter->ignore, text, 0, NULL, 0) == 0)
 		*match |= MATCH_IGNORE;
 	return *match;
 }
@@ -215,7 +216,7 @@ static bool clip(struct span range, struct sample *sample)
 bool filter_takes_sample(struct filter *filter, const struct profile *profile,
 			 struct sample *sample)
 {
-	return clip(filter->range, sample) && takes_source(filter, profile, sample) &&
+	return clip(filter->range, sample) && takes_thread_and_labels(filter, profile, sample) &&
 	       takes_stack(filter, profile, sample->stack);
 }
 

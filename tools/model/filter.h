@@ -1,4 +1,4 @@
-/* The filters that every subcommand shares. */
+/* Applies a query's filter options to samples, and caches each decision. */
 #ifndef TOOL_MODEL_FILTER_H
 #define TOOL_MODEL_FILTER_H
 
@@ -7,25 +7,8 @@
 #include "model/profile.h"
 #include "model/when.h"
 
-extern const struct flag filter_flags[];
-
-struct filter_options {
-	const char *since;
-	const char *until;
-	const char *at;
-	struct words threads;
-	struct words processes;
-	struct words labels;
-	struct words focus;
-	struct words ignore;
-	bool no_idle;
-	bool no_idle_pools; /* no flag: a report's own wish */
-};
-
-/* As the command line gave them. */
-extern struct filter_options filter_options;
-
 struct filter {
+	const struct filter_options *options;
 	struct span range;
 	regex_t focus;
 	regex_t ignore;
@@ -35,16 +18,18 @@ struct filter {
 	ARRAY(uint8_t) stack_matches;
 };
 
-void filter_begin(struct filter *filter, struct span data);
+/* `data` is the time that the profile covers. Only after a success is filter_end() needed. */
+bool filter_begin(struct filter *filter, const struct filter_options *options, struct span data,
+		  struct error *error);
 void filter_end(struct filter *filter);
 
-bool filter_is_set(void);
-bool filter_takes_process(const struct process *process);
+bool filter_is_set(const struct filter_options *options);
+bool filter_takes_process(const struct filter_options *options, const struct process *process);
 /* Cuts the sample down to the time range. */
 bool filter_takes_sample(struct filter *filter, const struct profile *profile,
 			 struct sample *sample);
 
-/* Marks threads as idle, from the weights that they have. */
+/* Sets each thread's `idle` and `in_idle_pool` from its weight. */
 void find_idle_threads(struct profile *profile);
 
 #endif

@@ -1,16 +1,27 @@
 #include "model/grouping.h"
 
-struct grouping parse_grouping(const char *word)
+#include <tickprof/reader.h>
+
+bool parse_grouping(const char *word, struct grouping *grouping, struct error *error)
 {
-	static const char *const kinds[] = { "function", "thread", "process", "label",
-					     "module",	 "line",   NULL };
+	static const char *const kinds[] = { "function", "thread", "process",
+					     "label",	 "module", "line" };
 	const size_t length = strlen("label");
 
-	if (word && strncmp(word, "label", length) == 0 &&
-	    (word[length] == ':' || word[length] == '='))
-		return (struct grouping){ BY_LABEL, string_from(word + length + 1) };
-	return (struct grouping){ word ? (enum group_kind)choose("--by", word, kinds) : BY_FUNCTION,
-				  0 };
+	*grouping = GROUP_BY_FUNCTION;
+	if (!word)
+		return true;
+	if (strncmp(word, "label", length) == 0 && (word[length] == ':' || word[length] == '=')) {
+		*grouping = (struct grouping){ BY_LABEL, string_from(word + length + 1) };
+		return true;
+	}
+	for (; grouping->kind < TKP_COUNT(kinds); grouping->kind++) {
+		if (strcasecmp(word, kinds[grouping->kind]) == 0)
+			return true;
+	}
+	return set_usage_error(
+		error, "--by takes function, thread, process, label, module or line, not \"%s\"",
+		word);
 }
 
 uint32_t sample_group(struct grouping grouping, const struct profile *profile,
@@ -28,7 +39,6 @@ uint32_t sample_group(struct grouping grouping, const struct profile *profile,
 	return label ? label->value + 1 : 0;
 }
 
-/* Takes over the text. */
 static string_id intern_and_free(char *text)
 {
 	string_id id = string_from(text);
@@ -109,8 +119,8 @@ static string_id keep_name(string_id name)
 	return name;
 }
 
-void scan_by_name(struct profile *profile, const struct words *paths, struct grouping grouping,
-		  string_id (*rename)(string_id name), struct tree *named)
+bool load_by_name(struct profile *profile, struct grouping grouping,
+		  string_id (*rename)(string_id name), struct tree *named, struct error *error)
 {
 	struct sorting sorting = { .profile = profile, .grouping = grouping };
 	const struct tree *source = groups_samples(grouping) ? &sorting.cells : &profile->stacks;
@@ -118,8 +128,11 @@ void scan_by_name(struct profile *profile, const struct words *paths, struct gro
 	uint32_t *named_nodes;
 	string_id *names;
 
-	profile_scan(profile, paths, groups_samples(grouping) ? sort_sample : NULL, &sorting);
-	profile_require_samples(profile);
+	if (!profile_load(profile, groups_samples(grouping) ? sort_sample : NULL, &sorting,
+			  error)) {
+		tree_free(&sorting.cells);
+		return false;
+	}
 	rename = rename ? rename : keep_name;
 	names = allocate(profile->frames.values.count, sizeof *names);
 	for (uint32_t frame = 0; frame < profile->frames.values.count; frame++)
@@ -147,4 +160,5 @@ void scan_by_name(struct profile *profile, const struct words *paths, struct gro
 	free(names);
 	free(path.items);
 	tree_free(&sorting.cells);
+	return true;
 }

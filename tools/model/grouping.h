@@ -18,10 +18,12 @@ struct grouping {
 	string_id key; /* of the label; 0 for whole sets of labels */
 };
 
-/* "thread", "label:route" and so on; NULL is by function. */
-struct grouping parse_grouping(const char *word);
+#define GROUP_BY_FUNCTION ((struct grouping){ BY_FUNCTION, 0 })
 
-/* The first three kinds after BY_FUNCTION group samples; the others rename frames. */
+/* "thread", "label:route" and so on; NULL is by function. */
+bool parse_grouping(const char *word, struct grouping *grouping, struct error *error);
+
+/* Threads, processes and labels divide the samples. The other kinds only rename frames. */
 static inline bool groups_samples(struct grouping grouping)
 {
 	return grouping.kind == BY_THREAD || grouping.kind == BY_PROCESS ||
@@ -36,9 +38,9 @@ string_id group_name(struct grouping grouping, const struct profile *profile, ui
 string_id frame_name(struct grouping grouping, const struct profile *profile,
 		     const struct frame *frame);
 
-/* Scans into a tree of names, whose first level is the groups if there are any. It is not finished.
- * `rename` may be NULL. */
-void scan_by_name(struct profile *profile, const struct words *paths, struct grouping grouping,
-		  string_id (*rename)(string_id name), struct tree *named);
+/* profile_load() into a tree of names, whose first level is the groups if there are any. The caller
+ * calls tree_finish(). `rename` may be NULL. */
+bool load_by_name(struct profile *profile, struct grouping grouping,
+		  string_id (*rename)(string_id name), struct tree *named, struct error *error);
 
 #endif

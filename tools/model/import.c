@@ -1,9 +1,8 @@
-/* From the reader's objects to the profile's numbers. A `user` field holds the number plus one. */
+/* Each of the reader's objects caches its number, plus one, in its `user` field. */
+#include "model/import.h"
+
 #include "model/debug_info.h"
 #include "model/demangle.h"
-#include "model/profile.h"
-
-#define CACHED_NAMES_MAX 200000
 
 static uint32_t import_labels(struct profile *profile, struct tickprof_label_set *set)
 {
@@ -89,7 +88,7 @@ static string_id import_name(struct tickprof_function *function)
 {
 	const char *name = *function->name ? function->name : "[unnamed]";
 
-	/* Compiler hooks register symbols as they are. */
+	/* An explicit frame is mangled too if a compiler hook registered it. */
 	if (!function->user)
 		function->user = 1 + (function->kind == TICKPROF_FUNCTION_NATIVE ||
 						      strncmp(name, "_Z", 2) == 0
@@ -98,8 +97,19 @@ static string_id import_name(struct tickprof_function *function)
 	return (string_id)function->user - 1;
 }
 
+static void warn_if_mangled(const struct query *query, string_id name)
+{
+	if (query->symbolizer->has_warned_of_mangling || strncmp(string_text(name), "_Z", 2) != 0)
+		return;
+	query->symbolizer->has_warned_of_mangling = true;
+	observer_log(&query->observer, false,
+		     "C++ names stay mangled: this tickprof was built without libstdc++");
+}
+
 static uint32_t add_frame(struct profile *profile, uint32_t caller, const struct frame *frame)
 {
+	if (!can_demangle)
+		warn_if_mangled(profile->query, frame->name);
 	return tree_child(&profile->stacks, caller, intern(&profile->frames, frame, sizeof *frame));
 }
 
@@ -107,13 +117,16 @@ static uint32_t add_native_frames(struct profile *profile, uint32_t caller,
 				  const struct tickprof_stack *stack, struct frame frame)
 {
 	const struct tickprof_function *function = stack->function;
+	struct symbolizer *symbolizer = profile->query->symbolizer;
 	struct debug_info *info =
-		debug_info_for(function->module->path, function->module->build_id);
+		debug_info_for(symbolizer, function->module->path, function->module->build_id);
 	struct source_places places = { 0 };
 
 	frame.module = 1 + import_module(profile, function->module);
 	if (info)
 		places = debug_info_look_up(info, function->address + stack->offset);
+	if (symbolizer->no_inline)
+		places.count = tkp_min(places.count, 1);
 	if (places.count == 0)
 		return add_frame(profile, caller, &frame);
 	for (size_t at = 0; at < places.count; at++) {
@@ -127,7 +140,7 @@ static uint32_t add_native_frames(struct profile *profile, uint32_t caller,
 	return caller;
 }
 
-/* TICKPROF_FUNCTION() in a function that the native stack shows already. */
+/* True for a TICKPROF_FUNCTION() frame whose function is already on the native stack. */
 static bool repeats_native_frame(const struct profile *profile, uint32_t caller, string_id name)
 {
 	for (; caller; caller = profile->stacks.nodes.items[caller].parent) {
@@ -162,71 +175,87 @@ static uint32_t import_stack(struct profile *profile, struct tickprof_stack *sta
 	return node;
 }
 
+struct weight import_weight(const struct tickprof_sample *source)
+{
+	return (struct weight){
+		.samples = source->count,
+		.ns[CLOCK_CPU] = source->cpu_ns,
+		.ns[CLOCK_WALL] = source->wall_ns,
+	};
+}
+
 void profile_import_sample(struct profile *profile, const struct tickprof_record *record,
 			   struct sample *sample)
 {
 	const struct tickprof_sample *source = record->sample;
 
 	sample->time_ns = record->time_ns;
-	sample->weight.ns[CLOCK_CPU] = source->cpu_ns;
-	sample->weight.ns[CLOCK_WALL] = source->wall_ns;
-	sample->weight.samples = source->count;
+	sample->weight = import_weight(source);
 	sample->thread = import_thread(profile, record);
 	sample->stack = source->stack->user ? (uint32_t)source->stack->user - 1
 					    : import_stack(profile, source->stack);
 	sample->labels = import_labels(profile, source->labels);
 }
 
-const struct label *sample_label(const struct profile *profile, const struct sample *sample,
-				 string_id key)
+struct event import_event(const struct tickprof_record *record)
 {
-	uint32_t process = profile->threads.items[sample->thread].process;
-	uint32_t sets[] = { sample->labels, profile->processes.items[process].labels };
+	const struct tickprof_event *source = record->event;
 
-	for (size_t set = 0; set < TKP_COUNT(sets); set++) {
-		const struct label *labels;
+	return (struct event){
+		.time_ns = record->time_ns,
+		.recorder_pid = record->process->pid,
+		.tid = source->thread->tid,
+		.system = source->kind->system,
+		.name = source->kind->name,
+		.field_count = source->kind->field_count,
+		.record = record,
+	};
+}
 
-		for (size_t at = profile_labels(profile, sets[set], &labels); at-- > 0;) {
-			if (labels[at].key == key)
-				return &labels[at];
-		}
+static enum field_type import_field_type(uint32_t type)
+{
+	switch (type) {
+	case TICKPROF_FIELD_SIGNED:
+		return FIELD_SIGNED;
+	case TICKPROF_FIELD_ADDRESS:
+		return FIELD_ADDRESS;
+	case TICKPROF_FIELD_TEXT:
+		return FIELD_TEXT;
+	default:
+		return FIELD_UNSIGNED;
 	}
-	return NULL;
 }
 
-const struct process *main_process(const struct profile *profile)
+struct event_field event_field(const struct event *event, size_t index)
 {
-	const struct process *best = NULL;
+	const struct tickprof_event *source = event->record->event;
+	const struct tickprof_field *field = &source->kind->fields[index];
 
-	for (size_t at = 0; at < profile->processes.count; at++) {
-		const struct process *process = &profile->processes.items[at];
-
-		if (!best || process->weight.samples > best->weight.samples)
-			best = process;
-	}
-	return best;
+	return (struct event_field){ field->name, import_field_type(field->type),
+				     source->values[index].number, source->values[index].text };
 }
 
-void profile_free(struct profile *profile)
+void reader_log_flush(struct reader_log *log)
 {
-	interner_free(&profile->frames);
-	tree_free(&profile->stacks);
-	interner_free(&profile->label_sets);
-	interner_free(&profile->modules);
-	for (size_t at = 0; at < profile->processes.count; at++)
-		free(profile->processes.items[at].mappings.items);
-	free(profile->processes.items);
-	free(profile->threads.items);
-	interner_free(&profile->process_keys);
-	map_free(&profile->thread_keys);
-	notices_free(&profile->notices);
-	*profile = (struct profile){ 0 };
+	if (log->error)
+		observer_log(log->observer, false, log->error);
+	free(log->error);
+	log->error = NULL;
 }
 
-void profile_forget_surplus_names(void)
+void reader_log_add(struct reader_log *log, bool is_error, const char *message)
 {
-	if (string_count() <= CACHED_NAMES_MAX)
-		return;
-	debug_info_forget();
-	strings_forget();
+	reader_log_flush(log);
+	if (is_error)
+		log->error = format_text("%s", message);
+	else
+		observer_log(log->observer, true, message);
+}
+
+bool reader_log_fail(struct reader_log *log, int code, struct error *error)
+{
+	set_error(error, "%s", log->error ? log->error : strerror(-code));
+	free(log->error);
+	log->error = NULL;
+	return false;
 }

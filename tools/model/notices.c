@@ -1,6 +1,5 @@
 #include "model/notices.h"
 
-#include "common/fail.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -95,14 +94,4 @@ char *notices_line(const struct notices *notices, uint32_t number, uint32_t show
 	return format_text("and %s%s; tickprof info --json lists all that are in the profile",
 			   notices->has_more ? "over " : "",
 			   say_number_of(count - shown, "more notice", "more notices").text);
-}
-
-void notices_print(const struct notices *notices)
-{
-	char *line;
-
-	for (uint32_t at = 0; (line = notices_line(notices, at, NOTICES_SHOWN)); at++) {
-		notice("%s", line);
-		free(line);
-	}
 }

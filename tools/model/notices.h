@@ -47,7 +47,5 @@ static inline const char *notice_text(const struct notices *notices, uint32_t nu
  * One more line counts any that are left out, and then comes NULL. The caller frees the line, and
  * must escape it. */
 char *notices_line(const struct notices *notices, uint32_t number, uint32_t shown);
-/* Prints that list on standard error. */
-void notices_print(const struct notices *notices);
 
 #endif

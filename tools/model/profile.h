@@ -1,23 +1,21 @@
-/* The profiles that a subcommand was given, with equal things from different files made one:
- * frames, stacks, threads, processes and label sets each get a small number. */
+/* The profiles that a subcommand was given, merged:
+ * equal frames, stacks, threads, processes and label sets share one small number. */
 #ifndef TOOL_MODEL_PROFILE_H
 #define TOOL_MODEL_PROFILE_H
 
-#include <tickprof/reader.h>
-
 #include "common/intern.h"
-#include "common/options.h"
+#include "model/event.h"
 #include "model/notices.h"
+#include "model/query.h"
 #include "model/tree.h"
 #include "model/when.h"
-
-#define DEFAULT_DIRECTORY "tickprof-data"
+#include "runtime/counters.h"
 
 struct frame {
 	string_id name;
 	string_id file;
-	uint32_t line;	 /* of an explicit frame's definition, or that a native one was at */
-	uint32_t kind;	 /* an enum tickprof_function_kind */
+	uint32_t line;	 /* an explicit frame's definition; a native frame's position */
+	uint32_t kind;	 /* the reader's enum tickprof_function_kind */
 	uint32_t module; /* plus one; 0 unless native */
 	uint32_t inlined;
 };
@@ -39,6 +37,15 @@ struct label {
 	string_id value;
 };
 
+/* How CPU time was divided among stacks. */
+struct cpu_method {
+	const char *key; /* in JSON */
+	const char *text;
+};
+
+/* Number 0 is the unknown method. NULL past the last one. */
+const struct cpu_method *cpu_method(uint32_t number);
+
 struct process {
 	uint32_t pid;
 	uint32_t parent_pid;
@@ -47,18 +54,18 @@ struct process {
 	string_id program;
 	string_id version;
 	uint32_t labels;
-	uint32_t cpu_method;
+	uint32_t cpu_method; /* a number that cpu_method() knows */
 	uint64_t period_ns;
 	uint64_t median_interval_ns;
-	bool has_idle_threads;		/* that were left out */
-	ARRAY(struct mapping) mappings; /* the last that it had */
+	bool has_idle_threads;		/* some were left out as idle */
+	ARRAY(struct mapping) mappings; /* the latest */
 	struct weight weight;
 };
 
 struct thread {
 	uint32_t process;
 	uint32_t tid;
-	string_id name; /* the last that it had */
+	string_id name; /* the latest */
 	struct weight weight;
 	bool labelled;
 	bool is_wanted; /* the first of two passes found samples of it that pass the filters */
@@ -76,13 +83,32 @@ struct sample {
 	uint32_t labels;
 };
 
+/* Summed over the processes. */
+struct profile_counters {
+	uint64_t ticks;
+	uint64_t late_ticks;
+	uint64_t profiler_cpu_ns;
+	uint64_t losses[TICKPROF_LOSS_SLOTS];
+};
+
+/* What was read, before any filter. */
+struct profile_input {
+	uint64_t files;
+	uint64_t chunks;
+	uint64_t bytes;
+	uint64_t warnings;
+	uint64_t first_ns;
+	uint64_t last_ns;
+};
+
 typedef void sample_visitor(void *context, const struct sample *sample);
 
 struct profile {
-	/* The caller may set these before the scan. */
-	bool may_be_empty; /* go on when there is nothing to read yet */
+	/* The caller sets the query before the scan, and may set the next three. */
+	const struct query *query; /* must outlive the profile */
+	bool may_be_empty;	   /* go on when there is nothing to read yet */
 	/* Gets every kernel event, also those before the range, once all threads are known. */
-	void (*visit_event)(void *context, const struct tickprof_record *record);
+	void (*visit_event)(void *context, const struct event *event);
 	sample_visitor *visit_refused; /* gets the samples that the filters refuse */
 
 	struct interner frames;
@@ -99,27 +125,27 @@ struct profile {
 		size_t threads;
 		struct weight weight;
 		uint32_t stack; /* of one of them */
-	} idle;			/* what was left out for being so */
+	} idle;			/* the idle threads that were left out */
 	struct span range;	/* that the samples can lie in; known before the first is visited */
 	uint64_t first_ns;
 	uint64_t last_ns;
 	uint64_t events;
 	struct notices notices; /* of the processes that ran within the range */
-	struct tickprof_counters counters;
-	struct tickprof_reader_summary input;
+	struct profile_counters counters;
+	struct profile_input input;
 };
 
-/* Reads the paths, or the default directory, into a zeroed profile, and hands each sample that
- * passes the filters, in time order, to `visit`, which may be NULL. Ends the command if there is
- * nothing to read. */
-void profile_scan(struct profile *profile, const struct words *paths, sample_visitor *visit,
-		  void *context);
-/* Ends the command, with the notices and what is known of the cause, if the scan found no time at
- * all. */
-void profile_require_samples(const struct profile *profile);
+/* Reads the query's paths into the profile, and hands each sample that passes the filters, in time
+ * order, to `visit`, which may be NULL. After a failure too, the profile must be freed. */
+bool profile_scan(struct profile *profile, sample_visitor *visit, void *context,
+		  struct error *error);
+/* The same, but finding no samples is a failure. The error then gives what is known of the cause,
+ * and the observer has been given the profile's notices. */
+bool profile_load(struct profile *profile, sample_visitor *visit, void *context,
+		  struct error *error);
 void profile_free(struct profile *profile);
-/* For commands that scan again and again. Every string_id may be void afterwards. */
-void profile_forget_surplus_names(void);
+/* Bounds the memory of a command that scans repeatedly. It may invalidate every string_id. */
+void trim_name_caches(struct symbolizer *symbolizer);
 
 static inline const struct frame *profile_frame(const struct profile *profile, uint32_t frame)
 {
@@ -155,12 +181,5 @@ static inline uint64_t dropped_samples(const struct profile *profile)
 {
 	return tkp_dropped_samples(profile->counters.losses);
 }
-
-/* For scan.c: the numbers of the reader's objects, which are cached in them. */
-uint32_t profile_import_process(struct profile *profile, struct tickprof_process *process);
-void profile_import_mappings(struct profile *profile, const struct tickprof_process *source,
-			     struct process *process);
-void profile_import_sample(struct profile *profile, const struct tickprof_record *record,
-			   struct sample *sample);
 
 #endif

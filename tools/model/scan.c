@@ -1,18 +1,19 @@
-/* One pass over the profiles that the user named. */
-#include <unistd.h>
+/* Reads a query's profiles. Leaving out idle threads, or following kernel events, takes two passes:
+ * the first finds the threads and their weights. */
+#include <errno.h>
 
-#include "common/fail.h"
-#include "common/progress.h"
 #include "common/units.h"
+#include "model/debug_info.h"
 #include "model/filter.h"
+#include "model/import.h"
 
 #define HOW_TO_PROFILE                                                                             \
 	"Use tickprof record -- COMMAND, or set TICKPROF=1 for a program that is linked with "     \
 	"libtickprof: it writes to TICKPROF_OUT "                                                  \
 	"(default ./" DEFAULT_DIRECTORY ") every TICKPROF_FLUSH (default 5s) and at exit."
 
-/* No sample but an idle one comes later than this after its start: it is the longest flush period.
- */
+/* The longest flush period. Only an idle thread's sample can cover more time than this, so the scan
+ * stops this long after the range's end. */
 #define SAMPLE_LENGTH_MAX (3600 * TKP_SECOND)
 #define RECORDS_PER_PROGRESS_STEP 65536
 
@@ -22,7 +23,7 @@ struct scan {
 	void *context;
 	struct tickprof_reader *reader;
 	struct filter filter;
-	struct progress progress;
+	struct reader_log log;
 	unsigned pass;
 	unsigned passes;
 	uint64_t records;
@@ -31,13 +32,12 @@ struct scan {
 
 static void pass_on_message(void *context, int is_error, const char *message)
 {
-	const struct scan *scan = context;
+	struct scan *scan = context;
 
 	/* The last pass repeats the first one's warnings. */
 	if (!is_error && scan->reader && scan->pass + 1 < scan->passes)
 		return;
-	progress_clear();
-	notice("%s%s", is_error ? "" : "warning: ", message);
+	reader_log_add(&scan->log, is_error, message);
 }
 
 static bool is_last_pass(const struct scan *scan)
@@ -51,19 +51,20 @@ static bool update_process(struct profile *profile, struct tickprof_process *sou
 	uint32_t number = profile_import_process(profile, source);
 	struct process *process = &profile->processes.items[number];
 
-	if (!filter_takes_process(process))
+	if (!filter_takes_process(&profile->query->filter, process))
 		return false;
 	profile_import_mappings(profile, source, process);
-	process->cpu_method = source->cpu_method;
+	process->cpu_method =
+		cpu_method(source->cpu_method) ? source->cpu_method : TICKPROF_CPU_UNKNOWN;
 	process->median_interval_ns = source->median_interval_ns;
 	return true;
 }
 
 static void take_counters(struct profile *profile, const struct tickprof_record *record)
 {
-	struct tickprof_counters *sum = &profile->counters;
+	struct profile_counters *sum = &profile->counters;
 
-	/* The recorder of kernel events is no process of the profile. */
+	/* The recorder of kernel events has no period, and is not a process of the profile. */
 	if (record->process->period_ns && !update_process(profile, record->process))
 		return;
 	sum->ticks += record->counters->ticks;
@@ -80,7 +81,7 @@ static uint32_t *is_past_range(struct scan *scan, const struct tickprof_process 
 	return map_at(&scan->past_range, tkp_hash(0, key, sizeof key));
 }
 
-/* A notice bears its chunk's last time, so one after the range may have been given within it. */
+/* A notice has the time of its chunk's end, so one dated after the range may belong within it. */
 static bool came_after_range(struct scan *scan, const struct tickprof_record *record)
 {
 	uint64_t age_ns = tkp_sat_sub(record->monotonic_ns, record->process->start_monotonic_ns);
@@ -96,7 +97,8 @@ static void take_notice(void *context, const struct tickprof_record *record)
 	struct process process = { .pid = source->pid, .service = string_from(source->service) };
 	struct scan *scan = context;
 
-	if (is_last_pass(scan) && filter_takes_process(&process) && !came_after_range(scan, record))
+	if (is_last_pass(scan) && filter_takes_process(&scan->profile->query->filter, &process) &&
+	    !came_after_range(scan, record))
 		notices_add(&scan->profile->notices, record->notice,
 			    (struct notice_origin){ source->host, source->service, source->pid });
 }
@@ -123,10 +125,11 @@ static void add_to_thread(struct thread *thread, const struct sample *sample, bo
 	}
 }
 
-static bool is_left_out(const struct thread *thread)
+static bool is_left_out(const struct profile *profile, const struct thread *thread)
 {
-	return filter_options.no_idle ? thread->idle
-				      : filter_options.no_idle_pools && thread->in_idle_pool;
+	const struct filter_options *options = &profile->query->filter;
+
+	return options->no_idle ? thread->idle : options->no_idle_pools && thread->in_idle_pool;
 }
 
 static void take_sample(struct scan *scan, const struct tickprof_record *record)
@@ -138,7 +141,7 @@ static void take_sample(struct scan *scan, const struct tickprof_record *record)
 
 	profile_import_sample(profile, record, &sample);
 	thread = &profile->threads.items[sample.thread];
-	if (is_left_out(thread) || !filter_takes_sample(&scan->filter, profile, &sample)) {
+	if (is_left_out(profile, thread) || !filter_takes_sample(&scan->filter, profile, &sample)) {
 		if (profile->visit_refused && is_last_pass(scan))
 			profile->visit_refused(scan->context, &sample);
 		return;
@@ -158,23 +161,27 @@ static void take_sample(struct scan *scan, const struct tickprof_record *record)
 static void take_event(struct scan *scan, const struct tickprof_record *record)
 {
 	struct profile *profile = scan->profile;
+	struct event event = import_event(record);
 
 	profile->events += record->time_ns >= profile->range.start_ns &&
 			   record->time_ns <= profile->range.end_ns;
 	if (profile->visit_event)
-		profile->visit_event(scan->context, record);
+		profile->visit_event(scan->context, &event);
 }
 
 static int take_record(void *context, const struct tickprof_record *record)
 {
 	struct scan *scan = context;
+	const struct query *query = scan->profile->query;
+	const struct observer *observer = &query->observer;
 	uint64_t end_ns = scan->filter.range.end_ns;
 
-	if (++scan->records % RECORDS_PER_PROGRESS_STEP == 0) {
+	if (++scan->records % RECORDS_PER_PROGRESS_STEP == 0 && observer->progress) {
 		const struct tickprof_reader_summary *input =
 			tickprof_reader_summary_get(scan->reader);
 
-		progress_show(&scan->progress, input->bytes_read, scan->passes * input->bytes);
+		observer->progress(observer->context, input->bytes_read,
+				   scan->passes * input->bytes);
 	}
 	if (record->sample)
 		take_sample(scan, record);
@@ -187,7 +194,7 @@ static int take_record(void *context, const struct tickprof_record *record)
 		take_notice(scan, record);
 	if (record->counters && record->time_ns >= end_ns && is_last_pass(scan))
 		*is_past_range(scan, record->process) = true;
-	return tkp_sat_sub(record->time_ns, end_ns) > SAMPLE_LENGTH_MAX;
+	return tkp_sat_sub(record->time_ns, end_ns) > SAMPLE_LENGTH_MAX || query->symbolizer->error;
 }
 
 /* Between the passes: the idle threads' weights are put aside, and the others' start again. */
@@ -197,19 +204,21 @@ static void leave_out_idle_threads(struct profile *profile)
 	for (size_t at = 0; at < profile->threads.count; at++) {
 		struct thread *thread = &profile->threads.items[at];
 
-		if (is_left_out(thread)) {
+		if (is_left_out(profile, thread)) {
 			profile->processes.items[thread->process].has_idle_threads = true;
 			profile->idle.threads++;
 			profile->idle.stack = thread->longest_stack;
 			weight_add(&profile->idle.weight, &thread->weight);
 		}
-		thread->is_wanted = !is_left_out(thread) && weight_has_time(&thread->weight);
+		thread->is_wanted =
+			!is_left_out(profile, thread) && weight_has_time(&thread->weight);
 		thread->weight = (struct weight){ 0 };
 	}
 }
 
 static int make_passes(struct scan *scan)
 {
+	const struct observer *observer = &scan->profile->query->observer;
 	int result = 0;
 
 	for (; scan->pass < scan->passes && result >= 0; scan->pass++) {
@@ -219,96 +228,140 @@ static int make_passes(struct scan *scan)
 				     scan->profile->visit_event ? 0 : scan->filter.range.start_ns);
 		result = tickprof_reader_each(scan->reader, take_record, scan);
 	}
-	progress_clear();
+	if (observer->finished)
+		observer->finished(observer->context);
 	return result;
 }
 
-static struct tickprof_reader *open_reader(struct scan *scan, const struct words *given)
+static bool open_reader(struct scan *scan, struct error *error)
 {
+	const struct query *query = scan->profile->query;
 	const char *fallback = DEFAULT_DIRECTORY;
-	const char *const *paths = given->count ? given->items : &fallback;
-	size_t count = tkp_max(given->count, 1);
+	const char *const *paths = query->paths.count ? query->paths.items : &fallback;
+	size_t count = tkp_max(query->paths.count, 1);
 	struct tickprof_reader_opts opts = TICKPROF_READER_OPTS_INIT;
-	struct tickprof_reader *reader;
-	int error;
+	const struct tickprof_reader_summary *input;
+	char *message;
+	int code;
 
 	opts.log = pass_on_message;
 	opts.earlier_notice = take_notice;
 	opts.context = scan;
-	error = tickprof_reader_open(paths, count, &opts, &reader);
-	if (error == -ENOENT)
-		fail("nothing has been recorded there. " HOW_TO_PROFILE);
-	if (error)
-		exit(STATUS_FAILURE);
-	if (tickprof_reader_summary_get(reader)->chunks == 0 && !scan->profile->may_be_empty) {
-		notice("%s%s: no profile data%s", paths[0], count > 1 ? " and the rest" : "",
-		       tickprof_reader_summary_get(reader)->warnings ? " that can be read"
-								     : " yet");
-		tickprof_reader_close(reader);
-		fail(HOW_TO_PROFILE);
-	}
-	return reader;
+	code = tickprof_reader_open(paths, count, &opts, &scan->reader);
+	if (code && code != -ENOENT)
+		return reader_log_fail(&scan->log, code, error);
+	reader_log_flush(&scan->log);
+	if (code)
+		return set_error(error, "nothing has been recorded there. " HOW_TO_PROFILE);
+	input = tickprof_reader_summary_get(scan->reader);
+	if (input->chunks > 0 || scan->profile->may_be_empty)
+		return true;
+	message = format_text("%s%s: no profile data%s", paths[0], count > 1 ? " and the rest" : "",
+			      input->warnings ? " that can be read" : " yet");
+	observer_log(&query->observer, false, message);
+	free(message);
+	return set_error(error, HOW_TO_PROFILE);
 }
 
-void profile_scan(struct profile *profile, const struct words *paths, sample_visitor *visit,
-		  void *context)
+static bool read_records(struct scan *scan, struct error *error)
 {
-	struct scan scan = { .profile = profile, .visit = visit, .context = context };
-	const struct tickprof_reader_summary *input;
+	const struct tickprof_reader_summary *input = tickprof_reader_summary_get(scan->reader);
+	struct profile *profile = scan->profile;
+	const struct query *query = profile->query;
 	int result;
 
-	scan.passes = filter_options.no_idle || filter_options.no_idle_pools || profile->visit_event
-			      ? 2
-			      : 1;
-	scan.reader = open_reader(&scan, paths);
-	input = tickprof_reader_summary_get(scan.reader);
-	filter_begin(&scan.filter, (struct span){ input->first_ns, input->last_ns });
-	profile->range = (struct span){ tkp_max(input->first_ns, scan.filter.range.start_ns),
-					tkp_min(input->last_ns, scan.filter.range.end_ns) };
-	result = make_passes(&scan);
-	profile->input = *input;
-	filter_end(&scan.filter);
-	map_free(&scan.past_range);
-	tickprof_reader_close(scan.reader);
+	if (!filter_begin(&scan->filter, &query->filter,
+			  (struct span){ input->first_ns, input->last_ns }, error))
+		return false;
+	profile->range = (struct span){ tkp_max(input->first_ns, scan->filter.range.start_ns),
+					tkp_min(input->last_ns, scan->filter.range.end_ns) };
+	result = make_passes(scan);
+	profile->input = (struct profile_input){
+		.files = input->files,
+		.chunks = input->chunks,
+		.bytes = input->bytes,
+		.warnings = input->warnings,
+		.first_ns = input->first_ns,
+		.last_ns = input->last_ns,
+	};
+	filter_end(&scan->filter);
+	map_free(&scan->past_range);
 	if (result < 0)
-		exit(STATUS_FAILURE);
+		return reader_log_fail(&scan->log, result, error);
+	reader_log_flush(&scan->log);
+	if (query->symbolizer->error)
+		return set_error(error, "%s", query->symbolizer->error);
+	return true;
+}
+
+bool profile_scan(struct profile *profile, sample_visitor *visit, void *context,
+		  struct error *error)
+{
+	const struct filter_options *options = &profile->query->filter;
+	struct scan scan = {
+		.profile = profile,
+		.visit = visit,
+		.context = context,
+		.log.observer = &profile->query->observer,
+		.passes =
+			options->no_idle || options->no_idle_pools || profile->visit_event ? 2 : 1,
+	};
+	bool ok = open_reader(&scan, error) && read_records(&scan, error);
+
+	tickprof_reader_close(scan.reader);
 	for (size_t at = 0; at < profile->threads.count; at++) {
 		const struct thread *thread = &profile->threads.items[at];
 
 		weight_add(&profile->processes.items[thread->process].weight, &thread->weight);
 		weight_add(&profile->total, &thread->weight);
 	}
+	return ok;
 }
 
 /* A cause is stated only if the profile shows it. Otherwise it is named as a possibility. */
-static _Noreturn void explain_no_samples(const struct profile *profile)
+static bool explain_no_samples(const struct profile *profile, struct error *error)
 {
 	uint64_t length_ns = profile->input.last_ns - profile->input.first_ns;
 	uint64_t period_ns = UINT64_MAX;
 
 	if (notices_count(&profile->notices) > 0)
-		fail("the profile has no samples; see the notices above");
+		return set_error(error, "the profile has no samples; see the notices above");
 	if (profile->processes.count == 0)
-		fail("the profile has no samples%s", profile->events ? ", only kernel events" : "");
+		return set_error(error, "the profile has no samples%s",
+				 profile->events ? ", only kernel events" : "");
 	for (size_t at = 0; at < profile->processes.count; at++)
 		period_ns = tkp_min(period_ns, profile->processes.items[at].period_ns);
 	if (length_ns < period_ns)
-		fail("the profile has no samples: it covers %s, less than the sampling period of %s. Run the program for longer, or raise TICKPROF_HZ.",
-		     say_duration(length_ns).text, say_duration(period_ns).text);
-	fail("the profile has no samples, though it covers %s with a sampling period of %s. Possible causes: "
-	     "each process ended before its first sample was due; no thread pushed a frame, and TICKPROF_NATIVE was off.",
-	     say_duration(length_ns).text, say_duration(period_ns).text);
+		return set_error(
+			error,
+			"the profile has no samples: it covers %s, less than the sampling period of %s. Run the program for longer, or raise TICKPROF_HZ.",
+			say_duration(length_ns).text, say_duration(period_ns).text);
+	return set_error(
+		error,
+		"the profile has no samples, though it covers %s with a sampling period of %s. Possible causes: "
+		"each process ended before its first sample was due; no thread pushed a frame, and TICKPROF_NATIVE was off.",
+		say_duration(length_ns).text, say_duration(period_ns).text);
 }
 
-void profile_require_samples(const struct profile *profile)
+bool profile_load(struct profile *profile, sample_visitor *visit, void *context,
+		  struct error *error)
 {
+	char *line;
+
+	if (!profile_scan(profile, visit, context, error))
+		return false;
 	if (profile->may_be_empty || weight_has_time(&profile->total))
-		return;
-	notices_print(&profile->notices);
-	if (filter_is_set())
-		fail("no samples pass the filters; the profile is from %s, and tickprof info lists its processes",
-		     say_time_range(profile->input.first_ns, profile->input.last_ns).text);
+		return true;
+	for (uint32_t at = 0; (line = notices_line(&profile->notices, at, NOTICES_SHOWN)); at++) {
+		observer_log(&profile->query->observer, false, line);
+		free(line);
+	}
+	if (filter_is_set(&profile->query->filter))
+		return set_error(
+			error,
+			"no samples pass the filters; the profile is from %s, and tickprof info lists its processes",
+			say_time_range(profile->input.first_ns, profile->input.last_ns).text);
 	if (dropped_samples(profile) || profile->input.warnings)
-		fail("no samples survived; tickprof info shows what was lost");
-	explain_no_samples(profile);
+		return set_error(error, "no samples survived; tickprof info shows what was lost");
+	return explain_no_samples(profile, error);
 }

@@ -1,5 +1,7 @@
 #include "model/scheduler.h"
 
+#include <tickprof/reader.h>
+
 #include "model/grouping.h"
 
 /* Bits of prev_state, as Linux has reported them since 4.14. */
@@ -60,7 +62,7 @@ static uint64_t key_of(const struct profile *profile, uint32_t number)
 	return pair_key(profile->processes.items[thread->process].host, thread->tid);
 }
 
-/* The scan's first pass has found them all. */
+/* Adds a task for each thread that has none. The scan's first pass has found all threads. */
 static void add_tasks(struct scheduler *scheduler)
 {
 	for (uint32_t at = 0; at < scheduler->profile->threads.count; at++) {
@@ -95,15 +97,15 @@ uint32_t scheduler_note_sample(struct scheduler *scheduler, const struct sample 
 	return number;
 }
 
-const struct task *scheduler_task_of(struct scheduler *scheduler,
-				     const struct tickprof_record *record)
+const struct task *scheduler_task_of(struct scheduler *scheduler, const struct event *event)
 {
-	return find_task(scheduler, layout_of(scheduler, record)->host, record->event->thread->tid);
+	return find_task(scheduler, layout_of(scheduler, event->record)->host, event->tid);
 }
 
-static string_id name_waker(struct scheduler *scheduler, const struct tickprof_record *record)
+static string_id name_waker(struct scheduler *scheduler, const struct event *event)
 {
-	const struct task *task = scheduler_task_of(scheduler, record);
+	const struct tickprof_record *record = event->record;
+	const struct task *task = scheduler_task_of(scheduler, event);
 	struct tickprof_thread *thread = record->event->thread;
 
 	if (record->event->in_interrupt || !thread->tid)
@@ -137,7 +139,7 @@ static void switch_in(struct scheduler *scheduler, struct task *task, uint64_t t
 	task->early_waker = 0;
 }
 
-/* If it seems to be waiting already, events were lost, and that wait is not known. */
+/* If the task is already waiting, events were lost, and that wait is not known. */
 static void switch_out(struct task *task, uint64_t state, uint64_t time_ns)
 {
 	if (task->is_waiting)
@@ -161,10 +163,11 @@ static void wake(struct task *task, string_id waker, uint64_t time_ns)
 	}
 }
 
-bool scheduler_take(struct scheduler *scheduler, const struct tickprof_record *record)
+bool scheduler_take(struct scheduler *scheduler, const struct event *event)
 {
+	const struct tickprof_record *record = event->record;
 	const struct event_layout layout = *layout_of(scheduler, record);
-	const struct tickprof_event *event = record->event;
+	const struct tickprof_value *values = record->event->values;
 	struct task *target;
 	struct task *current;
 
@@ -173,14 +176,14 @@ bool scheduler_take(struct scheduler *scheduler, const struct tickprof_record *r
 	if (layout.role == SWITCH)
 		scheduler->last_ns = record->time_ns;
 	scheduler->has_wakings |= layout.role == WAKING;
-	target = find_task(scheduler, layout.host, event->values[layout.target].number);
-	current = find_task(scheduler, layout.host, event->thread->tid);
+	target = find_task(scheduler, layout.host, values[layout.target].number);
+	current = find_task(scheduler, layout.host, event->tid);
 	if (layout.role == SWITCH && current)
-		switch_out(current, event->values[layout.state].number, record->time_ns);
+		switch_out(current, values[layout.state].number, record->time_ns);
 	if (layout.role == SWITCH && target)
 		switch_in(scheduler, target, record->time_ns);
 	if (layout.role == WAKING && target)
-		wake(target, name_waker(scheduler, record), record->time_ns);
+		wake(target, name_waker(scheduler, event), record->time_ns);
 	return true;
 }
 

@@ -26,7 +26,7 @@ struct task {
 	bool is_waiting;
 	uint64_t running_ns; /* since when it ran before that wait; 0 if that is not known */
 	struct wait wait;
-	string_id early_waker; /* came while it was still on its way to sleep */
+	string_id early_waker; /* woke it before it had left the CPU */
 };
 
 struct scheduler {
@@ -42,13 +42,12 @@ struct scheduler {
 	bool has_wakings;
 };
 
-/* For a profile's visit_event. False if it is none of the scheduler's. */
-bool scheduler_take(struct scheduler *scheduler, const struct tickprof_record *record);
+/* For a profile's visit_event. False if the event is not one of those two. */
+bool scheduler_take(struct scheduler *scheduler, const struct event *event);
 /* The number of the sample's task. */
 uint32_t scheduler_note_sample(struct scheduler *scheduler, const struct sample *sample);
 /* The task in which the event happened, or NULL if it is not the profile's. */
-const struct task *scheduler_task_of(struct scheduler *scheduler,
-				     const struct tickprof_record *record);
+const struct task *scheduler_task_of(struct scheduler *scheduler, const struct event *event);
 /* Ends the waits that are still open. */
 void scheduler_finish(struct scheduler *scheduler);
 void scheduler_free(struct scheduler *scheduler);

@@ -4,7 +4,6 @@
 #include <time.h>
 
 #include "common/containers.h"
-#include "common/fail.h"
 #include "os/sys.h"
 #include "settings/parse.h"
 
@@ -105,7 +104,7 @@ static void take_zone(const char **at, struct parsed_time *given)
 	given->has_zone = take_word(at, "UTC") || take_word(at, "GMT") || take_word(at, "Z");
 	given->has_zone |= take_format(at, " %z", &zone);
 	given->zone_seconds = zone.tm_gmtoff;
-	/* The report prints the local zone's name, which should be good to paste. */
+	/* The local zone's name is accepted, so that a time can be pasted from a report. */
 	tzset();
 	if (!given->has_zone && !take_word(at, tzname[1]))
 		take_word(at, tzname[0]);
@@ -163,7 +162,8 @@ static bool parse_relative(char *text, struct span data, uint64_t *ns)
 	return true;
 }
 
-struct span parse_when(const char *flag, const char *text, struct span data, uint64_t after_ns)
+bool parse_when(const char *flag, const char *text, struct span data, uint64_t after_ns,
+		struct span *span, struct error *error)
 {
 	struct parsed_time given = { 0 };
 	char trimmed[64] = "";
@@ -171,16 +171,20 @@ struct span parse_when(const char *flag, const char *text, struct span data, uin
 	bool valid = tkp_trim(text, trimmed, sizeof trimmed);
 	uint64_t ns;
 
-	if (valid && parse_relative(trimmed, data, &ns))
-		return (struct span){ ns, ns + TKP_SECOND };
+	if (valid && parse_relative(trimmed, data, &ns)) {
+		*span = (struct span){ ns, ns + TKP_SECOND };
+		return true;
+	}
 	valid = valid && take_date(&at, &given);
 	take_clock(&at, &given);
 	take_zone(&at, &given);
 	if (!valid || *at || !given.length_ns)
-		fail_usage(
+		return set_usage_error(
+			error,
 			"%s takes a time such as 14:02, \"2026-03-01 14:02:30\", 5m (ago) or +30s (from the start), not \"%s\"",
 			flag, text);
 	ns = given.has_date ? instant_of(given.fields, &given)
 			    : on_nearest_day(&given, data, after_ns);
-	return (struct span){ ns, ns + given.length_ns };
+	*span = (struct span){ ns, ns + given.length_ns };
+	return true;
 }

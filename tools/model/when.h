@@ -4,13 +4,17 @@
 
 #include <stdint.h>
 
+#include "model/error.h"
+
 struct span {
 	uint64_t start_ns;
 	uint64_t end_ns;
 };
 
-/* The stretch that the text names: "14:02" is a minute. A time without a date falls on the day that
- * brings it nearest to `data`, and not before `after_ns`. Anything else is wrong usage. */
-struct span parse_when(const char *flag, const char *text, struct span data, uint64_t after_ns);
+/* Sets `span` to the interval that the text names: "14:02" is a minute. A time without a date falls
+ * on the day that brings it nearest to `data`, and not before `after_ns`. `flag` is for the error.
+ */
+bool parse_when(const char *flag, const char *text, struct span data, uint64_t after_ns,
+		struct span *span, struct error *error);
 
 #endif

@@ -19,6 +19,16 @@ struct tally {
 	bool has_earlier;
 };
 
+static void print_notices(const struct notices *notices)
+{
+	char *line;
+
+	for (uint32_t at = 0; (line = notices_line(notices, at, NOTICES_SHOWN)); at++) {
+		notice("%s", line);
+		free(line);
+	}
+}
+
 static int count_record(void *context, const struct tickprof_record *record)
 {
 	const struct tickprof_process *process = record->process;
@@ -132,12 +142,12 @@ void outcome_print(struct outcome *outcome)
 	bool has_profile;
 
 	if (tkp_is_address(outcome->settings->out)) {
-		notices_print(&outcome->notices);
+		print_notices(&outcome->notices);
 		return;
 	}
 	read_profile(outcome->settings->out, outcome->start_ns, &tally);
 	has_profile = tally.processes.count > 0;
-	notices_print(&outcome->notices);
+	print_notices(&outcome->notices);
 	if (has_profile)
 		notice("%s (%s of CPU time) from %s; %s dropped",
 		       say_number_of(tally.samples, "sample", "samples").text,

@@ -1,8 +1,10 @@
 #include "upload/gather.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #include "common/fail.h"
+#include "model/tail.h"
 #include "upload/window.h"
 
 #define WARNINGS_REMEMBERED 10000
@@ -17,7 +19,7 @@ struct gathering {
 	ARRAY(struct series) series;
 };
 
-static void say_once(void *context, int is_error, const char *message)
+static void say_once(void *context, bool is_warning, const char *message)
 {
 	static struct interner said;
 	size_t before;
@@ -27,7 +29,7 @@ static void say_once(void *context, int is_error, const char *message)
 		interner_free(&said);
 	before = said.values.count;
 	if (intern(&said, message, strlen(message)) == before)
-		notice("%s%s", is_error ? "" : "warning: ", message);
+		notice("%s%s", is_warning ? "warning: " : "", message);
 }
 
 static uint64_t chunks_done(void *context, uint64_t stream_id)
@@ -50,7 +52,7 @@ static struct series find_series(struct gathering *gathering, const struct sampl
 
 		if (series.is_cut)
 			say_once(
-				NULL, false,
+				NULL, true,
 				"some samples have more labels than the server takes; the process's last ones are left out");
 		ARRAY_PUSH(&gathering->series) = series;
 		*place = (uint32_t)gathering->series.count;
@@ -58,45 +60,45 @@ static struct series find_series(struct gathering *gathering, const struct sampl
 	return gathering->series.items[*place - 1];
 }
 
-static void take_sample(struct gathering *gathering, const struct tickprof_record *record)
+static void advance(void *context, uint64_t stream_id, uint64_t chunks, uint64_t time_ns)
 {
-	const struct tickprof_sample *source = record->sample;
-	uint64_t start_ns = record->time_ns / WINDOW_NS * WINDOW_NS;
-	struct sample sample = { 0 };
+	struct outbox *outbox = ((struct gathering *)context)->outbox;
+	struct mark *mark = mark_at(&outbox->streams, stream_id);
 
-	if (start_ns < gathering->oldest_ns) {
-		weight_add(gathering->too_old,
-			   &(struct weight){ .ns = { source->cpu_ns, source->wall_ns } });
-		return;
-	}
+	mark->count = chunks;
+	mark->time_ns = time_ns;
+	outbox->changed = true;
+}
+
+static uint64_t window_start(uint64_t time_ns)
+{
+	return time_ns / WINDOW_NS * WINDOW_NS;
+}
+
+static bool check_age(void *context, uint64_t time_ns, const struct weight *weight)
+{
+	struct gathering *gathering = context;
+
+	if (window_start(time_ns) >= gathering->oldest_ns)
+		return true;
+	weight_add(gathering->too_old, weight);
+	return false;
+}
+
+static void take_sample(void *context, const struct sample *sample, uint64_t period_ns)
+{
+	struct gathering *gathering = context;
+	uint64_t start_ns = window_start(sample->time_ns);
+
 	if (start_ns != gathering->window.start_ns)
 		window_pack(&gathering->window, &gathering->profile, gathering->outbox);
 	gathering->window.start_ns = start_ns;
-	profile_import_sample(&gathering->profile, record, &sample);
-	window_add(&gathering->window, find_series(gathering, &sample), &sample,
-		   record->process->period_ns);
+	window_add(&gathering->window, find_series(gathering, sample), sample, period_ns);
 }
 
-static int take_record(void *context, const struct tickprof_record *record)
+static struct words paths_to_read(const struct words *paths, bool wait_for_paths)
 {
-	struct gathering *gathering = context;
-	struct mark *mark = mark_at(&gathering->outbox->streams, record->stream_id);
-
-	mark->count = record->chunk + 1;
-	mark->time_ns = record->time_ns;
-	gathering->outbox->changed = true;
-	if (record->sample)
-		take_sample(gathering, record);
-	return 0;
-}
-
-static struct tickprof_reader *open_reader(struct gathering *gathering, const struct words *paths,
-					   bool wait_for_paths)
-{
-	struct tickprof_reader_opts opts = TICKPROF_READER_OPTS_INIT;
-	struct tickprof_reader *reader;
 	struct words present = { 0 };
-	int error;
 
 	for (size_t at = 0; at < paths->count; at++) {
 		if (!wait_for_paths || access(paths->items[at], F_OK) == 0) {
@@ -105,37 +107,33 @@ static struct tickprof_reader *open_reader(struct gathering *gathering, const st
 			char *message = format_text("%s: %s; waiting for it", paths->items[at],
 						    strerror(errno));
 
-			say_once(NULL, false, message);
+			say_once(NULL, true, message);
 			free(message);
 		}
 	}
-	opts.log = say_once;
-	opts.first_chunk = chunks_done;
-	opts.context = gathering;
-	error = tickprof_reader_open(present.items, present.count, &opts, &reader);
-	free(present.items);
-	if (error)
-		exit(STATUS_FAILURE);
-	return reader;
+	return present;
 }
 
-bool gather(struct outbox *outbox, const struct words *paths, uint64_t oldest_ns,
+bool gather(struct outbox *outbox, const struct query *given, uint64_t oldest_ns,
 	    bool wait_for_paths, struct weight *too_old)
 {
-	struct gathering gathering = { outbox, oldest_ns, .too_old = too_old };
-	struct tickprof_reader *reader = open_reader(&gathering, paths, wait_for_paths);
-	bool is_whole = tickprof_reader_summary_get(reader)->unopened == 0;
+	const struct query query = { .paths = paths_to_read(&given->paths, wait_for_paths),
+				     .symbolizer = given->symbolizer,
+				     .observer.log = say_once };
+	struct gathering gathering = { outbox, oldest_ns, too_old, .profile.query = &query };
+	struct tail tail = { chunks_done, advance, check_age, take_sample, .context = &gathering };
+	struct error error;
 
-	if (!wait_for_paths && tickprof_reader_summary_get(reader)->chunks == 0)
-		notice("warning: %s has no profile data", paths->items[0]);
-	if (tickprof_reader_each(reader, take_record, &gathering) < 0)
-		exit(STATUS_FAILURE);
-	tickprof_reader_close(reader);
+	if (!profile_tail(&gathering.profile, &tail, &error))
+		fail("%s", error.message);
+	if (!wait_for_paths && tail.is_empty)
+		notice("warning: %s has no profile data", given->paths.items[0]);
 	window_pack(&gathering.window, &gathering.profile, outbox);
 	outbox_commit(outbox, oldest_ns);
 	map_free(&gathering.series_places);
 	free(gathering.series.items);
 	profile_free(&gathering.profile);
-	profile_forget_surplus_names();
-	return is_whole;
+	free(query.paths.items);
+	trim_name_caches(query.symbolizer);
+	return !tail.has_unopened_files;
 }

@@ -2,13 +2,13 @@
 #ifndef TOOL_UPLOAD_GATHER_H
 #define TOOL_UPLOAD_GATHER_H
 
-#include "common/options.h"
+#include "model/query.h"
 #include "upload/outbox.h"
 
 /* Adds what is older than `oldest_ns` to `too_old` instead. With `wait_for_paths`, a path that is
  * not there yet is no failure. Each warning about the files is given once. False if one of them
  * could not be opened. */
-bool gather(struct outbox *outbox, const struct words *paths, uint64_t oldest_ns,
+bool gather(struct outbox *outbox, const struct query *given, uint64_t oldest_ns,
 	    bool wait_for_paths, struct weight *too_old);
 
 #endif

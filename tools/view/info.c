@@ -40,7 +40,7 @@ void show_info(const struct profile *profile)
 	       say_number_of(profile->input.files, "file", "files").text);
 	printf("\n%10s %12s %10s %10s  %s\n", "PID", "SAMPLES", "CPU", "WALL", "SERVICE");
 	for (size_t at = 0; at < profile->processes.count; at++) {
-		if (filter_takes_process(&profile->processes.items[at]))
+		if (filter_takes_process(&profile->query->filter, &profile->processes.items[at]))
 			print_process(profile, &profile->processes.items[at]);
 	}
 }
@@ -64,7 +64,7 @@ static void json_timing(const struct process *process)
 		json_number("median_interval_ns", process->median_interval_ns);
 	else
 		fputs("\"median_interval_ns\": null, ", stdout);
-	json_string("cpu_method", cpu_method_key(process->cpu_method));
+	json_string("cpu_method", cpu_method(process->cpu_method)->key);
 }
 
 /* Ends an object's fields. */
@@ -98,7 +98,7 @@ static void json_processes(const struct profile *profile)
 	for (size_t at = 0, shown = 0; at < profile->processes.count; at++) {
 		const struct process *process = &profile->processes.items[at];
 
-		if (!filter_takes_process(process))
+		if (!filter_takes_process(&profile->query->filter, process))
 			continue;
 		fputs(shown++ ? ",\n  {" : "\n  {", stdout);
 		json_number("pid", process->pid);

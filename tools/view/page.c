@@ -22,7 +22,7 @@ EMBED(page_script, INCLUDE("support.js") INCLUDE("model.js") INCLUDE("graph.js")
 struct gathering {
 	struct page *page;
 	const struct profile *profile;
-	ARRAY(uint32_t) page_stacks; /* of the profile's stacks in the page's */
+	ARRAY(uint32_t) page_stacks; /* by the profile's stack */
 	struct map sources;
 };
 
@@ -55,7 +55,7 @@ static uint32_t column_at(const struct page *page, uint64_t time_ns)
 				 page->columns - 1);
 }
 
-/* The first sample says how far back the time goes. A column is wide enough for several ticks. */
+/* The timeline starts where the first sample does. A column is wide enough for several ticks. */
 static void lay_out_columns(struct page *page, const struct profile *profile, uint64_t start_ns)
 {
 	uint64_t length_ns = tkp_sat_sub(profile->range.end_ns, start_ns) + 1;
@@ -96,15 +96,15 @@ static void gather_sample(void *context, const struct sample *sample)
 	add_cell(page, *source - 1, column, stack, &rest);
 }
 
-void page_scan(struct page *page, struct profile *profile, const struct words *paths)
+bool page_load(struct page *page, struct profile *profile, struct error *error)
 {
 	struct gathering gathering = { .page = page, .profile = profile };
+	bool ok = profile_load(profile, gather_sample, &gathering, error);
 
-	profile_scan(profile, paths, gather_sample, &gathering);
-	profile_require_samples(profile);
 	find_idle_threads(profile);
 	free(gathering.page_stacks.items);
 	map_free(&gathering.sources);
+	return ok;
 }
 
 void page_add_side(struct page *page, uint32_t column, const struct tree *named)

@@ -21,8 +21,8 @@ struct page_source {
 	uint32_t labels;
 };
 
-/* Reads the profiles into the page's timeline. */
-void page_scan(struct page *page, struct profile *profile, const struct words *paths);
+/* profile_load() into the page's timeline. */
+bool page_load(struct page *page, struct profile *profile, struct error *error);
 /* For a diff: adds a tree of names as one column. */
 void page_add_side(struct page *page, uint32_t column, const struct tree *named);
 /* The profile gives the summary, and the threads and labels. Frees the page. */

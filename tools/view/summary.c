@@ -4,7 +4,6 @@
 #include "common/terminal.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "model/filter.h"
 
 #define SERVICES_SHOWN 3
 
@@ -23,32 +22,6 @@ const struct loss_name loss_names[TICKPROF_LOSS_SLOTS] = {
 	[TICKPROF_LOSS_MODULE] = { "module",
 				   "modules untracked for want of memory, or left out of the list of mappings" },
 };
-
-static const struct {
-	const char *key;
-	const char *text;
-} cpu_methods[] = {
-	[TICKPROF_CPU_UNKNOWN] = { "unknown", "an unknown method" },
-	[TICKPROF_CPU_CLOCKS] = { "clocks", "thread clocks (portable)" },
-	[TICKPROF_CPU_SWITCH_EVENTS] = { "perf_switches", "thread clocks with perf_event_open" },
-	[TICKPROF_CPU_TASK_CLOCK] = { "perf_task_clock",
-				      "native samples on perf_event_open's task clock" },
-	[TICKPROF_CPU_TIMERS] = { "cpu_timers", "native samples on CPU timers" },
-	[TICKPROF_CPU_TASK_CLOCK_AND_TIMERS] = { "perf_task_clock_and_cpu_timers",
-						 "native samples on the task clock and on CPU timers" },
-	[TICKPROF_CPU_SWITCH_EVENTS_AND_CLOCKS] = { "perf_switches_and_clocks",
-						    "thread clocks, with perf_event_open for some threads only" },
-};
-
-static uint32_t known_method(uint32_t method)
-{
-	return method < TKP_COUNT(cpu_methods) ? method : TICKPROF_CPU_UNKNOWN;
-}
-
-const char *cpu_method_key(uint32_t method)
-{
-	return cpu_methods[known_method(method)].key;
-}
 
 static void print_subject(FILE *out, const struct profile *profile)
 {
@@ -85,11 +58,11 @@ static void print_method(FILE *out, const struct profile *profile)
 	int shown = 0;
 
 	for (size_t at = 0; at < profile->processes.count; at++)
-		used |= 1U << known_method(profile->processes.items[at].cpu_method);
+		used |= 1U << profile->processes.items[at].cpu_method;
 	fputs("CPU from  ", out);
-	for (size_t method = 0; method < TKP_COUNT(cpu_methods); method++) {
+	for (uint32_t method = 0; cpu_method(method); method++) {
 		if (used >> method & 1)
-			fprintf(out, "%s%s", shown++ ? " and " : "", cpu_methods[method].text);
+			fprintf(out, "%s%s", shown++ ? " and " : "", cpu_method(method)->text);
 	}
 	fputc('\n', out);
 }
@@ -146,7 +119,7 @@ static void print_idle(FILE *out, const struct profile *profile)
 		say_number_of(profile->idle.threads, "idle thread", "idle threads").text,
 		say_duration(profile->idle.weight.ns[CLOCK_WALL]).text);
 	print_text_within(out, string_text(stack_frame(profile, profile->idle.stack)->name), 24);
-	fputs(filter_options.no_idle ? "\n" : " (--keep-idle)\n", out);
+	fputs(profile->query->filter.no_idle ? "\n" : " (--keep-idle)\n", out);
 }
 
 static void print_summary(FILE *out, const struct profile *profile)

@@ -14,8 +14,6 @@ struct loss_name {
 /* By enum tickprof_loss; NULL past the causes that this version knows. */
 extern const struct loss_name loss_names[TICKPROF_LOSS_SLOTS];
 
-const char *cpu_method_key(uint32_t method);
-
 /* Several lines, safe for a terminal. The caller frees it. */
 char *summary_text(const struct profile *profile);
 /* Prints those lines on standard output, wrapped to the terminal. */

@@ -1,0 +1,79 @@
+#include "cmd/reading.h"
+
+#include "common/fail.h"
+#include "common/progress.h"
+#include "model/debug_info.h"
+
+static struct filter_options filter;
+static struct symbolizer symbolizer;
+static struct progress progress;
+
+const struct flag filter_flags[] = {
+	{ "since", 0, "TIME", "from 14:02, \"2026-03-01 14:02\", 5m (ago), +30s",
+	  .value = &filter.since },
+	{ "until", 0, "TIME", "up to such a time", .value = &filter.until },
+	{ "at", 0, "TIME", "only that day, minute or second", .value = &filter.at },
+	{ "thread", 0, "TID|NAME", "only these threads; * and ? match", .values = &filter.threads },
+	{ "process", 0, "PID|NAME", "only these processes or services",
+	  .values = &filter.processes },
+	{ "label", 0, "KEY=VALUE", "only samples with this label", .values = &filter.labels },
+	{ "focus", 0, "REGEX", "only stacks with such a function", .values = &filter.focus },
+	{ "ignore", 0, "REGEX", "no stacks with such a function", .values = &filter.ignore },
+	{ "no-idle", 0, NULL, "no threads that hardly ever ran", .set = &filter.no_idle },
+	{ 0 },
+};
+
+const struct flag debug_info_flags[] = {
+	{ "debug-path", 0, "DIR", "also look here for binaries and debug files",
+	  .values = &symbolizer.search_path },
+	{ "no-inline", 0, NULL, "count inlined functions as their callers",
+	  .set = &symbolizer.no_inline },
+	{ "no-debug-info", 0, NULL, "use only the names in the profile",
+	  .set = &symbolizer.no_debug_info },
+	{ 0 },
+};
+
+static void print_message(void *context, bool is_warning, const char *message)
+{
+	(void)context;
+	progress_clear();
+	notice("%s%s", is_warning ? "warning: " : "", message);
+}
+
+static void show_progress(void *context, uint64_t done, uint64_t total)
+{
+	progress_show(context, done, total);
+}
+
+static void end_progress(void *context)
+{
+	progress_clear();
+	*(struct progress *)context = (struct progress){ 0 };
+}
+
+struct query query_from_flags(const struct words *paths)
+{
+	return (struct query){
+		.paths = *paths,
+		.filter = filter,
+		.symbolizer = &symbolizer,
+		.observer = { print_message, show_progress, end_progress, &progress },
+	};
+}
+
+struct grouping choose_grouping(const char *word)
+{
+	struct grouping grouping;
+	struct error error;
+
+	if (!parse_grouping(word, &grouping, &error))
+		fail_with(&error);
+	return grouping;
+}
+
+void fail_with(const struct error *error)
+{
+	if (error->is_usage)
+		fail_usage("%s", error->message);
+	fail("%s", error->message);
+}

@@ -1,0 +1,30 @@
+/* From the reader's objects to the profile's numbers. Only the model includes this. */
+#ifndef TOOL_MODEL_IMPORT_H
+#define TOOL_MODEL_IMPORT_H
+
+#include <tickprof/reader.h>
+
+#include "model/profile.h"
+
+uint32_t profile_import_process(struct profile *profile, struct tickprof_process *process);
+void profile_import_mappings(struct profile *profile, const struct tickprof_process *source,
+			     struct process *process);
+struct weight import_weight(const struct tickprof_sample *source);
+void profile_import_sample(struct profile *profile, const struct tickprof_record *record,
+			   struct sample *sample);
+struct event import_event(const struct tickprof_record *record);
+
+/* The reader gives an error's text to its log callback before it returns the code. The text is
+ * held here, to be returned as the error's message. */
+struct reader_log {
+	const struct observer *observer;
+	char *error;
+};
+
+void reader_log_add(struct reader_log *log, bool is_error, const char *message);
+/* Gives the observer a text that is still held. */
+void reader_log_flush(struct reader_log *log);
+/* Sets the error for one of the reader's codes, and returns false. */
+bool reader_log_fail(struct reader_log *log, int code, struct error *error);
+
+#endif

@@ -1,0 +1,24 @@
+/* Reads only the chunks that an earlier reading has not seen. No filter applies. */
+#ifndef TOOL_MODEL_TAIL_H
+#define TOOL_MODEL_TAIL_H
+
+#include "model/profile.h"
+
+struct tail {
+	/* The caller sets these. */
+	uint64_t (*chunks_done)(void *context, uint64_t stream_id);
+	/* Called for every record, with the new count of its stream's chunks. */
+	void (*advance)(void *context, uint64_t stream_id, uint64_t chunks, uint64_t time_ns);
+	/* Returns false to skip a sample, before its stack is named. */
+	bool (*wants)(void *context, uint64_t time_ns, const struct weight *weight);
+	void (*visit)(void *context, const struct sample *sample, uint64_t period_ns);
+	void *context;
+
+	bool is_empty; /* the paths had no chunks */
+	bool has_unopened_files;
+};
+
+/* Reads exactly the query's paths: none is not the default directory. */
+bool profile_tail(struct profile *profile, struct tail *tail, struct error *error);
+
+#endif
