@@ -2,6 +2,7 @@ bin_PROGRAMS = tools/tickprof
 
 # The unit tests link these too.
 model_sources = \
+	lib/metric/metric.c \
 	tools/model/blame.c tools/model/blame.h \
 	tools/model/compare.c tools/model/compare.h \
 	tools/model/debug_info.c tools/model/debug_info.h \
@@ -20,6 +21,7 @@ model_sources = \
 	tools/model/scheduler.c tools/model/scheduler.h \
 	tools/model/tail.c tools/model/tail.h \
 	tools/model/tree.c tools/model/tree.h \
+	tools/model/weight.c tools/model/weight.h \
 	tools/model/when.c tools/model/when.h
 
 tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c lib/sink/files.c \

@@ -50,6 +50,8 @@ static void print_help(const struct command *command, const struct flag_list *li
 		int used = flag->letter ? printf("  -%c, ", flag->letter) : printf("      ");
 
 		used += printf("--%s %s", flag->name, flag->argument ? flag->argument : "");
+		for (size_t choice = 0; flag->choices && flag->choices[choice]; choice++)
+			used += printf("%s%s", choice ? "|" : "", flag->choices[choice]);
 		printf("%*s%s\n", used < HELP_COLUMN ? HELP_COLUMN - used : 1, "", flag->help);
 	}
 }
@@ -102,6 +104,8 @@ static void store(const struct flag_list *list, int code)
 
 		if (code != flag->letter && code != FIRST_LONG_CODE + (int)at)
 			continue;
+		if (flag->used_name)
+			*flag->used_name = flag->name;
 		if (flag->set)
 			*flag->set = true;
 		else if (flag->value)

@@ -6,7 +6,7 @@
 
 #include "common/containers.h"
 
-/* Exactly one of the three targets is set. A table ends with a NULL name. */
+/* Exactly one of `set`, `value` and `values` is the target. A table ends with a NULL name. */
 struct flag {
 	const char *name;
 	char letter;
@@ -15,6 +15,9 @@ struct flag {
 	bool *set;
 	const char **value;
 	struct words *values; /* for a flag that may be repeated */
+	/* These two are optional. */
+	const char **used_name;	    /* receives the name, to tell apart flags with one target */
+	const char *const *choices; /* ends with NULL; --help lists them in place of `argument` */
 };
 
 struct command {
@@ -41,7 +44,7 @@ uint64_t parse_duration(const char *flag, const char *text);
 double parse_percent(const char *flag, const char *text);
 /* An extended regular expression, which the caller frees with regfree(). */
 void parse_pattern(const char *flag, const char *text, regex_t *pattern);
-/* How many slips of the finger lie between two words. */
+/* The number of insertions, deletions, substitutions and transpositions between two words. */
 size_t edit_distance(const char *a, const char *b);
 
 #endif

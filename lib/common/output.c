@@ -72,7 +72,7 @@ void output_check(const char *path)
 {
 	struct stat status;
 
-	/* To open a pipe or a link is to use it. */
+	/* Opening a pipe or a link has side effects, so they are not checked. */
 	if (!path || strcmp(path, "-") == 0 ||
 	    (lstat(path, &status) == 0 && !S_ISREG(status.st_mode)))
 		return;

@@ -1,4 +1,4 @@
-/* Names come from files and may hold anything. These keep them text wherever they go. */
+/* Names come from files and may hold anything. These escape them for terminals and JSON. */
 #ifndef COMMON_TEXT_H
 #define COMMON_TEXT_H
 

@@ -46,7 +46,7 @@ static void load(struct loaded *loaded, const struct input_process *processes, s
 				   .profile = { .query = &loaded->query, .may_be_empty = true } };
 	assert_true(parse_grouping(by, &grouping, &error));
 	assert_true(load_by_name(&loaded->profile, grouping, NULL, &loaded->named, &error));
-	tree_finish(&loaded->named, CLOCK_CPU);
+	tree_finish(&loaded->named, TKP_METRIC_CPU);
 	input_remove(path);
 }
 
@@ -66,8 +66,8 @@ static bool list_node(void *context, uint32_t number, size_t depth)
 	struct listing *listing = context;
 	const struct node *node = &listing->tree->nodes.items[number];
 	char *item = format_text("%.*s%s %g/%g", (int)depth, ">>>>", string_text(node->key),
-				 (double)node->total.ns[CLOCK_CPU] / TKP_MS,
-				 (double)node->total.ns[CLOCK_WALL] / TKP_MS);
+				 (double)node->total.values[TKP_METRIC_CPU] / TKP_MS,
+				 (double)node->total.values[TKP_METRIC_WALL] / TKP_MS);
 
 	extend_text(&listing->text, " ", item);
 	free(item);
@@ -191,11 +191,11 @@ TEST(a_recursive_function_counts_once_in_its_total)
 	load(&loaded, &(struct input_process){ 100, "shop", "1", runs, false }, 1, NO_FILTER, NULL);
 	rows_from_tree(&loaded.named, &rows);
 	assert_int_equal(rows.count, 2);
-	rows_sort(&rows, CLOCK_CPU, false);
+	rows_sort(&rows, TKP_METRIC_CPU, false);
 	assert_string_equal(string_text(rows.items[0].name), "walk");
-	assert_int_equal(rows.items[0].self.ns[CLOCK_CPU], 30 * TKP_MS);
-	assert_int_equal(rows.items[0].total.ns[CLOCK_CPU], 40 * TKP_MS);
-	rows_sort(&rows, CLOCK_WALL, false);
+	assert_int_equal(rows.items[0].self.values[TKP_METRIC_CPU], 30 * TKP_MS);
+	assert_int_equal(rows.items[0].total.values[TKP_METRIC_CPU], 40 * TKP_MS);
+	rows_sort(&rows, TKP_METRIC_WALL, false);
 	assert_string_equal(string_text(rows.items[0].name), "visit");
 	free(rows.items);
 	unload(&loaded);
@@ -214,10 +214,10 @@ TEST(margins_of_equal_samples_are_binomial)
 	     NULL);
 	nodes = loaded.named.nodes.items;
 	assert_int_equal(loaded.profile.total.samples, 400);
-	assert_close(widest_margin(&loaded.profile.total, CLOCK_CPU), 196 * sqrt(0.25 / 400));
-	assert_close(
-		400 * share_variance(&nodes[nodes->first_child].total, &nodes->total, CLOCK_CPU),
-		0.75 * 0.25);
+	assert_close(widest_margin(&loaded.profile.total, TKP_METRIC_CPU), 196 * sqrt(0.25 / 400));
+	assert_close(400 * share_variance(&nodes[nodes->first_child].total, &nodes->total,
+					  TKP_METRIC_CPU),
+		     0.75 * 0.25);
 	unload(&loaded);
 }
 
@@ -227,7 +227,7 @@ TEST(a_run_of_samples_is_uncertain_by_one_period)
 
 	load(&loaded, &(struct input_process){ 100, "shop", "1", quarter_runs, false }, 1,
 	     NO_FILTER, NULL);
-	assert_close(widest_margin(&loaded.profile.total, CLOCK_WALL), 98 * sqrt(2) / 400);
+	assert_close(widest_margin(&loaded.profile.total, TKP_METRIC_WALL), 98 * sqrt(2) / 400);
 	unload(&loaded);
 }
 

@@ -9,7 +9,6 @@
 #include "view/diff.h"
 #include "view/page.h"
 
-static const char *clock_word = "cpu";
 static const char *limit_word = "20";
 static const char *threshold_word;
 static const char *flame_path;
@@ -17,7 +16,7 @@ static const char *split_time;
 static const char *side_labels[SIDES];
 
 static const struct flag flags[] = {
-	{ "clock", 0, "cpu|wall", "the time to compare (default: cpu)", .value = &clock_word },
+	METRIC_FLAGS("the value to compare"),
 	{ "limit", 'n', "N", "rows to show; 0 for all (default: 20)", .value = &limit_word },
 	{ "threshold", 0, "POINTS", "exit with 3 if a share grew by more, beyond noise",
 	  .value = &threshold_word },
@@ -29,7 +28,7 @@ static const struct flag flags[] = {
 };
 
 /* The side's query gets its own array of labels, which the caller frees. */
-static void load_side(struct side *side, int which, enum clock clock)
+static void load_side(struct side *side, int which, enum tkp_metric metric)
 {
 	struct filter_options *filter = &side->query.filter;
 	struct words labels = { 0 };
@@ -46,9 +45,9 @@ static void load_side(struct side *side, int which, enum clock clock)
 		*(which ? &filter->since : &filter->until) = split_time;
 	if (!load_by_name(&side->profile, GROUP_BY_FUNCTION, NULL, &side->named, &error))
 		fail_with(&error);
-	if (side->profile.total.ns[clock] == 0)
-		fail("%s has no %s time; try the other --clock", side->path, clock_names[clock]);
-	tree_finish(&side->named, clock);
+	if (side->profile.total.values[metric] == 0)
+		fail("%s has no %s; try another --metric", side->path, tkp_metrics[metric].noun);
+	tree_finish(&side->named, metric);
 }
 
 static bool report_regressions(const struct comparisons *all, double threshold)
@@ -82,7 +81,7 @@ static void write_page(const struct side sides[SIDES])
 
 static int run(const struct words *paths)
 {
-	enum clock clock = (enum clock)choose("--clock", clock_word, clock_names);
+	enum tkp_metric metric = chosen_metric();
 	double threshold = threshold_word ? parse_percent("--threshold", threshold_word) : INFINITY;
 	uint64_t limit = parse_count("--limit", limit_word);
 	bool divided = split_time || (side_labels[0] && side_labels[1]);
@@ -96,10 +95,10 @@ static int run(const struct words *paths)
 	for (int which = 0; which < SIDES; which++) {
 		sides[which].path = paths->count ? paths->items[(size_t)which % paths->count]
 						 : DEFAULT_DIRECTORY;
-		load_side(&sides[which], which, clock);
+		load_side(&sides[which], which, metric);
 	}
-	compare_sides(sides, clock, &all);
-	show_diff(sides, &all, clock, limit);
+	compare_sides(sides, metric, &all);
+	show_diff(sides, &all, metric, limit);
 	if (flame_path)
 		write_page(sides);
 	regressed = report_regressions(&all, threshold);

@@ -13,7 +13,7 @@
 #define NAME_COLUMNS 40
 #define REASON_MAX 1024
 
-/* In a child, since a seccomp filter may kill for the very call that is in question. */
+/* A seccomp filter may kill the process for the call that is being checked. */
 static void check_in_child(const struct check *check, char reason[static REASON_MAX])
 {
 	ssize_t size;

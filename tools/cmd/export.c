@@ -8,14 +8,13 @@
 #include "export/formats.h"
 
 static const char *format_word;
-static const char *clock_word = "cpu";
 static const char *group_word;
 static const char *output_path;
 
 static const struct flag flags[] = {
 	{ "format", 'f', "FORMAT", "folded, pprof, speedscope, trace or jsonl",
 	  .value = &format_word },
-	{ "clock", 0, "cpu|wall", "the time to export (default: cpu)", .value = &clock_word },
+	METRIC_FLAGS("the value to export"),
 	{ "by", 0, "GROUP", "folded: start with a thread, process or label:KEY frame",
 	  .value = &group_word },
 	{ "output", 'o', "FILE", "write to FILE, not standard output", .value = &output_path },
@@ -35,7 +34,7 @@ static int run(const struct words *paths)
 	struct error error;
 	struct export_job job = {
 		.profile.query = &query,
-		.clock = (enum clock)choose("--clock", clock_word, clock_names),
+		.metric = chosen_metric(),
 		.grouping = choose_grouping(group_word),
 	};
 

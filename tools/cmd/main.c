@@ -6,6 +6,7 @@
 #include <tickprof/common.h>
 
 #include "cmd/commands.h"
+#include "cmd/reading.h"
 #include "common/fail.h"
 #include "common/output.h"
 
@@ -51,9 +52,10 @@ static int run_command(int argc, char **argv)
 	const struct command *command = find_command(argv[0]);
 	static struct words operands;
 
-	/* A reader that has seen enough ends us quietly, whatever our caller has ignored. */
+	/* A closed pipe ends us silently, even if our parent ignores SIGPIPE. */
 	if (!command->runs_program)
 		signal(SIGPIPE, SIG_DFL);
+	metric_option_init();
 	parse_command_line(command, argc, argv, &operands);
 	return command->run(&operands);
 }

@@ -115,7 +115,7 @@ static bool deliver(struct push *push, const struct request *request, unsigned *
 	struct reply reply;
 
 	if (request->time_ns < oldest_ns(push)) {
-		push->too_old.ns[request->clock] += request->amount_ns;
+		push->too_old.values[request->metric] += request->amount;
 		return true;
 	}
 	if (interrupted || *failures >= FAILURES_IN_A_ROW || tkp_now_ns() < push->not_before_ns ||
@@ -128,13 +128,14 @@ static bool deliver(struct push *push, const struct request *request, unsigned *
 		return false;
 	}
 	if (reply.verdict == BAD_DATA) {
-		notice("%s refused %s of %s time from %s, which is dropped: %s", push->destination,
-		       say_duration(request->amount_ns).text, clock_names[request->clock],
-		       say_local_time(request->time_ns).text, reply.reason);
+		notice("%s refused %s of %s from %s, which is dropped: %s", push->destination,
+		       say_value(request->metric, request->amount).text,
+		       tkp_metrics[request->metric].noun, say_local_time(request->time_ns).text,
+		       reply.reason);
 		push->has_refusals = true;
 	} else {
 		push->profiles_sent++;
-		push->sent.ns[request->clock] += request->amount_ns;
+		push->sent.values[request->metric] += request->amount;
 	}
 	push->trouble.reason[0] = '\0';
 	*failures = 0;
@@ -146,6 +147,7 @@ static void do_round(struct push *push, const struct query *query)
 	struct outbox *outbox = &push->outbox;
 	unsigned failures = 0;
 	size_t kept = 0;
+	char *too_old;
 
 	push->has_unopened_files = !gather(outbox, query, oldest_ns(push), follow, &push->too_old);
 	for (size_t at = 0; at < outbox->waiting.count; at++) {
@@ -161,11 +163,12 @@ static void do_round(struct push *push, const struct query *query)
 			outbox->waiting.items[kept++] = request;
 	}
 	outbox->waiting.count = kept;
-	if (!weight_has_time(&push->too_old))
+	if (!weight_has_value(&push->too_old))
 		return;
-	notice("warning: %s of CPU time and %s of wall time are too old for the server (--max-age %s), and were not sent",
-	       say_duration(push->too_old.ns[CLOCK_CPU]).text,
-	       say_duration(push->too_old.ns[CLOCK_WALL]).text, max_age_word);
+	too_old = describe_weight(&push->too_old, " and ");
+	notice("warning: %s are too old for the server (--max-age %s), and were not sent", too_old,
+	       max_age_word);
+	free(too_old);
 	push->too_old = (struct weight){ 0 };
 	push->has_lost = true;
 }
@@ -173,11 +176,11 @@ static void do_round(struct push *push, const struct query *query)
 static int summarise(const struct push *push)
 {
 	size_t waiting = push->outbox.waiting.count;
+	char *sent = describe_weight(&push->sent, ", ");
 
-	notice("sent %s to %s: %s of CPU time, %s of wall time",
-	       say_number_of(push->profiles_sent, "profile", "profiles").text, push->destination,
-	       say_duration(push->sent.ns[CLOCK_CPU]).text,
-	       say_duration(push->sent.ns[CLOCK_WALL]).text);
+	notice("sent %s to %s: %s", say_number_of(push->profiles_sent, "profile", "profiles").text,
+	       push->destination, sent);
+	free(sent);
 	if (waiting)
 		notice("%s for the next push, in %s%s",
 		       say_number_of(waiting, "profile waits", "profiles wait").text,

@@ -1,5 +1,7 @@
 #include "cmd/reading.h"
 
+#include <stdio.h>
+
 #include "common/fail.h"
 #include "common/progress.h"
 #include "model/debug_info.h"
@@ -32,6 +34,24 @@ const struct flag debug_info_flags[] = {
 	  .set = &symbolizer.no_debug_info },
 	{ 0 },
 };
+
+struct metric_option metric_option;
+
+void metric_option_init(void)
+{
+	for (int metric = 0; metric < TKP_METRICS; metric++)
+		metric_option.choices[metric] = tkp_metrics[metric].name;
+}
+
+enum tkp_metric chosen_metric(void)
+{
+	char flag[16];
+
+	if (!metric_option.word)
+		return TKP_METRIC_CPU;
+	snprintf(flag, sizeof flag, "--%s", metric_option.flag);
+	return (enum tkp_metric)choose(flag, metric_option.word, metric_option.choices);
+}
 
 static void print_message(void *context, bool is_warning, const char *message)
 {

@@ -17,7 +17,7 @@
 
 #define SETTINGS_MAX 32
 
-/* Where they differ from the library's. */
+/* The defaults of record that differ from the library's. */
 static const char *const defaults[][2] = {
 	{ "TICKPROF_HZ", "1000" },    { "TICKPROF_FLUSH", "250ms" },   { "TICKPROF_NATIVE", "1" },
 	{ "TICKPROF_DEPTH", "1024" }, { "TICKPROF_DISK", "1000000T" },
@@ -60,8 +60,8 @@ __attribute__((constructor)) static void make_flags(void)
 	}
 }
 
-/* Flags over the environment over our defaults. Mistakes are caught here, once, and not in each
- * process that the command starts. */
+/* Flags override the environment, which overrides the defaults. Mistakes are caught here, once, and
+ * not in each process that the command starts. */
 static void export_settings(void)
 {
 	for (size_t at = 0; at < TKP_COUNT(defaults); at++)
@@ -95,7 +95,7 @@ static void export_directory(const char *directory)
 	close(fd);
 }
 
-/* For the same reason as the directory. The file need not exist. */
+/* The log's path is made absolute too. The file need not exist. */
 static void export_log(void)
 {
 	char *directory;

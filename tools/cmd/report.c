@@ -7,7 +7,6 @@
 #include "view/summary.h"
 #include "view/waits.h"
 
-static const char *clock_word = "cpu";
 static const char *sort_word = "self";
 static const char *limit_word = "30";
 static const char *least_word = "0.5";
@@ -19,7 +18,7 @@ static bool keep_idle;
 static bool as_waits;
 
 static const struct flag flags[] = {
-	{ "clock", 0, "cpu|wall", "the time to sort by (default: cpu)", .value = &clock_word },
+	METRIC_FLAGS("the value to sort by"),
 	{ "sort", 0, "self|total", "and which part of it (default: self)", .value = &sort_word },
 	{ "limit", 'n', "N", "rows to show; 0 for all (default: 30)", .value = &limit_word },
 	{ "by", 0, "GROUP", "thread, process, label, label:KEY, module or line",
@@ -45,8 +44,7 @@ static void report_times(const struct words *paths)
 	struct profile profile = { .query = &query };
 	struct error error;
 	struct tree named = { 0 };
-	struct view view = { &named, &profile.total,
-			     (enum clock)choose("--clock", clock_word, clock_names),
+	struct view view = { &named, &profile.total, chosen_metric(),
 			     parse_count("--limit", limit_word) };
 	string_id caller_target;
 	string_id callee_target;
@@ -55,7 +53,7 @@ static void report_times(const struct words *paths)
 				     !callees_of && !query.filter.threads.count;
 	if (!load_by_name(&profile, grouping, NULL, &named, &error))
 		fail_with(&error);
-	tree_finish(&named, view.clock);
+	tree_finish(&named, view.metric);
 	caller_target = callers_of ? find_function(&view, callers_of) : 0;
 	callee_target = callees_of ? find_function(&view, callees_of) : 0;
 	show_summary(&profile);

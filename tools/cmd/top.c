@@ -21,12 +21,10 @@
 #define LEAVE_SCREEN "\x1b[?25h\x1b[?1049l"
 #define CLEAR_SCREEN "\x1b[H\x1b[2J"
 
-static const char *clock_word = "cpu";
 static const char *window_word = "15s";
 
 static const struct flag flags[] = {
-	{ "clock", 0, "cpu|wall", "the time to sort by at first (default: cpu)",
-	  .value = &clock_word },
+	METRIC_FLAGS("the value to sort by at first"),
 	{ "window", 0, "TIME", "how far back to look (default: 15s)", .value = &window_word },
 	{ 0 },
 };
@@ -85,7 +83,7 @@ static uint32_t draw_notices(const struct notices *notices, uint32_t screen_rows
 }
 
 /* The alternate screen is entered after the first scan, so that an error stays visible. */
-static void draw(const struct query *query, enum clock clock, bool by_total)
+static void draw(const struct query *query, enum tkp_metric metric, bool by_total)
 {
 	struct profile profile = { .query = query, .may_be_empty = true };
 	struct error error;
@@ -96,19 +94,19 @@ static void draw(const struct query *query, enum clock clock, bool by_total)
 
 	if (!load_by_name(&profile, GROUP_BY_FUNCTION, NULL, &named, &error))
 		fail_with(&error);
-	tree_finish(&named, clock);
+	tree_finish(&named, metric);
 	enter_screen();
 	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
 	fputs(CLEAR_SCREEN, stdout);
-	heading = format_text("Last %s: %s, %s of CPU time; by %s %s time", window_word,
+	heading = format_text("Last %s: %s, %s of CPU time; by %s %s", window_word,
 			      say_number_of(profile.total.samples, "sample", "samples").text,
-			      say_duration(profile.total.ns[CLOCK_CPU]).text,
-			      by_total ? "total" : "self", clock == CLOCK_CPU ? "CPU" : "wall");
+			      say_duration(profile.total.values[TKP_METRIC_CPU]).text,
+			      by_total ? "total" : "self", tkp_metrics[metric].noun);
 	print_line_end(heading, 0);
 	print_line_end("c: clock   s: self or total   q: quit", 0);
 	rows_used = ROWS_AROUND_TABLE + draw_notices(&profile.notices, size.ws_row);
-	if (weight_has_time(&profile.total))
-		show_table(&(struct view){ &named, &profile.total, clock,
+	if (weight_has_value(&profile.total))
+		show_table(&(struct view){ &named, &profile.total, metric,
 					   tkp_max(tkp_sat_sub(size.ws_row, rows_used), 1) },
 			   "FUNCTION", by_total);
 	else
@@ -122,7 +120,7 @@ static void draw(const struct query *query, enum clock clock, bool by_total)
 
 static int run(const struct words *paths)
 {
-	enum clock clock = (enum clock)choose("--clock", clock_word, clock_names);
+	enum tkp_metric metric = chosen_metric();
 	struct query query = query_from_flags(paths);
 	struct pollfd keys = { STDIN_FILENO, POLLIN, 0 };
 	bool by_total = false;
@@ -139,9 +137,9 @@ static int run(const struct words *paths)
 	query.filter.no_idle_pools = !query.filter.threads.count;
 	for (char key = 0; key != 'q' && !interrupted;) {
 		if (key == 'c')
-			clock = clock == CLOCK_CPU ? CLOCK_WALL : CLOCK_CPU;
+			metric = (metric + 1) % TKP_METRICS;
 		by_total ^= key == 's';
-		draw(&query, clock, by_total);
+		draw(&query, metric, by_total);
 		key = 0;
 		if (poll(&keys, 1, REFRESH_MS) > 0 && read(STDIN_FILENO, &key, 1) != 1)
 			break;

@@ -21,7 +21,7 @@ struct client {
 	int fd;
 	int file; /* or -1 */
 	uint64_t file_size;
-	uint64_t deadline_ns; /* for its next chunk, if it owes one; else 0 */
+	uint64_t deadline_ns; /* for the next chunk, if one is due; else 0 */
 	bool dismissed;	      /* it has been asked to connect anew */
 	struct tkp_chunk_header header;
 	uint8_t *chunk;
@@ -41,7 +41,7 @@ enum reception client_receive(struct client *client, struct store *store, uint64
 /* Has the client end this connection, and so its file, at its next chunk, without losing any. */
 void client_dismiss(struct client *client);
 void client_close(struct client *client, struct store *store);
-/* Says what is wrong, though ever more rarely. */
+/* Prints a problem. Later ones are printed less and less often. */
 void store_complain(struct store *store, const char *problem, const char *cause);
 
 #endif

@@ -12,7 +12,7 @@
 
 static struct tkp_address address;
 
-/* One that a killed collector left behind refuses connections. */
+/* A socket file that refuses connections was left behind by a killed collector. */
 static void remove_stale_socket(void)
 {
 	int probe = socket(AF_UNIX, SOCKET_FLAGS, 0);

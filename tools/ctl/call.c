@@ -27,7 +27,7 @@ static struct proc_path in_proc(pid_t pid, const char *file)
 	return path;
 }
 
-/* In a container it has another. */
+/* A process in a container knows itself by another PID. */
 static pid_t pid_in_own_namespace(pid_t pid)
 {
 	char status[8192];
@@ -78,7 +78,7 @@ static int join_network(pid_t thread)
 	return error;
 }
 
-/* Anyone can make up a name, so the kernel must vouch for who listens. */
+/* Any process can bind an abstract name, so the listener's credentials are checked. */
 static int connect_to(const char *name, pid_t pid)
 {
 	const struct timeval patience = { .tv_sec = TIMEOUT_S };
@@ -133,7 +133,7 @@ static void exchange(pid_t pid, const struct tkp_order *order, struct tkp_answer
 
 	*answer = (struct tkp_answer){ 0 };
 	send(fd, order, sizeof *order, MSG_NOSIGNAL);
-	/* A refusal leaves our order unread, which shows as a reset ahead of the answer. */
+	/* A process that refuses leaves the order unread, so ECONNRESET comes before its answer. */
 	do
 		size = recv(fd, answer, sizeof *answer, 0);
 	while (size < 0 && errno == ECONNRESET);

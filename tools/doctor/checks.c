@@ -48,7 +48,7 @@ static const char *private_descriptors(void)
 	return tkp_can_leave_host_descriptors() ? NULL : TKP_NO_CLOSE_RANGE;
 }
 
-/* The library's own rule, for the calls that filters like to kill for. */
+/* The library avoids calls that a seccomp filter might kill it for. This applies the same rule. */
 static const char *filter_obstacle(void)
 {
 	if (tkp_settings_perf() == TICKPROF_ON || !tkp_may_be_filtered())

@@ -1,4 +1,4 @@
-/* Folded stacks: "root;...;leaf MICROSECONDS". */
+/* Folded stacks: "root;...;leaf VALUE", with time in microseconds. */
 #include <inttypes.h>
 
 #include "common/text.h"
@@ -38,17 +38,17 @@ static bool print_line(void *context, uint32_t number, size_t depth)
 {
 	struct folding *folding = context;
 	const struct node *node = &folding->tree->nodes.items[number];
-	uint64_t us = (node->self.ns[folding->job->clock] + TKP_US / 2) / TKP_US;
+	uint64_t value = scaled_value(&node->self, folding->job->metric);
 	FILE *out = folding->job->out;
 
 	ARRAY_AT(&folding->names, depth) = node->key;
-	if (us == 0)
+	if (value == 0)
 		return true;
 	for (size_t at = 0; at <= depth; at++) {
 		fputs(string_text(folding->names.items[at]), out);
 		fputc(at < depth ? ';' : ' ', out);
 	}
-	fprintf(out, "%" PRIu64 "\n", us);
+	fprintf(out, "%" PRIu64 "\n", value);
 	return true;
 }
 
@@ -59,7 +59,7 @@ bool export_folded(struct export_job *job, struct error *error)
 
 	if (!load_by_name(&job->profile, job->grouping, make_foldable, &tree, error))
 		return false;
-	tree_finish(&tree, job->clock);
+	tree_finish(&tree, job->metric);
 	tree_walk(&tree, &(struct tree_visitor){ .enter = print_line, .context = &folding });
 	free(folding.names.items);
 	tree_free(&tree);

@@ -8,7 +8,7 @@
 
 struct export_job {
 	struct profile profile; /* has the query; the format loads it */
-	enum clock clock;
+	enum tkp_metric metric;
 	struct grouping grouping; /* for folded stacks */
 	FILE *out;
 };

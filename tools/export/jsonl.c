@@ -1,4 +1,4 @@
-/* A JSON object a line, for each run of samples, with both clocks. */
+/* A JSON object a line, for each run of samples, with every metric. */
 #include <inttypes.h>
 
 #include "export/formats.h"
@@ -15,13 +15,15 @@ static void print_sample(void *context, const struct sample *sample)
 	const struct profile *profile = &lines->job->profile;
 	const struct thread *thread = &profile->threads.items[sample->thread];
 	const struct process *process = &profile->processes.items[thread->process];
+	struct metric_list metrics = metrics_of(&sample->weight);
 	FILE *out = lines->job->out;
 
-	fprintf(out,
-		"{\"time_ns\":%" PRIu64 ",\"samples\":%" PRIu64 ",\"cpu_ns\":%" PRIu64
-		",\"wall_ns\":%" PRIu64 ",\"pid\":%u,\"tid\":%u,\"service\":",
-		sample->time_ns, sample->weight.samples, sample->weight.ns[CLOCK_CPU],
-		sample->weight.ns[CLOCK_WALL], process->pid, thread->tid);
+	fprintf(out, "{\"time_ns\":%" PRIu64 ",\"samples\":%" PRIu64, sample->time_ns,
+		sample->weight.samples);
+	for (size_t at = 0; at < metrics.count; at++)
+		fprintf(out, ",\"%s\":%" PRIu64, tkp_metrics[metrics.items[at]].json_key,
+			sample->weight.values[metrics.items[at]]);
+	fprintf(out, ",\"pid\":%u,\"tid\":%u,\"service\":", process->pid, thread->tid);
 	print_json_string(out, string_text(process->service));
 	fputs(",\"thread\":", out);
 	print_json_string(out, string_text(thread->name));

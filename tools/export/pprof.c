@@ -42,7 +42,7 @@ static void write_sample(struct pprof_writer *writer, const struct sample *sampl
 bool export_pprof(struct export_job *job, struct error *error)
 {
 	const struct profile *profile = &job->profile;
-	struct pprof_writer writer = { profile, job->clock, .with_counts = true };
+	struct pprof_writer writer = { profile, job->metric, .with_counts = true };
 	struct tree cells = { 0 };
 	struct message packed;
 
@@ -56,7 +56,7 @@ bool export_pprof(struct export_job *job, struct error *error)
 		const struct node *cell = &cells.nodes.items[at];
 		const struct node *set = &cells.nodes.items[cell->parent];
 
-		if (cell->self.ns[job->clock])
+		if (cell->self.values[job->metric])
 			write_sample(&writer,
 				     &(struct sample){ .weight = cell->self,
 						       .stack = cell->key,

@@ -52,7 +52,7 @@ void pprof_add(struct pprof_writer *writer, uint32_t stack, const struct weight 
 	put_message(&message, 1, &locations);
 	if (writer->with_counts)
 		put_number(&message, 2, weight->samples);
-	put_number(&message, 2, weight->ns[writer->clock]);
+	put_number(&message, 2, weight->values[writer->metric]);
 	for (size_t at = 0; at < label_count; at++)
 		put_pair(writer, &message, 3, string_text(labels[at].key),
 			 string_text(labels[at].value));
@@ -81,7 +81,7 @@ static void put_location(struct pprof_writer *writer, struct map *functions, uin
 	put_message(&writer->out, LOCATION, &message);
 }
 
-/* It is marked as having functions, so that pprof does not look for the binary. */
+/* The mapping is marked as having functions, so that pprof does not look for the binary. */
 static void put_mapping(struct pprof_writer *writer, uint32_t number)
 {
 	const struct module *module = profile_module(writer->profile, number);
@@ -117,13 +117,15 @@ static void put_frames(struct pprof_writer *writer)
 
 struct message pprof_finish(struct pprof_writer *writer)
 {
-	const char *clock = clock_names[writer->clock];
+	const struct tkp_metric_info *metric = &tkp_metrics[writer->metric];
+	const char *unit = tkp_units[metric->unit].pprof_name;
 
 	if (writer->with_counts)
 		put_pair(writer, &writer->out, SAMPLE_TYPE, "samples", "count");
-	put_pair(writer, &writer->out, SAMPLE_TYPE, clock, "nanoseconds");
-	put_pair(writer, &writer->out, PERIOD_TYPE, clock, "nanoseconds");
-	put_number(&writer->out, PERIOD, writer->period_ns);
+	put_pair(writer, &writer->out, SAMPLE_TYPE, metric->name, unit);
+	put_pair(writer, &writer->out, PERIOD_TYPE, metric->name, unit);
+	if (metric->unit == TKP_UNIT_NANOSECONDS)
+		put_number(&writer->out, PERIOD, writer->period_ns);
 	put_number(&writer->out, TIME, writer->time.start_ns);
 	put_number(&writer->out, DURATION, writer->time.end_ns - writer->time.start_ns);
 	put_frames(writer);

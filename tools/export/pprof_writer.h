@@ -8,7 +8,7 @@
 struct pprof_writer {
 	/* The caller sets these, and zeroes the rest. */
 	const struct profile *profile;
-	enum clock clock;
+	enum tkp_metric metric;
 	bool with_counts;
 	uint64_t period_ns;
 	struct span time;

@@ -1,5 +1,5 @@
-/* The little of the protocol buffers' wire format that pprof needs. Our own format has the same
- * numbers and spans. */
+/* The part of the protocol buffers' wire format that pprof needs. The .tprof format encodes
+ * numbers and strings in the same way. */
 #ifndef TOOL_EXPORT_PROTOBUF_H
 #define TOOL_EXPORT_PROTOBUF_H
 

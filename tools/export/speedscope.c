@@ -6,7 +6,7 @@
 
 struct run {
 	uint32_t stack;
-	uint64_t ns;
+	uint64_t value;
 };
 
 struct runs {
@@ -18,19 +18,19 @@ struct runs {
 struct document {
 	struct export_job *job;
 	ARRAY(struct runs) threads;
-	struct interner names; /* frames are one for each name */
+	struct interner names; /* speedscope's frames, one for each name */
 };
 
 static void add_sample(void *context, const struct sample *sample)
 {
 	struct document *document = context;
 	struct runs *runs = &ARRAY_AT(&document->threads, sample->thread);
-	uint64_t ns = sample->weight.ns[document->job->clock];
+	uint64_t value = sample->weight.values[document->job->metric];
 
 	if (runs->count > 0 && runs->items[runs->count - 1].stack == sample->stack)
-		runs->items[runs->count - 1].ns += ns;
-	else if (ns > 0)
-		ARRAY_PUSH(runs) = (struct run){ sample->stack, ns };
+		runs->items[runs->count - 1].value += value;
+	else if (value > 0)
+		ARRAY_PUSH(runs) = (struct run){ sample->stack, value };
 }
 
 static void print_profile(struct document *document, uint32_t thread)
@@ -40,11 +40,12 @@ static void print_profile(struct document *document, uint32_t thread)
 	FILE *out = document->job->out;
 	struct path path = { 0 };
 
-	fputs("\n{\"type\":\"sampled\",\"unit\":\"nanoseconds\",\"name\":", out);
+	fprintf(out, "\n{\"type\":\"sampled\",\"unit\":\"%s\",\"name\":",
+		tkp_units[tkp_metrics[document->job->metric].unit].speedscope_name);
 	print_json_string(
 		out, string_text(group_name((struct grouping){ BY_THREAD, 0 }, profile, thread)));
 	fprintf(out, ",\"startValue\":0,\"endValue\":%" PRIu64 ",\"samples\":[",
-		profile->threads.items[thread].weight.ns[document->job->clock]);
+		profile->threads.items[thread].weight.values[document->job->metric]);
 	for (size_t at = 0; at < runs->count; at++) {
 		tree_path(&profile->stacks, runs->items[at].stack, &path);
 		fputs(at ? ",[" : "[", out);
@@ -57,7 +58,7 @@ static void print_profile(struct document *document, uint32_t thread)
 	}
 	fputs("],\"weights\":[", out);
 	for (size_t at = 0; at < runs->count; at++)
-		fprintf(out, "%s%" PRIu64, at ? "," : "", runs->items[at].ns);
+		fprintf(out, "%s%" PRIu64, at ? "," : "", runs->items[at].value);
 	fputs("]}", out);
 	free(path.items);
 }
@@ -65,7 +66,7 @@ static void print_profile(struct document *document, uint32_t thread)
 static void print_document(struct document *document)
 {
 	const struct export_job *job = document->job;
-	uint64_t heaviest_ns = 0;
+	uint64_t heaviest_value = 0;
 	unsigned heaviest = 0;
 	unsigned shown = 0;
 
@@ -73,12 +74,12 @@ static void print_document(struct document *document)
 	      "\"exporter\":\"tickprof " TICKPROF_VERSION "\",\"profiles\":[",
 	      job->out);
 	for (uint32_t thread = 0; thread < document->threads.count; thread++) {
-		uint64_t ns = job->profile.threads.items[thread].weight.ns[job->clock];
+		uint64_t value = job->profile.threads.items[thread].weight.values[job->metric];
 
-		if (ns == 0)
+		if (value == 0)
 			continue;
-		if (ns > heaviest_ns) {
-			heaviest_ns = ns;
+		if (value > heaviest_value) {
+			heaviest_value = value;
 			heaviest = shown;
 		}
 		fputs(shown++ ? "," : "", job->out);
@@ -99,9 +100,9 @@ bool export_speedscope(struct export_job *job, struct error *error)
 	struct document document = { .job = job };
 	bool ok = profile_load(&job->profile, add_sample, &document, error);
 
-	if (ok && job->profile.total.ns[job->clock] == 0)
-		ok = set_error(error, "there is no %s time to export; try the other --clock",
-			       clock_names[job->clock]);
+	if (ok && job->profile.total.values[job->metric] == 0)
+		ok = set_error(error, "there is no %s to export; try another --metric",
+			       tkp_metrics[job->metric].noun);
 	if (ok)
 		print_document(&document);
 	for (size_t thread = 0; thread < document.threads.count; thread++)

@@ -81,7 +81,8 @@ static void trace_sample(void *context, const struct sample *sample)
 	const struct process *process =
 		&profile->processes.items[profile->threads.items[sample->thread].process];
 	struct track *track = &ARRAY_AT(&tracing->tracks, sample->thread);
-	uint64_t start_us = tkp_sat_sub(sample->time_ns, sample->weight.ns[CLOCK_WALL]) / TKP_US;
+	uint64_t start_us =
+		tkp_sat_sub(sample->time_ns, sample->weight.values[TKP_METRIC_WALL]) / TKP_US;
 
 	/* Time that is known without a sample has no position on the timeline. */
 	if (sample->weight.samples == 0)
@@ -214,7 +215,7 @@ static void end_trace(struct tracing *tracing)
 {
 	scheduler_finish(&tracing->scheduler);
 	for (uint32_t at = 0; at < tracing->tracks.count; at++) {
-		if (weight_has_time(&tracing->job->profile.threads.items[at].weight))
+		if (weight_has_value(&tracing->job->profile.threads.items[at].weight))
 			end_track(tracing, at);
 	}
 	fputs("\n]}\n", tracing->job->out);

@@ -143,8 +143,8 @@ static void match_sample(struct attribution *attribution, const struct sample *s
 	if (task->is_waiting)
 		add_coverage(&pending->open, stack,
 			     period_ns + overlap(task->wait.start_ns, UINT64_MAX, ticks));
-	if (pending->unassigned_ns &&
-	    (sample->weight.ns[CLOCK_CPU] || (task->is_waiting && task->wait.state == RUNNABLE))) {
+	if (pending->unassigned_ns && (sample->weight.values[TKP_METRIC_CPU] ||
+				       (task->is_waiting && task->wait.state == RUNNABLE))) {
 		cell_of(attribution, number, stack, 0)->exact_ns[RUNNABLE] +=
 			(double)pending->unassigned_ns;
 		pending->unassigned_ns = 0;

@@ -7,7 +7,7 @@
 /* The chance that noise alone marks any function at all. */
 #define FALSE_ALARM 0.01
 
-/* How many standard deviations noise stays within, over so many tests. */
+/* The Bonferroni threshold, in standard deviations, for this many tests. */
 static double critical_deviations(size_t tests)
 {
 	double deviations = 2;
@@ -18,23 +18,24 @@ static double critical_deviations(size_t tests)
 }
 
 static struct change measure(const struct side sides[SIDES], const struct weight *before,
-			     const struct weight *after, enum clock clock, double deviations)
+			     const struct weight *after, enum tkp_metric metric, double deviations)
 {
 	const struct weight *weights[SIDES] = { before, after };
 	struct change change = { 0 };
 	double variance = 0;
 
 	for (int which = 0; which < SIDES; which++)
-		change.shares[which] =
-			percent(weights[which]->ns[clock], sides[which].profile.total.ns[clock]);
+		change.shares[which] = percent(weights[which]->values[metric],
+					       sides[which].profile.total.values[metric]);
 	for (int which = 0; which < SIDES; which++) {
 		const struct weight *whole = &sides[which].profile.total;
 		double middle = (change.shares[0] + change.shares[1]) / 200;
 
-		/* A function that one side never saw has no spread of its own there. */
-		variance += fmax(share_variance(weights[which], whole, clock),
-				 middle * (1 - middle) * whole->squares[clock] /
-					 pow((double)whole->ns[clock], 2));
+		/* A function that one side never saw has no variance there, so the mean share gives
+		 * a floor. */
+		variance += fmax(share_variance(weights[which], whole, metric),
+				 middle * (1 - middle) * whole->squares[metric] /
+					 pow((double)whole->values[metric], 2));
 	}
 	change.points = change.shares[1] - change.shares[0];
 	change.noise = 100 * deviations * sqrt(variance);
@@ -65,7 +66,7 @@ static int clearest_change_first(const void *left, const void *right)
 	return strcmp(string_text(a->name), string_text(b->name));
 }
 
-void compare_sides(const struct side sides[SIDES], enum clock clock, struct comparisons *all)
+void compare_sides(const struct side sides[SIDES], enum tkp_metric metric, struct comparisons *all)
 {
 	struct map numbers = { 0 };
 	double deviations;
@@ -86,9 +87,9 @@ void compare_sides(const struct side sides[SIDES], enum clock clock, struct comp
 	}
 	deviations = critical_deviations(2 * all->count);
 	for (struct comparison *one = all->items; one < all->items + all->count; one++) {
-		one->self =
-			measure(sides, &one->sides[0].self, &one->sides[1].self, clock, deviations);
-		one->total = measure(sides, &one->sides[0].total, &one->sides[1].total, clock,
+		one->self = measure(sides, &one->sides[0].self, &one->sides[1].self, metric,
+				    deviations);
+		one->total = measure(sides, &one->sides[0].total, &one->sides[1].total, metric,
 				     deviations);
 	}
 	ARRAY_SORT(all, clearest_change_first);

@@ -34,7 +34,7 @@ struct comparisons {
 };
 
 /* Adds a comparison for each function, the clearest change first. Both trees must be finished. */
-void compare_sides(const struct side sides[SIDES], enum clock clock, struct comparisons *all);
+void compare_sides(const struct side sides[SIDES], enum tkp_metric metric, struct comparisons *all);
 bool is_significant(const struct change *change);
 
 #endif

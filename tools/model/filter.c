@@ -200,16 +200,17 @@ static bool takes_stack(struct filter *filter, const struct profile *profile, ui
 static bool clip(struct span range, struct sample *sample)
 {
 	struct weight *weight = &sample->weight;
-	uint64_t wall_ns = weight->ns[CLOCK_WALL];
+	uint64_t wall_ns = weight->values[TKP_METRIC_WALL];
 	uint64_t start_ns = tkp_max(tkp_sat_sub(sample->time_ns, wall_ns), range.start_ns);
 	uint64_t inside_ns = tkp_sat_sub(tkp_min(sample->time_ns, range.end_ns), start_ns);
+	struct weight part;
 
 	if (inside_ns == wall_ns)
 		return sample->time_ns >= range.start_ns && sample->time_ns <= range.end_ns;
+	part = weight_part(weight, inside_ns);
+	part.samples = (tkp_mul_div(weight->samples, 2 * inside_ns, wall_ns) + 1) / 2;
+	*weight = part;
 	sample->time_ns = start_ns + inside_ns;
-	weight->samples = (tkp_mul_div(weight->samples, 2 * inside_ns, wall_ns) + 1) / 2;
-	weight->ns[CLOCK_CPU] = tkp_mul_div(weight->ns[CLOCK_CPU], inside_ns, wall_ns);
-	weight->ns[CLOCK_WALL] = inside_ns;
 	return inside_ns > 0;
 }
 
@@ -232,9 +233,10 @@ void find_idle_threads(struct profile *profile)
 	for (struct thread *thread = profile->threads.items; thread < end; thread++) {
 		const struct weight *weight = &thread->weight;
 
-		thread->idle = !thread->labelled &&
-			       weight->ns[CLOCK_CPU] < weight->ns[CLOCK_WALL] / IDLE_PARTS;
-		any_busy |= !thread->idle && thread->tid && weight_has_time(weight);
+		thread->idle =
+			!thread->labelled && weight->values[TKP_METRIC_CPU] <
+						     weight->values[TKP_METRIC_WALL] / IDLE_PARTS;
+		any_busy |= !thread->idle && thread->tid && weight_has_value(weight);
 		if (thread->idle)
 			++*map_at(&waiting, thread->longest_stack);
 	}

@@ -43,7 +43,7 @@ void rows_from_tree(const struct tree *named, struct rows *rows)
 }
 
 struct ordering {
-	enum clock clock;
+	enum tkp_metric metric;
 	bool by_total;
 };
 
@@ -53,11 +53,12 @@ static int heaviest_first(const void *left, const void *right, void *context)
 	const struct row *a = left;
 	const struct row *b = right;
 
-	for (int turn = 0; turn < 2 * CLOCKS; turn++) {
-		int clock = ((int)ordering->clock + turn / 2) % CLOCKS;
+	for (int turn = 0; turn < 2 * TKP_METRICS; turn++) {
+		int metric = ((int)ordering->metric + turn / 2) % TKP_METRICS;
 		bool total = ordering->by_total != (turn % 2 == 1);
-		int order = total ? compare_descending(a->total.ns[clock], b->total.ns[clock])
-				  : compare_descending(a->self.ns[clock], b->self.ns[clock]);
+		int order =
+			total ? compare_descending(a->total.values[metric], b->total.values[metric])
+			      : compare_descending(a->self.values[metric], b->self.values[metric]);
 
 		if (order)
 			return order;
@@ -65,9 +66,9 @@ static int heaviest_first(const void *left, const void *right, void *context)
 	return strcmp(string_text(a->name), string_text(b->name));
 }
 
-void rows_sort(struct rows *rows, enum clock clock, bool by_total)
+void rows_sort(struct rows *rows, enum tkp_metric metric, bool by_total)
 {
-	struct ordering ordering = { clock, by_total };
+	struct ordering ordering = { metric, by_total };
 
 	if (rows->count > 0)
 		qsort_r(rows->items, rows->count, sizeof *rows->items, heaviest_first, &ordering);

@@ -18,6 +18,6 @@ struct rows {
 
 /* A row for each key in a finished tree of names. */
 void rows_from_tree(const struct tree *named, struct rows *rows);
-void rows_sort(struct rows *rows, enum clock clock, bool by_total);
+void rows_sort(struct rows *rows, enum tkp_metric metric, bool by_total);
 
 #endif

@@ -125,8 +125,8 @@ static uint32_t add_native_frames(struct profile *profile, uint32_t caller,
 	frame.module = 1 + import_module(profile, function->module);
 	if (info)
 		places = debug_info_look_up(info, function->address + stack->offset);
-	if (symbolizer->no_inline)
-		places.count = tkp_min(places.count, 1);
+	if (symbolizer->no_inline && places.count > 1)
+		places.count = 1;
 	if (places.count == 0)
 		return add_frame(profile, caller, &frame);
 	for (size_t at = 0; at < places.count; at++) {
@@ -179,8 +179,8 @@ struct weight import_weight(const struct tickprof_sample *source)
 {
 	return (struct weight){
 		.samples = source->count,
-		.ns[CLOCK_CPU] = source->cpu_ns,
-		.ns[CLOCK_WALL] = source->wall_ns,
+		.values[TKP_METRIC_CPU] = source->cpu_ns,
+		.values[TKP_METRIC_WALL] = source->wall_ns,
 	};
 }
 

@@ -103,15 +103,18 @@ static void take_notice(void *context, const struct tickprof_record *record)
 			    (struct notice_origin){ source->host, source->service, source->pid });
 }
 
-/* A run of samples is uncertain by about one sample, however long it is. */
+/* A run of samples is uncertain by about one sample, however long it is. One sample stands for a
+ * period of time, or for the run's mean of any other unit. */
 static void set_squares(struct weight *weight, uint64_t period_ns)
 {
-	for (int clock = 0; clock < CLOCKS; clock++) {
-		double ns = (double)weight->ns[clock];
+	for (int metric = 0; metric < TKP_METRICS; metric++) {
+		uint64_t value = weight->samples ? weight->values[metric] : 0;
 
-		if (weight->samples != 1)
-			ns = weight->samples ? (double)tkp_min(weight->ns[clock], period_ns) : 0;
-		weight->squares[clock] = ns * ns;
+		if (weight->samples > 1)
+			value = tkp_metrics[metric].unit == TKP_UNIT_NANOSECONDS
+					? tkp_min(value, period_ns)
+					: value / weight->samples;
+		weight->squares[metric] = (double)value * (double)value;
 	}
 }
 
@@ -119,8 +122,8 @@ static void add_to_thread(struct thread *thread, const struct sample *sample, bo
 {
 	weight_add(&thread->weight, &sample->weight);
 	thread->labelled |= labelled;
-	if (sample->weight.ns[CLOCK_WALL] > thread->longest_ns) {
-		thread->longest_ns = sample->weight.ns[CLOCK_WALL];
+	if (sample->weight.values[TKP_METRIC_WALL] > thread->longest_ns) {
+		thread->longest_ns = sample->weight.values[TKP_METRIC_WALL];
 		thread->longest_stack = sample->stack;
 	}
 }
@@ -150,7 +153,7 @@ static void take_sample(struct scan *scan, const struct tickprof_record *record)
 	add_to_thread(thread, &sample, record->sample->labels->count > 0);
 	if (!is_last_pass(scan))
 		return;
-	start_ns = tkp_sat_sub(sample.time_ns, sample.weight.ns[CLOCK_WALL]);
+	start_ns = tkp_sat_sub(sample.time_ns, sample.weight.values[TKP_METRIC_WALL]);
 	profile->first_ns = profile->last_ns ? tkp_min(profile->first_ns, start_ns) : start_ns;
 	profile->last_ns = tkp_max(profile->last_ns, sample.time_ns);
 	weight_add(&profile->stacks.nodes.items[sample.stack].self, &sample.weight);
@@ -211,7 +214,7 @@ static void leave_out_idle_threads(struct profile *profile)
 			weight_add(&profile->idle.weight, &thread->weight);
 		}
 		thread->is_wanted =
-			!is_left_out(profile, thread) && weight_has_time(&thread->weight);
+			!is_left_out(profile, thread) && weight_has_value(&thread->weight);
 		thread->weight = (struct weight){ 0 };
 	}
 }
@@ -350,7 +353,7 @@ bool profile_load(struct profile *profile, sample_visitor *visit, void *context,
 
 	if (!profile_scan(profile, visit, context, error))
 		return false;
-	if (profile->may_be_empty || weight_has_time(&profile->total))
+	if (profile->may_be_empty || weight_has_value(&profile->total))
 		return true;
 	for (uint32_t at = 0; (line = notices_line(&profile->notices, at, NOTICES_SHOWN)); at++) {
 		observer_log(&profile->query->observer, false, line);

@@ -1,30 +1,5 @@
 #include "model/tree.h"
 
-#include <math.h>
-
-const char *const clock_names[] = { "cpu", "wall", NULL };
-
-double share_variance(const struct weight *part, const struct weight *whole, enum clock clock)
-{
-	double total = (double)whole->ns[clock];
-	double share;
-
-	if (total == 0)
-		return 0;
-	share = (double)part->ns[clock] / total;
-	return (part->squares[clock] * (1 - share) * (1 - share) +
-		fmax(whole->squares[clock] - part->squares[clock], 0) * share * share) /
-	       (total * total);
-}
-
-double widest_margin(const struct weight *whole, enum clock clock)
-{
-	return whole->ns[clock]
-		       ? fmin(1.96 * 50 * sqrt(whole->squares[clock]) / (double)whole->ns[clock],
-			      50)
-		       : 0;
-}
-
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t key)
 {
 	uint32_t *child = map_at(&tree->children, pair_key(parent, key));
@@ -38,7 +13,7 @@ uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t key)
 
 struct ranking {
 	const struct node *nodes;
-	enum clock clock;
+	enum tkp_metric metric;
 };
 
 static int lightest_first(const void *left, const void *right, void *context)
@@ -47,10 +22,10 @@ static int lightest_first(const void *left, const void *right, void *context)
 	uint32_t a = *(const uint32_t *)left;
 	uint32_t b = *(const uint32_t *)right;
 
-	for (int turn = 0; turn < CLOCKS; turn++) {
-		int clock = ((int)ranking->clock + turn) % CLOCKS;
-		int order = compare_descending(ranking->nodes[b].total.ns[clock],
-					       ranking->nodes[a].total.ns[clock]);
+	for (int turn = 0; turn < TKP_METRICS; turn++) {
+		int metric = ((int)ranking->metric + turn) % TKP_METRICS;
+		int order = compare_descending(ranking->nodes[b].total.values[metric],
+					       ranking->nodes[a].total.values[metric]);
 
 		if (order)
 			return order;
@@ -58,10 +33,10 @@ static int lightest_first(const void *left, const void *right, void *context)
 	return compare_descending(a, b);
 }
 
-void tree_finish(struct tree *tree, enum clock clock)
+void tree_finish(struct tree *tree, enum tkp_metric metric)
 {
 	struct node *nodes = &ARRAY_AT(&tree->nodes, 0);
-	struct ranking ranking = { nodes, clock };
+	struct ranking ranking = { nodes, metric };
 	uint32_t *order = allocate(tree->nodes.count, sizeof *order);
 	size_t count = 0;
 
@@ -71,7 +46,7 @@ void tree_finish(struct tree *tree, enum clock clock)
 	}
 	for (uint32_t at = (uint32_t)tree->nodes.count - 1; at > 0; at--) {
 		weight_add(&nodes[nodes[at].parent].total, &nodes[at].total);
-		if (weight_has_time(&nodes[at].total))
+		if (weight_has_value(&nodes[at].total))
 			order[count++] = at;
 	}
 	qsort_r(order, count, sizeof *order, lightest_first, &ranking);

@@ -1,42 +1,9 @@
-/* A tree of paths, with the time that ended at each node. */
+/* A tree of paths, with the weight of the paths that end at each node. */
 #ifndef TOOL_MODEL_TREE_H
 #define TOOL_MODEL_TREE_H
 
 #include "common/containers.h"
-
-enum clock {
-	CLOCK_CPU,
-	CLOCK_WALL,
-	CLOCKS
-};
-
-extern const char *const clock_names[];
-
-struct weight {
-	uint64_t ns[CLOCKS];
-	uint64_t samples;
-	/* The sum of each sample's time squared, from which a share's sampling error follows. */
-	double squares[CLOCKS];
-};
-
-static inline void weight_add(struct weight *sum, const struct weight *weight)
-{
-	sum->samples += weight->samples;
-	for (int clock = 0; clock < CLOCKS; clock++) {
-		sum->ns[clock] += weight->ns[clock];
-		sum->squares[clock] += weight->squares[clock];
-	}
-}
-
-static inline bool weight_has_time(const struct weight *weight)
-{
-	return weight->ns[CLOCK_CPU] || weight->ns[CLOCK_WALL];
-}
-
-/* The variance of `part`'s share of `whole`, as a fraction. */
-double share_variance(const struct weight *part, const struct weight *whole, enum clock clock);
-/* The margin of error, in points at 95% confidence, of the least certain share: a half. */
-double widest_margin(const struct weight *whole, enum clock clock);
+#include "model/weight.h"
 
 struct node {
 	uint32_t parent;
@@ -55,9 +22,9 @@ struct tree {
 };
 
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t key);
-/* Sums up totals and links children, those with the most time on `clock` first. Nodes without any
- * time are left out. */
-void tree_finish(struct tree *tree, enum clock clock);
+/* Sums up totals and links children, the largest by `metric` first. Nodes without any value are
+ * left out. */
+void tree_finish(struct tree *tree, enum tkp_metric metric);
 void tree_free(struct tree *tree);
 
 struct path {

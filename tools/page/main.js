@@ -1,6 +1,6 @@
 // The controls, and what each of them changes.
 "use strict";
-/* global Model, Graph, Timeline, FunctionTable, element, formatShare, formatTime */
+/* global Model, Graph, Timeline, FunctionTable, element, formatShare */
 
 const CHOICES_MAX = 300;
 const HINT = "Click a frame to zoom. Arrow keys move, Enter zooms, Esc resets, / searches.";
@@ -57,10 +57,10 @@ function describe(frame, pointer) {
   const whole = model.total[0];
   const lines = [];
   if (frame) {
-    lines.push(data.names[frame.name], `${formatTime(frame.total)}, ${formatShare(frame.total, whole)} of all`);
+    lines.push(data.names[frame.name], `${model.format(frame.total)}, ${formatShare(frame.total, whole)} of all`);
     if (frame.parent) lines.push(`${formatShare(frame.total, frame.parent.total)} of its parent`);
     if (data.diff) lines.push(`${formatShare(graph.diffSign * (frame.total - frame.other), whole, true)} points from A to B`);
-    else if (!model.upward) lines.push(`self ${formatTime(model.self[frame.stack])}`);
+    else if (!model.upward) lines.push(`self ${model.format(model.self[frame.stack])}`);
   }
   element("details", HTMLElement).textContent = frame ? lines.join(" · ") : HINT;
   tooltip.textContent = lines.join("\n");
@@ -88,7 +88,7 @@ function findNames(text) {
 function highlight() {
   const matches = search.value ? findNames(search.value) : null;
   const whole = model.total[0];
-  const parts = [`${formatTime(whole)} of ${chosen("clock") === "cpu" ? "CPU" : "wall"} time`];
+  const parts = [`${model.format(whole)} of ${model.metric.noun}`];
   if (data.diff) parts.push("red grew from A to B, blue shrank");
   else parts.push(`${timeline.timeAt(timeline.first)} to ${timeline.timeAt(timeline.last + 1)}`);
   if (matches) parts.push(`${formatShare(model.timeIn(matches), whole)} matches the search`);
@@ -103,7 +103,7 @@ function refresh(keepZoom) {
   const side = Number(chosen("side") === "after");
   const hidesIdle = hideIdle.checked && element("thread", HTMLSelectElement).selectedIndex === 0;
   model.select({
-    clock: chosen("clock"),
+    metric: data.metrics.findIndex(({ name }) => name === chosen("metric")),
     first: data.diff ? side : timeline.first,
     last: data.diff ? side : timeline.last,
     takes: (source) => !(hidesIdle && source.idle) && takesThread(source) && takesLabel(source),
@@ -131,15 +131,16 @@ function setTheme(dark) {
 }
 
 /** @param {string} group */
-function flip(group) {
-  /** @type {HTMLElement} */ (document.querySelector(`[name=${group}]:not(:checked)`)).click();
+function chooseNext(group) {
+  const buttons = /** @type {HTMLInputElement[]} */ (Array.from(document.getElementsByName(group)));
+  buttons[(buttons.findIndex((button) => button.checked) + 1) % buttons.length].click();
 }
 
 /** @type {Record<string, () => void>} */
 const shortcuts = {
   "/": () => search.focus(),
-  b: () => flip("direction"),
-  c: () => flip("clock"),
+  b: () => chooseNext("direction"),
+  c: () => chooseNext("metric"),
   t: () => setTheme(document.documentElement.dataset.theme !== "dark"),
   Escape: reset,
 };
@@ -152,7 +153,7 @@ document.addEventListener("keydown", (event) => {
   shortcuts[event.key]();
   if (event.key === "Escape") graph.canvas.focus();
 });
-for (const id of ["clock", "side", "idle", "direction"]) {
+for (const id of ["metric", "side", "idle", "direction"]) {
   element(id, HTMLElement).addEventListener("change", () => refresh(id !== "direction"));
 }
 search.addEventListener("input", highlight);
@@ -162,6 +163,11 @@ element("theme", HTMLButtonElement).addEventListener("click", shortcuts.t);
 document.title = `${data.title} - tickprof`;
 element("title", HTMLHeadingElement).textContent = data.title;
 element("summary", HTMLPreElement).textContent = data.summary;
+for (const [at, { name, title }] of data.metrics.entries()) {
+  const button = Object.assign(document.createElement("input"), { type: "radio", name: "metric", value: name, checked: at === 0 });
+  const label = element("metric", HTMLFieldSetElement).appendChild(document.createElement("label"));
+  label.append(button, title[0].toUpperCase() + title.slice(1));
+}
 const notices = element("notices", HTMLUListElement);
 for (const text of data.notices) notices.appendChild(document.createElement("li")).textContent = text;
 notices.hidden = data.notices.length === 0;

@@ -1,21 +1,23 @@
 // The profile's data, and the trees and tables that a selection of it gives.
 "use strict";
+/* global formatValue */
 /* exported Model */
 
 /**
  * @typedef {{idle: boolean, pid: number, tid: number, thread: string, service: string,
  *   labels: Record<string, string>[]}} Source
+ * @typedef {{name: string, title: string, noun: string, unit: string}} Metric
  * @typedef {{diff: boolean, columns: number, startMs: number, columnMs: number, title: string,
  *   summary: string, notices: string[], names: string[], sources: Source[],
- *   stacks: number[], cells: number[]}} Data
- *   `stacks` holds pairs of parent and name. `cells` holds fives of source, column, stack, and
- *   microseconds of CPU and of wall time.
- * @typedef {{clock: string, first: number, last: number, takes: (source: Source) => boolean}} Choice
+ *   stacks: number[], metrics: Metric[], cells: number[]}} Data
+ *   `stacks` holds pairs of parent and name. `cells` holds, for each cell, its source, column and
+ *   stack, and then a value for each metric. Time is in microseconds.
+ * @typedef {{metric: number, first: number, last: number, takes: (source: Source) => boolean}} Choice
  * @typedef {{name: number, self: number, total: number, otherSelf: number, otherTotal: number}} Row
  *   In a diff, "other" is the side that does not give the widths, scaled to the same whole.
  */
 
-const CELL_SIZE = 5;
+const CELL_KEYS = 3;
 
 /** A frame of the graph. Its children are worked out when they are first wanted. */
 class Frame {
@@ -96,15 +98,22 @@ class Model {
     this.otherTotal = new Float64Array(count);
     this.byColumn = new Float64Array(data.columns);
     this.upward = false;
+    this.metric = data.metrics[0];
+  }
+
+  /** @param {number} value of the selected metric */
+  format(value) {
+    return formatValue(value, this.metric);
   }
 
   /** @param {Choice} choice */
   select(choice) {
-    const { cells, sources, diff } = this.data;
+    const { cells, sources, metrics, diff } = this.data;
+    this.metric = metrics[choice.metric];
     const taken = sources.map(choice.takes);
-    const offset = choice.clock === "cpu" ? 3 : 4;
+    const offset = CELL_KEYS + choice.metric;
     for (const sums of [this.self, this.otherSelf, this.byColumn]) sums.fill(0);
-    for (let at = 0; at < cells.length; at += CELL_SIZE) {
+    for (let at = 0; at < cells.length; at += CELL_KEYS + metrics.length) {
       if (!diff && !taken[cells[at]]) continue;
       const column = cells[at + 1];
       const inside = column >= choice.first && column <= choice.last;
@@ -112,7 +121,7 @@ class Model {
       (inside ? this.self : this.otherSelf)[cells[at + 2]] += cells[at + offset];
     }
     const scale = diff ? this.byColumn[choice.first] / this.byColumn[1 - choice.first] || 0 : 0;
-    this.otherSelf = this.otherSelf.map((time) => time * scale || 0);
+    this.otherSelf = this.otherSelf.map((value) => value * scale || 0);
     this.total.set(this.self);
     this.otherTotal.set(this.otherSelf);
     for (let stack = this.total.length - 1; stack > 0; stack--) {

@@ -1,6 +1,6 @@
 // Formatting, and small helpers for the document.
 "use strict";
-/* exported formatTime, formatShare, element, fitCanvas, themeValue */
+/* exported formatValue, formatShare, element, fitCanvas, themeValue */
 
 /** @param {number} us */
 function formatTime(us) {
@@ -8,6 +8,17 @@ function formatTime(us) {
   const sizes = { h: 3600e6, min: 60e6, s: 1e6, ms: 1e3 };
   const unit = /** @type {keyof sizes | undefined} */ (units.find(([least]) => us >= least)?.[1]);
   return unit ? `${Number((us / sizes[unit]).toPrecision(3))} ${unit}` : `${Math.round(us)} µs`;
+}
+
+/**
+ * @param {number} value in microseconds, if the metric is a time
+ * @param {Metric} metric
+ */
+function formatValue(value, { unit }) {
+  if (unit === "nanoseconds") return formatTime(value);
+  if (unit !== "bytes") return Math.round(value).toLocaleString("en");
+  const power = Math.min(Math.floor(Math.log2(Math.max(value, 1)) / 10), 4);
+  return `${Number((value / 1024 ** power).toPrecision(3))} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
 }
 
 /**

@@ -1,6 +1,6 @@
 // The table of functions.
 "use strict";
-/* global element, formatShare, formatTime */
+/* global element, formatShare */
 /* exported FunctionTable */
 
 const ROWS_SHOWN = 200;
@@ -42,7 +42,7 @@ class FunctionTable {
       line.insertCell().textContent = formatShare(time, this.model.total[0], this.diffSign !== 0);
     }
     line.insertCell().textContent = name;
-    line.title = `${name}\nself ${formatTime(row.self)}, total ${formatTime(row.total)}`;
+    line.title = `${name}\nself ${this.model.format(row.self)}, total ${this.model.format(row.total)}`;
     line.addEventListener("click", () => this.onPick(name));
     line.addEventListener("keydown", (event) => event.key === "Enter" && this.onPick(name));
     return line;

@@ -6,7 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* Each is called with signals blocked, as they then stay. The last two may be NULL. */
+/* Each is called with signals blocked, and they stay blocked afterwards. The last two may be NULL.
+ */
 struct child_hooks {
 	int (*prepare)(void);	     /* before the fork; returns a descriptor, or -1 */
 	void (*read)(void);	     /* whenever that descriptor has input */

@@ -24,7 +24,7 @@ static struct name name_of(const struct request *request)
 	struct name name;
 
 	snprintf(name.text, sizeof name.text, "%" PRIu64 ".%" PRIu64 ".%u.%" PRIu64 ".request",
-		 request->serial, request->time_ns, request->clock, request->amount_ns);
+		 request->serial, request->time_ns, request->metric, request->amount);
 	return name;
 }
 
@@ -142,8 +142,9 @@ static void find_request(void *context, const char *name)
 
 	request.serial = strtoull(name, &at, 10);
 	request.time_ns = strtoull(at + (*at != '\0'), &at, 10);
-	request.clock = strtoull(at + (*at != '\0'), &at, 10) ? CLOCK_WALL : CLOCK_CPU;
-	request.amount_ns = strtoull(at + (*at != '\0'), &at, 10);
+	/* An unknown number changes here, and so fails the comparison of names below. */
+	request.metric = (enum tkp_metric)(strtoull(at + (*at != '\0'), &at, 10) % TKP_METRICS);
+	request.amount = strtoull(at + (*at != '\0'), &at, 10);
 	if (strcmp(name, name_of(&request).text) != 0)
 		return;
 	if (request.serial < outbox->next_serial)

@@ -11,11 +11,11 @@
 struct request {
 	uint64_t serial;
 	uint64_t time_ns; /* of its profile */
-	enum clock clock;
-	uint64_t amount_ns;
+	enum tkp_metric metric;
+	uint64_t amount; /* in the metric's unit */
 };
 
-/* A count that is of use as long as `time_ns` is recent. */
+/* A saved count. It is forgotten once `time_ns` is too old for the server. */
 struct mark {
 	uint64_t key;
 	uint64_t count;

@@ -4,7 +4,7 @@
 
 #include "model/profile.h"
 
-/* The server allows 30, and those of the request and its own come to 12. */
+/* The server allows 30 labels. The request and the server itself add 12. */
 #define USER_LABELS_MAX 18
 
 /* Label sets of the profile. No name is in both. */

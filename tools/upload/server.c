@@ -165,7 +165,7 @@ static struct curl_slist *make_headers(void)
 	const struct credentials *credentials = credentials_read();
 	struct curl_slist *headers = add_header(NULL, "Content-Type: ", "application/proto");
 
-	/* An empty one keeps libcurl from waiting for leave to send a large body. */
+	/* An empty Expect header keeps libcurl from waiting for "100 Continue". */
 	headers = add_header(headers, "Expect:", "");
 	if (tenant)
 		headers = add_header(headers, "X-Scope-OrgID: ", tenant);

@@ -12,8 +12,8 @@ extern const struct flag server_flags[];
 enum verdict {
 	ACCEPTED,
 	TRY_AGAIN,
-	BAD_DATA,  /* this request will never do */
-	BAD_SETUP, /* nor will any, until the address or the credentials are mended */
+	BAD_DATA,  /* the server will never accept this request */
+	BAD_SETUP, /* the URL or the credentials are wrong */
 };
 
 struct reply {

@@ -14,7 +14,7 @@ struct packing {
 	const struct profile *profile;
 	struct outbox *outbox;
 	uint32_t shared;
-	enum clock clock;
+	enum tkp_metric metric;
 };
 
 void window_add(struct window *window, struct series series, const struct sample *sample,
@@ -28,7 +28,8 @@ void window_add(struct window *window, struct series series, const struct sample
 	ARRAY_AT(&window->periods_ns, series.shared) = period_ns;
 }
 
-/* The server takes profiles with equal labels and equal milliseconds for one. */
+/* The server treats profiles with the same labels and millisecond as duplicates, so each gets a
+ * millisecond of its own. */
 static uint64_t take_timestamp(struct outbox *outbox, uint64_t start_ns)
 {
 	for (;; start_ns += WINDOW_NS) {
@@ -59,7 +60,7 @@ static void post(const struct packing *packing, struct request request, struct m
 	char uploader[17];
 
 	snprintf(uploader, sizeof uploader, "%016" PRIx64, packing->outbox->uploader);
-	put_label(&series, "__name__", packing->clock == CLOCK_CPU ? "process_cpu" : "wall");
+	put_label(&series, "__name__", tkp_metrics[packing->metric].pyroscope_name);
 	put_label(&series, "uploader", uploader);
 	for (size_t at = 0; at < count; at++)
 		put_label(&series, string_text(labels[at].key), string_text(labels[at].value));
@@ -76,8 +77,8 @@ static bool pack_whole(const struct packing *packing, const uint32_t *cells, siz
 	const struct window *window = packing->window;
 	const struct node *nodes = window->cells.nodes.items;
 	struct request request = { .time_ns = take_timestamp(packing->outbox, window->start_ns),
-				   .clock = packing->clock };
-	struct pprof_writer writer = { packing->profile, packing->clock,
+				   .metric = packing->metric };
+	struct pprof_writer writer = { packing->profile, packing->metric,
 				       .period_ns = window->periods_ns.items[packing->shared],
 				       .time = { request.time_ns, request.time_ns + WINDOW_NS } };
 	struct message pprof;
@@ -89,7 +90,7 @@ static bool pack_whole(const struct packing *packing, const uint32_t *cells, siz
 			profile_labels(packing->profile, nodes[cell->parent].key, &labels);
 
 		pprof_add(&writer, cell->key, &cell->self, labels, label_count);
-		request.amount_ns += cell->self.ns[packing->clock];
+		request.amount += cell->self.values[packing->metric];
 	}
 	pprof = pprof_finish(&writer);
 	if (pprof.count > PROFILE_MAX && count > 1) {
@@ -115,7 +116,7 @@ static void pack_series(struct packing *packing, const struct node *series)
 
 	for (uint32_t own = series->first_child; own; own = nodes[own].next_sibling) {
 		for (uint32_t at = nodes[own].first_child; at; at = nodes[at].next_sibling) {
-			if (nodes[at].self.ns[packing->clock])
+			if (nodes[at].self.values[packing->metric])
 				ARRAY_PUSH(&cells) = at;
 		}
 	}
@@ -131,10 +132,10 @@ void window_pack(struct window *window, const struct profile *profile, struct ou
 
 	if (window->cells.nodes.count == 0)
 		return;
-	tree_finish(&window->cells, CLOCK_CPU);
+	tree_finish(&window->cells, TKP_METRIC_CPU);
 	nodes = window->cells.nodes.items;
 	for (uint32_t at = nodes->first_child; at; at = nodes[at].next_sibling) {
-		for (packing.clock = 0; packing.clock < CLOCKS; packing.clock++)
+		for (packing.metric = 0; packing.metric < TKP_METRICS; packing.metric++)
 			pack_series(&packing, &nodes[at]);
 	}
 	tree_free(&window->cells);

@@ -1,4 +1,4 @@
-/* Ten seconds of samples, and the push requests that carry them: one for each series and clock,
+/* Ten seconds of samples, and the push requests that carry them: one for each series and metric,
  * or more where the server's limits ask for it. */
 #ifndef TOOL_UPLOAD_WINDOW_H
 #define TOOL_UPLOAD_WINDOW_H

@@ -23,8 +23,8 @@ static void print_comparison(const struct comparison *one)
 			      without_minus_zero(one->total.points), one->total.noise, verdict));
 }
 
-void show_diff(const struct side sides[SIDES], const struct comparisons *all, enum clock clock,
-	       uint64_t limit)
+void show_diff(const struct side sides[SIDES], const struct comparisons *all,
+	       enum tkp_metric metric, uint64_t limit)
 {
 	size_t significant = 0;
 
@@ -32,10 +32,10 @@ void show_diff(const struct side sides[SIDES], const struct comparisons *all, en
 		const struct weight *total = &sides[which].profile.total;
 
 		print_line_end(sides[which].path,
-			       printf("%c  %s, %s of %s time: ", 'A' + which,
+			       printf("%c  %s, %s of %s: ", 'A' + which,
 				      say_number_of(total->samples, "sample", "samples").text,
-				      say_duration(total->ns[clock]).text,
-				      clock == CLOCK_CPU ? "CPU" : "wall"));
+				      say_value(metric, total->values[metric]).text,
+				      tkp_metrics[metric].noun));
 	}
 	printf("\n%sSELF A SELF B CHANGE NOISE   TOTAL NOISE  VERDICT FUNCTION%s\n",
 	       style(STYLE_BOLD), style(STYLE_PLAIN));

@@ -5,7 +5,7 @@
 #include "model/compare.h"
 
 /* A `limit` of 0 shows all rows. */
-void show_diff(const struct side sides[SIDES], const struct comparisons *all, enum clock clock,
-	       uint64_t limit);
+void show_diff(const struct side sides[SIDES], const struct comparisons *all,
+	       enum tkp_metric metric, uint64_t limit);
 
 #endif

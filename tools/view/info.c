@@ -10,13 +10,16 @@
 
 static void print_process(const struct profile *profile, const struct process *process)
 {
+	struct metric_list metrics = metrics_of(&profile->total);
 	const struct label *labels;
 	size_t count = profile_labels(profile, process->labels, &labels);
 
-	printf("%10" PRIu32 " %12s %10s %10s  ", process->pid,
-	       say_count(process->weight.samples).text,
-	       say_duration(process->weight.ns[CLOCK_CPU]).text,
-	       say_duration(process->weight.ns[CLOCK_WALL]).text);
+	printf("%10" PRIu32 " %12s ", process->pid, say_count(process->weight.samples).text);
+	for (size_t at = 0; at < metrics.count; at++)
+		printf("%10s ",
+		       say_value(metrics.items[at], process->weight.values[metrics.items[at]])
+			       .text);
+	putchar(' ');
 	print_text(stdout, string_text(process->service));
 	fputs(" on ", stdout);
 	print_text(stdout, string_text(process->host));
@@ -31,6 +34,7 @@ static void print_process(const struct profile *profile, const struct process *p
 
 void show_info(const struct profile *profile)
 {
+	struct metric_list metrics = metrics_of(&profile->total);
 	char *summary = summary_text(profile);
 
 	fputs(summary, stdout);
@@ -38,7 +42,10 @@ void show_info(const struct profile *profile)
 	printf("Data      %s in %s of %s\n", say_size(profile->input.bytes).text,
 	       say_number_of(profile->input.chunks, "chunk", "chunks").text,
 	       say_number_of(profile->input.files, "file", "files").text);
-	printf("\n%10s %12s %10s %10s  %s\n", "PID", "SAMPLES", "CPU", "WALL", "SERVICE");
+	printf("\n%10s %12s ", "PID", "SAMPLES");
+	for (size_t at = 0; at < metrics.count; at++)
+		printf("%10s ", metric_heading(metrics.items[at], "").text);
+	puts(" SERVICE");
 	for (size_t at = 0; at < profile->processes.count; at++) {
 		if (filter_takes_process(&profile->query->filter, &profile->processes.items[at]))
 			print_process(profile, &profile->processes.items[at]);
@@ -67,12 +74,16 @@ static void json_timing(const struct process *process)
 	json_string("cpu_method", cpu_method(process->cpu_method)->key);
 }
 
-/* Ends an object's fields. */
+/* Prints an object's last fields, and closes it. */
 static void json_weight(const struct weight *weight)
 {
-	json_number("samples", weight->samples);
-	json_number("cpu_ns", weight->ns[CLOCK_CPU]);
-	printf("\"wall_ns\": %" PRIu64 "}", weight->ns[CLOCK_WALL]);
+	struct metric_list metrics = metrics_of(weight);
+
+	printf("\"samples\": %" PRIu64, weight->samples);
+	for (size_t at = 0; at < metrics.count; at++)
+		printf(", \"%s\": %" PRIu64, tkp_metrics[metrics.items[at]].json_key,
+		       weight->values[metrics.items[at]]);
+	putchar('}');
 }
 
 static void json_mappings(const struct profile *profile, const struct process *process)
@@ -118,7 +129,7 @@ static void json_processes(const struct profile *profile)
 	for (size_t at = 0, shown = 0; at < profile->threads.count; at++) {
 		const struct thread *thread = &profile->threads.items[at];
 
-		if (!weight_has_time(&thread->weight))
+		if (!weight_has_value(&thread->weight))
 			continue;
 		fputs(shown++ ? ",\n  {" : "\n  {", stdout);
 		json_number("pid", profile->processes.items[thread->process].pid);
@@ -141,6 +152,7 @@ static void json_notices(const struct notices *notices)
 
 void show_info_json(const struct profile *profile)
 {
+	struct metric_list metrics = metrics_of(&profile->total);
 	const struct process *process = main_process(profile);
 
 	putchar('{');
@@ -156,9 +168,11 @@ void show_info_json(const struct profile *profile)
 	json_number("ticks", profile->counters.ticks);
 	json_number("late_ticks", profile->counters.late_ticks);
 	json_number("profiler_cpu_ns", profile->counters.profiler_cpu_ns);
-	printf("\n \"margin_points\": {\"cpu\": %.3f, \"wall\": %.3f},\n \"losses\": {",
-	       widest_margin(&profile->total, CLOCK_CPU),
-	       widest_margin(&profile->total, CLOCK_WALL));
+	fputs("\n \"margin_points\": {", stdout);
+	for (size_t at = 0; at < metrics.count; at++)
+		printf("%s\"%s\": %.3f", at ? ", " : "", tkp_metrics[metrics.items[at]].name,
+		       widest_margin(&profile->total, metrics.items[at]));
+	fputs("},\n \"losses\": {", stdout);
 	for (int cause = 0; cause < TICKPROF_LOSS_SLOTS && loss_names[cause].key; cause++)
 		printf("%s\"%s\": %" PRIu64, cause ? ", " : "", loss_names[cause].key,
 		       profile->counters.losses[cause]);

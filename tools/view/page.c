@@ -70,7 +70,7 @@ static void gather_sample(void *context, const struct sample *sample)
 	struct gathering *gathering = context;
 	struct page *page = gathering->page;
 	uint32_t *source = map_at(&gathering->sources, pair_key(sample->thread, sample->labels));
-	uint64_t start_ns = tkp_sat_sub(sample->time_ns, sample->weight.ns[CLOCK_WALL]);
+	uint64_t start_ns = tkp_sat_sub(sample->time_ns, sample->weight.values[TKP_METRIC_WALL]);
 	uint32_t stack = page_stack_of(gathering, sample->stack);
 	struct weight rest = sample->weight;
 	uint32_t column;
@@ -84,13 +84,11 @@ static void gather_sample(void *context, const struct sample *sample)
 	for (column = column_at(page, start_ns); column < column_at(page, sample->time_ns);
 	     column++) {
 		uint64_t wall_ns = page->start_ns + (column + 1) * page->column_ns - start_ns;
-		struct weight part = { .ns = { tkp_mul_div(rest.ns[CLOCK_CPU], wall_ns,
-							   rest.ns[CLOCK_WALL]),
-					       wall_ns } };
+		struct weight part = weight_part(&rest, wall_ns);
 
 		add_cell(page, *source - 1, column, stack, &part);
-		rest.ns[CLOCK_CPU] -= part.ns[CLOCK_CPU];
-		rest.ns[CLOCK_WALL] -= wall_ns;
+		for (int metric = 0; metric < TKP_METRICS; metric++)
+			rest.values[metric] -= part.values[metric];
 		start_ns += wall_ns;
 	}
 	add_cell(page, *source - 1, column, stack, &rest);
@@ -175,7 +173,20 @@ static void print_notices(FILE *out, const struct notices *notices)
 	fputc(']', out);
 }
 
-static void print_cells(FILE *out, const struct tree *tree)
+static void print_metrics(FILE *out, const struct metric_list *metrics)
+{
+	fputs(",\n\"metrics\":[", out);
+	for (size_t at = 0; at < metrics->count; at++) {
+		const struct tkp_metric_info *metric = &tkp_metrics[metrics->items[at]];
+
+		fprintf(out, "%s{\"name\":\"%s\",\"title\":\"%s\",\"noun\":\"%s\",\"unit\":\"%s\"}",
+			at ? "," : "", metric->name, metric->title, metric->noun,
+			tkp_units[metric->unit].pprof_name);
+	}
+	fputc(']', out);
+}
+
+static void print_cells(FILE *out, const struct tree *tree, const struct metric_list *metrics)
 {
 	const struct node *cells = tree->nodes.items;
 	const char *separator = "";
@@ -184,12 +195,12 @@ static void print_cells(FILE *out, const struct tree *tree)
 	for (const struct node *cell = cells; cell < cells + tree->nodes.count; cell++) {
 		const struct node *column = &cells[cell->parent];
 
-		if (!weight_has_time(&cell->self))
+		if (!weight_has_value(&cell->self))
 			continue;
-		fprintf(out, "%s%u,%u,%u,%" PRIu64 ",%" PRIu64, separator,
-			cells[column->parent].key, column->key, cell->key,
-			(cell->self.ns[CLOCK_CPU] + TKP_US / 2) / TKP_US,
-			(cell->self.ns[CLOCK_WALL] + TKP_US / 2) / TKP_US);
+		fprintf(out, "%s%u,%u,%u", separator, cells[column->parent].key, column->key,
+			cell->key);
+		for (size_t at = 0; at < metrics->count; at++)
+			fprintf(out, ",%" PRIu64, scaled_value(&cell->self, metrics->items[at]));
 		separator = ",";
 	}
 	fputc(']', out);
@@ -209,6 +220,7 @@ void page_write(struct page *page, const struct profile *profile, const char *ti
 {
 	FILE *out = output_open(path);
 	const char *rest = copy_until(out, page_html, "/* STYLE */");
+	struct metric_list metrics = metrics_of(&profile->total);
 	char *summary = summary_text(profile);
 
 	fputs(page_css, out);
@@ -223,7 +235,8 @@ void page_write(struct page *page, const struct profile *profile, const char *ti
 	print_notices(out, &profile->notices);
 	print_stacks(out, &page->stacks);
 	print_sources(out, page, profile);
-	print_cells(out, &page->cells);
+	print_metrics(out, &metrics);
+	print_cells(out, &page->cells, &metrics);
 	fputc('}', out);
 	rest = copy_until(out, rest, "/* SCRIPT */");
 	fputs(page_script, out);

@@ -6,6 +6,7 @@
 #include "common/fail.h"
 #include "common/terminal.h"
 #include "common/units.h"
+#include "view/summary.h"
 
 #define WIDE_COLUMNS 100
 #define HOT_PERCENT 10
@@ -13,15 +14,41 @@
 
 static const char *emphasis(const struct view *view, const struct weight *weight)
 {
-	double share = percent(weight->ns[view->clock], view->whole->ns[view->clock]);
+	double share = percent(weight->values[view->metric], view->whole->values[view->metric]);
 
 	return style(share >= HOT_PERCENT ? STYLE_BOLD : share > 0 ? STYLE_PLAIN : STYLE_FAINT);
 }
 
-static int print_time(const struct weight *weight, const struct weight *whole, int clock)
+static int print_value(const struct weight *weight, const struct weight *whole,
+		       enum tkp_metric metric)
 {
-	return printf("%8s %5.1f%%", say_duration(weight->ns[clock]).text,
-		      percent(weight->ns[clock], whole->ns[clock]));
+	return printf("%8s %5.1f%%", say_value(metric, weight->values[metric]).text,
+		      percent(weight->values[metric], whole->values[metric]));
+}
+
+/* These two print a column for each of the profile's metrics, and return the width of them all. */
+static int print_headings(const struct view *view, const char *suffix)
+{
+	struct metric_list metrics = metrics_of(view->whole);
+	int used = 0;
+
+	printf("\n%s", style(STYLE_BOLD));
+	for (size_t at = 0; at < metrics.count; at++)
+		used += printf("%15s  ", metric_heading(metrics.items[at], suffix).text);
+	return used;
+}
+
+static int print_values(const struct view *view, const struct weight *weight,
+			const struct weight *whole)
+{
+	struct metric_list metrics = metrics_of(view->whole);
+	int used = 0;
+
+	for (size_t at = 0; at < metrics.count; at++) {
+		used += print_value(weight, whole, metrics.items[at]);
+		used += printf("  ");
+	}
+	return used;
 }
 
 static size_t rows_shown(const struct view *view, size_t count)
@@ -37,27 +64,32 @@ static void print_omission(const struct view *view, size_t count)
 
 void show_table(const struct view *view, const char *heading, bool by_total)
 {
+	struct metric_list metrics = metrics_of(view->whole);
 	bool wide = terminal_columns() >= WIDE_COLUMNS;
 	struct rows rows = { 0 };
 
 	rows_from_tree(view->named, &rows);
-	rows_sort(&rows, view->clock, by_total);
-	printf("\n%s%15s %6s  %15s %6s  %s%s%s\n", style(STYLE_BOLD), "CPU SELF", "TOTAL",
-	       "WALL SELF", "TOTAL", wide ? "MARGIN  " : "", heading, style(STYLE_PLAIN));
+	rows_sort(&rows, view->metric, by_total);
+	printf("\n%s", style(STYLE_BOLD));
+	for (size_t at = 0; at < metrics.count; at++)
+		printf("%15s %6s  ", metric_heading(metrics.items[at], " SELF").text, "TOTAL");
+	printf("%s%s%s\n", wide ? "MARGIN  " : "", heading, style(STYLE_PLAIN));
 	for (const struct row *row = rows.items; row < rows.items + rows_shown(view, rows.count);
 	     row++) {
 		const struct weight *sorted = by_total ? &row->total : &row->self;
 		int used = 0;
 
 		fputs(emphasis(view, sorted), stdout);
-		for (int clock = 0; clock < CLOCKS; clock++) {
-			used += print_time(&row->self, view->whole, clock);
-			used += printf(" %5.1f%%  ",
-				       percent(row->total.ns[clock], view->whole->ns[clock]));
+		for (size_t at = 0; at < metrics.count; at++) {
+			enum tkp_metric metric = metrics.items[at];
+
+			used += print_value(&row->self, view->whole, metric);
+			used += printf(" %5.1f%%  ", percent(row->total.values[metric],
+							     view->whole->values[metric]));
 		}
 		if (wide)
 			used += printf("%6.1f  ", 196 * sqrt(share_variance(sorted, view->whole,
-									    view->clock)));
+									    view->metric)));
 		print_line_end(string_text(row->name), used);
 	}
 	print_omission(view, rows.count);
@@ -68,19 +100,11 @@ void show_table(const struct view *view, const char *heading, bool by_total)
 static void show_totals(const struct view *view, struct rows *rows, const struct weight *whole,
 			const char *heading)
 {
-	rows_sort(rows, view->clock, true);
-	printf("\n%s%15s  %15s  ", style(STYLE_BOLD), "CPU", "WALL");
-	print_line_end(heading, 34);
+	rows_sort(rows, view->metric, true);
+	print_line_end(heading, print_headings(view, ""));
 	for (const struct row *row = rows->items; row < rows->items + rows_shown(view, rows->count);
-	     row++) {
-		int used = 0;
-
-		for (int clock = 0; clock < CLOCKS; clock++) {
-			used += print_time(&row->total, whole, clock);
-			used += printf("  ");
-		}
-		print_line_end(string_text(row->name), used);
-	}
+	     row++)
+		print_line_end(string_text(row->name), print_values(view, &row->total, whole));
 	print_omission(view, rows->count);
 	free(rows->items);
 }
@@ -105,9 +129,9 @@ struct outline {
 static bool is_shown(const struct outline *outline, uint32_t node)
 {
 	const struct view *view = outline->view;
-	uint64_t ns = view->named->nodes.items[node].total.ns[view->clock];
+	uint64_t value = view->named->nodes.items[node].total.values[view->metric];
 
-	return node && percent(ns, view->whole->ns[view->clock]) >= outline->least_percent;
+	return node && percent(value, view->whole->values[view->metric]) >= outline->least_percent;
 }
 
 static bool print_branch(void *context, uint32_t number, size_t depth)
@@ -125,13 +149,11 @@ static bool print_branch(void *context, uint32_t number, size_t depth)
 	}
 	ARRAY_AT(&outline->indents, depth) = indent;
 	fputs(emphasis(view, &node->self), stdout);
-	for (int clock = 0; clock < CLOCKS; clock++) {
-		used += print_time(&node->total, view->whole, clock);
-		used += printf("  ");
-	}
-	used += printf("%5.1f%%  ",
-		       percent(node->total.ns[view->clock], parent->total.ns[view->clock]));
-	/* A deep stack would leave no room for names, so far levels are told by number. */
+	used += print_values(view, &node->total, view->whole);
+	used += printf("%5.1f%%  ", percent(node->total.values[view->metric],
+					    parent->total.values[view->metric]));
+	/* A deep stack would leave no room for names, so deep levels show their depth as a number.
+	 */
 	if (indent > INDENT_MAX || (indent > 0 && used + indent > terminal_columns() - 24))
 		used += printf("%*d ",
 			       (int)tkp_min(INDENT_MAX, tkp_sat_sub((uint64_t)terminal_columns(),
@@ -147,8 +169,8 @@ void show_tree(const struct view *view, double least_percent)
 {
 	struct outline outline = { .view = view, .least_percent = least_percent };
 
-	printf("\n%s%15s  %15s  %6s  CALL TREE%s\n", style(STYLE_BOLD), "CPU TOTAL", "WALL TOTAL",
-	       "PARENT", style(STYLE_PLAIN));
+	print_headings(view, " TOTAL");
+	printf("PARENT  CALL TREE%s\n", style(STYLE_PLAIN));
 	tree_walk(view->named,
 		  &(struct tree_visitor){ .enter = print_branch, .context = &outline });
 	if (outline.hidden)
@@ -163,7 +185,7 @@ string_id find_function(const struct view *view, const char *name)
 	string_id found[2] = { 0 };
 
 	rows_from_tree(view->named, &rows);
-	rows_sort(&rows, view->clock, true);
+	rows_sort(&rows, view->metric, true);
 	for (size_t at = 0; at < rows.count; at++) {
 		const char *text = string_text(rows.items[at].name);
 
@@ -207,7 +229,7 @@ void show_neighbours(const struct view *view, string_id function, bool callers)
 			neighbours[at] = string_from("[self]");
 		else if (!callers && nodes[at].parent && parent->key == function)
 			neighbours[at] = nodes[at].key;
-		if (!neighbours[at] || !weight_has_time(&nodes[at].self))
+		if (!neighbours[at] || !weight_has_value(&nodes[at].self))
 			continue;
 		number = map_at(&numbers, neighbours[at]);
 		if (!*number)

@@ -1,5 +1,7 @@
 #include "view/summary.h"
 
+#include <ctype.h>
+
 #include "common/fail.h"
 #include "common/terminal.h"
 #include "common/text.h"
@@ -23,6 +25,16 @@ const struct loss_name loss_names[TICKPROF_LOSS_SLOTS] = {
 				   "modules untracked for want of memory, or left out of the list of mappings" },
 };
 
+struct phrase metric_heading(enum tkp_metric metric, const char *suffix)
+{
+	struct phrase heading;
+
+	snprintf(heading.text, sizeof heading.text, "%s%s", tkp_metrics[metric].title, suffix);
+	for (char *at = heading.text; *at; at++)
+		*at = (char)toupper((unsigned char)*at);
+	return heading;
+}
+
 static void print_subject(FILE *out, const struct profile *profile)
 {
 	struct map seen = { 0 };
@@ -33,7 +45,7 @@ static void print_subject(FILE *out, const struct profile *profile)
 	for (size_t at = 0; at < profile->processes.count; at++) {
 		const struct process *process = &profile->processes.items[at];
 
-		if (!weight_has_time(&process->weight) && !process->has_idle_threads)
+		if (!weight_has_value(&process->weight) && !process->has_idle_threads)
 			continue;
 		processes++;
 		if ((*map_at(&seen, process->service))++ || seen.count > SERVICES_SHOWN + 1)
@@ -45,7 +57,7 @@ static void print_subject(FILE *out, const struct profile *profile)
 	}
 	for (size_t at = 0; at < profile->threads.count; at++)
 		threads += profile->threads.items[at].tid &&
-			   weight_has_time(&profile->threads.items[at].weight);
+			   weight_has_value(&profile->threads.items[at].weight);
 	fprintf(out, "%s%s, %s\n", processes ? ": " : "",
 		say_number_of(processes, "process", "processes").text,
 		say_number_of(threads, "thread", "threads").text);
@@ -117,14 +129,44 @@ static void print_idle(FILE *out, const struct profile *profile)
 {
 	fprintf(out, "Left out  %s with %s of that wall time, as in ",
 		say_number_of(profile->idle.threads, "idle thread", "idle threads").text,
-		say_duration(profile->idle.weight.ns[CLOCK_WALL]).text);
+		say_duration(profile->idle.weight.values[TKP_METRIC_WALL]).text);
 	print_text_within(out, string_text(stack_frame(profile, profile->idle.stack)->name), 24);
 	fputs(profile->query->filter.no_idle ? "\n" : " (--keep-idle)\n", out);
 }
 
+static void print_totals(FILE *out, const struct weight *all)
+{
+	struct metric_list metrics = metrics_of(all);
+
+	fprintf(out, "Samples   %s, worth ", say_count(all->samples).text);
+	for (size_t at = 0; at < metrics.count; at++) {
+		enum tkp_metric metric = metrics.items[at];
+		bool is_last = at + 1 == metrics.count;
+
+		fprintf(out, "%s%s of %s",
+			at == 0	  ? ""
+			: is_last ? " and "
+				  : ", ",
+			say_value(metric, all->values[metric]).text,
+			is_last ? tkp_metrics[metric].noun : tkp_metrics[metric].title);
+	}
+	fputc('\n', out);
+}
+
+static void print_margins(FILE *out, const struct weight *total)
+{
+	struct metric_list metrics = metrics_of(total);
+
+	fputs("Margin    shares are within ", out);
+	for (size_t at = 0; at < metrics.count; at++)
+		fprintf(out, "%s%.1f%s for %s", at ? ", " : "",
+			widest_margin(total, metrics.items[at]), at ? "" : " points",
+			tkp_metrics[metrics.items[at]].title);
+	fputs(" (95% sure)\n", out);
+}
+
 static void print_summary(FILE *out, const struct profile *profile)
 {
-	const struct weight *total = &profile->total;
 	struct weight all = profile->total;
 	uint64_t elapsed_ns = profile->last_ns - profile->first_ns;
 
@@ -134,15 +176,12 @@ static void print_summary(FILE *out, const struct profile *profile)
 		fprintf(out, "Time      %s (%s)\n",
 			say_time_range(profile->first_ns, profile->last_ns).text,
 			say_duration(elapsed_ns).text);
-	fprintf(out, "Samples   %s, worth %s of CPU and %s of wall time\n",
-		say_count(all.samples).text, say_duration(all.ns[CLOCK_CPU]).text,
-		say_duration(all.ns[CLOCK_WALL]).text);
+	print_totals(out, &all);
 	if (profile->events)
 		fprintf(out, "Events    %s from the kernel\n", say_count(profile->events).text);
 	if (profile->idle.threads > 0)
 		print_idle(out, profile);
-	fprintf(out, "Margin    shares are within %.1f points for CPU, %.1f for wall (95%% sure)\n",
-		widest_margin(total, CLOCK_CPU), widest_margin(total, CLOCK_WALL));
+	print_margins(out, &profile->total);
 	print_timing(out, profile);
 	fprintf(out, "Cost      %s of CPU in the profiler's threads (%.2f%% of a core)\n",
 		say_duration(profile->counters.profiler_cpu_ns).text,
