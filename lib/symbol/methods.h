@@ -6,8 +6,9 @@
 #include <stdatomic.h>
 
 #include <tickprof.h>
+#include <tickprof/reader.h>
 
-#include "tprof/format.h"
+#include "util/util.h"
 
 #define TKP_NAME_MAX 1023
 

@@ -6,6 +6,7 @@
 #include "aggregate/estimator.h"
 #include "runtime/counters.h"
 #include "symbol/modules.h"
+#include "tprof/format.h"
 #include "tprof/wire.h"
 #include "util/arena.h"
 
