@@ -76,6 +76,7 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c li
 	tools/view/waits.c tools/view/waits.h
 if HAVE_TRACEFS
 tools_tickprof_SOURCES += \
+	lib/tprof/builder.c lib/tprof/kernel_events.c lib/tprof/kernel_events.h \
 	tools/ftrace/event_file.c tools/ftrace/event_file.h \
 	tools/ftrace/fields.c tools/ftrace/fields.h \
 	tools/ftrace/rings.c tools/ftrace/rings.h \

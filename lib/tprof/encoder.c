@@ -35,36 +35,6 @@ bool tkp_encoder_exhausted(const struct tkp_encoder *encoder)
 		encoder->defined.labels) >= TKP_ID_MAX / 4;
 }
 
-static void put_pairs(struct tkp_output *out, const char *text, size_t size)
-{
-	uint64_t strings = 0;
-
-	for (size_t at = 0; at < size; at++)
-		strings += text[at] == '\0';
-	tkp_put_number(out, strings / 2);
-	for (size_t at = 0; at < size; at += strlen(text + at) + 1)
-		tkp_put_text(out, text + at);
-}
-
-static void define_process(struct tkp_output *out, const struct tkp_process *process)
-{
-	size_t record = tkp_record_begin(out, TKP_RECORD_PROCESS);
-	const char *end = process->labels;
-
-	while (*end)
-		end = strchr(strchr(end, '\0') + 1, '\0') + 1;
-	tkp_put_number(out, (uint64_t)process->pid);
-	tkp_put_number(out, (uint64_t)process->parent);
-	tkp_put_number(out, process->start_ns);
-	tkp_put_number(out, process->max_depth);
-	tkp_put_text(out, process->service);
-	tkp_put_text(out, process->host);
-	tkp_put_text(out, process->program);
-	tkp_put_text(out, TICKPROF_VERSION);
-	put_pairs(out, process->labels, (size_t)(end - process->labels));
-	tkp_record_end(out, record);
-}
-
 void tkp_encoder_begin(struct tkp_encoder *encoder, const struct tkp_process *process,
 		       const struct tkp_timing *timing)
 {
@@ -81,7 +51,7 @@ void tkp_encoder_begin(struct tkp_encoder *encoder, const struct tkp_process *pr
 		memset(&encoder->defined, 0, sizeof encoder->defined);
 		encoder->module_changes = 0;
 		encoder->notices = 0;
-		define_process(out, process);
+		tkp_put_process_record(out, process);
 	}
 	if (process || memcmp(timing, &encoder->timing, sizeof *timing) != 0) {
 		size_t record = tkp_record_begin(out, TKP_RECORD_TIMING);
@@ -99,17 +69,25 @@ static bool is_defined(const struct tkp_encoder *encoder, const struct tkp_file_
 	return written->epoch == encoder->epoch;
 }
 
-/* Opens a definition and gives it its number. Returns 0 if the section is too full. */
+/* Gives an object the next ID of its kind. False if the section has no room to define it. */
+static bool assign_id(struct tkp_encoder *encoder, struct tkp_file_id *written, uint32_t *defined)
+{
+	if (tkp_output_room(&encoder->sections[TKP_DEFINITIONS]) < DEFINITION_ROOM)
+		return false;
+	*written = (struct tkp_file_id){ encoder->epoch, ++*defined };
+	return true;
+}
+
+/* Opens a definition's record and writes its new ID. Returns 0 if the section is too full. */
 static size_t begin_definition(struct tkp_encoder *encoder, enum tkp_record type,
 			       struct tkp_file_id *written, uint32_t *defined)
 {
 	struct tkp_output *out = &encoder->sections[TKP_DEFINITIONS];
 	size_t record;
 
-	if (tkp_output_room(out) < DEFINITION_ROOM)
+	if (!assign_id(encoder, written, defined))
 		return 0;
 	record = tkp_record_begin(out, type);
-	*written = (struct tkp_file_id){ encoder->epoch, ++*defined };
 	tkp_put_number(out, written->id);
 	return record;
 }
@@ -118,17 +96,13 @@ static bool define_thread(struct tkp_encoder *encoder, const struct tkp_thread *
 {
 	struct tkp_output *out = &encoder->sections[TKP_DEFINITIONS];
 	struct thread_encoding *encoding = tkp_slot_in(thread, encoder->slot);
-	size_t record;
 
 	if (is_defined(encoder, &encoding->written) && encoding->renames == thread->renames)
 		return true;
-	record = begin_definition(encoder, TKP_RECORD_THREAD, &encoding->written,
-				  &encoder->defined.threads);
-	if (!record)
+	if (!assign_id(encoder, &encoding->written, &encoder->defined.threads))
 		return false;
-	tkp_put_number(out, (uint64_t)thread->tid);
-	tkp_put_text(out, thread->tid ? thread->name : "[other threads]");
-	tkp_record_end(out, record);
+	tkp_put_thread_record(out, encoding->written.id, (uint32_t)thread->tid,
+			      thread->tid ? thread->name : "[other threads]");
 	encoding->renames = thread->renames;
 	encoding->context_chunk = 0;
 	return true;
@@ -145,7 +119,7 @@ static bool define_labels(struct tkp_encoder *encoder, struct tkp_label_set *set
 				  &encoder->defined.labels);
 	if (!record)
 		return false;
-	put_pairs(out, set->text, set->size);
+	tkp_put_pairs(out, set->text, set->size);
 	tkp_record_end(out, record);
 	return true;
 }
@@ -400,20 +374,9 @@ static void put_new_notices(struct tkp_encoder *encoder)
 void tkp_encoder_end(struct tkp_encoder *encoder, const uint64_t counts[TKP_COUNTERS])
 {
 	struct tkp_output *out = &encoder->sections[TKP_EVENTS];
-	unsigned causes = TICKPROF_LOSS_SLOTS;
-	size_t record;
 
 	if (encoder->samples_record)
 		tkp_record_end(out, encoder->samples_record);
 	put_new_notices(encoder);
-	while (causes > 0 && counts[causes - 1] == 0)
-		causes--;
-	record = tkp_record_begin(out, TKP_RECORD_COUNTERS);
-	tkp_put_number(out, counts[TKP_TICKS]);
-	tkp_put_number(out, counts[TKP_LATE_TICKS]);
-	tkp_put_number(out, counts[TKP_PROFILER_CPU_NS]);
-	tkp_put_number(out, causes);
-	for (unsigned cause = 0; cause < causes; cause++)
-		tkp_put_number(out, counts[cause]);
-	tkp_record_end(out, record);
+	tkp_put_counters_record(out, counts);
 }

@@ -6,22 +6,10 @@
 #include "aggregate/estimator.h"
 #include "runtime/counters.h"
 #include "symbol/modules.h"
-#include "tprof/format.h"
-#include "tprof/wire.h"
+#include "tprof/builder.h"
 #include "util/arena.h"
 
 #define TKP_SECTION_CAPACITY (128 * TKP_KIB)
-
-struct tkp_process {
-	pid_t pid;
-	pid_t parent;
-	uint64_t start_ns;
-	uint32_t max_depth;
-	const char *service;
-	const char *labels; /* as tkp_parse_labels() gives them */
-	char host[65];
-	char program[256];
-};
 
 struct tkp_timing {
 	uint64_t period_ns;

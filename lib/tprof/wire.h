@@ -25,13 +25,16 @@ static inline void tkp_put_number(struct tkp_output *out, uint64_t number)
 	out->bytes[out->size++] = (uint8_t)number;
 }
 
+static inline void tkp_put_span(struct tkp_output *out, const void *bytes, size_t length)
+{
+	tkp_put_number(out, length);
+	memcpy(out->bytes + out->size, bytes, length);
+	out->size += length;
+}
+
 static inline void tkp_put_text(struct tkp_output *out, const char *text)
 {
-	size_t length = strlen(text);
-
-	tkp_put_number(out, length);
-	memcpy(out->bytes + out->size, text, length);
-	out->size += length;
+	tkp_put_span(out, text, strlen(text));
 }
 
 /* Returns what tkp_record_end() needs. The pair takes up to 2 * TKP_NUMBER_MAX bytes. */

@@ -63,34 +63,13 @@ static size_t assemble(struct tkp_writer *writer)
 {
 	struct tkp_chunk_header *header = &writer->header;
 	z_stream *zlib = &writer->zlib;
-	uint8_t *body = writer->chunk + TKP_HEADER_SIZE;
-	size_t size = 0;
+	struct tkp_output chunk = { .bytes = writer->chunk, .capacity = TKP_CHUNK_CAPACITY };
 
 	if (!zlib->state && deflateInit(zlib, Z_DEFAULT_COMPRESSION) != Z_OK)
 		return 0;
-	for (int index = 0; index < TKP_SECTIONS; index++) {
-		const struct tkp_output *section = &writer->encoder.sections[index];
-
-		header->inflated[index] = (uint32_t)section->size;
-		header->stored[index] = 0;
-		if (section->size == 0)
-			continue;
-		deflateReset(zlib);
-		zlib->next_in = section->bytes;
-		zlib->avail_in = (uInt)section->size;
-		zlib->next_out = body + size;
-		zlib->avail_out = (uInt)(TKP_CHUNK_CAPACITY - TKP_HEADER_SIZE - size);
-		if (deflate(zlib, Z_FINISH) != Z_STREAM_END)
-			return 0;
-		header->stored[index] = (uint32_t)zlib->total_out;
-		size += zlib->total_out;
-	}
-	header->version = TKP_FORMAT_VERSION;
 	header->first_ns = writer->encoder.first_ns;
 	header->last_ns = writer->encoder.last_ns;
-	header->body_crc = tkp_crc(body, size);
-	tkp_header_encode(header, writer->chunk);
-	return TKP_HEADER_SIZE + size;
+	return tkp_build_chunk(&chunk, header, writer->encoder.sections, zlib) ? chunk.size : 0;
 }
 
 /* The real-time clock at a moment when the monotonic one is known to within a few microseconds. */

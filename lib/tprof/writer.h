@@ -2,9 +2,6 @@
 #ifndef TKP_TPROF_WRITER_H
 #define TKP_TPROF_WRITER_H
 
-#define ZLIB_CONST
-#include <zlib.h>
-
 #include "tprof/encoder.h"
 #include "tprof/output.h"
 

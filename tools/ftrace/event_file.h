@@ -3,9 +3,8 @@
 #define TOOL_FTRACE_EVENT_FILE_H
 
 #include "common/intern.h"
-#include "export/protobuf.h"
 #include "ftrace/rings.h"
-#include "tprof/format.h"
+#include "tprof/kernel_events.h"
 
 struct event_kind {
 	ARRAY(const struct tep_format_field *) fields;
@@ -24,19 +23,14 @@ struct event_file {
 	ARRAY(struct event_kind) kinds; /* by the kernel's number */
 	uint64_t written;
 	uint64_t lost; /* the caller adds what the kernel lost */
-
-	/* Of the stream. */
-	struct tkp_chunk_header header;
-	uint32_t kind_count;
-	ARRAY(struct event_thread) threads;
-	struct map thread_ids;
 	uint64_t lost_reported;
-	bool has_complained;
+	bool has_warned;
+	struct tkp_kernel_encoder encoder;
+	uint64_t count; /* of the events in the current chunk */
 
-	/* Of the chunk. */
-	struct message definitions;
-	struct message entries;
-	uint64_t count;
+	/* The threads that the current stream defines. */
+	ARRAY(struct event_thread) threads; /* indexed by ID - 1 */
+	struct map thread_ids;		    /* from tid to ID */
 };
 
 /* Ends the command if the file cannot be made. */

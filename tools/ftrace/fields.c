@@ -52,7 +52,7 @@ struct bytes field_bytes(const struct tep_format_field *field, const struct raw_
 }
 
 /* "0x1 0x2a", cut at the limit. */
-static void put_list(struct message *out, struct bytes bytes, size_t item_size)
+static void add_list(struct tkp_kernel_encoder *encoder, struct bytes bytes, size_t item_size)
 {
 	char text[LIST_TEXT_MAX + sizeof " 0x0123456789abcdef"] = "";
 	size_t length = 0;
@@ -60,32 +60,31 @@ static void put_list(struct message *out, struct bytes bytes, size_t item_size)
 	for (size_t at = 0; at + item_size <= bytes.size && length < LIST_TEXT_MAX; at += item_size)
 		length += (size_t)sprintf(text + length, "%s0x%" PRIx64, at ? " " : "",
 					  number_of((struct bytes){ bytes.start + at, item_size }));
-	put_string(out, text);
+	tkp_kernel_add_text(encoder, text, length);
 }
 
-/* Small numbers of either sign stay short. */
-static uint64_t zigzag(uint64_t number, size_t size)
+static int64_t sign_extend(uint64_t number, size_t size)
 {
 	uint64_t sign = UINT64_C(1) << (8 * size - 1);
 
-	number = (number ^ sign) - sign;
-	return number << 1 ^ -(number >> 63);
+	return (int64_t)((number ^ sign) - sign);
 }
 
-void put_field(struct message *out, const struct tep_format_field *field,
+void add_field(struct tkp_kernel_encoder *encoder, const struct tep_format_field *field,
 	       const struct raw_event *event)
 {
 	enum tickprof_field_type type = field_type(field);
 	struct bytes bytes = field_bytes(field, event);
 
 	if (type == TICKPROF_FIELD_SIGNED)
-		put_varint(out, zigzag(number_of(bytes), (size_t)field->size));
+		tkp_kernel_add_signed(encoder, sign_extend(number_of(bytes), (size_t)field->size));
 	else if (type != TICKPROF_FIELD_TEXT)
-		put_varint(out, number_of(bytes));
+		tkp_kernel_add_unsigned(encoder, number_of(bytes));
 	else if (strstr(field->type, "char") && !strstr(field->type, "unsigned"))
-		put_span(
-			out, bytes.start,
+		tkp_kernel_add_text(
+			encoder, (const char *)bytes.start,
 			strnlen((const char *)bytes.start, tkp_min(bytes.size, LIST_TEXT_MAX * 4)));
 	else
-		put_list(out, bytes, is_number_size(field->elementsize) ? field->elementsize : 1);
+		add_list(encoder, bytes,
+			 is_number_size(field->elementsize) ? field->elementsize : 1);
 }

@@ -4,8 +4,8 @@
 
 #include <tickprof/reader.h>
 
-#include "export/protobuf.h"
 #include "ftrace/rings.h"
+#include "tprof/kernel_events.h"
 
 struct bytes {
 	const uint8_t *start;
@@ -15,7 +15,7 @@ struct bytes {
 enum tickprof_field_type field_type(const struct tep_format_field *field);
 /* Never outside the event. */
 struct bytes field_bytes(const struct tep_format_field *field, const struct raw_event *event);
-void put_field(struct message *out, const struct tep_format_field *field,
+void add_field(struct tkp_kernel_encoder *encoder, const struct tep_format_field *field,
 	       const struct raw_event *event);
 
 #endif
