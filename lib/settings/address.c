@@ -7,7 +7,7 @@
 #define TCP_PREFIX "tcp:"
 #define LOOPBACK "127.0.0.1"
 
-/* What follows the prefix, and the "//" that people add out of habit; or NULL. */
+/* Returns the text after the prefix and an optional "//", or NULL if the prefix is not there. */
 static const char *after(const char *prefix, const char *text)
 {
 	if (strncmp(text, prefix, strlen(prefix)) != 0)

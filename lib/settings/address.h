@@ -1,4 +1,4 @@
-/* "unix:PATH" and "tcp:HOST:PORT", for the socket sink and the collector. */
+/* Parses "unix:PATH" and "tcp:HOST:PORT", for the socket sink and the collector. */
 #ifndef TKP_SETTINGS_ADDRESS_H
 #define TKP_SETTINGS_ADDRESS_H
 

@@ -10,7 +10,7 @@
 #define MINUTE (60 * TKP_SECOND)
 
 struct unit {
-	const char *spellings; /* each between bars */
+	const char *spellings; /* each is enclosed in vertical bars */
 	uint64_t value;
 };
 
@@ -52,7 +52,7 @@ static const struct unit signals[] = {
 };
 static const struct unit first_real_time_signal[] = { { "|rtmin|sigrtmin|", 0 }, { 0 } };
 
-/* The host's locale has no say here, so <ctype.h> is of no use. */
+/* <ctype.h> is avoided because it follows the host's locale. */
 static bool is_space(char c)
 {
 	return c == ' ' || (c >= '\t' && c <= '\r');
@@ -106,7 +106,7 @@ static bool look_up(const struct unit *units, const char *word, size_t length, u
 	return false;
 }
 
-/* One number and its unit. The product must be a whole number if `exact`. */
+/* Consumes one number and its unit. If `exact`, their product must be a whole number. */
 static bool take_term(const char **text, const struct unit *units, bool exact, uint64_t *value)
 {
 	unsigned __int128 digits = 0;
@@ -131,7 +131,8 @@ static bool take_term(const char **text, const struct unit *units, bool exact, u
 		at++;
 	for (word = at; *at && !is_digit(*at) && !is_space(*at);)
 		at++;
-	/* A bare number must be the whole value, and "1.000" could mean a thousand. */
+	/* A number without a unit must be the whole value. Where the value must be exact it may
+	 * have no fraction, because "1.000" could mean a thousand. */
 	if (at == word && (*at || (exact && fraction)))
 		return false;
 	if (count == 0 || !look_up(units, word, (size_t)(at - word), &unit))
@@ -193,7 +194,7 @@ bool tkp_parse_duration(const char *text, uint64_t *ns)
 		if (!take_term(&at, durations, false, &term) ||
 		    __builtin_add_overflow(*ns, term, ns))
 			return false;
-		/* "1h30" does not mean 30 seconds more. */
+		/* "1h30" is refused, because the 30 would be read as seconds. */
 		if (!first && !*at && is_digit(at[-1]))
 			return false;
 	} while (*at);

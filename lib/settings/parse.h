@@ -1,4 +1,4 @@
-/* Values as people type them. Each parser ignores case, and spaces and quotes around the value. */
+/* Parsers for the values of settings. Each ignores case, and spaces and quotes around the value. */
 #ifndef TKP_SETTINGS_PARSE_H
 #define TKP_SETTINGS_PARSE_H
 
@@ -20,7 +20,7 @@ bool tkp_parse_size(const char *text, uint64_t *bytes);
 
 /* PROF, SIGPROF, 27, RTMIN+3. */
 bool tkp_parse_signal(const char *text, uint64_t *number);
-/* Not one that means a fault, job control or the end. */
+/* False for signals that report a fault, control jobs or end the process. */
 bool tkp_signal_is_usable(uint64_t number);
 
 /* Turns "a=1, b=2" into "a\0" "1\0" "b\0" "2\0" "\0". */

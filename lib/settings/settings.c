@@ -1,4 +1,4 @@
-/* Settles each setting from the options, the environment and its default. */
+/* Takes each setting from the options, the environment or its default. */
 #include "settings/settings.h"
 
 #include <stdlib.h>
@@ -8,7 +8,8 @@
 #include "settings/address.h"
 #include "settings/parse.h"
 
-/* A set-uid program must not take orders from its caller, and an empty value means none. */
+/* Returns NULL if the variable is unset or empty, or if the program is set-uid and so cannot trust
+ * its environment. */
 static const char *variable_value(const char *name)
 {
 	const char *value = secure_getenv(name);
@@ -42,7 +43,8 @@ static int load_setting(const struct tkp_setting *setting, const struct tickprof
 	return 0;
 }
 
-/* The host may change directory long before the first file or connection is made. */
+/* Paths are made absolute at once, because the host may change directory before the first file or
+ * connection is made. */
 static int make_absolute(const char *prefix, const char *relative, char path[static PATH_MAX])
 {
 	char *end = stpcpy(path, prefix);

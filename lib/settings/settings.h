@@ -9,7 +9,8 @@
 
 #include "runtime/log.h"
 
-/* Every field has its final value, and the strings in `opts` are not to be used. */
+/* The settings after loading. The string pointers in `opts` must not be used: the arrays here hold
+ * their values. */
 struct tkp_settings {
 	struct tickprof_opts opts;
 	char out[PATH_MAX];
@@ -54,9 +55,9 @@ struct tkp_setting {
 	size_t text_size;
 };
 
-/* Starts with TICKPROF_OUT, and ends with a NULL variable. */
+/* The first row is TICKPROF_OUT, and the last has a NULL variable. */
 extern const struct tkp_setting tkp_setting_table[];
-/* By its flag, which must be in the table. */
+/* Finds a setting by its flag, which must be in the table. */
 const struct tkp_setting *tkp_setting_named(const char *flag);
 
 #define TKP_ON_OR_OFF "1 or 0 (on, off, true, false, yes, no)"
@@ -70,13 +71,14 @@ bool tkp_setting_store_text(const struct tkp_setting *setting, const char *text,
 bool tkp_setting_apply(const struct tkp_setting *setting, const char *text,
 		       struct tkp_settings *settings);
 
-/* Fills in `route` alone, without a word, so that the notices about the rest can follow it. */
+/* Loads only `route` and logs nothing. It runs first, so that messages about the other settings go
+ * to the right place. */
 void tkp_settings_load_route(const struct tickprof_opts *opts, struct tkp_settings *settings);
-/* Options over the environment over the defaults. A bad variable is logged and passed over; a bad
- * option is logged and gives -EINVAL. */
+/* An option overrides the environment, which overrides the default. A bad variable is logged and
+ * ignored; a bad option is logged and gives -EINVAL. */
 int tkp_settings_load(const struct tickprof_opts *opts, struct tkp_settings *settings);
 
-/* TICKPROF_PERF alone. */
+/* Reads TICKPROF_PERF without loading the other settings. */
 enum tickprof_switch tkp_settings_perf(void);
 
 enum tkp_autostart {
@@ -85,9 +87,9 @@ enum tkp_autostart {
 	TKP_STAND_BY,
 };
 
-/* Whether TICKPROF is there, and is anything but off. */
+/* Whether the variable TICKPROF is set to anything but off. */
 bool tkp_settings_autostart_is_set(void);
-/* What TICKPROF asks for, from the moment the library loads. */
+/* What the variable TICKPROF asks the library to start when it loads. */
 enum tkp_autostart tkp_settings_autostart(void);
 
 #endif

@@ -92,7 +92,7 @@ static bool is_word(const char *text, const char *word)
 	return !*word && !*text;
 }
 
-/* Every other spelling of the two words becomes the plain one. */
+/* Maps each spelling of TKP_LOG_STDERR and TKP_LOG_NONE to that constant. */
 static const char *plain_log(const char *text)
 {
 	uint64_t value;

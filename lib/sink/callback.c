@@ -1,4 +1,4 @@
-/* The sink for hosts with their own telemetry. */
+/* The callback sink, which hands each chunk to a function of the host's. */
 #include <errno.h>
 #include <stdatomic.h>
 

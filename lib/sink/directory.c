@@ -109,7 +109,8 @@ static int write_chunk(struct tkp_sink *sink, const struct tkp_chunk *chunk)
 	}
 	if (!error)
 		error = append(self, chunk);
-	/* Only now, because a process that is exiting may not wait for the end of a long scan. */
+	/* Pruning comes after the write, because an exiting process may not wait for the end of a
+	 * long scan. */
 	if (tkp_handle_is_usable(&self->directory))
 		tkp_prune_for_new_file(self->directory.fd, self->settings->service,
 				       self->settings->opts.disk_bytes,

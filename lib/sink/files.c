@@ -9,14 +9,14 @@
 
 #define SECONDS_A_DAY 86400
 
-/* The directory may be a link of the user's or of root's making, but not a stranger's. */
+/* A symbolic link to the directory is followed only if this user or root owns it. */
 static int open_existing(const char *path)
 {
 	struct stat status = { 0 };
 	char name[PATH_MAX];
 	int fd;
 
-	/* A slash at the end would have the link followed. */
+	/* Trailing slashes are removed, because they make the kernel follow a link. */
 	tkp_text_copy(name, sizeof name, path);
 	for (size_t length = strlen(name); length > 1 && name[length - 1] == '/'; length--)
 		name[length - 1] = '\0';
@@ -120,7 +120,7 @@ int tkp_file_create(int directory, const char *service, pid_t pid, unsigned *ser
 
 	tkp_file_stem(service, stem);
 	format_time(tkp_real_ns(), time, sizeof time);
-	/* A program that execs, or stops and starts, has been here before under the same ID. */
+	/* A program that execs or restarts the profiler keeps its PID, so the name may be taken. */
 	for (unsigned step = 1; fd == -EEXIST && step <= 1000; step++) {
 		snprintf(name->text, sizeof name->text, "%s.%s.%u.%04u.tprof", stem, time,
 			 (unsigned)pid, *serial);

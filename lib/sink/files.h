@@ -16,12 +16,13 @@ struct tkp_file_name {
 /* Opens the directory, making it and its parents if need be. */
 int tkp_directory_open(const char *path);
 
-/* Returns a descriptor of a new, locked file. `serial` is the caller's count of them. */
+/* Returns a descriptor of a new, locked file, or -errno. `serial` supplies the N of the name, and
+ * is advanced. */
 int tkp_file_create(int directory, const char *service, pid_t pid, unsigned *serial,
 		    struct tkp_file_name *name);
 
-/* The service's part of a name. Where that cannot be the service's own name, a hash keeps it
- * apart from its look-alikes. */
+/* Gives the SERVICE part of a file name. If the service's name has to be altered to fit, a hash is
+ * added so that similar names stay distinct. */
 void tkp_file_stem(const char *service, char stem[static TKP_STEM_SIZE]);
 
 /* Whether tkp_file_create() makes such names for the stem ("": for any). */

@@ -13,19 +13,21 @@
 #include "util/sort.h"
 
 #define STACK_CANDIDATES 32
-/* Without memory a pass removes few files, so the rest are left for the next scan. */
+/* If the heap cannot grow, each pass removes few files. After this many passes the rest are left
+ * for the next scan. */
 #define PASSES_MAX 16
 /* Longer than any name that tkp_file_create() makes. */
 #define NAME_SIZE 128
 /* An empty file may be one that its writer has yet to lock, until it is this old. */
 #define UNLOCKED_GRACE_NS (60 * TKP_SECOND)
 
-/* Scans while the cap's worth of blocks is written. The chance that there is none in the
- * sixteenth that tkp_prune_target() leaves free is e^-8. */
+/* The expected number of scans while the cap's worth of blocks is written. The chance of no scan
+ * within the sixteenth that tkp_prune_target() leaves free is e^-8. */
 #define SCANS_PER_CAP 128
-/* No disk is this large. */
+/* A cap this large is treated as no cap. */
 #define UNLIMITED (TKP_GIB * TKP_MIB)
-/* In bytes of the directory's own size: up to some 70 of our names on ext4, 200 on tmpfs. */
+/* A directory whose own size is at most this is cheap to scan: it holds up to some 70 of our names
+ * on ext4, or 200 on tmpfs. */
 #define SMALL_DIRECTORY (4 * TKP_KIB)
 #define DIRECTORY_ENTRY_MAX 256
 
@@ -69,7 +71,7 @@ static void make_heap(struct scan *scan)
 		sift(scan, scan->count, at, scan->oldest[at]);
 }
 
-/* tkp_sort() takes no items as large as these. */
+/* The candidates are too large for tkp_sort(). */
 static void sort_oldest_first(struct scan *scan)
 {
 	make_heap(scan);
@@ -155,7 +157,8 @@ static void release_heap(struct scan *scan)
 		tkp_unmap(scan->oldest, scan->capacity * sizeof *scan->oldest);
 }
 
-/* Asks for twice the files of average size that have to go, and settles for what it can get. */
+/* Grows the heap to twice the number of average files that must be removed. Without memory, a
+ * smaller heap is used. */
 static void grow_heap(struct scan *scan, uint64_t keep_bytes)
 {
 	uint64_t surplus =

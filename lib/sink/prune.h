@@ -22,7 +22,7 @@ void tkp_prune(int directory, const char *service, uint64_t keep_bytes);
 /* Makes room for a file of `file_bytes`, if the directory is small or is far past the cap. */
 void tkp_prune_for_new_file(int directory, const char *service, uint64_t cap, uint64_t file_bytes);
 
-/* Draws whether the writer of `growth` more bytes of blocks is to prune. */
+/* Decides at random whether to prune after writing `growth` more bytes of blocks. */
 bool tkp_prune_is_due(uint64_t cap, uint64_t growth);
 
 /* What to prune down to, which leaves room for what is written until the next scan. */

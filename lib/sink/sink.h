@@ -5,10 +5,10 @@
 #include "tprof/output.h"
 #include "util/arena.h"
 
-/* The most that one of the next three takes of the arena. */
+/* The most arena memory that any one sink takes. */
 #define TKP_SINK_MEMORY (2 * TKP_KIB)
 
-/* These only lay out memory; NULL means that the arena is overdrawn. */
+/* These only take memory from the arena, and return NULL if it has too little. */
 struct tkp_sink *tkp_directory_sink(struct tkp_arena *arena, const struct tkp_settings *settings);
 struct tkp_sink *tkp_socket_sink(struct tkp_arena *arena, const struct tkp_settings *settings);
 /* The callback is not called once `*abandoned` is set. */

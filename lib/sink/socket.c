@@ -27,7 +27,7 @@ struct socket_sink {
 	struct tkp_handle connection;
 	size_t sent;	   /* of the oldest chunk */
 	bool has_begun;	   /* this connection has had a whole first chunk */
-	unsigned attempts; /* which also takes a name's addresses in turn */
+	unsigned attempts; /* also selects which of a name's addresses to try */
 	uint64_t backoff_ns;
 	uint64_t connect_ns;
 	uint64_t progress_ns;
@@ -86,7 +86,8 @@ static bool look_up_locally(struct lookup *lookup)
 	return lookup->size > 0;
 }
 
-/* They were counted as written when the backlog took them. */
+/* Drops chunks up to the next first chunk, or all if `even_first`. Their samples were counted as
+ * written when the backlog took them, and are now counted as lost. */
 static void drop_oldest(struct socket_sink *self, bool even_first)
 {
 	struct tkp_chunk chunk;
@@ -113,7 +114,7 @@ static void disconnect(struct socket_sink *self, long error)
 		return;
 	self->attempts++;
 	self->backoff_ns = tkp_min(tkp_max(2 * self->backoff_ns, BACKOFF_MIN_NS), BACKOFF_MAX_NS);
-	/* At random, or a whole fleet would come back at once. */
+	/* The delay is random, so that many clients do not all reconnect at once. */
 	self->connect_ns =
 		tkp_now_ns() + self->backoff_ns / 2 + tkp_random() % (self->backoff_ns / 2);
 	if (!self->complained)
@@ -141,7 +142,8 @@ static long start_connecting(struct socket_sink *self)
 	return error == -EINPROGRESS ? 0 : error;
 }
 
-/* A send to a peer that has gone would succeed once, and its chunk be lost uncounted. */
+/* Checks for a closed connection before sending, because one send to a peer that has gone would
+ * succeed and its chunk would be lost uncounted. */
 static void notice_hang_up(struct socket_sink *self)
 {
 	char byte;
@@ -168,8 +170,8 @@ static long send_some(struct socket_sink *self, const struct tkp_chunk *chunk)
 		return 0;
 	tkp_backlog_remove_oldest(&self->backlog);
 	self->sent = 0;
-	/* A peer that only takes a first chunk and hangs up is no reason to hurry or to complain
-	 * anew. */
+	/* The backoff and the warning are reset only by a connection's second chunk, because a
+	 * failing peer may accept one chunk each time and hang up. */
 	if (self->has_begun) {
 		self->backoff_ns = 0;
 		self->complained = false;
@@ -245,7 +247,7 @@ struct tkp_sink *tkp_socket_sink(struct tkp_arena *arena, const struct tkp_setti
 	self->sink = (struct tkp_sink){ .write = write_chunk, .tend = tend, .close = close_sink };
 	self->name = settings->out;
 	tkp_parse_address(settings->out, &self->address);
-	/* The smallest still holds the largest chunk. */
+	/* Even the smallest backlog has room for the largest chunk. */
 	self->backlog.capacity = settings->opts.memory_bytes / 12;
 	self->sink.needs_callback_thread = !look_up_locally(&(struct lookup){ .self = self });
 	self->connection.fd = -1;

@@ -2,7 +2,8 @@
 
 #include "runtime/notices.h"
 
-/* More than any one definition takes, and than a sample and a chunk's closing records take. */
+/* The room that a section must have left: for any one definition, and for one sample with the
+ * records that close a chunk. */
 #define DEFINITION_ROOM (32 * TKP_KIB)
 #define EVENT_ROOM (TKP_KIB + TKP_NOTICES_MAX * (TKP_NOTICE_SIZE + 3 * TKP_NUMBER_MAX))
 #define STACK_RUN_MAX 1024
@@ -15,7 +16,8 @@ struct thread_encoding {
 	struct tkp_sample_context context; /* valid while that chunk is being made */
 };
 
-/* Methods outlive runs, so epochs are never used twice. Only the flusher of the day counts them. */
+/* An epoch identifies a stream. Methods outlive runs and remember the epoch that defined them, so
+ * none is reused. Only the current flusher changes this. */
 static uint32_t last_epoch;
 
 void tkp_encoder_layout(struct tkp_encoder *encoder, struct tkp_arena *arena,
@@ -156,7 +158,7 @@ static size_t number_size(uint64_t number)
 	return size;
 }
 
-/* At most. */
+/* An upper bound on the encoded size of one mapping. */
 static size_t mapping_size(const struct tkp_module_facts *facts)
 {
 	return number_size(TKP_ID_MAX) + number_size(facts->code_start) +
@@ -235,7 +237,8 @@ static bool define_function(struct tkp_encoder *encoder, struct tkp_method *meth
 	return true;
 }
 
-/* The host may push any number, a module's too. */
+/* The host can push any number as a method ID. One that names a module is written as the unknown
+ * function. */
 static struct tkp_method *function_of(const struct tkp_node *node)
 {
 	struct tkp_method *method = tkp_method_get(node->method);
@@ -309,7 +312,8 @@ static void put_sample(struct tkp_encoder *encoder, struct thread_encoding *thre
 {
 	struct tkp_output *out = &encoder->sections[TKP_EVENTS];
 	struct tkp_sample_context *context = &thread->context;
-	/* A sample that a preempted thread handed in late is moved up, to keep time order. */
+	/* A sample that a preempted thread delivered late takes the previous sample's time, so that
+	 * times never decrease. */
 	uint64_t step_us = tkp_sat_sub(sample->time_ns, encoder->last_ns) / TKP_US;
 	uint64_t wall_ns = sample->values[TKP_METRIC_WALL];
 	uint64_t cpu_ns = sample->values[TKP_METRIC_CPU];

@@ -38,7 +38,7 @@ struct tkp_encoder {
 	size_t samples_record; /* 0 until it has a sample */
 	uint32_t thread;
 	uint64_t first_ns;
-	uint64_t last_ns; /* never goes back, from chunk to chunk either */
+	uint64_t last_ns; /* never decreases, even between chunks */
 };
 
 void tkp_encoder_layout(struct tkp_encoder *encoder, struct tkp_arena *arena,
@@ -49,13 +49,14 @@ void tkp_encoder_begin(struct tkp_encoder *encoder, const struct tkp_process *pr
 		       const struct tkp_timing *timing);
 /* Lists the mappings, if they have changed. False if the chunk is full. */
 bool tkp_encoder_add_mappings(struct tkp_encoder *encoder, const struct tkp_modules *modules);
-/* False if the chunk is full; the next one will take the sample further. */
+/* False if the chunk is full: add the sample again to the next chunk. The definitions written so
+ * far remain valid. */
 bool tkp_encoder_add(struct tkp_encoder *encoder, struct tkp_estimator *estimator,
 		     const struct tkp_sample *sample);
 /* `counts` are indexed like tkp_counters, and say what has happened since the last chunk. */
 void tkp_encoder_end(struct tkp_encoder *encoder, const uint64_t counts[TKP_COUNTERS]);
 
-/* Whether it is time for a first chunk, lest numbers outgrow the format. */
+/* Whether IDs are nearing the format's limit, so that a first chunk must reset them. */
 bool tkp_encoder_exhausted(const struct tkp_encoder *encoder);
 
 #endif

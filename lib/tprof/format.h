@@ -11,7 +11,7 @@
 #define TKP_MARKER_SIZE 8
 #define TKP_HEADER_SIZE 80
 
-/* What a reader refuses. The writer stays far below each. */
+/* A reader refuses anything beyond these limits. The writer stays far below each. */
 #define TKP_STORED_MAX (4 * TKP_MIB)
 #define TKP_INFLATED_MAX (16 * TKP_MIB)
 #define TKP_TEXT_MAX (16 * TKP_KIB)
@@ -60,7 +60,8 @@ struct tkp_sample_context {
 	uint64_t cpu_each_ns;
 };
 
-/* Both sides apply this after each sample, once `stack` and `labels` are stored. */
+/* The writer and the reader both call this after each sample, once `stack` and `labels` are
+ * stored. */
 static inline void tkp_sample_context_learn(struct tkp_sample_context *context, uint64_t count,
 					    uint64_t wall_ns, uint64_t cpu_ns)
 {

@@ -1,11 +1,13 @@
-/* Where the writer sends its chunks. lib/sink has the kinds. Only the flusher calls one. */
+/* The interface through which the writer sends chunks. lib/sink implements it, and only the flusher
+ * calls it. */
 #ifndef TKP_TPROF_OUTPUT_H
 #define TKP_TPROF_OUTPUT_H
 
 #include "runtime/counters.h"
 #include "settings/settings.h"
 
-/* From `write`: what came before is gone, so send the same samples again as a first chunk. */
+/* Returned by `write` when earlier chunks are gone. The writer then sends the same samples again as
+ * a first chunk. */
 #define TKP_SINK_RESTART 1
 
 struct tkp_chunk {
@@ -13,7 +15,7 @@ struct tkp_chunk {
 	size_t size;
 	uint64_t samples;
 	bool first;
-	uint64_t counts[TKP_COUNTERS]; /* that it reports */
+	uint64_t counts[TKP_COUNTERS]; /* the counter increases that the chunk reports */
 };
 
 struct tkp_sink {

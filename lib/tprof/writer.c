@@ -72,7 +72,7 @@ static size_t assemble(struct tkp_writer *writer)
 	return tkp_build_chunk(&chunk, header, writer->encoder.sections, zlib) ? chunk.size : 0;
 }
 
-/* The real-time clock at a moment when the monotonic one is known to within a few microseconds. */
+/* Reads both clocks within a few microseconds of each other, if it can. Returns the real time. */
 static uint64_t read_both_clocks(uint64_t *monotonic_ns)
 {
 	uint64_t real_ns = 0;
@@ -147,7 +147,7 @@ static int send_chunk(struct tkp_writer *writer, uint64_t samples)
 	return 0;
 }
 
-static bool has_news(const struct tkp_writer *writer)
+static bool has_unreported_loss_or_notice(const struct tkp_writer *writer)
 {
 	for (unsigned cause = 0; cause < TICKPROF_LOSS_SLOTS; cause++) {
 		if (tkp_counter(cause) != writer->reported[cause])
@@ -173,7 +173,7 @@ int tkp_writer_write(struct tkp_writer *writer, const struct tkp_window *window)
 	int result;
 
 	take_back_dropped_counts(writer);
-	if (estimator->count == 0 && !has_news(writer) &&
+	if (estimator->count == 0 && !has_unreported_loss_or_notice(writer) &&
 	    !(window->starts_file && writer->header.sequence == 0))
 		return 0;
 	if (first_chunk_is_due(writer))

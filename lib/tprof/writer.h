@@ -17,7 +17,7 @@ struct tkp_window {
 	struct tkp_estimator *estimator;
 	const struct tkp_modules *modules;
 	struct tkp_timing timing;
-	bool starts_file; /* if there is none yet, even with nothing to say */
+	bool starts_file; /* write a first chunk even if the window is empty */
 };
 
 struct tkp_writer {
@@ -39,8 +39,8 @@ struct tkp_writer {
 void tkp_writer_layout(struct tkp_writer *writer, struct tkp_arena *arena,
 		       const struct tkp_settings *settings, struct tkp_thread_table *threads,
 		       struct tkp_sink *sink);
-/* Before the threads start: earlier counts are no part of this run, unless it goes back to a fork.
- */
+/* Call before the profiler's threads start. Counts from before this call are left out of the
+ * profile, unless `since_fork`. */
 void tkp_writer_open(struct tkp_writer *writer, uint64_t start_ns, bool since_fork);
 
 /* Writes nothing if there is no sample, loss or notice to tell of. Samples that the sink does

@@ -12,7 +12,7 @@
 /* In an event's common flags: a hard interrupt, a soft one, or an NMI. */
 #define IN_INTERRUPT 0x58
 
-/* What every event starts with. */
+/* The fields at the start of every kernel event. */
 struct common_fields {
 	uint16_t type;
 	uint8_t flags;
@@ -53,7 +53,7 @@ void event_file_expect(struct event_file *file, const struct tep_event *event)
 		ARRAY_PUSH(&kind->fields) = field;
 		if (strcmp(event->name, "sched_switch") == 0 &&
 		    strcmp(field->name, "prev_comm") == 0)
-			kind->own_name = field;
+			kind->comm_field = field;
 	}
 }
 
@@ -88,9 +88,10 @@ static uint32_t define_thread(struct event_file *file, const struct event_kind *
 	uint32_t *id = map_at(&file->thread_ids, tid);
 	struct event_thread thread = { .tid = tid };
 
-	/* Each CPU's idle task has a name of its own, and the same ID. */
-	if (kind->own_name && tid) {
-		struct bytes name = field_bytes(kind->own_name, event);
+	/* The idle tasks of all CPUs share thread ID 0 but differ in name, so their names are not
+	 * tracked. */
+	if (kind->comm_field && tid) {
+		struct bytes name = field_bytes(kind->comm_field, event);
 
 		memcpy(thread.name, name.start, tkp_min(name.size, sizeof thread.name - 1));
 		if (*id && strcmp(file->threads.items[*id - 1].name, thread.name) == 0)

@@ -9,8 +9,8 @@
 struct event_kind {
 	ARRAY(const struct tep_format_field *) fields;
 	const struct tep_event *event;
-	const struct tep_format_field *own_name; /* holds the current thread's, if there is one */
-	uint32_t id;				 /* in the stream; 0 until it is defined there */
+	const struct tep_format_field *comm_field; /* the field naming the thread, or NULL */
+	uint32_t id;				   /* in the stream; 0 until it is defined there */
 };
 
 struct event_thread {
@@ -20,7 +20,7 @@ struct event_thread {
 
 struct event_file {
 	int fd;
-	ARRAY(struct event_kind) kinds; /* by the kernel's number */
+	ARRAY(struct event_kind) kinds; /* indexed by the kernel's event ID */
 	uint64_t written;
 	uint64_t lost; /* the caller adds what the kernel lost */
 	uint64_t lost_reported;

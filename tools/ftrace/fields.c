@@ -34,8 +34,8 @@ static uint64_t number_of(struct bytes bytes)
 	return number;
 }
 
-/* A dynamic field holds the length and the offset of its bytes; one without a size runs to the end.
- */
+/* A dynamic field holds the length and offset of its bytes. A field of size 0 runs to the end of
+ * the event. */
 struct bytes field_bytes(const struct tep_format_field *field, const struct raw_event *event)
 {
 	size_t offset = (size_t)field->offset;
@@ -51,7 +51,7 @@ struct bytes field_bytes(const struct tep_format_field *field, const struct raw_
 		     place >> 16);
 }
 
-/* "0x1 0x2a", cut at the limit. */
+/* Writes an array as text such as "0x1 0x2a", cut off at LIST_TEXT_MAX. */
 static void add_list(struct tkp_kernel_encoder *encoder, struct bytes bytes, size_t item_size)
 {
 	char text[LIST_TEXT_MAX + sizeof " 0x0123456789abcdef"] = "";

@@ -1,4 +1,4 @@
-/* From an event's fields, as the kernel lays them out, to the file's four types. */
+/* Converts an event's fields from the kernel's layout to the profile's four field types. */
 #ifndef TOOL_FTRACE_FIELDS_H
 #define TOOL_FTRACE_FIELDS_H
 
@@ -13,7 +13,7 @@ struct bytes {
 };
 
 enum tickprof_field_type field_type(const struct tep_format_field *field);
-/* Never outside the event. */
+/* Returns the field's bytes, clipped to the event. */
 struct bytes field_bytes(const struct tep_format_field *field, const struct raw_event *event);
 void add_field(struct tkp_kernel_encoder *encoder, const struct tep_format_field *field,
 	       const struct raw_event *event);

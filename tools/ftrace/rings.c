@@ -72,7 +72,7 @@ static bool advance(struct ring *ring)
 	return data;
 }
 
-/* It makes the top of a heap the earliest. */
+/* Orders the heap so that the ring with the earliest event is on top. */
 static bool is_later(const void *a, const void *b)
 {
 	return (*(struct ring *const *)a)->next.time_ns > (*(struct ring *const *)b)->next.time_ns;

@@ -1,5 +1,5 @@
-/* Reads the ring buffers of all CPUs as one sequence in time order. Each keeps its page and its
- * place in it, so an event costs the same however many there are. */
+/* Reads the ring buffers of all CPUs as one sequence in time order. Each ring keeps its current
+ * page and position, so no page is parsed twice. */
 #ifndef TOOL_FTRACE_RINGS_H
 #define TOOL_FTRACE_RINGS_H
 
@@ -21,7 +21,7 @@ struct ring {
 	struct raw_event next;
 };
 
-/* Zeroed memory is none. */
+/* Zeroed memory is an empty set of rings. */
 struct rings {
 	struct tracefs_instance *instance;
 	ARRAY(struct ring) all;
@@ -30,10 +30,10 @@ struct rings {
 /* Returns 0 or -errno. */
 int rings_open(struct rings *rings, struct tracefs_instance *instance);
 void rings_close(struct rings *rings);
-/* Takes the events up to that time. */
+/* Passes each event up to `until_ns` to `take`, in time order. */
 void rings_drain(struct rings *rings, uint64_t until_ns,
 		 void (*take)(const struct raw_event *event));
-/* So far, for want of room. */
+/* The number of events that the kernel has dropped so far because a ring was full. */
 uint64_t rings_lost(const struct rings *rings);
 
 #endif

@@ -19,21 +19,22 @@
 #define FIRST_PID_NAMESPACE 0xeffffffcU
 #define RING_KIB_MAX 8192
 #define ALL_RINGS_KIB_MAX (256 * 1024)
-/* So that an event that another CPU is still writing comes in its turn. */
-#define SETTLING_NS (2 * TKP_MS)
+/* Events younger than this are left in the rings, because another CPU may still be writing an
+ * earlier one. */
+#define REORDER_WINDOW_NS (2 * TKP_MS)
 #define FLUSH_NS (250 * TKP_MS)
 
 static struct {
 	struct tracefs_instance *instance;
-	int fuse;
-	pid_t held_child; /* it has our descriptors until it execs */
+	int free_buffer_fd;
+	pid_t held_child; /* holds copies of our descriptors until it execs */
 	struct tep_handle *formats;
 	ARRAY(const struct tep_event *) wanted;
 	struct rings rings;
 	struct event_file file;
 	uint64_t kernel_lost;
 	uint64_t flushed_ns;
-} tracer = { .fuse = -1 };
+} tracer = { .free_buffer_fd = -1 };
 
 const char *tracer_obstacle(void)
 {
@@ -63,7 +64,7 @@ static void remove_instance(void)
 		waitpid(tracer.held_child, NULL, 0);
 	tracefs_trace_off(tracer.instance);
 	rings_close(&tracer.rings);
-	tkp_close(tracer.fuse);
+	tkp_close(tracer.free_buffer_fd);
 	if (tracefs_instance_destroy(tracer.instance) != 0 && errno != ENOENT)
 		notice("warning: cannot remove the tracing instance %s: %s; the next run will",
 		       tracefs_instance_get_name(tracer.instance), strerror(errno));
@@ -77,7 +78,8 @@ static void set(const char *file, const char *value)
 		fail("cannot set tracefs's %s to %s: %s", file, value, strerror(errno));
 }
 
-/* The kernel refuses to remove an instance whose files are open, as a living run's are. */
+/* Removes an instance left by an earlier run. A live run's instance is safe: the kernel refuses to
+ * remove one whose files are open. */
 static void remove_if_stale(void *instances, const char *name)
 {
 	if (strncmp(name, PREFIX, strlen(PREFIX)) == 0 &&
@@ -92,7 +94,8 @@ static void make_instance(void)
 	char text[32];
 	int error;
 
-	/* Until its files are open, ours would pass for a stale one. */
+	/* The lock keeps other runs from removing our instance as stale before its files are
+	 * open. */
 	if (instances < 0 || flock(instances, LOCK_EX) != 0)
 		fail("cannot use %s: %s", path, strerror(errno));
 	tkp_list_directory(instances, remove_if_stale, &instances);
@@ -112,10 +115,10 @@ static void make_instance(void)
 		 (int)tkp_min(RING_KIB_MAX,
 			      ALL_RINGS_KIB_MAX / (uint64_t)sysconf(_SC_NPROCESSORS_CONF)));
 	set("buffer_size_kb", text);
-	/* When this file closes, even by SIGKILL, the instance stops tracing and frees its memory.
-	 */
+	/* When free_buffer is closed, even by SIGKILL, the instance stops tracing and frees its
+	 * memory. */
 	set("options/disable_on_free", "1");
-	tracer.fuse =
+	tracer.free_buffer_fd =
 		tracefs_instance_file_open(tracer.instance, "free_buffer", O_WRONLY | O_CLOEXEC);
 	error = rings_open(&tracer.rings, tracer.instance);
 	if (error)
@@ -175,7 +178,8 @@ void tracer_open(const struct words *events, const char *directory)
 	event_file_open(&tracer.file, directory);
 }
 
-/* The process is named first: an instance without any would trace the whole machine. */
+/* The PID filter is set before any event is enabled, because an instance without one traces the
+ * whole machine. */
 void tracer_follow(pid_t pid)
 {
 	char text[16];
@@ -212,7 +216,7 @@ static void flush(void)
 
 void tracer_poll(void)
 {
-	rings_drain(&tracer.rings, tkp_now_ns() - SETTLING_NS, take_event);
+	rings_drain(&tracer.rings, tkp_now_ns() - REORDER_WINDOW_NS, take_event);
 	if (tkp_now_ns() - tracer.flushed_ns >= FLUSH_NS)
 		flush();
 }

@@ -6,11 +6,12 @@
 
 #include "common/options.h"
 
-/* Why the rest must not be called, with the remedy; or NULL. */
+/* Returns why tracing is impossible and the remedy, or NULL. The functions below may be called only
+ * after NULL. */
 const char *tracer_obstacle(void);
 
-/* Each of `events` is SYSTEM:NAME. Ends the command if it cannot.
- * From here on the instance is removed at exit, so signals must be blocked. */
+/* Each of `events` is SYSTEM:NAME. Ends the command on failure. The instance is removed by an exit
+ * handler, so the caller must block signals. */
 void tracer_open(const struct words *events, const char *directory);
 /* The process must not have threads or children yet. */
 void tracer_follow(pid_t pid);

@@ -55,25 +55,25 @@ int tkp_catalog_fail(struct tkp_catalog *catalog, int error, const char *format,
 
 void tkp_catalog_free(struct tkp_catalog *catalog)
 {
-	for (size_t at = 0; at < catalog->source_count; at++)
-		free(catalog->sources[at].name);
-	free(catalog->sources);
+	for (size_t at = 0; at < catalog->input_count; at++)
+		free(catalog->inputs[at].name);
+	free(catalog->inputs);
 	free(catalog->extents);
 	if (catalog->spool)
 		fclose(catalog->spool);
 }
 
-int tkp_source_open(const struct tkp_catalog *catalog, const struct tkp_source *source)
+int tkp_input_file_open(const struct tkp_catalog *catalog, const struct tkp_input_file *input)
 {
-	int fd = source->spooled ? fcntl(fileno(catalog->spool), F_DUPFD_CLOEXEC, 0)
-				 : open(source->name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	int fd = input->spooled ? fcntl(fileno(catalog->spool), F_DUPFD_CLOEXEC, 0)
+				: open(input->name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
 	return fd < 0 ? -errno : fd;
 }
 
-bool tkp_source_read(const struct tkp_source *source, int fd, uint64_t offset, void *data,
-		     size_t size)
+bool tkp_input_file_read(const struct tkp_input_file *input, int fd, uint64_t offset, void *data,
+			 size_t size)
 {
-	return offset + size <= source->size &&
-	       pread(fd, data, size, (off_t)(source->base + offset)) == (ssize_t)size;
+	return offset + size <= input->size &&
+	       pread(fd, data, size, (off_t)(input->base + offset)) == (ssize_t)size;
 }

@@ -8,20 +8,21 @@
 
 #include "tprof/format.h"
 
-/* Input that cannot be read at any offset is copied to the spool first. */
-struct tkp_source {
+/* One file or pipe being read. If it cannot be read at any offset, it is first copied to the spool,
+ * a temporary file. */
+struct tkp_input_file {
 	char *name;
 	bool spooled;
 	uint64_t base; /* in the spool */
 	uint64_t size;
 };
 
-/* Chunks that follow one another both in a source and in their sequence. */
+/* Chunks that follow one another both in an input and in their sequence. */
 struct tkp_extent {
 	uint64_t tables_id;
 	uint32_t first_sequence;
 	uint32_t last_sequence;
-	size_t source;
+	size_t input;
 	uint64_t start;
 	uint64_t end;
 	uint64_t first_ns; /* real time */
@@ -33,8 +34,8 @@ struct tkp_catalog {
 	struct tickprof_reader_opts opts;
 	struct tickprof_reader_summary summary;
 	FILE *spool;
-	struct tkp_source *sources;
-	size_t source_count;
+	struct tkp_input_file *inputs;
+	size_t input_count;
 	struct tkp_extent *extents;
 	size_t extent_count;
 };
@@ -49,14 +50,14 @@ int tkp_catalog_fail(struct tkp_catalog *catalog, int error, const char *format,
 	__attribute__((format(printf, 3, 4)));
 
 int tkp_catalog_add_path(struct tkp_catalog *catalog, const char *path);
-/* Lists the chunks of the newest source, which `fd` holds. */
+/* Lists the chunks of the newest input, which `fd` holds. */
 int tkp_catalog_index(struct tkp_catalog *catalog, int fd);
 void tkp_catalog_free(struct tkp_catalog *catalog);
 
 /* Files are opened for each chunk, so that any number of them can be merged. */
-int tkp_source_open(const struct tkp_catalog *catalog, const struct tkp_source *source);
-bool tkp_source_read(const struct tkp_source *source, int fd, uint64_t offset, void *data,
-		     size_t size);
+int tkp_input_file_open(const struct tkp_catalog *catalog, const struct tkp_input_file *input);
+bool tkp_input_file_read(const struct tkp_input_file *input, int fd, uint64_t offset, void *data,
+			 size_t size);
 
 static inline uint64_t tkp_real_time(const struct tkp_chunk_header *header, uint64_t monotonic_ns)
 {

@@ -6,15 +6,15 @@
 
 #include "tprof/reader/stream.h"
 
-static const struct tkp_source *current_source(const struct tkp_stream *stream)
+static const struct tkp_input_file *current_input(const struct tkp_stream *stream)
 {
-	return &stream->catalog->sources[stream->extent->source];
+	return &stream->catalog->inputs[stream->extent->input];
 }
 
 void tkp_stream_warn(struct tkp_stream *stream, const char *problem, const char *consequence)
 {
 	tkp_catalog_warn(stream->catalog, "%s: the chunk at offset %llu %s; %s (%.3f s of samples)",
-			 current_source(stream)->name, (unsigned long long)stream->chunk_offset,
+			 current_input(stream)->name, (unsigned long long)stream->chunk_offset,
 			 problem, consequence,
 			 (double)(stream->header.last_ns - stream->header.first_ns) / TKP_SECOND);
 }
@@ -82,8 +82,8 @@ static int load_body(struct tkp_stream *stream, int fd)
 	body = malloc(size + 1);
 	if (!body)
 		return -ENOMEM;
-	if (tkp_source_read(current_source(stream), fd, stream->chunk_offset + TKP_HEADER_SIZE,
-			    body, size) &&
+	if (tkp_input_file_read(current_input(stream), fd, stream->chunk_offset + TKP_HEADER_SIZE,
+				body, size) &&
 	    tkp_crc(body, size) == header->body_crc) {
 		stream->next_sequence = (uint64_t)header->sequence + 1;
 		error = take_in(stream, body, with_events);
@@ -97,7 +97,7 @@ static int load_body(struct tkp_stream *stream, int fd)
 int tkp_stream_load_chunk(struct tkp_stream *stream)
 {
 	uint8_t bytes[TKP_HEADER_SIZE];
-	const struct tkp_source *source;
+	const struct tkp_input_file *input;
 	int error = 0;
 	int fd;
 
@@ -106,12 +106,12 @@ int tkp_stream_load_chunk(struct tkp_stream *stream)
 			return 0;
 		stream->offset = (++stream->extent)->start;
 	}
-	source = current_source(stream);
+	input = current_input(stream);
 	stream->chunk_offset = stream->offset;
-	fd = tkp_source_open(stream->catalog, source);
+	fd = tkp_input_file_open(stream->catalog, input);
 	if (fd < 0 && fd != -ENOENT)
-		return tkp_catalog_fail(stream->catalog, fd, "%s: %s", source->name, strerror(-fd));
-	if (fd >= 0 && tkp_source_read(source, fd, stream->offset, bytes, sizeof bytes) &&
+		return tkp_catalog_fail(stream->catalog, fd, "%s: %s", input->name, strerror(-fd));
+	if (fd >= 0 && tkp_input_file_read(input, fd, stream->offset, bytes, sizeof bytes) &&
 	    tkp_header_decode(bytes, &stream->header) == TKP_HEADER_GOOD &&
 	    stream->header.tables_id == stream->tables_id) {
 		stream->offset += TKP_HEADER_SIZE + tkp_body_size(&stream->header);
@@ -120,7 +120,7 @@ int tkp_stream_load_chunk(struct tkp_stream *stream)
 		tkp_catalog_warn(
 			stream->catalog,
 			"%s: removed or changed while being read; the part after offset %llu is lost",
-			source->name, (unsigned long long)stream->offset);
+			input->name, (unsigned long long)stream->offset);
 		stream->offset = stream->extent->end;
 	}
 	if (fd >= 0)

@@ -43,7 +43,7 @@ static void *refuse(struct tkp_definitions *definitions, int error)
 	return NULL;
 }
 
-/* Zeroed, and freed with the tables. */
+/* Returns zeroed memory that is freed with the tables. */
 static void *allocate(struct tkp_definitions *definitions, size_t size)
 {
 	size = tkp_round_up(size + !size, sizeof(uint64_t));
@@ -153,7 +153,7 @@ static void read_timing(struct tkp_definitions *definitions, struct tkp_input *i
 static void read_thread(struct tkp_definitions *definitions, struct tkp_input *in)
 {
 	uint64_t id = tkp_get_number(in);
-	struct tkp_thread thread = { 0 };
+	struct tkp_thread_definition thread = { 0 };
 
 	thread.public.tid = (uint32_t)tkp_get_number(in);
 	thread.public.name = get_text(definitions, in);

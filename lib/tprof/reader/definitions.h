@@ -20,7 +20,7 @@ enum tkp_table {
 	TKP_TABLES
 };
 
-struct tkp_thread {
+struct tkp_thread_definition {
 	struct tickprof_thread public;
 	struct tkp_sample_context context; /* valid while context_record is the current one */
 	uint64_t context_record;
@@ -36,7 +36,7 @@ struct tkp_definitions {
 		void ***pages;
 		size_t page_count;
 	} tables[TKP_TABLES];
-	struct tkp_thread unknown_thread;
+	struct tkp_thread_definition unknown_thread;
 	struct tickprof_function unknown_function;
 	struct tickprof_stack unknown_stack;
 	struct tickprof_label_set no_labels;

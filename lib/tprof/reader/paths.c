@@ -1,4 +1,4 @@
-/* From the paths that a user names to the catalog's sources. */
+/* Expands the paths that a user names into the catalog's inputs. */
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
@@ -40,61 +40,61 @@ static int make_spool(struct tkp_catalog *catalog)
 				strerror(error));
 }
 
-static int copy_to_spool(struct tkp_catalog *catalog, struct tkp_source *source, gzFile input)
+static int copy_to_spool(struct tkp_catalog *catalog, struct tkp_input_file *input, gzFile gz)
 {
 	char block[64 * TKP_KIB];
 	uint64_t marker_at = 0;
 	int status;
 	int size;
 
-	while ((size = gzread(input, block, sizeof block)) > 0) {
+	while ((size = gzread(gz, block, sizeof block)) > 0) {
 		if (memmem(block, (size_t)size, TKP_MARKER, TKP_MARKER_SIZE))
-			marker_at = source->size;
-		if (source->size - marker_at > SPOOL_GAP_MAX)
+			marker_at = input->size;
+		if (input->size - marker_at > SPOOL_GAP_MAX)
 			break;
-		if (source->size > SPOOL_MAX)
+		if (input->size > SPOOL_MAX)
 			return tkp_catalog_fail(catalog, -EFBIG,
 						"%s: more than 8 GiB; unpack it to a file first",
-						source->name);
+						input->name);
 		if (fwrite(block, 1, (size_t)size, catalog->spool) != (size_t)size)
 			break;
-		source->size += (uint64_t)size;
+		input->size += (uint64_t)size;
 	}
 	if (ferror(catalog->spool) || fflush(catalog->spool) != 0)
 		return tkp_catalog_fail(catalog, -errno, "%s: cannot make a temporary copy: %s",
-					source->name, strerror(errno));
-	gzerror(input, &status);
+					input->name, strerror(errno));
+	gzerror(gz, &status);
 	if (status != Z_OK || (size > 0 && marker_at > 0))
 		tkp_catalog_warn(catalog, "%s: unreadable after %llu bytes; the rest is lost",
-				 source->name, (unsigned long long)source->size);
+				 input->name, (unsigned long long)input->size);
 	return 0;
 }
 
 static gzFile open_stream(int fd)
 {
 	int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-	gzFile input = copy < 0 ? NULL : gzdopen(copy, "rb");
+	gzFile gz = copy < 0 ? NULL : gzdopen(copy, "rb");
 
-	if (!input && copy >= 0)
+	if (!gz && copy >= 0)
 		close(copy);
-	return input;
+	return gz;
 }
 
-static int spool(struct tkp_catalog *catalog, struct tkp_source *source, int fd)
+static int spool(struct tkp_catalog *catalog, struct tkp_input_file *input, int fd)
 {
 	int error = catalog->spool ? 0 : make_spool(catalog);
-	gzFile input;
+	gzFile gz;
 
 	if (error)
 		return error;
-	input = open_stream(fd);
-	if (!input)
-		return tkp_catalog_fail(catalog, -errno, "%s: %s", source->name, strerror(errno));
-	source->spooled = true;
-	source->base = (uint64_t)ftello(catalog->spool);
-	source->size = 0;
-	error = copy_to_spool(catalog, source, input);
-	gzclose(input);
+	gz = open_stream(fd);
+	if (!gz)
+		return tkp_catalog_fail(catalog, -errno, "%s: %s", input->name, strerror(errno));
+	input->spooled = true;
+	input->base = (uint64_t)ftello(catalog->spool);
+	input->size = 0;
+	error = copy_to_spool(catalog, input, gz);
+	gzclose(gz);
 	return error;
 }
 
@@ -134,38 +134,37 @@ static bool is_empty_and_abandoned(int fd)
 	return abandoned;
 }
 
-static int add_source(struct tkp_catalog *catalog, const char *name, int fd, bool can_reopen)
+static int add_input(struct tkp_catalog *catalog, const char *name, int fd, bool can_reopen)
 {
-	struct tkp_source source = { .name = strdup(name) };
+	struct tkp_input_file input = { .name = strdup(name) };
 	struct stat status;
 	int error = 0;
 
-	if (!source.name ||
-	    tkp_array_grow(&catalog->sources, catalog->source_count, sizeof source)) {
-		free(source.name);
+	if (!input.name || tkp_array_grow(&catalog->inputs, catalog->input_count, sizeof input)) {
+		free(input.name);
 		return tkp_catalog_fail(catalog, -ENOMEM, "out of memory");
 	}
 	if (can_reopen && is_empty_and_abandoned(fd))
 		tkp_catalog_warn(catalog, "%s: empty, and its writer is gone; its samples are lost",
 				 name);
 	if (can_reopen && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && !is_gzipped(fd))
-		source.size = (uint64_t)status.st_size;
+		input.size = (uint64_t)status.st_size;
 	else
-		error = spool(catalog, &source, fd);
-	catalog->sources[catalog->source_count++] = source;
+		error = spool(catalog, &input, fd);
+	catalog->inputs[catalog->input_count++] = input;
 	return error ? error
-		     : tkp_catalog_index(catalog, source.spooled ? fileno(catalog->spool) : fd);
+		     : tkp_catalog_index(catalog, input.spooled ? fileno(catalog->spool) : fd);
 }
 
 static bool starts_like_profile(int fd)
 {
 	char start[TKP_MARKER_SIZE];
-	gzFile input = open_stream(fd);
-	bool found = input && gzread(input, start, sizeof start) == sizeof start &&
+	gzFile gz = open_stream(fd);
+	bool found = gz && gzread(gz, start, sizeof start) == sizeof start &&
 		     memcmp(start, TKP_MARKER, sizeof start) == 0;
 
-	if (input)
-		gzclose(input);
+	if (gz)
+		gzclose(gz);
 	lseek(fd, 0, SEEK_SET);
 	return found;
 }
@@ -179,7 +178,7 @@ static bool is_named_like_profile(const char *name)
 
 static void pass_over_unopened(struct tkp_catalog *catalog, const FTSENT *entry, int error)
 {
-	/* A writer may prune it at any time. */
+	/* A listed file may have been pruned by a writer since. */
 	if (error == ENOENT)
 		return;
 	catalog->summary.unopened++;
@@ -199,7 +198,7 @@ static int add_entry(struct tkp_catalog *catalog, const FTSENT *entry)
 		return 0;
 	}
 	if (named || starts_like_profile(fd))
-		error = add_source(catalog, entry->fts_path, fd, true);
+		error = add_input(catalog, entry->fts_path, fd, true);
 	close(fd);
 	if (error != -EBADMSG)
 		return error;
@@ -239,7 +238,7 @@ int tkp_catalog_add_path(struct tkp_catalog *catalog, const char *path)
 
 	if (strcmp(path, "-") == 0) {
 		path = "standard input";
-		error = add_source(catalog, path, STDIN_FILENO, false);
+		error = add_input(catalog, path, STDIN_FILENO, false);
 	} else {
 		int fd = open(path, O_RDONLY | O_CLOEXEC);
 
@@ -247,7 +246,7 @@ int tkp_catalog_add_path(struct tkp_catalog *catalog, const char *path)
 			return tkp_catalog_fail(catalog, -errno, "%s: %s", path, strerror(errno));
 		error = fstat(fd, &status) == 0 && S_ISDIR(status.st_mode)
 				? add_directory(catalog, path)
-				: add_source(catalog, path, fd, true);
+				: add_input(catalog, path, fd, true);
 		close(fd);
 	}
 	if (error == -EBADMSG)

@@ -5,7 +5,7 @@
 
 #include "tprof/reader/stream.h"
 
-/* A stream that need not be open. */
+/* What is needed to open a stream later. */
 struct plan {
 	const struct tkp_extent *extents;
 	size_t count;
@@ -19,7 +19,7 @@ struct plan {
 struct place {
 	uint64_t time_ns;
 	uint64_t tables_id;
-	uint64_t taken; /* how many of that stream's records with that time lie behind */
+	uint64_t taken; /* records of that stream and time that were already returned */
 };
 
 struct tickprof_reader {
@@ -48,7 +48,7 @@ static int by_stream_and_sequence(const void *left, const void *right)
 		return compare(a->tables_id, b->tables_id);
 	if (a->first_sequence != b->first_sequence)
 		return compare(a->first_sequence, b->first_sequence);
-	return compare(a->source, b->source);
+	return compare(a->input, b->input);
 }
 
 static int by_first_time(const void *a, const void *b)
@@ -59,7 +59,7 @@ static int by_first_time(const void *a, const void *b)
 static void check_continuity(struct tkp_catalog *catalog, const struct tkp_extent *extent,
 			     uint64_t expected)
 {
-	const char *name = catalog->sources[extent->source].name;
+	const char *name = catalog->inputs[extent->input].name;
 
 	if (extent->first_sequence < expected)
 		tkp_catalog_warn(catalog, "%s: repeats chunks from offset %llu on; they count once",
@@ -203,7 +203,7 @@ static int open_plan(struct tickprof_reader *reader, const struct plan *plan)
 }
 
 /* Brings the next record to the top of the heap. Returns 1, 0 at the end, or -errno. */
-static int safe_read(struct tickprof_reader *reader)
+static int find_next_record(struct tickprof_reader *reader)
 {
 	int result = reader->top_is_taken ? advance_top(reader) : 0;
 
@@ -224,7 +224,7 @@ int tickprof_reader_next(struct tickprof_reader *reader, const struct tickprof_r
 {
 	struct place *place = &reader->place;
 	const struct tkp_stream *stream;
-	int result = safe_read(reader);
+	int result = find_next_record(reader);
 
 	if (result <= 0)
 		return result;
@@ -285,7 +285,7 @@ int tickprof_reader_resume(struct tickprof_reader *reader, const struct tickprof
 	if (seal(&place) != position->opaque[3])
 		return tkp_catalog_fail(&reader->catalog, -EINVAL, "the saved position is damaged");
 	tickprof_reader_seek(reader, place.time_ns);
-	while ((result = safe_read(reader)) > 0) {
+	while ((result = find_next_record(reader)) > 0) {
 		const struct tkp_stream *stream = reader->heap[0];
 
 		if (stream->record.time_ns > place.time_ns || stream->tables_id > place.tables_id ||

@@ -53,7 +53,7 @@ static void set_record(struct tkp_stream *stream, enum tickprof_record_type type
 static void switch_thread(struct tkp_stream *stream, uint64_t id)
 {
 	struct tkp_definitions *definitions = &stream->definitions;
-	struct tkp_thread *thread =
+	struct tkp_thread_definition *thread =
 		tkp_defined(definitions, TKP_THREADS, id, &definitions->unknown_thread);
 
 	stream->thread = thread;
@@ -71,7 +71,7 @@ static bool read_sample(struct tkp_stream *stream)
 	struct tickprof_sample *sample = &stream->sample;
 	struct tkp_input *in = &stream->samples;
 	uint8_t flags = *in->at++;
-	struct tkp_thread *thread;
+	struct tkp_thread_definition *thread;
 
 	stream->sample_ns += tkp_get_number(in) * TKP_US;
 	if (flags & TKP_SAMPLE_THREAD)
@@ -143,13 +143,13 @@ static void read_values(struct tkp_stream *stream, const struct tickprof_event_k
 	}
 }
 
-/* Without its kind, there is no telling where an event ends. */
+/* An event's length depends on its kind, so nothing can be read after one of unknown kind. */
 static bool read_kernel_event(struct tkp_stream *stream)
 {
 	struct tkp_definitions *definitions = &stream->definitions;
 	struct tkp_input *in = &stream->kernel_events;
 	struct tickprof_event *event = &stream->event;
-	struct tkp_thread *thread;
+	struct tkp_thread_definition *thread;
 	uint64_t place;
 
 	event->kind = tkp_defined(definitions, TKP_EVENT_KINDS, tkp_get_number(in), NULL);

@@ -41,20 +41,20 @@ struct tkp_stream {
 	struct tkp_input samples;
 	uint64_t samples_record;
 	uint64_t sample_ns;
-	struct tkp_thread *thread;
+	struct tkp_thread_definition *thread;
 
 	/* The current record of kernel events. */
 	struct tkp_input kernel_events;
 	uint64_t event_ns;
 	struct tickprof_event event;
-	struct tkp_event_values *values; /* made for the first */
+	struct tkp_event_values *values; /* allocated at the first kernel event */
 
 	char *notice; /* the latest */
 
 	struct tkp_definitions definitions;
 };
 
-/* NULL without memory. */
+/* Returns NULL if there is no memory. */
 struct tkp_stream *tkp_stream_open(struct tkp_catalog *catalog, const struct tkp_extent *extents,
 				   size_t count, uint64_t from_ns, uint64_t first_chunk);
 /* Returns 1 with a new current record, 0 at the end, or -errno. */
