@@ -9,29 +9,29 @@
 #include "thread/self.h"
 
 #define UNWATCHED_MAIN_POLL_NS (5 * TKP_SECOND)
-/* So that no caller can keep the listener busy. */
+/* The pause after each connection, so that no client can keep the listener busy. */
 #define PAUSE_NS (5 * TKP_MS)
 
 enum stage {
 	ABSENT,
-	OPENING, /* the opener moves on from here */
-	WAITING, /* the listener from here */
-	ORDERED, /* the ctl worker from here */
+	OPENING, /* ended by tkp_control_open() */
+	WAITING, /* ended by the listener, when an order arrives */
+	ORDERED, /* ended by the ctl worker, once it has the answer */
 };
 
-/* The atomics are sequentially consistent, and the eventcount rings after each change. */
+/* The atomics are sequentially consistent, and `wakeup` is signalled after each change. */
 static struct {
 	_Atomic enum stage stage;
 	atomic_bool closing;
 	struct tkp_eventcount wakeup;
-	/* The opener's, and fixed once it has moved on. */
-	tkp_obey_fn *obey;
+	/* Stored by tkp_control_open(), and fixed after the stage OPENING. */
+	tkp_order_handler_fn *handle_order;
 	bool main_is_watched;
 	bool has_watchdog;
 	pthread_t watchdog;
 	/* The watchdog's; the ctl worker reads it after joining. */
-	const char *trouble;
-	/* Theirs who move on from the stage. */
+	const char *failure;
+	/* Owned by the listener in the stage WAITING, and by the ctl worker in ORDERED. */
 	struct tkp_order order;
 	struct tkp_answer answer;
 } control;
@@ -60,8 +60,8 @@ static bool await_stage(enum stage stage)
 	return stage_is(stage);
 }
 
-/* May end early. False once closing has begun. */
-static bool rest(unsigned read, uint64_t wait_ns)
+/* Waits for up to `wait_ns`. False once closing has begun. */
+static bool wait_unless_closing(unsigned read, uint64_t wait_ns)
 {
 	if (!atomic_load(&control.closing))
 		tkp_eventcount_wait(&control.wakeup, read,
@@ -85,7 +85,8 @@ static void listener_main(void *listener)
 	tkp_thread_ignore();
 	do
 		had_caller = tkp_ctl_socket_serve_one(listener, pass_to_ctl_worker);
-	while (rest(tkp_eventcount_read(&control.wakeup), had_caller ? PAUSE_NS : TKP_SECOND));
+	while (wait_unless_closing(tkp_eventcount_read(&control.wakeup),
+				   had_caller ? PAUSE_NS : TKP_SECOND));
 }
 
 static void watch_host(void)
@@ -98,13 +99,13 @@ static void watch_host(void)
 
 		if (tkp_main_thread_has_left())
 			wait_ns = TKP_LAST_THREAD_POLL_NS;
-		if (!rest(read, wait_ns))
+		if (!wait_unless_closing(read, wait_ns))
 			return;
 		if (wait_ns != TKP_NEVER)
 			host = tkp_host_state();
 	}
 	if (host == TKP_HOST_IS_HIDDEN)
-		control.trouble = TKP_HIDDEN_HOST;
+		control.failure = TKP_HIDDEN_HOST;
 }
 
 static void watchdog_main(void *unused)
@@ -122,7 +123,7 @@ static void watchdog_main(void *unused)
 		error = tkp_worker_start(TKP_CTL_LISTENER, listener_main, &listener, &thread);
 	tkp_workers_expect(-1);
 	if (error) {
-		control.trouble = error == -ENOSYS ? TKP_NO_CLOSE_RANGE : tkp_error_text(error);
+		control.failure = error == -ENOSYS ? TKP_NO_CLOSE_RANGE : tkp_error_text(error);
 		begin_closing();
 		return;
 	}
@@ -132,9 +133,9 @@ static void watchdog_main(void *unused)
 	tkp_worker_join(TKP_CTL_LISTENER, thread);
 }
 
-static void complain(const char *trouble)
+static void log_unreachable(const char *failure)
 {
-	tkp_log_urgent("tickprof ctl cannot reach this process: %s", trouble);
+	tkp_log_urgent("tickprof ctl cannot reach this process: %s", failure);
 }
 
 static void ctl_worker_main(void *unused)
@@ -144,32 +145,32 @@ static void ctl_worker_main(void *unused)
 	TKP_AWAIT(&control.wakeup, !stage_is(OPENING), TKP_NEVER);
 	while (await_stage(ORDERED)) {
 		control.answer = (struct tkp_answer){ 0 };
-		control.obey(&control.order, &control.answer);
+		control.handle_order(&control.order, &control.answer);
 		set_stage(WAITING);
 	}
 	if (control.has_watchdog)
 		tkp_worker_join(TKP_CTL_WATCHDOG, control.watchdog);
-	if (control.trouble)
-		complain(control.trouble);
+	if (control.failure)
+		log_unreachable(control.failure);
 	set_stage(ABSENT);
 }
 
-void tkp_control_open(tkp_obey_fn *obey, bool main_is_watched)
+void tkp_control_open(tkp_order_handler_fn *handle_order, bool main_is_watched)
 {
 	int error;
 
 	if (!stage_is(ABSENT)) {
-		complain(tkp_error_text(-EBUSY));
+		log_unreachable(tkp_error_text(-EBUSY));
 		return;
 	}
-	control.obey = obey;
+	control.handle_order = handle_order;
 	control.main_is_watched = main_is_watched;
-	control.trouble = NULL;
+	control.failure = NULL;
 	atomic_store(&control.closing, false);
 	set_stage(OPENING);
 	error = tkp_worker_start(TKP_CTL_WORKER, ctl_worker_main, NULL, NULL);
 	if (error) {
-		complain(tkp_error_text(error));
+		log_unreachable(tkp_error_text(error));
 		set_stage(ABSENT);
 		return;
 	}
@@ -178,7 +179,7 @@ void tkp_control_open(tkp_obey_fn *obey, bool main_is_watched)
 	control.has_watchdog = !error;
 	if (error) {
 		tkp_workers_expect(-1);
-		control.trouble = tkp_error_text(error);
+		control.failure = tkp_error_text(error);
 		begin_closing();
 	}
 	set_stage(WAITING);

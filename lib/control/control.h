@@ -9,11 +9,11 @@
 #include "util/util.h"
 
 /* Runs on the ctl worker. It must not wait for the session lock, whose holder may be closing. */
-typedef void tkp_obey_fn(const struct tkp_order *order, struct tkp_answer *answer);
+typedef void tkp_order_handler_fn(const struct tkp_order *order, struct tkp_answer *answer);
 
-/* Failures are logged. Unless `main_is_watched`, the watchdog must look now and then whether the
- * host is still there. */
-void tkp_control_open(tkp_obey_fn *obey, bool main_is_watched);
+/* Failures are logged. Unless `main_is_watched`, the watchdog polls for the exit of the host's
+ * threads. */
+void tkp_control_open(tkp_order_handler_fn *handle_order, bool main_is_watched);
 /* Returns 0 or -ETIMEDOUT. */
 int tkp_control_close(uint64_t deadline_ns);
 

@@ -7,8 +7,8 @@
 
 #include <tickprof.h>
 
-/* With the process's own view of its ID. Random digits follow, so nobody can take the name first.
- */
+/* The start of the socket's name, with the PID as the process itself sees it. Random digits follow,
+ * so that nobody can take the name first. */
 #define TKP_CONTROL_PREFIX "tickprof/%d/"
 
 enum tkp_verb {
@@ -24,8 +24,8 @@ struct tkp_order {
 };
 
 struct tkp_answer {
-	/* 0; -EPERM to a stranger, who learns nothing else; -EAGAIN while the host itself starts or
-	 * stops; else as from the function of the verb's name. */
+	/* 0; -EPERM to an unauthorized peer, which gets no other field; -EAGAIN while the host
+	 * itself starts or stops; else as from the function of the verb's name. */
 	int32_t result;
 	uint32_t hz;
 	uint32_t native;

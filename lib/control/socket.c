@@ -9,7 +9,7 @@
 
 #define BACKLOG 16
 #define ORDER_TIMEOUT_NS TKP_SECOND
-/* What every user from outside our user namespace looks like. */
+/* The UID that the kernel reports for any user not mapped in our user namespace. */
 #define OVERFLOW_USER 65534
 
 int tkp_ctl_socket_open(struct tkp_ctl_socket *listener)
@@ -32,7 +32,8 @@ int tkp_ctl_socket_open(struct tkp_ctl_socket *listener)
 	return (int)result;
 }
 
-/* A process that has put its privileges aside for a while does not belong to the lesser user. */
+/* The peer must be root or match all three UIDs, so that a process that has dropped its privileges
+ * temporarily cannot be controlled by the unprivileged user. */
 static bool is_authorized(const struct tkp_ctl_socket *listener, int caller)
 {
 	struct ucred peer = { .uid = (uid_t)-1 };
@@ -51,8 +52,8 @@ static bool is_authorized(const struct tkp_ctl_socket *listener, int caller)
 static void serve(const struct tkp_ctl_socket *listener, int caller,
 		  const struct tkp_answer *(*answer)(const struct tkp_order *order))
 {
-	struct pollfd news[] = { { caller, POLLIN, 0 }, { listener->socket, POLLRDHUP, 0 } };
-	struct timespec patience = tkp_timespec(ORDER_TIMEOUT_NS);
+	struct pollfd fds[] = { { caller, POLLIN, 0 }, { listener->socket, POLLRDHUP, 0 } };
+	struct timespec timeout = tkp_timespec(ORDER_TIMEOUT_NS);
 	const struct tkp_answer *reply = NULL;
 	struct tkp_order order = { 0 };
 	int32_t refusal = -EPERM;
@@ -61,7 +62,7 @@ static void serve(const struct tkp_ctl_socket *listener, int caller,
 		TKP_SYS(SYS_sendto, caller, &refusal, sizeof refusal, MSG_NOSIGNAL);
 		return;
 	}
-	TKP_SYS(SYS_ppoll, news, TKP_COUNT(news), &patience);
+	TKP_SYS(SYS_ppoll, fds, TKP_COUNT(fds), &timeout);
 	if (TKP_SYS(SYS_recvfrom, caller, &order, sizeof order) == sizeof order)
 		reply = answer(&order);
 	if (reply)

@@ -1,5 +1,6 @@
 /* What LD_PRELOAD adds for a program that does not know of the profiler: it flushes before the
- * calls that would lose samples, and stands our threads down around those that they would break. */
+ * calls that would lose samples, and suspends our threads around the calls that extra threads would
+ * break. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <grp.h>
@@ -32,7 +33,7 @@ struct capabilities {
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
 };
 
-/* What our threads have: they start with the host's, and follow its plain changes of user. */
+/* Our threads' capabilities. They start as the host's, and follow its plain changes of user. */
 static struct capabilities ours;
 
 static struct capabilities read_capabilities(void)
@@ -64,24 +65,24 @@ __attribute__((constructor)) static void note_capabilities(void)
 	errno = host_errno;
 }
 
-/* Of several threads that want ours gone, the last one to finish brings them back. */
-static atomic_uint standing_down;
+/* The host threads that need ours suspended. The last one to finish resumes them. */
+static atomic_uint suspenders;
 static atomic_bool suspended;
 
 enum precaution {
 	NONE,
 	FOLLOWING, /* our threads make the same change */
-	STOOD_DOWN,
+	SUSPENDED,
 };
 
-static enum precaution stand_down_if(bool needed)
+static enum precaution suspend_if(bool needed)
 {
 	if (!needed)
 		return NONE;
-	atomic_fetch_add(&standing_down, 1);
+	atomic_fetch_add(&suspenders, 1);
 	if (tickprof_suspend() != -EALREADY)
 		atomic_store(&suspended, true);
-	return STOOD_DOWN;
+	return SUSPENDED;
 }
 
 /* glibc makes every thread change its IDs, and aborts if they do not all succeed or all fail. */
@@ -96,12 +97,12 @@ static enum precaution before_change_of_ids(void)
 	if (alike && geteuid() == 0 && atomic_exchange(&flushed, getpid()) != getpid())
 		tickprof_flush();
 	errno = host_errno;
-	return alike ? FOLLOWING : stand_down_if(true);
+	return alike ? FOLLOWING : suspend_if(true);
 }
 
-static int carry_on(enum precaution precaution, int result)
+static int after_call(enum precaution precaution, int result)
 {
-	if (precaution == STOOD_DOWN && atomic_fetch_sub(&standing_down, 1) == 1 &&
+	if (precaution == SUSPENDED && atomic_fetch_sub(&suspenders, 1) == 1 &&
 	    atomic_exchange(&suspended, false))
 		tickprof_resume();
 	if (precaution != NONE)
@@ -115,7 +116,7 @@ static int carry_on(enum precaution precaution, int result)
 	{                                                                                          \
 		enum precaution precaution = before;                                               \
                                                                                                    \
-		return carry_on(precaution, NEXT(name) arguments);                                 \
+		return after_call(precaution, NEXT(name) arguments);                               \
 	}
 #define ID_CHANGE(name, parameters, arguments)                                                     \
 	AROUND(name, parameters, arguments, before_change_of_ids())
@@ -132,9 +133,9 @@ ID_CHANGE(setgroups, (size_t count, const gid_t *groups), (count, groups))
 ID_CHANGE(initgroups, (const char *user, gid_t group), (user, group))
 
 AROUND(unshare, (int flags), (flags),
-       stand_down_if(flags &(CLONE_NEWUSER | CLONE_THREAD | CLONE_SIGHAND | CLONE_VM)))
+       suspend_if(flags &(CLONE_NEWUSER | CLONE_THREAD | CLONE_SIGHAND | CLONE_VM)))
 AROUND(setns, (int fd, int type), (fd, type),
-       stand_down_if(type == 0 || type & (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWTIME)))
+       suspend_if(type == 0 || type & (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWTIME)))
 
 /* A shell's child that only goes on to exec has nothing worth a file. */
 static void flush_if_worthwhile(void)

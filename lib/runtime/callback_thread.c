@@ -13,7 +13,7 @@ static struct {
 	/* Set by the flusher and cleared by the callback thread; sequentially consistent both ways.
 	 */
 	struct job *_Atomic pending;
-	atomic_bool dismissed;
+	atomic_bool stopping;
 } callback_thread;
 
 void tkp_run_on_callback_thread(void (*job)(void *argument), void *argument)
@@ -44,7 +44,7 @@ void tkp_callback_thread_serve(void)
 			job->run(job->argument);
 			atomic_store(&callback_thread.pending, NULL);
 			tkp_eventcount_signal(&callback_thread.wakeup);
-		} else if (atomic_load(&callback_thread.dismissed)) {
+		} else if (atomic_load(&callback_thread.stopping)) {
 			return;
 		} else {
 			tkp_eventcount_wait(&callback_thread.wakeup, read, TKP_NEVER);
@@ -54,12 +54,12 @@ void tkp_callback_thread_serve(void)
 
 void tkp_callback_thread_stop(void)
 {
-	atomic_store(&callback_thread.dismissed, true);
+	atomic_store(&callback_thread.stopping, true);
 	tkp_eventcount_signal(&callback_thread.wakeup);
 }
 
 void tkp_callback_thread_reset(void)
 {
 	atomic_store(&callback_thread.pending, NULL);
-	atomic_store(&callback_thread.dismissed, false);
+	atomic_store(&callback_thread.stopping, false);
 }

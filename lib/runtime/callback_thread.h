@@ -1,13 +1,13 @@
-/* The timer and the flusher have descriptor tables of their own, out of the host's reach. What
- * needs the host's table (the user's callbacks, the resolver) they hand to the callback thread,
- * which shares it. A run that has neither has no callback thread. */
+/* The timer and the flusher have descriptor tables of their own, out of the host's reach. Work that
+ * needs the host's table (the user's callbacks, the resolver) goes to the callback thread, which
+ * shares that table. A run with no such work needs no callback thread. */
 #ifndef TKP_RUNTIME_CALLBACK_THREAD_H
 #define TKP_RUNTIME_CALLBACK_THREAD_H
 
 #include <stdbool.h>
 
-/* Run `job` where the host's descriptors are, and wait for it. Of the threads that have left
- * the host's table, only the flusher may call this. */
+/* Runs `job` on a thread that shares the host's descriptor table, and waits for it. Of the threads
+ * with a private table, only the flusher may call this. */
 void tkp_run_on_callback_thread(void (*job)(void *argument), void *argument);
 
 bool tkp_callback_thread_is_busy(void);

@@ -1,5 +1,5 @@
-/* The process's statistics. Any thread adds to them; all accesses are relaxed, since no other
- * data hangs on a count. */
+/* The process's statistics. Any thread adds to them; all accesses are relaxed, since no other data
+ * depends on a count. */
 #ifndef TKP_RUNTIME_COUNTERS_H
 #define TKP_RUNTIME_COUNTERS_H
 
@@ -16,14 +16,14 @@ enum tkp_counter {
 	TKP_SAMPLES,
 	TKP_CHUNKS,
 	TKP_BYTES,
-	TKP_MEDIAN_INTERVAL_NS, /* a metric */
+	TKP_MEDIAN_INTERVAL_NS, /* a level, not a running total */
 	TKP_COUNTERS
 };
 
 _Static_assert(ATOMIC_LONG_LOCK_FREE == 2 && ATOMIC_INT_LOCK_FREE == 2,
 	       "atomics are used in signal handlers");
 
-/* The losses that are samples taken and then lost. */
+/* The number of samples that were taken and then lost. */
 static inline uint64_t tkp_dropped_samples(const uint64_t losses[static TICKPROF_LOSS_SLOTS])
 {
 	return losses[TICKPROF_LOSS_BUFFER_FULL] + losses[TICKPROF_LOSS_SINK];

@@ -2,12 +2,13 @@
 
 #include "os/eventcount.h"
 
-/* Sequentially consistent: each side raises its own count and then reads the other's. */
+/* Sequentially consistent: our threads increment `inside` and then read `forks`, and a fork does
+ * the reverse. */
 static struct {
 	atomic_uint inside;
 	atomic_uint forks;
 	atomic_bool timed_out;
-	atomic_bool spoiled;
+	atomic_bool poisoned;
 	struct tkp_eventcount wakeup;
 } guard;
 
@@ -20,7 +21,7 @@ void tkp_fork_guard_leave(void)
 
 bool tkp_fork_guard_enter(void)
 {
-	while (!atomic_load(&guard.spoiled)) {
+	while (!atomic_load(&guard.poisoned)) {
 		if (atomic_load(&guard.forks)) {
 			/* Polling spares every fork a system call. */
 			tkp_sleep(100 * TKP_US);
@@ -50,6 +51,6 @@ void tkp_fork_guard_parent(void)
 void tkp_fork_guard_child(void)
 {
 	if (atomic_exchange(&guard.inside, 0) && atomic_load(&guard.timed_out))
-		atomic_store(&guard.spoiled, true);
+		atomic_store(&guard.poisoned, true);
 	atomic_store(&guard.forks, 0);
 }

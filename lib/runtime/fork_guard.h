@@ -1,12 +1,14 @@
 /* The dynamic linker and libunwind have locks that fork() would copy as they are. Our threads take
- * them only between these calls, and a fork waits the few microseconds until they are out. */
+ * them only between tkp_fork_guard_enter() and tkp_fork_guard_leave(), and a fork waits the few
+ * microseconds until they have left. */
 #ifndef TKP_RUNTIME_FORK_GUARD_H
 #define TKP_RUNTIME_FORK_GUARD_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* False if this process was forked with a guard held after all: the locks are then best avoided. */
+/* False if the fork that made this process timed out while a thread was inside the guard. The locks
+ * may then be held forever, and the caller should not take them. */
 bool tkp_fork_guard_enter(void);
 void tkp_fork_guard_leave(void);
 

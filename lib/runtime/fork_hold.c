@@ -2,11 +2,13 @@
 
 #include "os/eventcount.h"
 
-/* Sequentially consistent: each side raises its own count and then reads the other's. */
+/* Sequentially consistent: a holder increments `holds` and then reads `forks`, and a fork does the
+ * reverse. */
 static struct {
 	atomic_uint holds;
 	atomic_uint forks;
-	/* The latest fork's. One that stalls is waited for once, not by each thread in turn. */
+	/* The latest fork's deadline. It is shared so that a stalled fork is waited for once, not
+	 * by each thread in turn. */
 	_Atomic uint64_t deadline_ns;
 	struct tkp_eventcount wakeup;
 } hold;

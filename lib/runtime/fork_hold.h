@@ -1,15 +1,16 @@
-/* A host with one thread may fork at any time, though its allocator has a lock and no fork handler;
- * a sanitizer's is one. libc allocates for our threads when they begin and end, so
- * forks are held back meanwhile. These moments are rare, and so go ahead of a fork that waits;
- * in fork_guard.h it is the other way round. */
+/* Delays fork() while one of our threads starts or exits, because libc allocates then. A
+ * single-threaded host may fork at any time, even if its allocator has a lock and no fork handler,
+ * as a sanitizer's does. Holds are rare, so they take priority over a waiting fork; in fork_guard.h
+ * the fork has priority. */
 #ifndef TKP_RUNTIME_FORK_HOLD_H
 #define TKP_RUNTIME_FORK_HOLD_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Our own threads wait out a fork that is under way. The host's must not, since they may be inside
- * it; and they block signals first, since a handler may fork. */
+/* On our own threads, this waits for a fork in progress to finish. The host's threads must not
+ * wait, since they may be inside that fork. They block signals before the call, since a handler may
+ * fork. */
 void tkp_fork_hold(bool on_own_thread);
 /* From any thread. */
 void tkp_fork_release(void);

@@ -63,7 +63,7 @@ static void write_if_original(int fd, const char *line, size_t length)
 }
 
 /* A copy of the host's descriptor 2 in our own table, or -errno. It is not kept, since the reader
- * of a pipe must see the end when the host closes it. */
+ * of a pipe must see end-of-file when the host closes it. */
 static int copy_from_host(void)
 {
 	int process = tkp_may_be_filtered() ? -EPERM : (int)TKP_SYS(SYS_pidfd_open, tkp_getpid());

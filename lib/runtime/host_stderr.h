@@ -7,7 +7,8 @@
 
 /* At load. */
 void tkp_stderr_identify(void);
-/* False if this thread cannot reach the host's descriptors, and one of the host's should try. */
+/* False if this thread cannot reach the host's descriptors, so that a host thread should write the
+ * line. */
 bool tkp_stderr_write(const char *line, size_t length);
 
 /* Writes to any descriptor without waiting for room, and without raising a signal. */

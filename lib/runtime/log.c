@@ -30,7 +30,8 @@ static struct {
 	atomic_uint calls;
 } logger;
 
-/* Plus one, so that zero is none. They go with the thread's own table. */
+/* This thread's open log descriptors, each plus one so that zero means none. They are closed with
+ * the thread's private descriptor table. */
 static __thread int held_files[FILES] __attribute__((tls_model("initial-exec")));
 
 void tkp_log_setup(void)
@@ -115,8 +116,8 @@ static void replace_control_characters(char *text)
 	}
 }
 
-/* Several processes share a file, so its lines say whose they are. The path comes before the held
- * descriptor, since a log may have been rotated. */
+/* Several processes share a file, so each line names its process. Opening the path is preferred to
+ * the held descriptor, since the log may have been rotated. */
 static void append_to(enum file file, const char *text)
 {
 	char line[LINE_SIZE];

@@ -23,7 +23,7 @@ struct tkp_log_route {
 
 /* At load. */
 void tkp_log_setup(void);
-/* Only while none of our threads can log. Says so if the file cannot be written. */
+/* Only while none of our threads can log. Logs a notice if the file cannot be written. */
 void tkp_log_route(const struct tkp_log_route *route);
 /* Once this returns, the callback is not called again before the next tkp_log_route(). It waits
  * for calls that are under way, until the deadline. */
@@ -32,14 +32,14 @@ void tkp_log_after_fork(void);
 
 /* Control characters become '?'. Not for the timer thread, nor for the sampling path. */
 void tkp_log(const char *format, ...) __attribute__((format(printf, 1, 2)));
-/* The same, and on standard error if it has nowhere else to go. Only for a call of the host's that
- * starts something, and to say that no profile can be written. */
+/* The same, and on standard error if it has nowhere else to go. Use it only while the host is
+ * starting something, or to say that no profile can be written. */
 void tkp_log_urgent(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* For a thread with descriptors of its own: keeps the log within reach, whatever root or user the
- * host changes to. */
+/* For a thread with a private descriptor table: opens the log files now, so that they stay writable
+ * after the host changes its root or user. */
 void tkp_log_hold_files(void);
-/* For a thread of the host's: writes what our own could not get to standard error. */
+/* For a host thread: writes the notices that our own threads could not write to standard error. */
 void tkp_log_catch_up(void);
 
 /* The text for a -errno, without the locale's locks and allocations. */

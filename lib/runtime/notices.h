@@ -16,7 +16,8 @@ struct tkp_notice_entry {
 	atomic_bool owed_to_stderr; /* set and cleared by log.c */
 };
 
-/* The entry with this text, new or old. The last one stands for all that found no room. */
+/* Returns the entry with this text, adding it if it is new. When the list is full, its last entry
+ * stands for all further notices. */
 struct tkp_notice_entry *tkp_notices_add(const char *text);
 /* NULL past the end, and for one that is still being added. */
 struct tkp_notice_entry *tkp_notices_at(unsigned index);

@@ -9,35 +9,36 @@
 #include "os/procfs.h"
 #include "runtime/fork_hold.h"
 
-/* For threads that run the host's code: its callbacks, and its exit handlers. */
+/* The least stack size for threads that run the host's code: its callbacks and exit handlers. */
 #define HOST_STACK_MIN (512 * TKP_KIB)
-/* For the rest. Stacks count against the host's limits on address space and locked memory. */
+/* The stack size for our other threads. Stacks count against the host's limits on address space and
+ * locked memory. */
 #define OWN_STACK (192 * TKP_KIB)
 #define EXIT_POLL_NS (20 * TKP_US)
 
-struct post {
+struct worker {
 	const char *name;
 	void (*work)(void *argument); /* these two are fixed while the thread exists */
 	void *argument;
-	atomic_bool is_filled; /* set by the hirer; the thread clears it and stores the rest */
+	atomic_bool is_active; /* set by its creator, cleared by the thread */
 	_Atomic pid_t tid;
-	_Atomic pid_t last_tid; /* cleared by whoever has waited for the departure */
+	_Atomic pid_t last_tid; /* set by the thread, cleared after a wait for its exit */
 };
 
 /* All atomics here are sequentially consistent. */
 static struct {
-	struct post posts[TKP_ROLES];
-	atomic_int expected;	    /* hired, and yet to store a tid */
-	atomic_uint turnover;	    /* moves on after each change of a tid */
-	struct tkp_eventcount news; /* of `expected` and `is_filled` */
+	struct worker by_role[TKP_ROLES];
+	atomic_int expected;	       /* threads that have yet to store their tid */
+	atomic_uint generation;	       /* incremented after each change of a tid */
+	struct tkp_eventcount changed; /* signalled when `expected` or `is_active` changes */
 	atomic_bool main_has_left;
 	size_t tls_size; /* fixed at load */
-} workers = { .posts = { [TKP_CALLBACK_THREAD].name = "tickprof",
-			 [TKP_TIMER].name = "tickprof-timer",
-			 [TKP_FLUSHER].name = "tickprof-flush",
-			 [TKP_CTL_WORKER].name = "tickprof-orders",
-			 [TKP_CTL_WATCHDOG].name = "tickprof-watch",
-			 [TKP_CTL_LISTENER].name = TKP_LISTENER_NAME } };
+} workers = { .by_role = { [TKP_CALLBACK_THREAD].name = "tickprof",
+			   [TKP_TIMER].name = "tickprof-timer",
+			   [TKP_FLUSHER].name = "tickprof-flush",
+			   [TKP_CTL_WORKER].name = "tickprof-orders",
+			   [TKP_CTL_WATCHDOG].name = "tickprof-watch",
+			   [TKP_CTL_LISTENER].name = TKP_LISTENER_NAME } };
 
 struct tkp_eventcount tkp_timer_wakeup;
 struct tkp_eventcount tkp_flusher_wakeup;
@@ -75,32 +76,33 @@ static size_t stack_size_for(enum tkp_role role, const pthread_attr_t *defaults)
 void tkp_workers_expect(int change)
 {
 	atomic_fetch_add(&workers.expected, change);
-	tkp_eventcount_signal(&workers.news);
+	tkp_eventcount_signal(&workers.changed);
 }
 
-static void *serve(void *argument)
+static void *worker_main(void *argument)
 {
-	struct post *post = argument;
+	struct worker *worker = argument;
 	pid_t tid = tkp_gettid();
 
 	on_own_thread = true;
-	TKP_SYS(SYS_prctl, PR_SET_NAME, post->name);
-	atomic_store(&post->tid, tid);
-	atomic_store(&post->last_tid, tid);
-	atomic_fetch_add(&workers.turnover, 1);
+	TKP_SYS(SYS_prctl, PR_SET_NAME, worker->name);
+	atomic_store(&worker->tid, tid);
+	atomic_store(&worker->last_tid, tid);
+	atomic_fetch_add(&workers.generation, 1);
 	tkp_workers_expect(-1);
 	tkp_fork_release();
 	tkp_msan_ignore(true);
 	tkp_tsan_ignore(true);
-	post->work(post->argument);
+	worker->work(worker->argument);
 	tkp_tsan_ignore(false);
-	/* No fork may be under way as it leaves; a later one sees it leaving, and waits. */
+	/* No fork may be in progress as this thread exits. A later fork sees that it is exiting,
+	 * and waits. */
 	tkp_fork_hold(true);
-	/* Its successor may be here already. */
-	atomic_compare_exchange_strong(&post->tid, &tid, 0);
-	atomic_store(&post->is_filled, false);
-	atomic_fetch_add(&workers.turnover, 1);
-	tkp_eventcount_signal(&workers.news);
+	/* A new thread may have stored its own tid for this role already. */
+	atomic_compare_exchange_strong(&worker->tid, &tid, 0);
+	atomic_store(&worker->is_active, false);
+	atomic_fetch_add(&workers.generation, 1);
+	tkp_eventcount_signal(&workers.changed);
 	tkp_fork_release();
 	return NULL;
 }
@@ -108,7 +110,7 @@ static void *serve(void *argument)
 int tkp_worker_start(enum tkp_role role, void (*work)(void *argument), void *argument,
 		     pthread_t *thread)
 {
-	struct post *post = &workers.posts[role];
+	struct worker *worker = &workers.by_role[role];
 	pthread_attr_t attributes;
 	pthread_t detached;
 	sigset_t host_mask;
@@ -117,18 +119,18 @@ int tkp_worker_start(enum tkp_role role, void (*work)(void *argument), void *arg
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &host_mask);
-	post->work = work;
-	post->argument = argument;
-	atomic_store(&post->last_tid, 0);
-	atomic_store(&post->is_filled, true);
+	worker->work = work;
+	worker->argument = argument;
+	atomic_store(&worker->last_tid, 0);
+	atomic_store(&worker->is_active, true);
 	atomic_fetch_add(&workers.expected, 1);
 	tkp_fork_hold(on_own_thread);
-	tkp_fork_hold(false); /* the new thread's */
+	tkp_fork_hold(false); /* released by the new thread */
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, stack_size_for(role, &attributes));
 	if (!thread)
 		pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-	error = pthread_create(thread ? thread : &detached, &attributes, serve, post);
+	error = pthread_create(thread ? thread : &detached, &attributes, worker_main, worker);
 	pthread_attr_destroy(&attributes);
 	if (error) {
 		tkp_workers_expect(-1);
@@ -141,7 +143,7 @@ int tkp_worker_start(enum tkp_role role, void (*work)(void *argument), void *arg
 
 void tkp_worker_join(enum tkp_role role, pthread_t thread)
 {
-	TKP_AWAIT(&workers.news, !atomic_load(&workers.posts[role].is_filled), TKP_NEVER);
+	TKP_AWAIT(&workers.changed, !atomic_load(&workers.by_role[role].is_active), TKP_NEVER);
 	tkp_fork_hold(on_own_thread);
 	pthread_join(thread, NULL);
 	tkp_fork_release();
@@ -154,33 +156,33 @@ bool tkp_workers_have_started(void)
 
 void tkp_workers_await_start(void)
 {
-	TKP_AWAIT(&workers.news, tkp_workers_have_started(), TKP_NEVER);
+	TKP_AWAIT(&workers.changed, tkp_workers_have_started(), TKP_NEVER);
 }
 
 void tkp_worker_await_exit(enum tkp_role role, uint64_t deadline_ns)
 {
-	pid_t tid = atomic_load(&workers.posts[role].last_tid);
+	pid_t tid = atomic_load(&workers.by_role[role].last_tid);
 	uint64_t cpu_ns;
 
 	while (tid && tkp_thread_cpu_ns(tid, &cpu_ns) && tkp_now_ns() < deadline_ns)
 		tkp_sleep(EXIT_POLL_NS);
-	atomic_compare_exchange_strong(&workers.posts[role].last_tid, &tid, 0);
+	atomic_compare_exchange_strong(&workers.by_role[role].last_tid, &tid, 0);
 }
 
-/* 0 while the role is vacant. */
-static pid_t holder_of(enum tkp_role role)
+/* 0 while no thread has the role. */
+static pid_t tid_of(enum tkp_role role)
 {
-	return atomic_load(&workers.posts[role].tid);
+	return atomic_load(&workers.by_role[role].tid);
 }
 
 bool tkp_worker_exists(enum tkp_role role)
 {
-	return holder_of(role) != 0;
+	return tid_of(role) != 0;
 }
 
 bool tkp_worker_is_advancing(enum tkp_role role, uint64_t *cpu_ns)
 {
-	pid_t tid = holder_of(role);
+	pid_t tid = tid_of(role);
 	uint64_t before_ns = *cpu_ns;
 
 	return tid && tkp_thread_cpu_ns(tid, cpu_ns) &&
@@ -190,7 +192,7 @@ bool tkp_worker_is_advancing(enum tkp_role role, uint64_t *cpu_ns)
 bool tkp_workers_includes(pid_t tid)
 {
 	for (enum tkp_role role = 0; role < TKP_ROLES; role++) {
-		if (holder_of(role) == tid)
+		if (tid_of(role) == tid)
 			return true;
 	}
 	return false;
@@ -209,7 +211,7 @@ uint64_t tkp_workers_cpu_ns(void)
 	uint64_t cpu_ns;
 
 	for (enum tkp_role role = 0; role < TKP_ROLES; role++) {
-		pid_t tid = holder_of(role);
+		pid_t tid = tid_of(role);
 
 		if (tid && tid != caller && tkp_thread_cpu_ns(tid, &cpu_ns))
 			total_ns += cpu_ns;
@@ -227,22 +229,23 @@ bool tkp_main_thread_has_left(void)
 	return atomic_load(&workers.main_has_left);
 }
 
-/* A thread of ours that is just coming or going passes for the host's, until the next look. */
+/* One of our threads that is just starting or exiting is counted as the host's, until the next
+ * call. */
 enum tkp_host_state tkp_host_state(void)
 {
-	unsigned turnover = atomic_load(&workers.turnover);
+	unsigned generation = atomic_load(&workers.generation);
 	const char *threads = NULL;
 	char stat[1024];
 	long ours = 0;
 
 	for (enum tkp_role role = 0; role < TKP_ROLES; role++)
-		ours += holder_of(role) != 0;
+		ours += tid_of(role) != 0;
 	if (tkp_task_read(tkp_getpid(), "stat", stat, sizeof stat) > 0)
 		threads = tkp_stat_field(stat, 20);
 	if (!threads)
 		return tkp_main_thread_has_left() ? TKP_HOST_IS_HIDDEN : TKP_HOST_IS_HERE;
 	if (*tkp_stat_field(stat, 3) == 'Z' && strtol(threads, NULL, 10) == 1 + ours &&
-	    atomic_load(&workers.turnover) == turnover)
+	    atomic_load(&workers.generation) == generation)
 		return TKP_HOST_IS_GONE;
 	return TKP_HOST_IS_HERE;
 }
@@ -251,7 +254,7 @@ void tkp_workers_before_fork(uint64_t deadline_ns)
 {
 	tkp_fork_hold_prepare(deadline_ns);
 	for (enum tkp_role role = 0; role < TKP_ROLES; role++) {
-		if (atomic_load(&workers.posts[role].last_tid) && !holder_of(role))
+		if (atomic_load(&workers.by_role[role].last_tid) && !tid_of(role))
 			tkp_worker_await_exit(role, deadline_ns);
 	}
 }
@@ -260,8 +263,8 @@ void tkp_workers_after_fork(void)
 {
 	tkp_fork_hold_child();
 	for (enum tkp_role role = 0; role < TKP_ROLES; role++) {
-		atomic_store(&workers.posts[role].tid, 0);
-		atomic_store(&workers.posts[role].last_tid, 0);
+		atomic_store(&workers.by_role[role].tid, 0);
+		atomic_store(&workers.by_role[role].last_tid, 0);
 	}
 	atomic_store(&workers.expected, 0);
 	atomic_store(&workers.main_has_left, false);

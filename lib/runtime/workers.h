@@ -30,12 +30,14 @@ void tkp_workers_setup(void);
 int tkp_worker_start(enum tkp_role role, void (*work)(void *argument), void *argument,
 		     pthread_t *thread);
 void tkp_worker_join(enum tkp_role role, pthread_t thread);
-/* Counts a thread that is yet to be hired, or takes that back. */
+/* Adds `change` to the number of threads that tkp_workers_await_start() waits for: 1 for a thread
+ * that will be created later, -1 to undo that. */
 void tkp_workers_expect(int change);
-/* Until every thread that is hired or expected is known by its ID. */
+/* Waits until every thread that was created or is expected has stored its ID. */
 void tkp_workers_await_start(void);
 bool tkp_workers_have_started(void);
-/* Joining a thread comes a moment before the kernel lets it go, and unshare() can tell. */
+/* Waits until the kernel has released the thread. pthread_join() returns a moment earlier, when
+ * unshare() would still count it. */
 void tkp_worker_await_exit(enum tkp_role role, uint64_t deadline_ns);
 
 /* Whether the thread waits for a CPU, or has run since its clock read `*cpu_ns`, which is updated.
@@ -47,7 +49,8 @@ bool tkp_workers_includes_caller(void);
 uint64_t tkp_workers_cpu_ns(void);
 
 /* A process whose main thread has left through pthread_exit ends with its last thread, and ours
- * must not count: from then on they poll tkp_host_state(), with descriptors of their own. */
+ * must not keep it alive. After this call they poll tkp_host_state(), using their private
+ * descriptor tables. */
 void tkp_main_thread_left(void);
 bool tkp_main_thread_has_left(void);
 

@@ -1,4 +1,5 @@
-/* The public calls that drive the session, and the moments that do the same: load and exit. */
+/* The public calls that drive the session, and the constructor and destructor that drive it at load
+ * and exit. */
 #include "runtime/counters.h"
 #include "runtime/log.h"
 #include "runtime/workers.h"

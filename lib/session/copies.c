@@ -41,7 +41,7 @@ static atomic_int *find_other_copy(const struct dl_phdr_info *object)
 	return NULL;
 }
 
-static int object_has_rival(struct dl_phdr_info *object, size_t size, void *context)
+static int object_has_active_copy(struct dl_phdr_info *object, size_t size, void *context)
 {
 	atomic_int *word = find_other_copy(object);
 
@@ -70,7 +70,7 @@ bool tkp_program_has_idle_copy(void)
 bool tkp_copy_claim(void)
 {
 	atomic_store(&tkp_copy_claimed, 1);
-	if (!dl_iterate_phdr(object_has_rival, NULL))
+	if (!dl_iterate_phdr(object_has_active_copy, NULL))
 		return true;
 	tkp_copy_release();
 	return false;

@@ -10,7 +10,8 @@
 bool tkp_copy_claim(void);
 void tkp_copy_release(void);
 
-/* The program's own copy starts after a preloaded one would, and it alone sees the frames. */
+/* Whether the executable holds another copy that is not sampling. A preloaded copy defers to it:
+ * that copy starts later, but it alone sees the explicit frames. */
 bool tkp_program_has_idle_copy(void);
 
 #endif

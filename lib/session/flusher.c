@@ -24,8 +24,8 @@ static void write_window(struct tkp_flusher *flusher, enum tkp_drain_reason reas
 		.timing = { .period_ns = pipeline->schedule.period_ns,
 			    .median_ns = tkp_counter(TKP_MEDIAN_INTERVAL_NS),
 			    .cpu_method = cpu_method(pipeline) },
-		/* A host that is about to give up its privileges asks, so as to have its file open.
-		 */
+		/* A host flushes before it drops its privileges, so open the file while that is
+		 * still allowed. */
 		.starts_file = reason == TKP_DRAIN_FOR_ASKED_FLUSH && pipeline->captures,
 	};
 	int error;
@@ -56,7 +56,7 @@ static void drain_captures(struct tkp_flusher *flusher, enum tkp_drain_reason re
 {
 	struct tkp_pipeline *pipeline = &flusher->pipeline;
 
-	/* The timer publishes the queue, and whoever asks wants every sample so far. */
+	/* The timer publishes the queue, and a requested flush must include every sample so far. */
 	if (reason >= TKP_DRAIN_FOR_ASKED_FLUSH)
 		tkp_timer_catch_up(flusher->timer);
 	tkp_captures_read_modules(pipeline->captures);

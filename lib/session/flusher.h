@@ -1,5 +1,5 @@
-/* The flusher thread's work: drains the sources into the estimator, and writes a window when it is
- * crowded, at the flush period, on request and at the end. */
+/* The flusher thread's work: drains the sources into the estimator, and writes a window when the
+ * estimator is nearly full, at the flush period, on request and at the end. */
 #ifndef TKP_SESSION_FLUSHER_H
 #define TKP_SESSION_FLUSHER_H
 

@@ -17,7 +17,7 @@
 #define FORK_TIMEOUT_NS (200 * TKP_MS)
 
 /* ThreadSanitizer kills the child of a process with threads when it makes one, and LeakSanitizer
- * warns of them in the child. So under either, ours are gone during the fork. */
+ * warns of them in the child. So under either, our threads are suspended during the fork. */
 extern void thread_sanitizer_init(void) __asm__("__tsan_init") __attribute__((weak));
 extern void leak_sanitizer_check(void) __asm__("__lsan_do_leak_check") __attribute__((weak));
 
@@ -27,13 +27,14 @@ extern void leak_sanitizer_check(void) __asm__("__lsan_do_leak_check") __attribu
 #define BUILT_WITH_ASAN false
 #endif
 
-/* The state that this thread's fork has put aside, or off. Meanwhile it holds the session lock. */
+/* The session's state before this thread suspended it for a fork, or off. The thread holds the
+ * session lock until the fork is over. */
 static __thread enum tkp_session_state state_before_fork __attribute__((tls_model("initial-exec")));
 static struct tkp_session_guard fork_guard; /* under that lock */
 
 static void suspend_for_sanitizer(void)
 {
-	static bool said;
+	static bool logged;
 	struct tkp_session_guard guard = tkp_session_lock(TKP_SINK_TIMEOUT_NS);
 	enum tkp_session_state state = tkp_session_state();
 
@@ -42,9 +43,9 @@ static void suspend_for_sanitizer(void)
 		return;
 	}
 	/* The host may have threads of its own. */
-	if (thread_sanitizer_init && !said)
+	if (thread_sanitizer_init && !logged)
 		tkp_log("forked children are not sampled, since ThreadSanitizer would kill them for making a thread");
-	said = true;
+	logged = true;
 	tkp_session_suspend();
 	state_before_fork = state;
 	fork_guard = guard;

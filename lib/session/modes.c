@@ -9,7 +9,7 @@ static bool is_native(const struct tickprof_opts *opts)
 	return opts->native == TICKPROF_ON;
 }
 
-/* With native stacks, explicit frames are read along with each of those. */
+/* With native stacks, explicit frames are read along with each native stack. */
 static bool is_not_native(const struct tickprof_opts *opts)
 {
 	return !is_native(opts);

@@ -3,7 +3,8 @@
 #include "os/sys.h"
 #include "session/modes.h"
 
-/* Of the memory allowed. A row takes far less; the rest is the estimator's. */
+/* The thread table gets one row for this many bytes of the memory limit. A row takes far less; the
+ * rest is the estimator's. */
 #define BYTES_A_THREAD TKP_KIB
 
 size_t tkp_pipeline_memory(const struct tkp_settings *settings)

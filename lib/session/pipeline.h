@@ -15,7 +15,7 @@ bool tkp_pipeline_init(struct tkp_pipeline *pipeline, struct tkp_arena *arena,
 /* Before the timer and the flusher begin. Earlier CPU time is left out, unless `since_fork`. */
 void tkp_pipeline_start(struct tkp_pipeline *pipeline, const struct tkp_schedule *schedule,
 			bool since_fork);
-/* After they have ended. */
+/* After the timer and the flusher have ended. */
 void tkp_pipeline_free(struct tkp_pipeline *pipeline);
 
 #endif

@@ -15,7 +15,7 @@
 
 enum phase {
 	ABSENT,
-	ASSEMBLING, /* threads wait for the last of them to be made */
+	STARTING, /* threads wait for the last of them to be made */
 	LIVE,
 	ENDING,
 	ABORTING, /* a thread could not be made */
@@ -28,11 +28,11 @@ struct run {
 	struct tkp_flusher flusher;
 };
 
-/* All atomics here are sequentially consistent. `news` rings after each change that someone other
- * than the flusher may wait for. */
+/* All atomics here are sequentially consistent. `changed` is signalled after each change that
+ * someone other than the flusher may wait for. */
 static struct {
 	struct tkp_arena arena; /* starts with the struct run; fixed while it exists */
-	struct tkp_eventcount news;
+	struct tkp_eventcount changed;
 	_Atomic enum phase phase;
 	atomic_uint users; /* the run's threads, and whoever is making one; the last frees it */
 	bool has_callback_thread;	/* under the session lock */
@@ -55,7 +55,7 @@ bool tkp_run_is_live(void)
 static void set_phase(enum phase phase)
 {
 	atomic_store(&shared.phase, phase);
-	tkp_eventcount_signal(&shared.news);
+	tkp_eventcount_signal(&shared.changed);
 }
 
 static bool phase_is(enum phase phase)
@@ -73,7 +73,7 @@ static void free_run(void)
 	struct run *run = (struct run *)shared.arena.base;
 
 	tkp_pipeline_free(&run->flusher.pipeline);
-	/* A child that is forked meanwhile must not find the address of what is gone. */
+	/* A child that is forked meanwhile must not find a pointer to unmapped memory. */
 	shared.arena.base = NULL;
 	tkp_unmap(run, shared.arena.size);
 	set_phase(ABSENT);
@@ -84,11 +84,11 @@ static void leave_run(void)
 	if (atomic_fetch_sub(&shared.users, 1) == 1)
 		free_run();
 	else
-		tkp_eventcount_signal(&shared.news);
+		tkp_eventcount_signal(&shared.changed);
 }
 
-/* Returns false if the run was called off. */
-static bool take_role(enum tkp_role role)
+/* Returns false if the run was aborted. */
+static bool prepare_thread(enum tkp_role role)
 {
 	tkp_thread_ignore();
 	if (role != TKP_CALLBACK_THREAD) {
@@ -97,7 +97,7 @@ static bool take_role(enum tkp_role role)
 	}
 	if (role == TKP_FLUSHER)
 		tkp_log_hold_files();
-	TKP_AWAIT(&shared.news, !phase_is(ASSEMBLING), TKP_NEVER);
+	TKP_AWAIT(&shared.changed, !phase_is(STARTING), TKP_NEVER);
 	tkp_workers_await_start();
 	return !phase_is(ABORTING);
 }
@@ -106,7 +106,7 @@ static void timer_main(void *argument)
 {
 	struct run *run = argument;
 
-	if (take_role(TKP_TIMER))
+	if (prepare_thread(TKP_TIMER))
 		tkp_timer_run(&run->timer);
 	leave_run();
 }
@@ -145,7 +145,7 @@ static void serve_flushes(struct run *run)
 			else
 				tkp_flusher_drain(&run->flusher, TKP_DRAIN_FOR_DUE_FLUSH);
 			atomic_store(&shared.flushes_done, asked);
-			tkp_eventcount_signal(&shared.news);
+			tkp_eventcount_signal(&shared.changed);
 		} else {
 			tkp_flusher_drain(&run->flusher, TKP_DRAIN_BUFFERS);
 		}
@@ -173,21 +173,21 @@ static void flusher_main(void *argument)
 {
 	struct run *run = argument;
 
-	if (take_role(TKP_FLUSHER))
+	if (prepare_thread(TKP_FLUSHER))
 		flush_until_end(run);
 	tkp_timer_stop(&run->timer);
 	tkp_callback_thread_stop();
 	leave_run();
 }
 
-/* It ends last. If the host's threads are gone by then, glibc has it run the host's exit handlers,
- * which need the host's descriptors. */
+/* The callback thread ends last. If the host's threads are gone by then, glibc has it run the
+ * host's exit handlers, which need the host's descriptors. */
 static void callback_thread_main(void *unused)
 {
 	(void)unused;
-	if (take_role(TKP_CALLBACK_THREAD))
+	if (prepare_thread(TKP_CALLBACK_THREAD))
 		tkp_callback_thread_serve();
-	TKP_AWAIT(&shared.news, atomic_load(&shared.users) == 1, TKP_NEVER);
+	TKP_AWAIT(&shared.changed, atomic_load(&shared.users) == 1, TKP_NEVER);
 	tkp_worker_await_exit(TKP_TIMER, TKP_NEVER);
 	tkp_worker_await_exit(TKP_FLUSHER, TKP_NEVER);
 	leave_run();
@@ -296,8 +296,8 @@ static bool has_ended(uint64_t unused)
 	return phase_is(ABSENT);
 }
 
-/* A busy machine is no stuck sink, so the wait goes on while our own threads are getting anywhere.
- */
+/* A busy machine must not be mistaken for a stuck sink, so the wait is extended while our threads
+ * are running or runnable. */
 static bool await_run(bool (*is_done)(uint64_t argument), uint64_t argument)
 {
 	uint64_t limit_ns = tkp_now_ns() + TKP_STARVED_WAIT_MAX_NS;
@@ -308,7 +308,7 @@ static bool await_run(bool (*is_done)(uint64_t argument), uint64_t argument)
 	while (advancing) {
 		uint64_t deadline_ns = tkp_min(tkp_now_ns() + TKP_SINK_TIMEOUT_NS, limit_ns);
 
-		if (TKP_AWAIT(&shared.news, is_done(argument), deadline_ns))
+		if (TKP_AWAIT(&shared.changed, is_done(argument), deadline_ns))
 			return true;
 		advancing = deadline_ns < limit_ns && !tkp_callback_thread_is_busy() &&
 			    (!tkp_workers_have_started() ||
@@ -336,7 +336,7 @@ int tkp_run_begin(const struct tkp_settings *settings, const struct tkp_schedule
 	if (!run)
 		return -ENOMEM;
 	reset_shared();
-	set_phase(ASSEMBLING);
+	set_phase(STARTING);
 	error = add_threads(run, may_outlive_main);
 	if (!error) {
 		struct tkp_schedule schedule = since_fork ? *since_fork : tkp_sources_arm(settings);
@@ -371,7 +371,7 @@ int tkp_run_end(void)
 		return atomic_load(&shared.result);
 	}
 	atomic_store(&shared.abandoned, true);
-	/* A stuck callback cannot be told, and its owner has -ETIMEDOUT. */
+	/* No notice can reach a stuck callback thread; the caller still gets -ETIMEDOUT. */
 	if (!tkp_callback_thread_is_busy())
 		tkp_log_urgent(
 			"gave up waiting for the last samples to be written: the disk is stalled, or our threads are held up or get no CPU time");
@@ -380,8 +380,8 @@ int tkp_run_end(void)
 
 void tkp_run_after_fork(void)
 {
-	/* In the other phases the memory may be half gone; a callback that forks may still use it.
-	 */
+	/* Unmap the run only if it is live: in other phases it may be partly freed. A callback that
+	 * forked may still be using it. */
 	if (phase_is(LIVE) && !tkp_workers_includes_caller())
 		tkp_unmap(shared.arena.base, shared.arena.size);
 	shared.arena.base = NULL;

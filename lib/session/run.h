@@ -9,7 +9,7 @@
 
 /* How long a stuck sink may hold up a flush or a stop. */
 #define TKP_SINK_TIMEOUT_NS TKP_SECOND
-/* And how long threads that are only short of CPU time may. */
+/* How long our threads may hold up a flush or a stop when they only lack CPU time. */
 #define TKP_STARVED_WAIT_MAX_NS (10 * TKP_SECOND)
 
 /* `settings` must stay as they are while the run exists. `since_fork` is NULL, or the schedule with

@@ -28,7 +28,7 @@ static struct {
 	struct tkp_settings settings;
 	uint64_t delayed_until_ns;
 	struct tkp_schedule child_schedule; /* in the state FORKED */
-	unsigned notices_of_start;	    /* these hold for a forked child too */
+	unsigned notices_of_start;	    /* given at start; a forked child keeps them */
 
 	/* The main thread's. */
 	pthread_key_t main_key;
@@ -84,20 +84,20 @@ bool tkp_session_is_running(void)
 }
 
 /* For the two states with threads. */
-static void arrive_in(enum tkp_session_state state)
+static void enter_active_state(enum tkp_session_state state)
 {
 	atomic_store(&session.goal, state);
 	atomic_store(&session.state, state);
 }
 
 /* For OFF and SUSPENDED, once our threads have been told to end. */
-static void rest_in(enum tkp_session_state state)
+static void enter_inactive_state(enum tkp_session_state state)
 {
 	tkp_threads_undefer();
 	tkp_sources_disarm();
 	atomic_store(&session.state, state);
 	/* A suspended session keeps its claim: claiming again takes the linker's lock, which a
-	 * forked child may find held for good. */
+	 * forked child may find held forever. */
 	if (state == TKP_SESSION_OFF) {
 		tkp_copy_release();
 		tkp_log_drop_callback(tkp_run_exists() ? 0 : tkp_now_ns() + TKP_SINK_TIMEOUT_NS);
@@ -117,7 +117,7 @@ static int order_stop(void)
 
 	if (state_is(TKP_SESSION_STANDBY))
 		return -EALREADY;
-	arrive_in(TKP_SESSION_STANDBY);
+	enter_active_state(TKP_SESSION_STANDBY);
 	result = tkp_run_end();
 	tkp_sources_disarm();
 	return result;
@@ -138,11 +138,11 @@ static int order_start(uint32_t hz)
 	if (hz && !tkp_run_exists())
 		session.settings.opts.hz = hz;
 	error = tkp_run_exists() ? -EBUSY : begin_run();
-	arrive_in(error ? TKP_SESSION_STANDBY : TKP_SESSION_SAMPLING);
+	enter_active_state(error ? TKP_SESSION_STANDBY : TKP_SESSION_SAMPLING);
 	return error;
 }
 
-static void obey(const struct tkp_order *order, struct tkp_answer *answer)
+static void handle_order(const struct tkp_order *order, struct tkp_answer *answer)
 {
 	const struct tkp_settings *settings = &session.settings;
 	TKP_SESSION_LOCK_UNTIL_RETURN(guard, 0);
@@ -182,16 +182,16 @@ static int make_threads(void)
 	int error = 0;
 
 	if (session.settings.opts.control == TICKPROF_ON)
-		tkp_control_open(obey, atomic_load(&session.main_is_watched));
+		tkp_control_open(handle_order, atomic_load(&session.main_is_watched));
 	if (goal_is_sampling())
 		error = begin_run();
 	if (error) {
 		tkp_log_urgent("cannot start sampling: %s", cause_of_failed_start(error));
 		tkp_control_close(tkp_now_ns() + TKP_SINK_TIMEOUT_NS);
-		rest_in(TKP_SESSION_OFF);
+		enter_inactive_state(TKP_SESSION_OFF);
 	} else {
 		tkp_threads_undefer();
-		arrive_in(atomic_load(&session.goal));
+		enter_active_state(atomic_load(&session.goal));
 	}
 	return error;
 }
@@ -211,7 +211,7 @@ static void end_wait(void)
 		tkp_threads_retry(tkp_now_ns() + TKP_MS);
 }
 
-static void wait_in(enum tkp_session_state state, uint64_t until_ns)
+static void enter_waiting_state(enum tkp_session_state state, uint64_t until_ns)
 {
 	atomic_store(&session.state, state);
 	tkp_threads_defer(until_ns, end_wait);
@@ -221,7 +221,7 @@ static int proceed(void)
 {
 	if (tkp_now_ns() >= session.delayed_until_ns)
 		return make_threads();
-	wait_in(TKP_SESSION_DELAYED, session.delayed_until_ns);
+	enter_waiting_state(TKP_SESSION_DELAYED, session.delayed_until_ns);
 	return 0;
 }
 
@@ -270,7 +270,8 @@ void tkp_session_teardown(void)
 		pthread_key_delete(session.main_key);
 }
 
-/* Under the lock, and too large for the stack of every host. */
+/* Settings being loaded, under the session lock. Static, since some hosts' stacks are too small for
+ * them. */
 static struct tkp_settings candidate;
 
 static void route_notices(const struct tickprof_opts *opts)
@@ -279,7 +280,7 @@ static void route_notices(const struct tickprof_opts *opts)
 	tkp_log_route(&candidate.route);
 }
 
-static int admit(const struct tickprof_opts *opts)
+static int prepare_start(const struct tickprof_opts *opts)
 {
 	int error = tkp_settings_load(opts, &candidate);
 
@@ -298,7 +299,7 @@ static int start(const struct tickprof_opts *opts, enum tkp_session_state goal)
 {
 	bool was_on_standby = !state_is(TKP_SESSION_OFF) && !state_is(TKP_SESSION_SUSPENDED) &&
 			      !goal_is_sampling();
-	int error = admit(opts);
+	int error = prepare_start(opts);
 
 	if (error) {
 		if (state_is(TKP_SESSION_OFF))
@@ -324,14 +325,15 @@ static int start(const struct tickprof_opts *opts, enum tkp_session_state goal)
 void tkp_session_autostart(void)
 {
 	static const struct tickprof_opts defaults;
-	enum tkp_autostart wish;
+	enum tkp_autostart autostart;
 
 	if (!tkp_settings_autostart_is_set() || tkp_program_has_idle_copy())
 		return;
 	route_notices(&defaults);
-	wish = tkp_settings_autostart();
-	if (wish != TKP_STAY_OFF)
-		start(&defaults, wish == TKP_STAND_BY ? TKP_SESSION_STANDBY : TKP_SESSION_SAMPLING);
+	autostart = tkp_settings_autostart();
+	if (autostart != TKP_STAY_OFF)
+		start(&defaults,
+		      autostart == TKP_STAND_BY ? TKP_SESSION_STANDBY : TKP_SESSION_SAMPLING);
 }
 
 int tkp_session_start(const struct tickprof_opts *opts)
@@ -346,7 +348,7 @@ int tkp_session_start(const struct tickprof_opts *opts)
 	return start(opts, TKP_SESSION_SAMPLING);
 }
 
-/* Most children that end this early have nothing to say, and need no threads to say it. */
+/* Most children that end this early have no samples, and so need no threads to write them. */
 static bool child_has_samples(void)
 {
 	return goal_is_sampling() && tkp_shadow_count() > 0 &&
@@ -368,7 +370,7 @@ static int end_threads(enum tkp_session_state next)
 		result = result ? result : error;
 	}
 	tkp_log_catch_up();
-	rest_in(state_is(TKP_SESSION_OFF) ? TKP_SESSION_OFF : next);
+	enter_inactive_state(state_is(TKP_SESSION_OFF) ? TKP_SESSION_OFF : next);
 	return result;
 }
 
@@ -393,10 +395,11 @@ int tkp_session_resume(void)
 	return proceed();
 }
 
-void tkp_session_after_fork(enum tkp_session_state put_aside, bool may_have_threads)
+void tkp_session_after_fork(enum tkp_session_state state_before_fork, bool may_have_threads)
 {
-	enum tkp_session_state state =
-		put_aside != TKP_SESSION_OFF ? put_aside : atomic_load(&session.state);
+	enum tkp_session_state state = state_before_fork != TKP_SESSION_OFF
+					       ? state_before_fork
+					       : atomic_load(&session.state);
 	bool follows = state != TKP_SESSION_OFF && state != TKP_SESSION_SUSPENDED &&
 		       session.settings.opts.children == TICKPROF_ON && may_have_threads;
 	uint64_t grace_ns = tkp_now_ns() + FORK_GRACE_NS;
@@ -409,12 +412,13 @@ void tkp_session_after_fork(enum tkp_session_state put_aside, bool may_have_thre
 	tkp_threads_after_fork();
 	watch_main_thread();
 	if (!follows) {
-		rest_in(state == TKP_SESSION_SUSPENDED && may_have_threads ? state
-									   : TKP_SESSION_OFF);
+		enter_inactive_state(state == TKP_SESSION_SUSPENDED && may_have_threads
+					     ? state
+					     : TKP_SESSION_OFF);
 	} else if (state == TKP_SESSION_DELAYED) {
-		wait_in(state, tkp_max(session.delayed_until_ns, grace_ns));
+		enter_waiting_state(state, tkp_max(session.delayed_until_ns, grace_ns));
 	} else {
-		wait_in(TKP_SESSION_FORKED, grace_ns);
+		enter_waiting_state(TKP_SESSION_FORKED, grace_ns);
 		/* No push will come to wake a program that has no frames. */
 		if (session.settings.opts.native == TICKPROF_ON)
 			make_threads();

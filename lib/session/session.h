@@ -48,8 +48,8 @@ int tkp_session_resume(void);
 /* Ends the state FORKED early. */
 void tkp_session_wake_child(void);
 
-/* In a new child, without the lock, once the parent's threads and run are forgotten. `put_aside`
- * is the state before a suspension that was only for the fork, or else off. */
-void tkp_session_after_fork(enum tkp_session_state put_aside, bool may_have_threads);
+/* In a new child, without the lock, once the parent's threads and run are forgotten.
+ * `state_before_fork` is the state before a suspension that was only for the fork, or else off. */
+void tkp_session_after_fork(enum tkp_session_state state_before_fork, bool may_have_threads);
 
 #endif

@@ -10,7 +10,8 @@
 #define LEAD_MAX_NS (100 * TKP_US)
 #define CATCH_UP_NS (100 * TKP_MS)
 
-/* Follows the median of the time that the timer takes to wake, a microsecond a tick. */
+/* The timer wakes early by `lead_ns`, which tracks its median wake-up latency in steps of a
+ * microsecond a tick. */
 static uint64_t adjust_lead(uint64_t lead_ns, const struct tkp_tick *tick)
 {
 	if (tick->now_ns <= tick->due_ns)

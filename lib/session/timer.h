@@ -18,7 +18,7 @@ struct tkp_timer {
 	struct tkp_median median; /* the timer thread's */
 };
 
-/* The thread's whole life. */
+/* The timer thread's main loop. It returns after tkp_timer_stop(). */
 void tkp_timer_run(struct tkp_timer *timer);
 /* For the flusher: has the timer call the sources now, and waits a little for that. */
 void tkp_timer_catch_up(struct tkp_timer *timer);

@@ -1,8 +1,9 @@
-/* A timer is late now and then, and late in step with the host: it runs when a worker blocks, and
- * wakes slowly on an idle CPU. So a thread that can afford to keeps time itself. It stays off the
- * inline path, reads the clock at each change of stack, and knows exactly in which stack a tick
- * fell and how much CPU time that stack used. It may do so for SELF_TIMED_CHANGES changes in each
- * period; past that it is back on the inline path until the timer's next tick. */
+/* The timer thread is sometimes late, and its delays correlate with the host's work: it gets a CPU
+ * when a host thread blocks, and wakes slowly on an idle CPU. So a thread that changes its stack
+ * rarely is self-timed. It stays off the inline path and reads the clock at each change of stack,
+ * which tells exactly in which stack a tick fell and how much CPU time that stack used. Its budget
+ * is SELF_TIMED_CHANGES changes in each period; past that it returns to the inline path until the
+ * timer's next tick. */
 #include "thread/frame_sample.h"
 
 #include <sched.h>
@@ -15,8 +16,9 @@
 /* Samples leave this much of the ring to the records that account for losses and endings. */
 #define RESERVE_WORDS 256
 #define SELF_TIMED_CHANGES 32
-#define PERIODS_SAVED_UP 8
-/* A shorter stretch is taken to be all CPU time, which saves a system call. */
+#define BUDGET_BURST_PERIODS 8
+/* A shorter time between two changes of stack is taken to be all CPU time, which saves a system
+ * call. */
 #define SHORT_SEGMENT_NS (20 * TKP_US)
 #define DRAIN_AT_WORDS (TKP_RING_WORDS / 4)
 
@@ -86,7 +88,7 @@ static bool report_dropped(struct tkp_shadow_stack *shadow)
 	return true;
 }
 
-static bool ring_is_roomy(struct tkp_ring *ring)
+static bool ring_is_under_half_full(struct tkp_ring *ring)
 {
 	return tkp_ring_head(ring) - tkp_ring_tail(ring) < TKP_RING_WORDS / 2;
 }
@@ -123,8 +125,8 @@ void tkp_sample_begin(struct tkp_shadow_stack *shadow)
 	atomic_store_explicit(&shadow->born_cpu_ns, cpu_ns, memory_order_relaxed);
 	shadow->dropped.tid = 0;
 	shadow->spent_until_ns = 0;
-	/* Even while sampling is off: a run that starts at this very moment may not see the shadow
-	 * stack, and the next change finds out. */
+	/* Start self-timed even while sampling is off: a run that starts at this moment may miss
+	 * this shadow stack. The next change of stack checks whether sampling is on. */
 	begin_segment(shadow, true, now_ns, cpu_ns);
 	expect_next_tick(shadow, now_ns);
 }
@@ -137,16 +139,16 @@ static void read_clocks(struct tkp_mark *mark)
 		if (mark->time_ns - mark->since_ns < SHORT_SEGMENT_NS)
 			return;
 	}
-	/* The kernel may take this call as its chance to preempt us. The wait that follows is the
-	 * fault of the stack that used the time. */
+	/* The kernel may preempt the thread in this system call. The wall clock is read afterwards,
+	 * so that the wait is charged to the stack that used up the time slice. */
 	tkp_thread_cpu_ns(0, &mark->cpu_ns);
 	mark->time_ns = tkp_max(mark->time_ns, tkp_now_ns());
 }
 
-static bool can_afford_change(struct tkp_shadow_stack *shadow, uint64_t now_ns)
+static bool spend_timing_budget(struct tkp_shadow_stack *shadow, uint64_t now_ns)
 {
 	uint64_t period_ns = atomic_load_explicit(&sampling.period_ns, memory_order_relaxed);
-	uint64_t floor_ns = tkp_sat_sub(now_ns, PERIODS_SAVED_UP * period_ns);
+	uint64_t floor_ns = tkp_sat_sub(now_ns, BUDGET_BURST_PERIODS * period_ns);
 
 	shadow->spent_until_ns = tkp_min(tkp_max(shadow->spent_until_ns, floor_ns), now_ns) +
 				 period_ns / SELF_TIMED_CHANGES;
@@ -158,7 +160,8 @@ static void record(struct tkp_shadow_stack *shadow, const struct tkp_mark *mark,
 	struct tkp_raw_header header = { .mark = *mark, .label_bytes = shadow->labels.size };
 
 	describe_stack(&header, shadow->abi.depth, max_depth);
-	if ((shadow->dropped.tid && !(ring_is_roomy(&shadow->ring) && report_dropped(shadow))) ||
+	if ((shadow->dropped.tid &&
+	     !(ring_is_under_half_full(&shadow->ring) && report_dropped(shadow))) ||
 	    !push_record(shadow, &header, shadow->labels.text))
 		shadow->dropped = *mark;
 	expect_next_tick(shadow, mark->time_ns);
@@ -191,7 +194,7 @@ void tkp_sample_take(struct tkp_shadow_stack *shadow, bool no_timer)
 	/* A tick that came early is taken, but the next segment starts now. */
 	if (mark.kind == TKP_TIMED_BY_TIMER)
 		mark.time_ns = tkp_now_ns();
-	self_timed = can_afford_change(shadow, mark.time_ns) || no_timer;
+	self_timed = spend_timing_budget(shadow, mark.time_ns) || no_timer;
 	begin_segment(shadow, self_timed, mark.time_ns, mark.cpu_ns);
 	if (!self_timed) {
 		atomic_store_explicit(&shadow->last_cpu, sched_getcpu(), memory_order_relaxed);
@@ -206,7 +209,7 @@ void tkp_sample_end(struct tkp_shadow_stack *shadow)
 
 	if (!sampling_depth())
 		return;
-	/* How many ticks were dropped is the flusher's to know; it was at least one. */
+	/* Only the flusher can tell how many ticks were dropped, so count the minimum, one. */
 	if (!report_dropped(shadow))
 		tkp_count(TICKPROF_LOSS_BUFFER_FULL, 1);
 	tkp_shadow_mark(shadow, &header.mark);
@@ -226,8 +229,8 @@ bool tkp_sample_pop(struct tkp_shadow_stack *shadow, uint64_t head, struct tkp_r
 	if (tail >= head)
 		return false;
 	tail = tkp_ring_read(ring, tail, header, sizeof *header);
-	/* A handler that is slow, or switches stacks, can pass for a siglongjmp, and write over a
-	 * record. */
+	/* Validate the header. A signal handler that is slow, or switches stacks, can be mistaken
+	 * for one that left by siglongjmp, and may then overwrite a record. */
 	if (header->depth > TICKPROF_ABI_FRAMES || header->label_bytes > sizeof sample->labels ||
 	    tail + header->depth + tkp_words(header->label_bytes) > head) {
 		tkp_count(TICKPROF_LOSS_BUFFER_FULL, 1);

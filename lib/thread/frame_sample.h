@@ -31,10 +31,9 @@ struct tkp_raw_sample {
 void tkp_sampling_start(const struct tkp_schedule *schedule, uint32_t max_depth);
 void tkp_sampling_stop(void);
 
-/* The owner's side; the shadow stack must be locked. The first is for the start of the shadow
- * stack's life, the second comes before each change, and with `no_timer` the owner must keep time
- * whatever it costs.
- */
+/* The owner's side; the shadow stack must be locked. tkp_sample_begin() is for a newly claimed
+ * shadow stack, and tkp_sample_take() comes before each change. With `no_timer` the owner stays
+ * self-timed even when over its budget. */
 void tkp_sample_begin(struct tkp_shadow_stack *shadow);
 void tkp_sample_take(struct tkp_shadow_stack *shadow, bool no_timer);
 void tkp_sample_end(struct tkp_shadow_stack *shadow);
@@ -48,8 +47,8 @@ enum tkp_observation {
 	TKP_OBSERVED_SAMPLE,  /* the sample that the owner would take now */
 };
 
-/* Looks at a drained shadow stack without disturbing its owner. `dropped` has tid 0 if nothing was.
- */
+/* Looks at a drained shadow stack without disturbing its owner. `dropped->tid` is 0 if no sample
+ * was dropped. */
 enum tkp_observation tkp_sample_observe(struct tkp_shadow_stack *shadow,
 					struct tkp_raw_sample *sample, struct tkp_mark *dropped);
 

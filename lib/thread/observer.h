@@ -10,7 +10,7 @@
 enum tkp_detach_reason {
 	TKP_THREAD_ENDS,
 	TKP_THREAD_HAS_FORKED,	/* this is the child */
-	TKP_THREAD_LEFT_BEHIND, /* likewise, and it is another thread's observer */
+	TKP_THREAD_LEFT_BEHIND, /* in the child, for a thread that only the parent has */
 };
 
 struct tkp_observer {
@@ -19,8 +19,9 @@ struct tkp_observer {
 			   tickprof_method_id method);
 	void (*before_pop_to)(struct tkp_observer *observer, unsigned depth);
 	void (*around_switch)(struct tkp_observer *observer, bool is_over);
-	/* Even while it is paused. A call of the others may be under way, or about to begin. */
-	void (*part)(struct tkp_observer *observer, enum tkp_detach_reason why);
+	/* Detaches the observer, even a paused one. A call of the other functions may be in
+	 * progress, or about to begin. */
+	void (*detach)(struct tkp_observer *observer, enum tkp_detach_reason why);
 };
 
 #endif

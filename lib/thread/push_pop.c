@@ -1,4 +1,4 @@
-/* The slow halves of push and pop. Each takes the pending sample before it changes the stack, so
+/* The slow paths of push and pop. Each takes the pending sample before it changes the stack, so
  * that ticks belong to the stack that was current when they fell. */
 #include "runtime/counters.h"
 #include "symbol/methods.h"
@@ -42,7 +42,7 @@ unsigned tickprof_abi_enter(struct tickprof_abi_site *site, uint64_t place)
 	TKP_KEEP_ERRNO();
 	tickprof_method_id id = __atomic_load_n(&site->id, __ATOMIC_RELAXED);
 
-	/* The shadow stack comes first: an instrumented mmap may call back while the name is
+	/* Claim the shadow stack first: an instrumented mmap may call back while the name is
 	 * stored. */
 	if (!tkp_self())
 		return 0;

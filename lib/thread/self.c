@@ -6,7 +6,7 @@
 #include "runtime/counters.h"
 #include "thread/frame_sample.h"
 
-/* glibc allocates memory to hold the value of any later key. */
+/* glibc allocates memory to hold the value of any key beyond this many. */
 #define KEYS_WITHOUT_MALLOC 32
 #define INTERRUPTION_MAX_NS (20 * TKP_MS)
 
@@ -55,8 +55,9 @@ static void begin_change(struct tkp_shadow_stack *shadow)
 	atomic_thread_fence(memory_order_release);
 }
 
-/* The timer stores a tick and then bars the path; this does the reverse. All four accesses are
- * sequentially consistent, so either this sees the tick or the bar comes later. */
+/* The timer stores `tick` and then zeroes `limit`; this stores `limit` and then reads `tick`. All
+ * four accesses are sequentially consistent, so either this sees the tick or the timer's zero comes
+ * later. */
 static void open_inline_path(struct tkp_shadow_stack *shadow)
 {
 	__atomic_store_n(&shadow->abi.limit, TICKPROF_ABI_FRAMES, __ATOMIC_SEQ_CST);
@@ -88,7 +89,8 @@ bool tkp_may_interrupt(uintptr_t here, uintptr_t work_at)
 	       alternate.ss_flags & SS_ONSTACK;
 }
 
-/* A handler does not run for long, unless it has left the earlier change by siglongjmp. */
+/* Whether the caller is a signal handler that interrupted a change of stack. Handlers are brief, so
+ * after INTERRUPTION_MAX_NS the change is taken to have been abandoned by siglongjmp. */
 static bool interrupts_change(struct tkp_shadow_stack *shadow, uintptr_t here)
 {
 	if (!shadow->locked_at)
@@ -117,7 +119,8 @@ bool tkp_shadow_lock(struct tkp_shadow_stack *shadow)
 	return true;
 }
 
-/* The inline path needs only to be left; the next change of stack sees to the way back. */
+/* Forcing the slow path is enough: the next change of stack reopens the inline path if no observer
+ * is active. */
 void tkp_shadow_observe(struct tkp_shadow_stack *shadow, struct tkp_observer *observer)
 {
 	shadow->observer = observer;
@@ -127,7 +130,7 @@ void tkp_shadow_observe(struct tkp_shadow_stack *shadow, struct tkp_observer *ob
 static void detach_observer(struct tkp_shadow_stack *shadow, enum tkp_detach_reason why)
 {
 	if (shadow && shadow->observer)
-		shadow->observer->part(shadow->observer, why);
+		shadow->observer->detach(shadow->observer, why);
 }
 
 static struct tkp_shadow_stack *attach(void)
@@ -168,7 +171,8 @@ static void detach(void *value)
 	TKP_KEEP_ERRNO();
 	struct tkp_shadow_stack *shadow = value;
 
-	/* Wait a round, so that the host's own destructors still have their frames. */
+	/* Wait for the next round of TLS destructors, so that the host's own destructors still have
+	 * their frames. */
 	if (!shadow->ending) {
 		shadow->ending = true;
 		pthread_setspecific(exit_key, shadow);

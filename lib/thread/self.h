@@ -10,7 +10,7 @@ struct tkp_shadow_stack *tkp_self(void);
 struct tkp_shadow_stack *tkp_self_if_attached(void);
 
 /* The owner's changes to its shadow stack go between these two, and the pending sample is taken
- * first. It is no lock that anyone waits for: false means that the caller is a signal handler which
+ * first. Nobody ever waits for this lock. False means that the caller is a signal handler which
  * interrupted such a change, and must not unlock. */
 bool tkp_shadow_lock(struct tkp_shadow_stack *shadow);
 void tkp_shadow_unlock(struct tkp_shadow_stack *shadow);
@@ -20,21 +20,22 @@ void tkp_shadow_unlock(struct tkp_shadow_stack *shadow);
  */
 bool tkp_may_interrupt(uintptr_t here, uintptr_t work_at);
 
-/* For the owner: has an observer told of the thread's end. It may call malloc; false if that fails.
- */
+/* For the owner: makes sure that its observer is told when the thread ends. It may call malloc, and
+ * returns false if that fails. */
 bool tkp_thread_watch_end(struct tkp_shadow_stack *shadow);
-/* For the owner; NULL ends it. Call it again when the observer pauses or resumes. */
+/* For the owner: sets the observer, or with NULL removes it. Call it again when the observer pauses
+ * or resumes. */
 void tkp_shadow_observe(struct tkp_shadow_stack *shadow, struct tkp_observer *observer);
 
 /* Frames pushed on this thread from now on are ignored. */
 void tkp_thread_ignore(void);
 
 /* Have `resume` called from the first push or pop after `when_ns`. Until then every push and pop
- * leaves the inline path, and if sampling is on the threads keep time themselves. */
+ * leaves the inline path, and if sampling is on the threads are self-timed. */
 void tkp_threads_defer(uint64_t when_ns, void (*resume)(void));
 /* For `resume` itself: have it called once more. */
 void tkp_threads_retry(uint64_t when_ns);
-/* Calls that off. False if it was not pending any more. */
+/* Cancels the deferred call. False if it was no longer pending. */
 bool tkp_threads_undefer(void);
 
 void tkp_threads_setup(void);

@@ -5,23 +5,23 @@
 #define BITS 64
 #define PAGE_SLOTS 512
 
-/* The table of shadow stacks is mapped a page at a time, and for good. */
+/* The table of shadow stacks is mapped a page at a time, and never unmapped. */
 struct page {
 	struct tkp_shadow_stack *_Atomic slots[PAGE_SLOTS];
 };
 
 static struct page first_page;
 
-/* Any thread changes these. All accesses are sequentially consistent, which `resting` needs: the
- * timer stores it and then reads `awake`, and an owner does the reverse. */
+/* Any thread changes these. All accesses are sequentially consistent, which `timer_sleeps` needs:
+ * the timer stores it and then reads `awake`, and an owner does the reverse. */
 static struct {
 	struct page *_Atomic later_pages[TKP_SHADOWS_MAX / PAGE_SLOTS];
-	_Atomic uint64_t vacant[TKP_SHADOWS_MAX / BITS];
+	_Atomic uint64_t free_bits[TKP_SHADOWS_MAX / BITS];
 	_Atomic uint64_t awake[TKP_SHADOWS_MAX / BITS];
 	_Atomic uint32_t count;
-	_Atomic uint32_t next_suspect;
+	_Atomic uint32_t next_to_check;
 	_Atomic uint64_t claims;
-	atomic_bool resting;
+	atomic_bool timer_sleeps;
 } shadows;
 
 atomic_bool tkp_timer_measures_intervals;
@@ -76,15 +76,16 @@ struct tkp_shadow_stack *tkp_shadow_from(uint32_t index)
 	return NULL;
 }
 
-static struct tkp_shadow_stack *take_vacant(void)
+static struct tkp_shadow_stack *take_free(void)
 {
 	for (uint32_t word = 0; word * BITS < tkp_shadow_count(); word++) {
 		uint64_t bits;
 
-		while ((bits = atomic_load(&shadows.vacant[word]))) {
+		while ((bits = atomic_load(&shadows.free_bits[word]))) {
 			uint32_t index = word * BITS + (uint32_t)__builtin_ctzll(bits);
 
-			if (atomic_fetch_and(&shadows.vacant[word], ~bit_of(index)) & bit_of(index))
+			if (atomic_fetch_and(&shadows.free_bits[word], ~bit_of(index)) &
+			    bit_of(index))
 				return shadow_at(index);
 		}
 	}
@@ -98,7 +99,7 @@ static struct tkp_shadow_stack *take_abandoned(void)
 
 	for (uint32_t tries = 0; tries < tkp_min(count, 2); tries++) {
 		struct tkp_shadow_stack *shadow =
-			shadow_at(atomic_fetch_add(&shadows.next_suspect, 1) % count);
+			shadow_at(atomic_fetch_add(&shadows.next_to_check, 1) % count);
 		pid_t tid = shadow ? atomic_load(&shadow->tid) : 0;
 		uint64_t cpu_ns;
 
@@ -130,7 +131,7 @@ static struct tkp_shadow_stack *make_shadow(void)
 
 struct tkp_shadow_stack *tkp_shadow_claim(void)
 {
-	struct tkp_shadow_stack *shadow = take_vacant();
+	struct tkp_shadow_stack *shadow = take_free();
 
 	if (!shadow)
 		shadow = take_abandoned();
@@ -151,7 +152,7 @@ void tkp_shadow_announce(struct tkp_shadow_stack *shadow)
 void tkp_shadow_release(struct tkp_shadow_stack *shadow)
 {
 	atomic_store(&shadow->tid, 0);
-	atomic_fetch_or(&shadows.vacant[shadow->index / BITS], bit_of(shadow->index));
+	atomic_fetch_or(&shadows.free_bits[shadow->index / BITS], bit_of(shadow->index));
 }
 
 static void add_to_tick(struct tkp_shadow_stack *shadow, uint64_t ticks, unsigned parked)
@@ -174,7 +175,8 @@ void tkp_shadow_tick(struct tkp_shadow_stack *shadow, uint64_t ticks, uint32_t h
 
 void tkp_shadow_park(struct tkp_shadow_stack *shadow, uint64_t cpu_ns)
 {
-	/* First, so that it cannot undo the owner's answer to the tick below. */
+	/* Clear the bit first, so that this cannot undo a tkp_shadow_wake() that the tick below
+	 * causes. */
 	atomic_fetch_and(&shadows.awake[shadow->index / BITS], ~bit_of(shadow->index));
 	atomic_store_explicit(&shadow->parked_cpu_ns, cpu_ns, memory_order_relaxed);
 	add_to_tick(shadow, 1, TKP_TICK_PARKED);
@@ -187,7 +189,7 @@ void tkp_shadow_wake(struct tkp_shadow_stack *shadow)
 	if (atomic_load(word) & bit_of(shadow->index))
 		return;
 	atomic_fetch_or(word, bit_of(shadow->index));
-	if (atomic_load(&shadows.resting) && atomic_exchange(&shadows.resting, false))
+	if (atomic_load(&shadows.timer_sleeps) && atomic_exchange(&shadows.timer_sleeps, false))
 		tkp_eventcount_signal(&tkp_timer_wakeup);
 }
 
@@ -209,7 +211,7 @@ uint32_t tkp_shadows_visit_awake(void (*visit)(void *context, struct tkp_shadow_
 
 bool tkp_shadows_let_timer_sleep(void)
 {
-	atomic_store(&shadows.resting, true);
+	atomic_store(&shadows.timer_sleeps, true);
 	return tkp_shadows_visit_awake(NULL, NULL) == 0;
 }
 
@@ -247,10 +249,10 @@ void tkp_shadows_after_fork(struct tkp_shadow_stack *survivor)
 
 	for (uint32_t index = 0; index < count; index++) {
 		atomic_store(slot_of(index), NULL);
-		atomic_store(&shadows.vacant[index / BITS], 0);
+		atomic_store(&shadows.free_bits[index / BITS], 0);
 		atomic_store(&shadows.awake[index / BITS], 0);
 	}
-	atomic_store(&shadows.resting, false);
+	atomic_store(&shadows.timer_sleeps, false);
 	atomic_store(&shadows.count, survivor ? 1 : 0);
 	if (!survivor)
 		return;

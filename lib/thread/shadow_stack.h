@@ -1,16 +1,16 @@
-/* A shadow stack is a thread's block: its frames, its labels, the counter that the timer adds to,
- * and the ring that carries its samples to the flusher. Shadow stacks are never unmapped. When a
- * thread ends the next one takes its shadow stack at once, ring and all, which is why each record
- * names its thread.
+/* A shadow stack holds a thread's sampling state: its frames, its labels, the counter that the
+ * timer adds to, and the ring that carries its samples to the flusher. Shadow stacks are never
+ * unmapped. When a thread ends the next one takes its shadow stack at once, ring and all, which is
+ * why each record names its thread.
  *
- * A shadow stack is timed either by the timer or by its owner; see sample.c.
+ * A shadow stack is timed either by the timer or by its owner; see frame_sample.c.
  *
  * A shadow stack is awake or parked. The timer ticks those that are awake. Once a thread has left a
  * tick untouched and used no CPU since, the timer parks its shadow stack: it leaves a last tick
- * pending and looks no more. The owner wakes the shadow stack when it needs the timer again.
+ * pending and stops visiting it. The owner wakes the shadow stack when it needs the timer again.
  *
- * A tick bars the inline path. While it is pending, or the owner keeps time, the stack changes only
- * inside tkp_shadow_lock(), apart from one inline operation already under way, which leaves it
+ * A tick forces the slow path. While it is pending, or the owner is self-timed, the stack changes
+ * only inside tkp_shadow_lock(), apart from one inline operation already under way, which leaves it
  * consistent. So the flusher can copy the stack of a blocked thread under the sequence count. */
 #ifndef TKP_THREAD_SHADOW_STACK_H
 #define TKP_THREAD_SHADOW_STACK_H
@@ -63,13 +63,13 @@ struct tkp_shadow_stack {
 	_Atomic uint32_t hits_seen;
 	_Atomic uint64_t born_ns;
 	_Atomic uint64_t born_cpu_ns;
-	struct tkp_mark dropped; /* of the last sample that found no room; tid 0 if none is owed */
+	struct tkp_mark dropped; /* of the last sample that found no room; tid 0 once reported */
 	atomic_bool labels_changing; /* for a signal handler on the same thread */
 	struct tkp_labels labels;
 
 	/* The owner's alone. */
 	uint64_t next_tick_ns;
-	uint64_t spent_until_ns; /* the allowance for keeping time is used up to here */
+	uint64_t spent_until_ns; /* the self-timing budget is used up to this time */
 	uintptr_t locked_at;
 	uint64_t interrupted_ns; /* when a push or pop first found it locked */
 	struct tickprof_fiber *fiber;
@@ -89,7 +89,8 @@ static inline struct tkp_shadow_stack *tkp_shadow_of(struct tickprof_abi_thread 
 	return (struct tkp_shadow_stack *)((char *)abi - offsetof(struct tkp_shadow_stack, abi));
 }
 
-/* NULL while it is paused. It is read once, since a signal handler that forks takes it away. */
+/* The observer, or NULL if it is paused. The pointer is read once, since a signal handler that
+ * forks clears it. */
 static inline struct tkp_observer *tkp_shadow_observer(const struct tkp_shadow_stack *shadow)
 {
 	struct tkp_observer *observer = __atomic_load_n(&shadow->observer, __ATOMIC_RELAXED);
@@ -99,7 +100,8 @@ static inline struct tkp_observer *tkp_shadow_observer(const struct tkp_shadow_s
 
 static inline void tkp_labels_announce_change(struct tkp_shadow_stack *shadow, bool changing)
 {
-	/* Relaxed: the reader is this thread's handler, or has seen the thread stand still. */
+	/* Relaxed: the reader is this thread's handler, or has checked that the thread did not
+	 * run. */
 	atomic_signal_fence(memory_order_seq_cst);
 	atomic_store_explicit(&shadow->labels_changing, changing, memory_order_relaxed);
 	atomic_signal_fence(memory_order_seq_cst);
@@ -129,7 +131,7 @@ static inline bool tkp_shadow_pending(struct tkp_shadow_stack *shadow)
 struct tkp_shadow_stack *tkp_shadow_claim(void);
 void tkp_shadow_release(struct tkp_shadow_stack *shadow);
 
-/* Moves on, from 1, whenever a thread has finished taking a shadow stack. */
+/* A counter that starts at 1 and grows whenever a thread has finished claiming a shadow stack. */
 uint64_t tkp_shadow_claims(void);
 void tkp_shadow_announce(struct tkp_shadow_stack *shadow);
 
@@ -148,7 +150,7 @@ void tkp_shadow_park(struct tkp_shadow_stack *shadow, uint64_t cpu_ns);
 /* Returns how many shadow stacks it visited. */
 uint32_t tkp_shadows_visit_awake(void (*visit)(void *context, struct tkp_shadow_stack *shadow),
 				 void *context);
-/* False if one is awake after all. Otherwise the next to wake signals tkp_timer_wakeup. */
+/* False if a shadow stack is awake. Otherwise the next one to wake signals tkp_timer_wakeup. */
 bool tkp_shadows_let_timer_sleep(void);
 /* Set while the timer wants to run for any busy thread, in order to measure its intervals. */
 extern atomic_bool tkp_timer_measures_intervals;

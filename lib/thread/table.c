@@ -12,7 +12,8 @@ enum lock_state {
 	CONTENDED,
 };
 
-/* Only our two threads take it, briefly. The atomics are sequentially consistent. */
+/* Only the timer and the flusher take the lock, briefly. The atomics are sequentially
+ * consistent. */
 static void lock(struct tkp_thread_table *table)
 {
 	unsigned state = UNLOCKED;

@@ -4,7 +4,8 @@
  * The timer and the flusher each hold a row for as long as they need it, which differs: the flusher
  * still has a thread's samples after it has ended. A row is free once neither holds it, and never
  * moves. Each slot belongs to one holder, and is zeroed when that one takes the row. Linux uses
- * thread IDs again, so several rows may have the same one. The host's threads never come here. */
+ * thread IDs again, so several rows may have the same one. The host's threads never access the
+ * table. */
 #ifndef TKP_THREAD_TABLE_H
 #define TKP_THREAD_TABLE_H
 

@@ -7,9 +7,9 @@
 #include "runtime/workers.h"
 #include "source/frames/switches.h"
 
-/* Threads that end within a few ticks are not worth a ring. */
+/* Threads that end within a few ticks are not worth a perf ring of context-switch events. */
 #define VISITS_BEFORE_RING 2
-/* After this many ticks in a row that a thread did not need, the timer leaves it alone. */
+/* After this many ticks in a row that a thread did not need, the timer parks it. */
 #define SELF_TIMED_TICKS 4
 #define RINGS_MAX 256
 /* A ring adds some microseconds to each switch. Past this many records a tick, and a second, the
@@ -32,7 +32,7 @@ struct probe {
 	uint64_t time_ns;
 	uint64_t cpu_ns;
 	void *switches;
-	uint64_t review_ns; /* of whether it should have that ring, and the count at the last one */
+	uint64_t review_ns; /* when to reconsider whether it has a ring */
 	uint64_t switch_count;
 };
 
@@ -69,7 +69,7 @@ enum tickprof_cpu_method tkp_probes_method(const struct tkp_probes *probes)
 {
 	if (atomic_load(&probes->perf) != TKP_PERF_READY)
 		return TICKPROF_CPU_CLOCKS;
-	return atomic_load(&probes->some_go_without) ? TICKPROF_CPU_SWITCH_EVENTS_AND_CLOCKS
+	return atomic_load(&probes->some_lack_rings) ? TICKPROF_CPU_SWITCH_EVENTS_AND_CLOCKS
 						     : TICKPROF_CPU_SWITCH_EVENTS;
 }
 
@@ -153,8 +153,9 @@ static bool read_status(struct tkp_probes *probes, struct probe *probe)
 	return preemptions;
 }
 
-/* The thread has run since the last tick, on this CPU, and is not running. We may have pushed it
- * aside; or it has blocked; or the interrupt that woke us has woken it too. */
+/* Whether the timer preempted a thread that has run on this CPU since the last tick and is not
+ * running now. The thread may instead have blocked, or have been woken by the same interrupt as the
+ * timer. */
 static bool was_displaced(struct tkp_probes *probes, struct probe *probe, uint64_t ran_ns,
 			  uint64_t now_ns)
 {
@@ -162,7 +163,8 @@ static bool was_displaced(struct tkp_probes *probes, struct probe *probe, uint64
 
 	if (read_status(probes, probe))
 		return probe->runnable && probe->preemptions != preemptions;
-	/* Without procfs, go by the odds. */
+	/* Without procfs, choose at random, weighted by the share of the interval in which it
+	 * ran. */
 	return tkp_mix(now_ns) % (now_ns - probe->time_ns + 1) < ran_ns;
 }
 
@@ -171,8 +173,8 @@ static uint32_t hits_within(const struct tkp_tick *tick, uint64_t ran_ns)
 	return (uint32_t)tkp_min(tick->count, ran_ns / tick->period_ns + 1);
 }
 
-/* A thread that only waits for a CPU is never dormant. It tends to get one at a tick, which would
- * count the rest of its frame both exactly and through the hits. */
+/* A thread that only waits for a CPU is never dormant. It tends to get one at a tick, so parking it
+ * would count the rest of its frame twice: exactly, and through the hits. */
 static struct tkp_finding probe_clock(struct tkp_probes *probes, struct probe *probe,
 				      struct tkp_shadow_stack *shadow, const struct tkp_tick *tick)
 {
@@ -222,7 +224,7 @@ static struct tkp_finding probe_switches(struct probe *probe, struct tkp_shadow_
 	return finding;
 }
 
-/* It needs no hits; the question is only whether to go on ticking it. */
+/* A self-timed thread needs no hits, so this only decides whether to park it. */
 static struct tkp_finding probe_self_timed(struct probe *probe, struct tkp_shadow_stack *shadow)
 {
 	uint32_t sequence = atomic_load_explicit(&shadow->sequence, memory_order_relaxed);
@@ -230,7 +232,8 @@ static struct tkp_finding probe_self_timed(struct probe *probe, struct tkp_shado
 
 	if (!atomic_load(&tkp_timer_measures_intervals) &&
 	    probe->self_timed_ticks++ >= SELF_TIMED_TICKS) {
-		/* Its owner may leave off keeping time just now, and then has no clock from us. */
+		/* The thread may stop being self-timed at this moment; UINT64_MAX tells it that the
+		 * timer has no clock reading. */
 		return (struct tkp_finding){ .dormant = true, .cpu_ns = UINT64_MAX };
 	}
 	if (sequence == probe->sequence) {
@@ -244,8 +247,8 @@ static struct tkp_finding probe_self_timed(struct probe *probe, struct tkp_shado
 
 /* A ring adds to the cost of each context switch, so only threads that need hits get one. A thread
  * that is refused one stays with the clocks for a while. */
-static void offer_ring(struct tkp_probes *probes, struct probe *probe,
-		       struct tkp_shadow_stack *shadow, uint64_t now_ns)
+static void try_open_ring(struct tkp_probes *probes, struct probe *probe,
+			  struct tkp_shadow_stack *shadow, uint64_t now_ns)
 {
 	enum tkp_perf_state perf = atomic_load(&probes->perf);
 
@@ -259,7 +262,7 @@ static void offer_ring(struct tkp_probes *probes, struct probe *probe,
 
 		probes->rings += !error;
 		if (error && error != -ESRCH)
-			atomic_store(&probes->some_go_without, true);
+			atomic_store(&probes->some_lack_rings, true);
 		probe->switch_count = 0;
 		probe->review_ns = now_ns + (probe->switches ? REVIEW_GAP_NS : RETRY_GAP_NS);
 	}
@@ -274,7 +277,7 @@ static void review_ring(struct tkp_probes *probes, struct probe *probe, const st
 
 	if (!probes->rings_at_any_cost && count - probe->switch_count > allowed) {
 		close_ring(probes, probe);
-		atomic_store(&probes->some_go_without, true);
+		atomic_store(&probes->some_lack_rings, true);
 		tkp_thread_cpu_ns(probe->tid, &probe->cpu_ns);
 	}
 	probe->switch_count = count;
@@ -312,6 +315,6 @@ struct tkp_finding tkp_probe(struct tkp_probes *probes, struct tkp_shadow_stack 
 	else if (tick->now_ns >= probe->review_ns && probe->switches)
 		review_ring(probes, probe, tick);
 	else if (tick->now_ns >= probe->review_ns && probe->visits++ >= VISITS_BEFORE_RING)
-		offer_ring(probes, probe, shadow, tick->now_ns);
+		try_open_ring(probes, probe, shadow, tick->now_ns);
 	return finding;
 }

@@ -13,11 +13,11 @@ struct tkp_probes {
 	/* Sequentially consistent. */
 	_Atomic enum tkp_perf_state {
 		TKP_PERF_OFF,
-		TKP_PERF_ALLOWED, /* the timer moves on from here */
-		TKP_PERF_WANTED,  /* and the flusher from here */
+		TKP_PERF_ALLOWED, /* the timer changes this to WANTED */
+		TKP_PERF_WANTED,  /* the flusher changes this to READY or OFF */
 		TKP_PERF_READY,
 	} perf;
-	atomic_bool some_go_without; /* set by the timer */
+	atomic_bool some_lack_rings; /* set by the timer */
 
 	void *first_ring; /* the flusher's */
 
@@ -29,7 +29,7 @@ struct tkp_probes {
 
 struct tkp_finding {
 	uint32_t hits;
-	bool needs_ticks; /* it does not keep time itself */
+	bool needs_ticks; /* it is not self-timed */
 	bool dormant;	  /* it has not run since a tick that is still pending */
 	uint64_t cpu_ns;  /* its CPU clock, if dormant */
 };

@@ -4,7 +4,7 @@
 #include "source/frames/drain.h"
 #include "source/frames/probe.h"
 
-/* So many intervals between ticks give their median to a percent or two. */
+/* This many intervals between ticks give their median to a percent or two. */
 #define INTERVALS_WANTED 1024
 /* The timer goes on ticking for this long after a thread last needed it. Woken from sleep, it would
  * miss the start of the next burst of work. */

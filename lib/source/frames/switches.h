@@ -18,7 +18,7 @@ struct tkp_switch {
 };
 
 int tkp_switches_open(pid_t tid, void **ring);
-/* Of its switches in and out so far. */
+/* The number of the thread's switches in and out so far. */
 uint64_t tkp_switches_count(const void *ring);
 void tkp_switches_close(void *ring);
 /* False if the thread has not switched since the ring was opened. */
