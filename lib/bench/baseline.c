@@ -43,8 +43,9 @@ static json_t *span_to_json(const struct metrics *metrics, const struct result *
 			json_array_append_new(children, span_to_json(metrics, result, child));
 	}
 	if (span->finding != UNCOMPARED)
-		comparison = json_pack("{ss so so}", "finding", findings[span->finding], "change",
-				       json_measure(span->change), "p", json_measure(span->chance));
+		comparison =
+			json_pack("{ss so so}", "finding", findings[span->finding], "change",
+				  json_measure(span->change), "p", json_measure(span->p_value));
 	return json_pack("{ss ss sI so so* so so}", "name", string_text(span->name), "file",
 			 string_text(span->file), "line", (json_int_t)span->line, "calls",
 			 json_measure(span_calls(result, number)), "comparison", comparison,

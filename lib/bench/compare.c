@@ -5,7 +5,7 @@
 #define PACE_TOLERANCE 0.05
 #define PAIRS_WANTED 40
 #define PAIRS_MIN 8
-#define CHANCE_MAX 0.01
+#define P_VALUE_MAX 0.01
 
 struct round {
 	double pace;
@@ -19,9 +19,10 @@ struct pair {
 
 struct pairing {
 	ARRAY(struct pair) pairs;
-	/* Without enough pairs of one pace: the most that the machine can have slowed the code. */
-	bool is_blind;
-	double excuse;
+	/* With too few pairs of equal pace, a slower machine could explain a slowdown of up to this
+	 * factor. */
+	bool is_unpaired;
+	double slowdown_allowance;
 };
 
 static int by_pace(const void *left, const void *right)
@@ -70,7 +71,7 @@ static struct pairing pair_rounds(const struct values *then, const struct values
 				  const struct tickprof_metric *metric)
 {
 	size_t most = tkp_min(then->count, now->count);
-	struct pairing pairing = { .excuse = 1 };
+	struct pairing pairing = { .slowdown_allowance = 1 };
 
 	if (follows_pace(metric)) {
 		double slowdown = median_of(now) / median_of(then);
@@ -78,9 +79,9 @@ static struct pairing pair_rounds(const struct values *then, const struct values
 		pair_by_pace(&pairing, then, now);
 		if (pairing.pairs.count >= tkp_min(PAIRS_WANTED, tkp_max(PAIRS_MIN, most / 3)))
 			return pairing;
-		/* Sharing a core can halve code's speed while it shows in the pace far less. */
-		pairing.excuse = slowdown > 1 ? fmax(2, slowdown) : 1;
-		pairing.is_blind = true;
+		/* Sharing a core can halve the code's speed while changing the pace far less. */
+		pairing.slowdown_allowance = slowdown > 1 ? fmax(2, slowdown) : 1;
+		pairing.is_unpaired = true;
 		pairing.pairs.count = 0;
 	}
 	for (size_t at = 0; at < most; at++)
@@ -97,11 +98,11 @@ static void compare_span(struct span_result *span, const struct span_result *old
 			 const struct pairing *pairing, const struct criterion *criterion)
 {
 	double sign = criterion->metric->flags & TICKPROF_METRIC_MORE_IS_BETTER ? -1 : 1;
-	double doubt = span->cost / (double)span->values->count / 2;
+	double cost_error = span->cost / (double)span->values->count / 2;
 	struct values changes = { 0 };
 	size_t ups = 0;
 	size_t downs = 0;
-	bool is_real;
+	bool is_significant;
 
 	for (size_t at = 0; at < pairing->pairs.count; at++) {
 		const struct pair *pair = &pairing->pairs.items[at];
@@ -113,41 +114,45 @@ static void compare_span(struct span_result *span, const struct span_result *old
 		downs += change < 0;
 	}
 	span->change = median_of(&changes);
-	span->chance = sign_test(ups, downs);
+	span->p_value = sign_test(ups, downs);
 	free(changes.items);
-	/* A change within the error of the cost that was taken out is none. */
-	is_real = span->chance <= CHANCE_MAX &&
-		  fmax(fabs(median_of(span->values)), fabs(median_of(old->values))) *
-				  fmin(fabs(span->change), 1) >
-			  doubt;
-	if (is_real && 1 + sign * span->change > (1 + criterion->threshold) * pairing->excuse)
+	/* A change smaller than the error in the subtracted measuring cost does not count. */
+	is_significant = span->p_value <= P_VALUE_MAX &&
+			 fmax(fabs(median_of(span->values)), fabs(median_of(old->values))) *
+					 fmin(fabs(span->change), 1) >
+				 cost_error;
+	if (is_significant &&
+	    1 + sign * span->change > (1 + criterion->threshold) * pairing->slowdown_allowance)
 		span->finding = REGRESSED;
-	else if (pairing->is_blind)
+	else if (pairing->is_unpaired)
 		span->finding = UNDECIDED;
 	else
-		span->finding = is_real && sign * span->change < -criterion->threshold ? IMPROVED
-										       : UNCHANGED;
+		span->finding = is_significant && sign * span->change < -criterion->threshold
+					? IMPROVED
+					: UNCHANGED;
 }
 
 enum finding compare_with_baseline(struct result *result, const struct result *baseline,
 				   const struct criterion *criterion)
 {
 	struct pairing pairing = pair_rounds(&baseline->paces, &result->paces, criterion->metric);
-	size_t *twins = allocate(result->spans.count, sizeof *twins);
+	size_t *matches = allocate(result->spans.count, sizeof *matches);
 	enum finding worst = UNCOMPARED;
 
 	for (size_t at = 0; at < result->spans.count; at++) {
 		struct span_result *span = &result->spans.items[at];
 
 		if (at > 0)
-			twins[at] = twins[span->parent] == NO_SPAN
-					    ? NO_SPAN
-					    : span_find(baseline, twins[span->parent], span->name);
-		if (twins[at] != NO_SPAN)
-			compare_span(span, &baseline->spans.items[twins[at]], &pairing, criterion);
+			matches[at] =
+				matches[span->parent] == NO_SPAN
+					? NO_SPAN
+					: span_find(baseline, matches[span->parent], span->name);
+		if (matches[at] != NO_SPAN)
+			compare_span(span, &baseline->spans.items[matches[at]], &pairing,
+				     criterion);
 		worst = span->finding > worst ? span->finding : worst;
 	}
-	free(twins);
+	free(matches);
 	free(pairing.pairs.items);
 	return worst;
 }

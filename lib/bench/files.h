@@ -11,7 +11,7 @@
 void require_json(const char *flag);
 
 void write_results(FILE *out, const struct metrics *metrics, const struct results *results);
-/* Only the one metric is read, into the place of the primary one. */
+/* Reads only `metric`, and stores it as the primary one. */
 void read_baseline(const char *path, const char *metric, struct results *baseline);
 /* The metrics must include wall and cpu. */
 void write_google_results(FILE *out, const char *program, const struct metrics *metrics,

@@ -6,7 +6,7 @@
 #include "bench/registry.h"
 #include "bench/result.h"
 
-/* In each metric. */
+/* The overhead of measuring, in each metric. */
 struct costs {
 	double bare[TICKPROF_METRICS_MAX];  /* what an empty bare batch shows */
 	double inner[TICKPROF_METRICS_MAX]; /* what an empty span shows */
@@ -32,7 +32,7 @@ void harness_close(struct harness *harness);
 /* The costs follow the machine's speed, so this is worth repeating. */
 void harness_calibrate(struct harness *harness);
 
-/* The tree holds until the next call. Its root stands for the iterations; unless they are
+/* The tree is valid until the next call. Its root stands for the iterations; unless they are
  * `traced`, it has no children. */
 const struct tickprof_span_node *harness_run(struct harness *harness, struct subject *subject,
 					     uint64_t iterations, bool traced)

@@ -1,4 +1,4 @@
-/* Jansson, for values that it would refuse. */
+/* Wrappers for values that Jansson would refuse. */
 #ifndef BENCH_JSON_H
 #define BENCH_JSON_H
 
@@ -13,7 +13,7 @@ static inline json_t *json_measure(double value)
 	return isfinite(value) ? json_real(value) : json_null();
 }
 
-/* Interning mends bytes that are not UTF-8. */
+/* Interning replaces bytes that are not UTF-8. */
 static inline const char *as_utf8(const char *text)
 {
 	return text ? string_text(string_from(text)) : NULL;

@@ -12,7 +12,7 @@
 #include "os/sys.h"
 
 #define ROUNDS_MIN 12
-/* A regression must still be there after this many more spells of measuring. */
+/* A regression must still be there after this many more periods of measuring. */
 #define CONFIRMATIONS 2
 
 static const char *filter_word = "";
@@ -24,7 +24,7 @@ static const char *save_path;
 static const char *google_path;
 static const char *baseline_path;
 static const char *threshold_word = "10";
-static const char *patience_word = "30s";
+static const char *wait_limit_word = "30s";
 static bool only_list;
 
 static const struct flag flags[] = {
@@ -44,7 +44,7 @@ static const struct flag flags[] = {
 	{ "threshold", 0, "PERCENT", "the least change that counts (default: 10)",
 	  .value = &threshold_word },
 	{ "patience", 0, "TIME", "to wait for the machine's baseline speed (default: 30s)",
-	  .value = &patience_word },
+	  .value = &wait_limit_word },
 	{ 0 },
 };
 
@@ -53,7 +53,7 @@ static struct {
 	uint64_t time_ns;
 	uint64_t warm_up_ns;
 	uint64_t iterations;
-	uint64_t patience_ns;
+	uint64_t wait_limit_ns;
 	struct criterion criterion;
 	bool prints_report;
 	struct harness harness;
@@ -67,7 +67,7 @@ static void read_flags(void)
 	run.time_ns = parse_duration("--time", time_word);
 	run.warm_up_ns = parse_duration("--warm-up", warm_up_word);
 	run.iterations = parse_count("--iterations", iterations_word);
-	run.patience_ns = parse_duration("--patience", patience_word);
+	run.wait_limit_ns = parse_duration("--patience", wait_limit_word);
 	run.criterion.threshold = parse_percent("--threshold", threshold_word) / 100;
 	run.prints_report = !(save_path && strcmp(save_path, "-") == 0) &&
 			    !(google_path && strcmp(google_path, "-") == 0);
@@ -91,7 +91,7 @@ static void open_harness(const struct registry *registry)
 
 static void measure_for(struct trial *trial, uint64_t length_ns)
 {
-	uint64_t end_ns = tkp_now_ns() + length_ns * trial->contenders.count;
+	uint64_t end_ns = tkp_now_ns() + length_ns * trial->variant_runs.count;
 
 	for (unsigned rounds = 0; rounds < ROUNDS_MIN || tkp_now_ns() < end_ns; rounds++)
 		trial_round(trial);
@@ -114,7 +114,7 @@ static enum finding compare_cases(struct result *cases, size_t count)
 	return worst;
 }
 
-/* Another core may have other neighbours. */
+/* Moves to another core, which may be less contended. */
 static void try_another_cpu(void)
 {
 	int here = sched_getcpu();
@@ -129,9 +129,9 @@ static void try_another_cpu(void)
 		sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
-static void settle_comparison(struct trial *trial, struct result *cases, size_t count)
+static void confirm_comparison(struct trial *trial, struct result *cases, size_t count)
 {
-	uint64_t end_ns = tkp_now_ns() + run.patience_ns;
+	uint64_t end_ns = tkp_now_ns() + run.wait_limit_ns;
 	unsigned confirmations = 0;
 
 	for (enum finding finding; (finding = compare_cases(cases, count)) >= REGRESSED;) {
@@ -178,20 +178,20 @@ static size_t run_cases(const struct benchmark *benchmark, const int64_t *parame
 		if (only_list)
 			puts(name);
 		else
-			trial_enter(&trial, variant, parameter ? *parameter : 0,
-				    &run.results.items[first + count], run.warm_up_ns,
-				    run.iterations);
+			trial_add_variant(&trial, variant, parameter ? *parameter : 0,
+					  &run.results.items[first + count], run.warm_up_ns,
+					  run.iterations);
 		count++;
 	}
-	if (trial.contenders.count == 0)
+	if (trial.variant_runs.count == 0)
 		return count;
 	measure_for(&trial, run.time_ns / 2);
-	/* A baseline serves best if it has met the machine in more than one mood. */
+	/* A baseline is easier to pair with if its rounds cover several machine speeds. */
 	if (save_path)
 		try_another_cpu();
 	measure_for(&trial, run.time_ns / 2);
 	if (baseline_path)
-		settle_comparison(&trial, &run.results.items[first], count);
+		confirm_comparison(&trial, &run.results.items[first], count);
 	trial_end(&trial);
 	if (run.prints_report)
 		report_cases(&run.harness.metrics, &run.results.items[first], count);
@@ -231,7 +231,7 @@ static void write_files(void)
 	}
 }
 
-static int judge(void)
+static int comparison_status(void)
 {
 	bool has_match = false;
 
@@ -247,7 +247,7 @@ static int measure(const struct registry *registry)
 {
 	int status = STATUS_OK;
 
-	/* What can fail does so before the time is spent. */
+	/* Check for errors before spending time on measuring. */
 	if (save_path || google_path)
 		require_json(save_path ? "--save" : "--google-json");
 	output_check(save_path);
@@ -260,7 +260,7 @@ static int measure(const struct registry *registry)
 		report_legend(&run.harness);
 	write_files();
 	if (baseline_path)
-		status = judge();
+		status = comparison_status();
 	harness_close(&run.harness);
 	return status;
 }

@@ -13,7 +13,7 @@
 #define SPREAD_COLUMNS 7
 #define INDENT 2
 
-static bool has_faint_span;
+static bool has_overhead_mark;
 
 static struct phrase say_value(const struct tickprof_metric *metric, double value)
 {
@@ -106,13 +106,15 @@ static void print_span(const struct metrics *metrics, const struct result *resul
 	static const struct tickprof_metric count = { 0 };
 	const struct span_result *span = &result->spans.items[number];
 	int indent = (int)tkp_min(INDENT * span->depth, NAME_COLUMNS_MAX / 2);
-	bool is_faint = span->cost / (double)result->paces.count > fabs(median_of(span->values));
+	bool is_mostly_overhead =
+		span->cost / (double)result->paces.count > fabs(median_of(span->values));
 	int used;
 
 	printf("%*s%s", indent, "", style(number ? STYLE_PLAIN : STYLE_BOLD));
 	used = indent + print_text_within(stdout, string_text(span->name), name_columns - indent);
-	printf("%s%*s %c", style(STYLE_PLAIN), name_columns - used, "", is_faint ? '~' : ' ');
-	has_faint_span |= is_faint;
+	printf("%s%*s %c", style(STYLE_PLAIN), name_columns - used, "",
+	       is_mostly_overhead ? '~' : ' ');
+	has_overhead_mark |= is_mostly_overhead;
 	print_right(say_value(&count, span_calls(result, number)).text, 6);
 	for (size_t at = 0; at < metrics->count; at++) {
 		print_values(metric_at(metrics, at), &span->values[at]);
@@ -215,7 +217,7 @@ void report_legend(const struct harness *harness)
 		fputs("Measuring costs ", stdout);
 		print_text(stdout, say_value(primary, harness->costs.outer[0]).text);
 		printf(" a span, which is taken out%s.\n",
-		       has_faint_span ? "; ~ marks where that was more than is left" : "");
+		       has_overhead_mark ? "; ~ marks where that was more than is left" : "");
 	}
 }
 
@@ -233,7 +235,7 @@ size_t report_regressions(const struct metrics *metrics, const struct results *r
 			if (span->finding == REGRESSED)
 				notice("regression in %s: %s %+.1f%% (p = %.1g)", path,
 				       metric_at(metrics, 0)->name, 100 * span->change,
-				       span->chance);
+				       span->p_value);
 			else if (span->finding == UNDECIDED)
 				notice("warning: %s cannot be judged: the machine ran at another speed than for the baseline, which may explain its %+.1f%%",
 				       path, 100 * span->change);

@@ -41,8 +41,8 @@ struct span_result {
 		      */
 
 	enum finding finding;
-	double change; /* from the baseline, as a fraction */
-	double chance; /* of so consistent a change by luck */
+	double change;	/* from the baseline, as a fraction */
+	double p_value; /* of the sign test */
 };
 
 struct result {

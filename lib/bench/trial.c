@@ -10,7 +10,7 @@
 #define CALIBRATION_GAP_NS (100 * TKP_MS)
 #define PACE_DRIFT_MAX 0.2
 /* A benchmark that has shown no frames is traced only now and then. */
-#define ROUNDS_A_SEARCH 16
+#define ROUNDS_A_RETRACE 16
 
 static void run_step(const struct trial *trial, enum tickprof_abi_bench_kind kind,
 		     struct tickprof_bench *bench)
@@ -38,25 +38,25 @@ static uint64_t warm_up(struct harness *harness, struct subject *subject, bool t
 	}
 }
 
-void trial_enter(struct trial *trial, const bench_part *variant, int64_t parameter,
-		 struct result *result, uint64_t warm_up_ns, uint64_t batch)
+void trial_add_variant(struct trial *trial, const bench_part *variant, int64_t parameter,
+		       struct result *result, uint64_t warm_up_ns, uint64_t batch)
 {
 	const bench_part *reset = trial->benchmark->steps[TICKPROF_BENCH_RESET_];
-	struct contender *contender = &ARRAY_PUSH(&trial->contenders);
+	struct variant_run *variant_run = &ARRAY_PUSH(&trial->variant_runs);
 
-	contender->subject = (struct subject){ variant->loop,
-					       reset ? reset->step : NULL,
-					       { .parameter = parameter } };
-	contender->result = result;
+	variant_run->subject = (struct subject){ variant->loop,
+						 reset ? reset->step : NULL,
+						 { .parameter = parameter } };
+	variant_run->result = result;
 	span_add(result, NO_SPAN, string_from(result->name));
 	result->spans.items->file = string_from(variant->file);
 	result->spans.items->line = variant->line;
-	run_step(trial, TICKPROF_BENCH_SETUP_, &contender->subject.bench);
+	run_step(trial, TICKPROF_BENCH_SETUP_, &variant_run->subject.bench);
 	for (int traced = 0; traced < 2; traced++) {
 		uint64_t chosen =
-			warm_up(trial->harness, &contender->subject, traced, warm_up_ns / 2);
+			warm_up(trial->harness, &variant_run->subject, traced, warm_up_ns / 2);
 
-		contender->batch[traced] = batch ? batch : chosen;
+		variant_run->batch[traced] = batch ? batch : chosen;
 	}
 }
 
@@ -110,15 +110,15 @@ static void take_spans(const struct harness *harness, struct result *result, siz
 	}
 }
 
-static void trace(struct harness *harness, struct contender *contender)
+static void trace(struct harness *harness, struct variant_run *variant_run)
 {
-	struct result *result = contender->result;
-	uint64_t batch = contender->batch[true];
+	struct result *result = variant_run->result;
+	uint64_t batch = variant_run->batch[true];
 	const struct tickprof_span_node *root =
-		harness_run(harness, &contender->subject, batch, true);
+		harness_run(harness, &variant_run->subject, batch, true);
 	double whole = value_of(harness, root, 0, batch, true);
 
-	/* The frames of other fibers stand beside the root. */
+	/* The frames of other fibers are siblings of the root. */
 	for (const struct tickprof_span_node *node = root->next_sibling; node;
 	     node = node->next_sibling)
 		whole += value_of(harness, node, 0, batch, true);
@@ -151,54 +151,55 @@ static double begin_turn(struct trial *trial)
 	return pace;
 }
 
-static void run_half(struct harness *harness, struct contender *contender, bool traced)
+static void run_half(struct harness *harness, struct variant_run *variant_run, bool traced)
 {
-	struct result *result = contender->result;
-	uint64_t batch = contender->batch[false];
+	struct result *result = variant_run->result;
+	uint64_t batch = variant_run->batch[false];
 
 	if (!traced) {
 		take_node(harness, result, 0,
-			  harness_run(harness, &contender->subject, batch, false), batch);
+			  harness_run(harness, &variant_run->subject, batch, false), batch);
 		result->iterations += batch;
-	} else if (result->spans.count > 1 || result->paces.count % ROUNDS_A_SEARCH == 0) {
-		trace(harness, contender);
+	} else if (result->spans.count > 1 || result->paces.count % ROUNDS_A_RETRACE == 0) {
+		trace(harness, variant_run);
 	}
 }
 
-/* In a fixed order, work that recurs could always fall in the same half. */
-__attribute__((noinline)) static void take_turns(struct trial *trial, bool traced_first)
+/* The caller randomizes the order of the halves, since periodic work could otherwise always fall in
+ * the same one. */
+__attribute__((noinline)) static void run_variants(struct trial *trial, bool traced_first)
 {
-	for (size_t at = 0; at < trial->contenders.count; at++) {
-		struct contender *contender = &trial->contenders.items[at];
-		struct result *result = contender->result;
+	for (size_t at = 0; at < trial->variant_runs.count; at++) {
+		struct variant_run *variant_run = &trial->variant_runs.items[at];
+		struct result *result = variant_run->result;
 		double paces[3] = { begin_turn(trial) };
 
-		run_half(trial->harness, contender, traced_first);
+		run_half(trial->harness, variant_run, traced_first);
 		paces[1] = measure_pace();
-		run_half(trial->harness, contender, !traced_first);
+		run_half(trial->harness, variant_run, !traced_first);
 		paces[2] = measure_pace();
 		fill_gaps(trial->harness, result);
 		ARRAY_PUSH(&result->paces) = mean_of(&(struct values){ paces, 3, 3 });
-		result->bytes = contender->subject.bench.bytes;
-		result->items = contender->subject.bench.items;
+		result->bytes = variant_run->subject.bench.bytes;
+		result->items = variant_run->subject.bench.items;
 	}
 }
 
-/* Where the stack lies within a page is luck, and changes the speed of some code by a tenth. So
- * each round has other luck. */
+/* The stack's offset within a page is arbitrary, and changes the speed of some code by a tenth. So
+ * each round uses a random offset. */
 void trial_round(struct trial *trial)
 {
-	uint64_t luck = tkp_mix(tkp_now_ns());
-	char *volatile shift = __builtin_alloca(1 + luck % STACK_SHIFT_MAX);
+	uint64_t noise = tkp_mix(tkp_now_ns());
+	char *volatile shift = __builtin_alloca(1 + noise % STACK_SHIFT_MAX);
 
-	take_turns(trial, luck >> 63);
+	run_variants(trial, noise >> 63);
 	(void)shift;
 }
 
 void trial_end(struct trial *trial)
 {
-	for (size_t at = 0; at < trial->contenders.count; at++)
+	for (size_t at = 0; at < trial->variant_runs.count; at++)
 		run_step(trial, TICKPROF_BENCH_TEARDOWN_,
-			 &trial->contenders.items[at].subject.bench);
-	free(trial->contenders.items);
+			 &trial->variant_runs.items[at].subject.bench);
+	free(trial->variant_runs.items);
 }

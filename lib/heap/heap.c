@@ -1,4 +1,4 @@
-/* libtickprof-heap: stands in front of the allocator, and counts for the threads that ask. */
+/* libtickprof-heap: wraps the allocator, and counts on the threads that have a heap metric open. */
 #include <dlfcn.h>
 #include <malloc.h>
 #include <stdbool.h>
@@ -29,7 +29,8 @@ THREAD_LOCAL volatile bool looking_up;
 /* Relaxed: every thread that looks them up finds the same code. */
 EACH_FUNCTION(DECLARE);
 
-/* All at once and early, since dlsym wipes the error that the host has yet to ask dlerror for. */
+/* Looks up all the functions at load, since a later dlsym would clear an error that the host has
+ * yet to read with dlerror. */
 __attribute__((constructor)) static void look_up_all(void)
 {
 	if (looking_up)

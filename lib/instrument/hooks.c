@@ -9,7 +9,8 @@
 
 #define CALLS_MAX 256
 #define FRAME_WORDS_MAX 1024
-/* A call further above than this is on another stack: a fiber's, or a signal handler's. */
+/* A call more than this far above an open one is on another stack: a fiber's, or a signal
+ * handler's. */
 #define SAME_STACK TKP_MIB
 
 #define HOOK __attribute__((visibility("default"))) void

@@ -6,7 +6,7 @@
 
 #include "util/util.h"
 
-/* Zeroed memory is an empty one. */
+/* A zeroed struct is an empty buffer. */
 struct tkp_buffer_map {
 	void *base;
 	size_t size;

@@ -1,5 +1,5 @@
-/* A wake-up that never blocks the ringer and is safe in a signal handler. The waiter reads the
- * eventcount, checks its condition, and waits with what it read, so no ring is missed. */
+/* An eventcount. Signalling never blocks, and is async-signal-safe. The waiter reads the count,
+ * checks its condition, and waits with the value that it read, so no wake-up is missed. */
 #ifndef TKP_OS_EVENTCOUNT_H
 #define TKP_OS_EVENTCOUNT_H
 
@@ -13,20 +13,20 @@
 #define TKP_NEVER UINT64_MAX
 
 struct tkp_eventcount {
-	atomic_uint rings;
+	atomic_uint count;
 };
 
 static inline unsigned tkp_eventcount_read(struct tkp_eventcount *wakeup)
 {
 	/* Pairs with the release in tkp_eventcount_signal(). */
-	return atomic_load_explicit(&wakeup->rings, memory_order_acquire);
+	return atomic_load_explicit(&wakeup->count, memory_order_acquire);
 }
 
 static inline void tkp_eventcount_signal(struct tkp_eventcount *wakeup)
 {
-	/* Hands the ringer's earlier stores to the acquire in tkp_eventcount_read(). */
-	atomic_fetch_add_explicit(&wakeup->rings, 1, memory_order_release);
-	TKP_SYS(SYS_futex, &wakeup->rings, FUTEX_WAKE_PRIVATE, INT_MAX);
+	/* Hands the signaller's earlier stores to the acquire in tkp_eventcount_read(). */
+	atomic_fetch_add_explicit(&wakeup->count, 1, memory_order_release);
+	TKP_SYS(SYS_futex, &wakeup->count, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
 /* May return early. False means that the deadline, on the monotonic clock, has passed. */
@@ -35,7 +35,7 @@ static inline bool tkp_eventcount_wait(struct tkp_eventcount *wakeup, unsigned r
 {
 	struct timespec deadline = tkp_timespec(deadline_ns);
 
-	TKP_SYS(SYS_futex, &wakeup->rings, FUTEX_WAIT_BITSET_PRIVATE, read,
+	TKP_SYS(SYS_futex, &wakeup->count, FUTEX_WAIT_BITSET_PRIVATE, read,
 		deadline_ns == TKP_NEVER ? NULL : &deadline, NULL, FUTEX_BITSET_MATCH_ANY);
 	return tkp_now_ns() < deadline_ns;
 }
@@ -58,9 +58,9 @@ static inline bool tkp_eventcount_wait(struct tkp_eventcount *wakeup, unsigned r
 
 static inline void tkp_sleep(uint64_t duration_ns)
 {
-	struct tkp_eventcount silent = { 0 };
+	struct tkp_eventcount never_signalled = { 0 };
 
-	tkp_eventcount_wait(&silent, 0, tkp_now_ns() + duration_ns);
+	tkp_eventcount_wait(&never_signalled, 0, tkp_now_ns() + duration_ns);
 }
 
 #endif

@@ -1,5 +1,5 @@
-/* Where the kernel gave us no table of our own, the host may close a descriptor and use its number
- * again, so each is recognised before every use. */
+/* A descriptor with its file's identity. Without a private descriptor table, the host may close our
+ * descriptor and reuse its number, so the identity is checked before every use. */
 #ifndef TKP_OS_HANDLE_H
 #define TKP_OS_HANDLE_H
 
@@ -15,7 +15,8 @@ struct tkp_handle {
 /* Takes over `fd`, which may be a -errno; that is then returned. */
 int tkp_handle_hold(struct tkp_handle *handle, int fd);
 void tkp_handle_close(struct tkp_handle *handle);
-/* Closes one that has been deleted, and forgets one that has been taken over. */
+/* False if the file has been deleted, in which case it is closed, or if the host has reused the
+ * number, in which case it is left open. */
 bool tkp_handle_is_usable(struct tkp_handle *handle);
 
 #endif

@@ -23,7 +23,8 @@ int tkp_perf_map(struct perf_event_attr *attributes, pid_t tid, size_t data_size
 		return fd;
 	memory = mmap(NULL, (size_t)getpagesize() + data_size,
 		      PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, fd, 0);
-	/* Over the limit on locked memory, which says nothing about the permission for events. */
+	/* mmap fails at the limit on locked memory. Report ENOMEM, so that this is not mistaken for
+	 * a denial of perf events. */
 	error = memory == MAP_FAILED ? -ENOMEM : 0;
 	tkp_close(fd);
 	if (!error)

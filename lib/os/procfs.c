@@ -10,7 +10,7 @@
 
 #define TASKS "/proc/self/task"
 
-/* Plus one, so that zero is none. */
+/* This thread's descriptor for /proc/self/task, plus one so that zero means none. */
 static __thread int held_tasks __attribute__((tls_model("initial-exec")));
 
 static int open_tasks(void)

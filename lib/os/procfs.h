@@ -10,8 +10,8 @@
 
 #define TKP_THREAD_NAME_SIZE 16
 
-/* For a thread with descriptors of its own: keeps the threads' directory within reach, whatever
- * root the host enters. */
+/* For a thread with a private descriptor table: opens /proc/self/task now, so that it stays
+ * readable after the host changes its root. */
 void tkp_tasks_hold(void);
 long tkp_task_count(void);
 int tkp_task_open(pid_t tid, const char *file);

@@ -9,7 +9,8 @@
 
 static atomic_bool direct; /* relaxed: it guards nothing */
 
-/* It goes with the thread's own table. The write end is never 0, so zero is none. */
+/* This thread's pipe, closed with its private descriptor table. The write end is never 0, so zero
+ * means none. */
 static __thread int pipe_ends[2] __attribute__((tls_model("initial-exec")));
 
 void tkp_safe_read_allow_direct(bool allowed)

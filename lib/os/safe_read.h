@@ -4,8 +4,8 @@
 
 #include "os/image.h"
 
-/* Allow process_vm_readv, which seccomp filters like to forbid. Without it, only a thread with
- * descriptors of its own can peek, through a pipe. */
+/* Allows process_vm_readv, which seccomp filters often forbid. Without it, reads go through a pipe,
+ * and work only on a thread with a private descriptor table. */
 void tkp_safe_read_allow_direct(bool allowed);
 
 /* Returns how many bytes could be read. Async-signal-safe. */

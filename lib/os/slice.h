@@ -1,5 +1,6 @@
-/* A timer that shares a CPU with a worker otherwise runs when the worker next sleeps, and so only
- * ever sees it asleep. From Linux 6.12 a thread with a shorter slice goes first. */
+/* Short scheduler slices for the timer thread. If it shares a CPU with a busy thread, it would
+ * otherwise run only when that thread sleeps, and so always see it asleep. From Linux 6.12 a thread
+ * with a shorter slice runs first. */
 #ifndef TKP_OS_SLICE_H
 #define TKP_OS_SLICE_H
 

@@ -1,6 +1,6 @@
-/* The library's way into the kernel. Raw calls are no cancellation points and pass by whatever
- * the host has interposed. Failures are -errno. errno itself is clobbered, so every entry point of
- * the library begins with TKP_KEEP_ERRNO. */
+/* System calls. Raw calls are not cancellation points, and bypass whatever the host has interposed.
+ * Failures are -errno. errno itself is clobbered, so every entry point of the library begins with
+ * TKP_KEEP_ERRNO. */
 #ifndef TKP_OS_SYS_H
 #define TKP_OS_SYS_H
 
@@ -67,8 +67,8 @@ bool tkp_thread_cpu_ns(pid_t tid, uint64_t *ns);
 
 /* Zeroed pages that cost nothing until touched, or NULL. */
 void *tkp_map(size_t size);
-/* The same for memory that our threads replace at any moment, so that a forked child could not tell
- * what to unmap. It does not inherit it. */
+/* Like tkp_map(), but not inherited across fork. For memory that our threads may replace at any
+ * moment, so that a child could not tell what to unmap. */
 void *tkp_map_uninherited(size_t size);
 void tkp_unmap(void *memory, size_t size);
 

@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 /* False if the fork that made this process timed out while a thread was inside the guard. The locks
- * may then be held forever, and the caller should not take them. */
+ * may then be held forever, so the caller must avoid them. */
 bool tkp_fork_guard_enter(void);
 void tkp_fork_guard_leave(void);
 

@@ -8,7 +8,7 @@
 #define CAPACITY_MAX (UINT64_C(1) << 28)
 #define NO_FRAME UINT32_MAX
 
-/* But for `shadow`, all of it is the attached thread's. */
+/* Every field except `shadow` belongs to the attached thread. */
 struct tickprof_collector {
 	struct tkp_observer observer; /* first, so that one pointer serves for both */
 	/* Sequentially consistent: it hands the collector from one thread to the next. */
@@ -19,13 +19,13 @@ struct tickprof_collector {
 	struct tkp_metric_set set;
 	struct tkp_store store;
 
-	/* Where on the stack we are at work, or 0. Frames of callbacks, and of handlers that
-	 * interrupt us, are no spans. */
+	/* The stack address of the collector's call in progress, or 0. Frames pushed meanwhile, by
+	 * callbacks or signal handlers, do not become spans. */
 	volatile uintptr_t busy_at;
-	volatile bool must_let_go; /* once that work is done */
+	volatile bool must_detach; /* when that call ends */
 	uint64_t spans;
 	uint32_t dropped_frame; /* what is inside a dropped span is dropped too */
-	/* Frames below this depth, on this fiber, were open before we came. */
+	/* Frames below this depth, on this fiber, were open before the collector was attached. */
 	const struct tickprof_fiber *first_fiber;
 	uint32_t first_depth;
 	uint32_t open_count;
@@ -74,12 +74,12 @@ static void end_spans(struct tickprof_collector *collector, uint32_t from_frame)
 		collector->dropped_frame = NO_FRAME;
 }
 
-static void let_go(struct tickprof_collector *collector)
+static void detach_now(struct tickprof_collector *collector)
 {
 	tkp_shadow_observe(atomic_load(&collector->shadow), NULL);
 	end_spans(collector, 0);
 	tkp_metric_set_close(&collector->set);
-	collector->must_let_go = false;
+	collector->must_detach = false;
 	collector->busy_at = 0;
 	atomic_store(&collector->shadow, NULL);
 }
@@ -99,8 +99,8 @@ static void end_work(struct tickprof_collector *collector)
 {
 	atomic_signal_fence(memory_order_seq_cst);
 	collector->busy_at = 0;
-	if (collector->must_let_go)
-		let_go(collector);
+	if (collector->must_detach)
+		detach_now(collector);
 }
 
 static void after_push(struct tkp_observer *observer, unsigned depth, tickprof_method_id method)
@@ -152,7 +152,7 @@ static void around_switch(struct tkp_observer *observer, bool is_over)
 	end_work(collector);
 }
 
-static void part(struct tkp_observer *observer, enum tkp_detach_reason why)
+static void on_detach(struct tkp_observer *observer, enum tkp_detach_reason why)
 {
 	struct tickprof_collector *collector = (struct tickprof_collector *)observer;
 
@@ -162,13 +162,13 @@ static void part(struct tkp_observer *observer, enum tkp_detach_reason why)
 		collector->busy_at = 0;
 		atomic_store(&collector->shadow, NULL);
 	} else if (why == TKP_THREAD_HAS_FORKED && collector->busy_at) {
-		collector->must_let_go = true;
+		collector->must_detach = true;
 	} else {
-		let_go(collector);
+		detach_now(collector);
 	}
 }
 
-/* On success the caller must end the work. */
+/* On success the caller must call end_work(). */
 static bool begin_call(struct tickprof_collector *collector)
 {
 	const struct tkp_shadow_stack *shadow = atomic_load(&collector->shadow);
@@ -184,7 +184,7 @@ static int check_options(const struct tickprof_collector_opts *opts)
 	return -EINVAL;
 }
 
-/* Pages are touched now, so that no span is blamed for them. */
+/* Pages are touched now, so that their faults are not charged to a span. */
 static int make_store(struct tickprof_collector *collector,
 		      const struct tickprof_collector_opts *opts)
 {
@@ -230,7 +230,7 @@ int tickprof_collector_create(const struct tickprof_collector_opts *given,
 	collector->summary.metric_count = collector->set.count;
 	collector->summary.metrics = collector->states;
 	collector->observer =
-		(struct tkp_observer){ false, after_push, before_pop_to, around_switch, part };
+		(struct tkp_observer){ false, after_push, before_pop_to, around_switch, on_detach };
 	*out = collector;
 	return 0;
 }
@@ -277,7 +277,7 @@ int tickprof_collector_detach(struct tickprof_collector *collector)
 		end_work(collector);
 		return -EALREADY;
 	}
-	let_go(collector);
+	detach_now(collector);
 	return 0;
 }
 

@@ -60,7 +60,7 @@ const char *tkp_heap_metric_open(struct tkp_metric_set *set, struct tkp_span_met
 				 : "it needs the program to be linked with tickprof-heap";
 }
 
-/* At a span's start the peak so far is put aside, so that the span has one of its own. */
+/* At a span's start the peak so far is saved and reset, so that the span measures its own peak. */
 void tkp_heap_read(const struct tkp_metric_set *set, const struct tkp_reading *start,
 		   struct tkp_reading *reading)
 {

@@ -36,7 +36,7 @@ static const char *open_metric(struct tkp_metric_set *set, struct tkp_span_metri
 void tkp_metric_set_open(struct tkp_metric_set *set)
 {
 	int64_t results[TICKPROF_METRICS_MAX];
-	struct tkp_reading rehearsal = { 0 };
+	struct tkp_reading warm_up = { 0 };
 	unsigned sources = 0;
 
 	set->leader = NULL;
@@ -54,10 +54,10 @@ void tkp_metric_set_open(struct tkp_metric_set *set)
 		metric->state.unavailable = reason ? metric->reason : NULL;
 		sources |= reason ? 0 : 1U << metric->source;
 	}
-	/* Or the first span would be blamed for faulting this code in. */
+	/* Take one reading now, so that faulting this code in is not charged to the first span. */
 	set->sources = sources & ~(1U << TKP_FROM_USER);
-	tkp_metric_set_start(set, &rehearsal);
-	tkp_metric_set_end(set, &rehearsal, results);
+	tkp_metric_set_start(set, &warm_up);
+	tkp_metric_set_end(set, &warm_up, results);
 	set->sources = sources;
 }
 

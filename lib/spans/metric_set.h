@@ -80,7 +80,7 @@ int tkp_metric_set_choose(struct tkp_metric_set *set, const struct tickprof_coll
 /* On the measured thread. */
 void tkp_metric_set_open(struct tkp_metric_set *set);
 void tkp_metric_set_close(struct tkp_metric_set *set);
-/* The same on any thread, without calling the user. */
+/* Like tkp_metric_set_close(), but for any thread, and without the user's close functions. */
 void tkp_metric_set_abandon(struct tkp_metric_set *set);
 void tkp_metric_set_start(struct tkp_metric_set *set, struct tkp_reading *start);
 void tkp_metric_set_end(struct tkp_metric_set *set, const struct tkp_reading *start,

@@ -54,11 +54,11 @@ static void restart_group(int leader)
 const char *tkp_perf_metric_open(struct tkp_metric_set *set, struct tkp_span_metric *metric)
 {
 	int group_fd = set->leader ? set->leader->fd : -1;
-	enum tickprof_switch wish = tkp_settings_perf();
+	enum tickprof_switch setting = tkp_settings_perf();
 
-	if (wish == TICKPROF_OFF)
+	if (setting == TICKPROF_OFF)
 		return "TICKPROF_PERF is 0";
-	if (wish == TICKPROF_AUTO && tkp_may_be_filtered())
+	if (setting == TICKPROF_AUTO && tkp_may_be_filtered())
 		return "a seccomp filter may kill for perf_event_open; TICKPROF_PERF=1 tries it anyway";
 	metric->fd = open_event(metric, false, group_fd);
 	if (metric->fd == -EACCES || metric->fd == -EPERM) {

@@ -30,24 +30,24 @@ struct tkp_store {
 	const struct tkp_metric_set *set;
 	size_t capacity;
 	size_t count;
-	int64_t *results; /* metric set->count for each entry or node */
+	int64_t *results; /* set->count values for each entry or node */
 
 	struct tickprof_span_entry *entries; /* NULL in a tree */
 	size_t oldest;
 
 	struct tkp_span_node *nodes;
 	struct tkp_span_node **buckets;
-	struct tkp_span_node top; /* stands above the nodes without a parent */
+	struct tkp_span_node top; /* the root above all top-level nodes */
 };
 
 void tkp_store_layout(struct tkp_store *store, struct tkp_arena *arena, bool as_tree);
 
-/* False if there is no room. An entry keeps room for the exits of all that are open. */
+/* False if there is no room. The queue reserves room for the exit entries of all open spans. */
 bool tkp_store_enter(struct tkp_store *store, struct tkp_open_span *span);
 void tkp_store_exit(struct tkp_store *store, const struct tkp_open_span *span,
 		    const int64_t *results);
 
-/* NULL if there is none. It holds until the next call. */
+/* Removes the oldest entry, or returns NULL. The entry is valid until the next call. */
 const struct tickprof_span_entry *tkp_store_take(struct tkp_store *store);
 void tkp_store_clear(struct tkp_store *store, struct tkp_open_span *open, size_t open_count);
 

@@ -149,7 +149,7 @@ static tickprof_method_id intern(const struct tkp_method_key *key, size_t name_l
 	struct tkp_method *method = NULL;
 
 	for (;;) {
-		/* Whoever loses a race for the same key leaves its entry unused. */
+		/* A thread that loses a race for the same key leaves its entry unused. */
 		tickprof_method_id id = search(&query, first);
 
 		if (id)

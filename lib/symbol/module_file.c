@@ -70,8 +70,8 @@ static uint32_t open_files_max(void)
 			   OPEN_FILES_MAX));
 }
 
-/* The fingerprint alone would take a stripped copy, whose names lie elsewhere, for the same file.
- */
+/* A hash of the file's identity, size and modification time. The fingerprint alone would match a
+ * stripped copy, whose names are at other offsets. */
 static uint64_t stamp_of(int fd)
 {
 	struct stat status = { 0 };
@@ -142,7 +142,7 @@ void tkp_module_open(struct tkp_modules *modules, struct tkp_module *module)
 		.name = path, .file = build_id, .kind = TKP_KIND_MODULE });
 }
 
-/* Any later name comes from memory. */
+/* After this, names come from the module's memory. */
 void tkp_module_close(struct tkp_modules *modules, struct tkp_module *module)
 {
 	modules->symbol_bytes -= module->symbols.mapped_bytes;

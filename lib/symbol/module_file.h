@@ -1,6 +1,7 @@
 /* A module's file, and the names in it. The files of the first few modules are kept open, so that
  * an upgrade or a chroot cannot put them out of reach. The others are opened for each new address,
- * and give way to the exported symbols in memory once they have changed. The flusher's alone. */
+ * and once such a file has changed, the exported symbols in memory are used instead. The flusher's
+ * alone. */
 #ifndef TKP_SYMBOL_MODULE_FILE_H
 #define TKP_SYMBOL_MODULE_FILE_H
 
@@ -10,7 +11,7 @@
 void tkp_module_open(struct tkp_modules *modules, struct tkp_module *module);
 void tkp_module_close(struct tkp_modules *modules, struct tkp_module *module);
 
-/* Whether what was just read from its memory can have been its own. */
+/* Whether the module is still mapped, so that what was just read from its memory is valid. */
 bool tkp_module_still_there(const struct tkp_module *module);
 
 /* The function that holds `address`. `*start` is its first address if the unwind tables know it,

@@ -115,7 +115,8 @@ static void apply_unloads(struct tkp_modules *modules, const struct tkp_module_l
 			missing++;
 		}
 	}
-	/* With unloads that the lists do not explain, a plugin may have been away meanwhile. */
+	/* With unloads that the lists do not explain, a plugin may have been unloaded and loaded
+	 * again. */
 	for (uint32_t slot = 0; missing < list->unloads && slot < modules->count; slot++) {
 		struct tkp_module *module = &modules->slots[slot];
 

@@ -1,5 +1,5 @@
-/* The modules that are or lately were loaded, each with the time for which it is known to have
- * been. A sample from outside that time gets no name from it. The flusher's alone. */
+/* The modules that are loaded or recently were, each with the interval in which it is known to have
+ * been loaded. A sample from outside that interval gets no name from it. The flusher's alone. */
 #ifndef TKP_SYMBOL_MODULES_H
 #define TKP_SYMBOL_MODULES_H
 
@@ -17,13 +17,13 @@ struct tkp_module {
 	uint64_t until_ns;  /* UINT64_MAX while loaded */
 	uint32_t next_free; /* plus one */
 	enum {
-		TKP_MODULE_UNLISTED, /* so far, by the list that is being taken in */
+		TKP_MODULE_UNLISTED, /* not yet seen in the list that is being read */
 		TKP_MODULE_LISTED,
 		TKP_MODULE_RELISTED, /* described again, so it may have been unloaded meanwhile */
 	} listing;
 
 	tickprof_method_id identity; /* its path and build ID */
-	uint64_t file_stamp;	     /* tells the very file that was loaded; 0 if out of reach */
+	uint64_t file_stamp;	     /* identifies the loaded file; 0 if it cannot be opened */
 	int fd;			     /* of that file if it is kept open, or -1 */
 	bool symbols_tried;
 	struct tkp_symbols symbols; /* from the file if it has a stamp, else from memory */

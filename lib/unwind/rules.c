@@ -49,8 +49,9 @@ static struct {
 	unw_addr_space_t space; /* set last, under the session lock, and then fixed */
 } libunwind;
 
-/* The first symbols are the registers; each later one is what some load gave. */
-struct trial {
+/* One symbolic evaluation of an unwind step. The first symbols are the registers; each later one is
+ * the result of a load. */
+struct evaluation {
 	const struct tkp_module *module;
 	uint64_t address;
 	uint64_t function_start;
@@ -73,19 +74,20 @@ static unsigned symbol_number(uint64_t value)
 	return (unsigned)tkp_min((value - SYMBOL_TAG) >> SYMBOL_SHIFT, SYMBOLS_MAX);
 }
 
-static int read_word(struct trial *trial, uint64_t address, uint64_t *word)
+static int read_word(struct evaluation *evaluation, uint64_t address, uint64_t *word)
 {
 	uint64_t start = address & ~(TKP_PAGE_MIN - 1);
-	__typeof__(trial->pages[0]) *page = &trial->pages[start / TKP_PAGE_MIN % CACHED_PAGES];
+	__typeof__(evaluation->pages[0]) *page =
+		&evaluation->pages[start / TKP_PAGE_MIN % CACHED_PAGES];
 
 	if (address % sizeof *word || !start)
-		return tkp_image_read(trial->module->memory, word, address, sizeof *word) ==
+		return tkp_image_read(evaluation->module->memory, word, address, sizeof *word) ==
 				       sizeof *word
 			       ? 0
 			       : -UNW_EINVAL;
 	if (page->address != start) {
 		page->address = 0;
-		if (tkp_image_read(trial->module->memory, page->words, start, TKP_PAGE_MIN) !=
+		if (tkp_image_read(evaluation->module->memory, page->words, start, TKP_PAGE_MIN) !=
 		    TKP_PAGE_MIN)
 			return -UNW_EINVAL;
 		page->address = start;
@@ -97,17 +99,17 @@ static int read_word(struct trial *trial, uint64_t address, uint64_t *word)
 static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *word, int write,
 			 void *context)
 {
-	struct trial *trial = context;
+	struct evaluation *evaluation = context;
 
 	(void)space;
-	if (write || ++trial->reads > READS_MAX)
+	if (write || ++evaluation->reads > READS_MAX)
 		return -UNW_EINVAL;
-	if (symbol_number(address) >= trial->symbol_count)
-		return read_word(trial, address, word);
-	if (trial->symbol_count == SYMBOLS_MAX)
+	if (symbol_number(address) >= evaluation->symbol_count)
+		return read_word(evaluation, address, word);
+	if (evaluation->symbol_count == SYMBOLS_MAX)
 		return -UNW_EINVAL;
-	trial->loaded_from[trial->symbol_count] = address;
-	*word = symbol(trial->symbol_count++);
+	evaluation->loaded_from[evaluation->symbol_count] = address;
+	*word = symbol(evaluation->symbol_count++);
 	return 0;
 }
 
@@ -117,7 +119,7 @@ static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word
 	(void)space;
 	if (write || number < 0 || number >= TKP_REGISTERS)
 		return -UNW_EBADREG;
-	*word = number == TKP_REG_PC ? ((struct trial *)context)->address
+	*word = number == TKP_REG_PC ? ((struct evaluation *)context)->address
 				     : symbol((unsigned)number);
 	return 0;
 }
@@ -135,16 +137,16 @@ struct unwind_index {
 static int find_procedure(unw_addr_space_t space, unw_word_t address, unw_proc_info_t *procedure,
 			  int need_unwind_info, void *context)
 {
-	struct trial *trial = context;
-	const struct tkp_module_facts *facts = &trial->module->facts;
+	struct evaluation *evaluation = context;
+	const struct tkp_module_facts *facts = &evaluation->module->facts;
 	unw_dyn_info_t table = { .start_ip = facts->code_start,
 				 .end_ip = facts->code_end,
 				 .format = UNW_INFO_FORMAT_REMOTE_TABLE };
 	struct unwind_index index = { 0 };
 	int error;
 
-	if (address != trial->address ||
-	    tkp_image_read(trial->module->memory, &index, facts->unwind_index, sizeof index) !=
+	if (address != evaluation->address ||
+	    tkp_image_read(evaluation->module->memory, &index, facts->unwind_index, sizeof index) !=
 		    sizeof index ||
 	    index.version != 1 || (index.frames_encoding & 7) != 3 ||
 	    index.count_encoding != 0x03 || index.table_encoding != 0x3b)
@@ -155,7 +157,7 @@ static int find_procedure(unw_addr_space_t space, unw_word_t address, unw_proc_i
 	error = libunwind.search_table(space, address, &table, procedure, need_unwind_info,
 				       context);
 	if (!error)
-		trial->function_start = procedure->start_ip;
+		evaluation->function_start = procedure->start_ip;
 	return error;
 }
 
@@ -219,7 +221,7 @@ const char *tkp_rules_load(void)
 	return libunwind.space ? NULL : TKP_UNWIND_LIBRARY " lacks the remote interface";
 }
 
-static struct tkp_reg_rule reg_rule_for(const struct trial *trial, uint64_t value)
+static struct tkp_reg_rule reg_rule_for(const struct evaluation *evaluation, uint64_t value)
 {
 	struct tkp_reg_rule reg_rule = { .base = TKP_REGISTERS };
 	int32_t offsets[TKP_LOADS_MAX + 1];
@@ -227,7 +229,7 @@ static struct tkp_reg_rule reg_rule_for(const struct trial *trial, uint64_t valu
 	for (uint8_t loads = 0; loads <= TKP_LOADS_MAX; loads++) {
 		unsigned number = symbol_number(value);
 
-		if (number >= trial->symbol_count)
+		if (number >= evaluation->symbol_count)
 			break;
 		offsets[loads] = (int32_t)(value - symbol(number));
 		if (number < TKP_REGISTERS) {
@@ -237,21 +239,21 @@ static struct tkp_reg_rule reg_rule_for(const struct trial *trial, uint64_t valu
 				reg_rule.offsets[at] = offsets[loads - at];
 			break;
 		}
-		value = trial->loaded_from[number];
+		value = evaluation->loaded_from[number];
 	}
 	return reg_rule;
 }
 
-static void try_step(struct trial *trial, struct tkp_rule *rule)
+static void try_step(struct evaluation *evaluation, struct tkp_rule *rule)
 {
 	const struct tkp_reg_rule *reg_rules = rule->reg_rules;
 	unw_cursor_t cursor;
-	int result = libunwind.init_remote(&cursor, libunwind.space, trial);
+	int result = libunwind.init_remote(&cursor, libunwind.space, evaluation);
 
 	if (result == 0)
 		result = libunwind.step(&cursor);
 	/* Without tables libunwind guesses, and a guess would pass for a whole stack. */
-	if (result < 0 || !trial->function_start)
+	if (result < 0 || !evaluation->function_start)
 		return;
 	if (result == 0) {
 		rule->kind = TKP_RULE_OUTERMOST;
@@ -263,7 +265,7 @@ static void try_step(struct trial *trial, struct tkp_rule *rule)
 		libunwind.get_reg(&cursor,
 				  at == TKP_FOLLOW_PC ? UNW_REG_IP : tkp_followed_registers[at],
 				  &value);
-		rule->reg_rules[at] = reg_rule_for(trial, value);
+		rule->reg_rules[at] = reg_rule_for(evaluation, value);
 	}
 	rule->kind = reg_rules[TKP_FOLLOW_SP].loads == 1 && reg_rules[TKP_FOLLOW_PC].loads == 1
 			     ? TKP_RULE_SIGNAL
@@ -272,22 +274,22 @@ static void try_step(struct trial *trial, struct tkp_rule *rule)
 
 uint64_t tkp_rule_derive(const struct tkp_module *module, uint64_t address, struct tkp_rule *rule)
 {
-	struct trial trial;
+	struct evaluation evaluation;
 
-	trial.module = module;
-	trial.address = address;
-	trial.function_start = 0;
-	trial.reads = 0;
-	trial.symbol_count = TKP_REGISTERS;
+	evaluation.module = module;
+	evaluation.address = address;
+	evaluation.function_start = 0;
+	evaluation.reads = 0;
+	evaluation.symbol_count = TKP_REGISTERS;
 	for (size_t at = 0; at < CACHED_PAGES; at++)
-		trial.pages[at].address = 0;
+		evaluation.pages[at].address = 0;
 	rule->kind = TKP_RULE_NONE;
 	if (!module->facts.unwind_index || !tkp_fork_guard_enter())
 		return 0;
-	try_step(&trial, rule);
+	try_step(&evaluation, rule);
 	tkp_fork_guard_leave();
 	if (tkp_module_still_there(module))
-		return trial.function_start;
+		return evaluation.function_start;
 	rule->kind = TKP_RULE_NONE;
 	return 0;
 }

@@ -1,6 +1,6 @@
 /* How to step from an address to its caller. libunwind reads the module's tables and takes the step
- * once, on registers and stack memory that only stand for themselves; what comes out says which
- * register, offsets and loads lead to each of the caller's registers, for every later sample. */
+ * once, on symbolic values for the registers and stack memory. The result says which register,
+ * offsets and loads lead to each of the caller's registers, for every later sample. */
 #ifndef TKP_UNWIND_RULES_H
 #define TKP_UNWIND_RULES_H
 
@@ -37,7 +37,7 @@ struct tkp_rule {
 	struct tkp_reg_rule reg_rules[TKP_FOLLOWED];
 };
 
-/* Loads libunwind, privately and for good. Returns NULL, or why it could not. */
+/* Loads libunwind, privately and permanently. Returns NULL, or why it could not. */
 const char *tkp_rules_load(void);
 
 /* The flusher's. Returns the first address of the function, or 0 if the tables do not cover it. */

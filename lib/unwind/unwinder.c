@@ -46,7 +46,7 @@ static void unmap_cache(struct tkp_unwinder *unwinder)
 		tkp_unmap(unwinder->entries, cache_size(unwinder->sets));
 }
 
-/* Each set splits in two, so no site is lost. */
+/* Each set splits in two, so no entry is lost. */
 static void grow_cache(struct tkp_unwinder *unwinder)
 {
 	size_t sets = 2 * unwinder->sets;
@@ -67,7 +67,7 @@ static void grow_cache(struct tkp_unwinder *unwinder)
 	unwinder->sets = sets;
 }
 
-/* A full set in a cache that has had few misses is chance, and no reason to grow. */
+/* A full set in a cache that has had few misses is a chance collision, and no reason to grow. */
 static struct tkp_pc_entry *claim_entry(struct tkp_unwinder *unwinder, uint64_t address)
 {
 	struct tkp_pc_entry *set = set_of(unwinder->entries, unwinder->sets, address);
@@ -164,11 +164,12 @@ static bool step(const struct walk *walk, const struct tkp_rule *rule, bool inne
 	return true;
 }
 
-static bool walk_on(struct walk *walk, struct tkp_registers registers, bool exact);
+static bool walk_frames(struct walk *walk, struct tkp_registers registers, bool exact);
 
-/* procfs does not give a blocked thread's frame pointer. It lies just below the first return
- * address, above the function's fixed frame, from which the stack unwinds to its end. Unused parts
- * of the frame hold stale ones, so a call that names the function itself is tried first. */
+/* procfs does not give a blocked thread's frame pointer. So search above the function's fixed frame
+ * for a return address from which the stack unwinds to its end; the frame pointer is the address
+ * just below it. Unused parts of the frame hold stale return addresses, so those after a direct
+ * call of this function are tried first. */
 static bool guess_frame_pointer(struct walk *walk, struct tkp_registers registers,
 				struct tkp_pc_entry entry, bool named)
 {
@@ -188,14 +189,14 @@ static bool guess_frame_pointer(struct walk *walk, struct tkp_registers register
 			continue;
 		walk->guesses++;
 		tkp_register_set(&guess, TKP_REG_FP, fp);
-		if (step(walk, &entry.rule, false, &guess) && walk_on(walk, guess, false))
+		if (step(walk, &entry.rule, false, &guess) && walk_frames(walk, guess, false))
 			return true;
 		unwinder->count = count;
 	}
 	return named && guess_frame_pointer(walk, registers, entry, false);
 }
 
-static bool walk_on(struct walk *walk, struct tkp_registers registers, bool exact)
+static bool walk_frames(struct walk *walk, struct tkp_registers registers, bool exact)
 {
 	struct tkp_unwinder *unwinder = walk->unwinder;
 
@@ -237,7 +238,7 @@ void tkp_unwind(struct tkp_unwinder *unwinder, const struct tkp_registers *regis
 		unwinder->sets = TKP_PC_CACHE_SETS_MIN;
 	}
 	unwinder->count = 0;
-	unwinder->whole = walk_on(&walk, *registers, true);
+	unwinder->whole = walk_frames(&walk, *registers, true);
 }
 
 void tkp_unwinder_free(struct tkp_unwinder *unwinder)

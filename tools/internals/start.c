@@ -7,7 +7,7 @@
 #include "internals/timing.h"
 #include "unwind/rules.h"
 
-/* Nothing is sampled in so short a life, and nobody listens there. */
+/* Nothing is sampled in so short a life, and nothing listens on this socket. */
 #define NO_OUTPUT "TICKPROF_OUT=unix:/dev/null"
 
 static double time_to_main(char *const *environment)

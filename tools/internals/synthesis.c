@@ -22,7 +22,8 @@ static void add_thread(void *records, pid_t tid)
 	++*(size_t *)records;
 }
 
-/* The library has no use for these. perf can record them, so this is what the same would cost. */
+/* The library does not record data mappings. perf can, so this measures what the same would
+ * cost. */
 static size_t add_data_mappings(void)
 {
 	struct tkp_output *out = &encoder.sections[TKP_DEFINITIONS];

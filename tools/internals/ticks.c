@@ -26,7 +26,7 @@ static double tick_all(struct timing *timing)
 	return ns_since(start_ns);
 }
 
-static double watch_all(struct timing *timing)
+static double tick_native(struct timing *timing)
 {
 	uint64_t start_ns;
 	double ns;
@@ -45,7 +45,7 @@ static void warm_up(struct timing *timing)
 {
 	begin_with_native_stacks(timing);
 	for (int count = 0; count < WARM_UP_TICKS; count++)
-		watch_all(timing);
+		tick_native(timing);
 }
 
 void time_ticks(void)
@@ -61,7 +61,7 @@ void time_ticks(void)
 	for (size_t at = 0; at < TKP_COUNT(counts) && native_is_possible("a tick, native stacks");
 	     at++) {
 		park_threads(counts[at]);
-		time_part((struct timing){ watch_all, 0, true, warm_up, .end = end_pipeline },
+		time_part((struct timing){ tick_native, 0, true, warm_up, .end = end_pipeline },
 			  "a tick, native stacks, %zu long blocked", parked_threads());
 	}
 	park_threads(0);
