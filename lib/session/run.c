@@ -149,7 +149,7 @@ static void serve_flushes(struct run *run)
 		} else {
 			tkp_flusher_drain(&run->flusher, TKP_DRAIN_BUFFERS);
 		}
-		wake_ns = tkp_min(due_ns, sink->tend ? sink->tend(sink) : TKP_NEVER);
+		wake_ns = tkp_min(due_ns, sink->poll ? sink->poll(sink) : TKP_NEVER);
 		tkp_eventcount_wait(&tkp_flusher_wakeup, read,
 				    watching ? tkp_min(wake_ns, now_ns + TKP_LAST_THREAD_POLL_NS)
 					     : wake_ns);

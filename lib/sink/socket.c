@@ -181,7 +181,7 @@ static long send_some(struct socket_sink *self, const struct tkp_chunk *chunk)
 	return 0;
 }
 
-static uint64_t tend(struct tkp_sink *sink)
+static uint64_t poll_sink(struct tkp_sink *sink)
 {
 	struct socket_sink *self = (struct socket_sink *)sink;
 	struct tkp_chunk chunk;
@@ -210,12 +210,12 @@ static int write_chunk(struct tkp_sink *sink, const struct tkp_chunk *chunk)
 	struct tkp_chunk oldest;
 
 	notice_hang_up(self);
-	tend(sink);
+	poll_sink(sink);
 	if (!chunk->first && !self->has_begun && !tkp_backlog_oldest(&self->backlog, &oldest))
 		return TKP_SINK_RESTART;
 	if (!tkp_backlog_add(&self->backlog, chunk))
 		return -ENOBUFS;
-	tend(sink);
+	poll_sink(sink);
 	return 0;
 }
 
@@ -226,7 +226,8 @@ static int close_sink(struct tkp_sink *sink)
 	uint64_t dropped = tkp_counter(TICKPROF_LOSS_SINK);
 
 	self->connect_ns = 0;
-	while (tend(sink) != TKP_NEVER && self->connection.fd >= 0 && tkp_now_ns() < deadline_ns)
+	while (poll_sink(sink) != TKP_NEVER && self->connection.fd >= 0 &&
+	       tkp_now_ns() < deadline_ns)
 		tkp_sleep(SEND_GAP_MIN_NS);
 	tkp_handle_close(&self->connection);
 	drop_oldest(self, true);
@@ -244,7 +245,8 @@ struct tkp_sink *tkp_socket_sink(struct tkp_arena *arena, const struct tkp_setti
 
 	if (!self)
 		return NULL;
-	self->sink = (struct tkp_sink){ .write = write_chunk, .tend = tend, .close = close_sink };
+	self->sink =
+		(struct tkp_sink){ .write = write_chunk, .poll = poll_sink, .close = close_sink };
 	self->name = settings->out;
 	tkp_parse_address(settings->out, &self->address);
 	/* Even the smallest backlog has room for the largest chunk. */

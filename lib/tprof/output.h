@@ -22,7 +22,7 @@ struct tkp_sink {
 	/* Returns 0, TKP_SINK_RESTART or -errno. After anything but 0 a first chunk follows. */
 	int (*write)(struct tkp_sink *sink, const struct tkp_chunk *chunk);
 	/* Optional: does what is pending, and returns when to be called again, or TKP_NEVER. */
-	uint64_t (*tend)(struct tkp_sink *sink);
+	uint64_t (*poll)(struct tkp_sink *sink);
 	/* Optional. Returns -errno if chunks that it had taken are lost. */
 	int (*close)(struct tkp_sink *sink);
 	/* Whether it calls the host's code, or uses the host's descriptors. */

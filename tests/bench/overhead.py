@@ -32,7 +32,7 @@ repeat print(fib(27)); io.flush() until not io.read()
 BARE = Profiler("bare")
 
 
-class Rig:
+class Setup:
     def __init__(self, build: Path, generations: int) -> None:
         self.build, self.generations = build, generations
         self.tool = str(build / "tools/tickprof")
@@ -97,7 +97,8 @@ def ask_redis(contestant: Contestant, requests: int = 800) -> Turn:
 
 
 def contest_servers(
-    rig: Rig, name: str, command: Callable[[int], list[str]], load: Callable[[Contestant], Turn],
+    setup: Setup, name: str, command: Callable[[int], list[str]],
+    load: Callable[[Contestant], Turn],
     profilers: list[Profiler],
 ) -> None:
     def figures(turns: list[Turn], bare: list[Turn]) -> list[float]:
@@ -111,7 +112,7 @@ def contest_servers(
 
     profilers = [Profiler("none, as a control"), *profilers]
     changes: list[list[list[float]]] = [[] for _ in profilers]
-    for _ in range(rig.generations):
+    for _ in range(setup.generations):
         with started([BARE, *profilers], command) as contestants:
             for contestant in contestants:
                 await_port(contestant.port)
@@ -124,60 +125,60 @@ def contest_servers(
         row(name, profiler.name, *map(say_change, columns), own_share)
 
 
-def services(rig: Rig) -> None:
+def services(setup: Setup) -> None:
     def ask_http(contestant: Contestant) -> Turn:
-        client = rig.build / "samples/service/notes-load"
+        client = setup.build / "samples/service/notes-load"
         result = json.loads(output_of([client, str(contestant.port), str(TURN_SECONDS)]))
         return Turn(result["requests"], result["seconds"], result["p99_us"])
 
     def notes(port: int) -> list[str]:
         handlers = SOURCE / "samples/service/handlers.lua"
-        return [str(rig.build / "samples/service/notes"), str(handlers), "notes.db", str(port)]
+        return [str(setup.build / "samples/service/notes"), str(handlers), "notes.db", str(port)]
 
     def python(port: int) -> list[str]:
         return ["/usr/bin/python3", str(SOURCE / "tests/bench/json_server.py"), str(port)]
 
     peers = [gperftools(100), perf(100)]
     native = [
-        rig.tickprof("tickprof, task clock", NATIVE=1),
-        rig.tickprof("tickprof, CPU timers", NATIVE=1, PERF=0), *peers,
+        setup.tickprof("tickprof, task clock", NATIVE=1),
+        setup.tickprof("tickprof, CPU timers", NATIVE=1, PERF=0), *peers,
     ]
     heading("Program", "Profiler, at 100 Hz", "Throughput", "CPU a request", "p99 latency",
             "Its own threads")
-    contest_servers(rig, "sample service", notes, ask_http, [rig.tickprof("tickprof"), *peers])
+    contest_servers(setup, "sample service", notes, ask_http, [setup.tickprof("tickprof"), *peers])
     contest_servers(
-        rig, "Redis", lambda port: ["redis-server", *redis_options(port)], ask_redis, native
+        setup, "Redis", lambda port: ["redis-server", *redis_options(port)], ask_redis, native
     )
-    contest_servers(rig, "python3", python, ask_http, native)
+    contest_servers(setup, "python3", python, ask_http, native)
 
 
-def recorded(rig: Rig, contestant: Contestant, said: str) -> tuple[int, int]:
+def recorded(setup: Setup, contestant: Contestant, said: str) -> tuple[int, int]:
     """The count of samples on a CPU, and the size of the profile."""
     peer = re.search(r"bytes = (\d+)/|\((\d+) samples\)", said)
     if peer:
         return int(peer[1] or peer[2]), (contestant.directory / "profile").stat().st_size
     out = contestant.directory / "tickprof-data"
-    lines = output_of([rig.tool, "export", "-f", "jsonl", "--no-debug-info", out]).splitlines()
+    lines = output_of([setup.tool, "export", "-f", "jsonl", "--no-debug-info", out]).splitlines()
     samples = sum(line["samples"] for line in map(json.loads, lines) if line["cpu_ns"])
     return samples, sum(path.stat().st_size for path in out.iterdir())
 
 
-def at_one_kilohertz(rig: Rig) -> list[Profiler]:
+def at_one_kilohertz(setup: Setup) -> list[Profiler]:
     return [
-        rig.tickprof("tickprof, task clock", NATIVE=1, HZ=1000),
-        rig.tickprof("tickprof, CPU timers", NATIVE=1, HZ=1000, PERF=0),
+        setup.tickprof("tickprof, task clock", NATIVE=1, HZ=1000),
+        setup.tickprof("tickprof, CPU timers", NATIVE=1, HZ=1000, PERF=0),
         gperftools(1000), perf(1000),
     ]
 
 
-def contest_samples(rig: Rig, name: str, command: list[str]) -> None:
+def contest_samples(setup: Setup, name: str, command: list[str]) -> None:
     def work(contestant: Contestant) -> Turn:
         contestant.ask("\n")
         return Turn(1, 1, 1)
 
-    profilers = at_one_kilohertz(rig)
+    profilers = at_one_kilohertz(setup)
     found: list[list[tuple[float, float]]] = [[] for _ in profilers]
-    for _ in range(max(rig.generations // 2, 2)):
+    for _ in range(max(setup.generations // 2, 2)):
         with started([BARE, *profilers], lambda _: command) as contestants:
             for contestant in contestants:
                 contestant.ask()
@@ -185,7 +186,7 @@ def contest_samples(rig: Rig, name: str, command: list[str]) -> None:
             bare = sum(turn.cpu for turn in contestants[0].turns)
             for results, contestant in zip(found, contestants[1:]):
                 extra = sum(turn.cpu for turn in contestant.turns) - bare
-                count = recorded(rig, contestant, contestant.finish())[0]
+                count = recorded(setup, contestant, contestant.finish())[0]
                 results.append((extra / bare, extra / count * (ROUNDS + WARM_UP_TURNS) / ROUNDS))
     for profiler, results in zip(profilers, found):
         mean, margin = interval([each for _, each in results])
@@ -193,26 +194,26 @@ def contest_samples(rig: Rig, name: str, command: list[str]) -> None:
         row(name, profiler.name, share, f"{1e6 * mean:.0f} ± {1e6 * margin:.0f} µs")
 
 
-def samples(rig: Rig) -> None:
+def samples(setup: Setup) -> None:
     heading("Program", "Profiler, asked for 1 kHz", "CPU time added", "For each sample")
-    contest_samples(rig, "arithmetic", [rig.plain_subject, "chain"])
-    contest_samples(rig, "Lua", ["lua5.4", "-e", LUA_WORK])
+    contest_samples(setup, "arithmetic", [setup.plain_subject, "chain"])
+    contest_samples(setup, "Lua", ["lua5.4", "-e", LUA_WORK])
 
 
-def sizes(rig: Rig) -> None:
+def sizes(setup: Setup) -> None:
     heading("Program", "Profiler, asked for 1 kHz", "Bytes for each sample on a CPU")
     handlers = str(SOURCE / "samples/service/handlers.lua")
-    notes = [str(rig.build / "samples/service/notes"), handlers, "notes.db"]
-    with started([rig.tickprof("", HZ=1000)], lambda port: [*notes, str(port)]) as (it,):
+    notes = [str(setup.build / "samples/service/notes"), handlers, "notes.db"]
+    with started([setup.tickprof("", HZ=1000)], lambda port: [*notes, str(port)]) as (it,):
         await_port(it.port)
-        output_of([rig.build / "samples/service/notes-load", str(it.port), "10"])
-        count, size = recorded(rig, it, it.finish(signal.SIGTERM))
+        output_of([setup.build / "samples/service/notes-load", str(it.port), "10"])
+        count, size = recorded(setup, it, it.finish(signal.SIGTERM))
         row("sample service", "tickprof, explicit frames", f"{size / count:,.1f}")
-    for profiler in at_one_kilohertz(rig):
+    for profiler in at_one_kilohertz(setup):
         with started([profiler], lambda port: ["redis-server", *redis_options(port)]) as (it,):
             await_port(it.port)
             ask_redis(it, 400_000)
-            count, size = recorded(rig, it, it.finish(signal.SIGTERM))
+            count, size = recorded(setup, it, it.finish(signal.SIGTERM))
             row("Redis", profiler.name, f"{size / count:,.1f}")
 
 
@@ -226,19 +227,19 @@ def share_of_core(contestants: list[Contestant], seconds: float) -> list[float]:
     return [100 * (it.own_cpu() - start) / seconds for it, start in zip(contestants, before)]
 
 
-def timer(rig: Rig) -> None:
+def timer(setup: Setup) -> None:
     def measure(profiler: Profiler, kind: str) -> float:
-        with started([profiler], lambda _: [rig.subject, kind]) as contestants:
+        with started([profiler], lambda _: [setup.subject, kind]) as contestants:
             return share_of_core(contestants, 1)[0]
 
     cases = {
-        "a frame every microsecond": (rig.tickprof("", HZ=1000, FLUSH="1s"), "dense"),
-        "the same, `TICKPROF_PERF=0`": (rig.tickprof("", HZ=1000, FLUSH="1s", PERF=0), "dense"),
-        "a frame every 100 µs": (rig.tickprof("", HZ=1000, FLUSH="1s"), "sparse"),
+        "a frame every microsecond": (setup.tickprof("", HZ=1000, FLUSH="1s"), "dense"),
+        "the same, `TICKPROF_PERF=0`": (setup.tickprof("", HZ=1000, FLUSH="1s", PERF=0), "dense"),
+        "a frame every 100 µs": (setup.tickprof("", HZ=1000, FLUSH="1s"), "sparse"),
     }
     turns = [
         (measure(BARE, "floor"), [measure(*case) for case in cases.values()])
-        for _ in range(max(rig.generations // 4, 2))
+        for _ in range(max(setup.generations // 4, 2))
     ]
     heading("At 1 kHz, one busy thread", "Profiler's threads, of a core", "Times the floor")
     row("the floor", f"{statistics.mean(floor for floor, _ in turns):.2f}%", "")
@@ -248,15 +249,15 @@ def timer(rig: Rig) -> None:
         row(name, f"{share:.2f}%", f"{mean:.2f} ± {margin:.2f}")
 
 
-def idle(rig: Rig) -> None:
-    profilers = [rig.tickprof("explicit frames"), rig.tickprof("native stacks", NATIVE=1)]
+def idle(setup: Setup) -> None:
+    profilers = [setup.tickprof("explicit frames"), setup.tickprof("native stacks", NATIVE=1)]
     heading("Parked threads", *(profiler.name for profiler in profilers))
     for count in ("4", "1000"):
-        with started(profilers, lambda _: [rig.subject, "parked", count]) as contestants:
+        with started(profilers, lambda _: [setup.subject, "parked", count]) as contestants:
             row(count, *(f"{share:.3f}%" for share in share_of_core(contestants, 20)))
 
 
-def start(rig: Rig) -> None:
+def start(setup: Setup) -> None:
     def ns_to_main(program: str, profiler: Profiler, directory: str) -> int:
         began = time.monotonic_ns()
         return int(subprocess.run(
@@ -265,16 +266,16 @@ def start(rig: Rig) -> None:
         ).stdout) - began
 
     cases = {
-        "linked, off": (rig.subject, BARE),
-        "linked, on": (rig.subject, rig.tickprof("")),
-        "preloaded, native stacks": (rig.plain_subject, rig.tickprof("", NATIVE=1)),
-        "gperftools, preloaded": (rig.plain_subject, gperftools(100)),
+        "linked, off": (setup.subject, BARE),
+        "linked, on": (setup.subject, setup.tickprof("")),
+        "preloaded, native stacks": (setup.plain_subject, setup.tickprof("", NATIVE=1)),
+        "gperftools, preloaded": (setup.plain_subject, gperftools(100)),
     }
     heading("Library", "Added before `main`, median")
     with tempfile.TemporaryDirectory() as directory:
         for name, case in cases.items():
             added = statistics.median(
-                ns_to_main(*case, directory) - ns_to_main(rig.plain_subject, BARE, directory)
+                ns_to_main(*case, directory) - ns_to_main(setup.plain_subject, BARE, directory)
                 for _ in range(300)
             )
             row(name, f"{added / 1e6:.2f} ms")
@@ -290,7 +291,7 @@ def main() -> None:
     if os.geteuid() != 0:
         print("perf may refuse call graphs to an ordinary user.")
     for name in args.only:
-        parts[name](Rig(args.build.resolve(), args.generations))
+        parts[name](Setup(args.build.resolve(), args.generations))
 
 
 if __name__ == "__main__":

@@ -168,7 +168,7 @@ def test_a_programs_own_copy_does_the_sampling(bench):
 
 
 @as_root
-def test_our_threads_stand_down_for_setpriv_and_unshare(bench):
+def test_our_threads_are_suspended_for_setpriv_and_unshare(bench):
     bench.out.mkdir()
     bench.out.chmod(0o777)
     assert bench.tool("record", *AS_NOBODY, "id", "-u").stdout == "65534\n"
