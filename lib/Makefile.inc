@@ -43,6 +43,7 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/aggregate/apportion.c \
 	lib/aggregate/estimator.c lib/aggregate/estimator.h \
 	lib/aggregate/marks.c lib/aggregate/marks.h \
+	lib/aggregate/remainder.c lib/aggregate/remainder.h \
 	lib/aggregate/stack_table.c lib/aggregate/stack_table.h \
 	lib/aggregate/states.c lib/aggregate/states.h \
 	lib/capture/capture.c lib/capture/capture.h \
@@ -88,12 +89,14 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/source/frames/source.c lib/source/frames/source.h \
 	lib/source/frames/switches.c lib/source/frames/switches.h \
 	lib/source/native/cpu_sampling.c \
-	lib/source/native/handler.c lib/source/native/handler.h \
+	lib/source/native/cpu_timer.c lib/source/native/cpu_timer.h \
+	lib/source/native/host_hooks.c lib/source/native/host_hooks.h \
 	lib/source/native/items.c lib/source/native/items.h \
 	lib/source/native/run_state.c \
 	lib/source/native/sampler.c lib/source/native/sampler.h \
 	lib/source/native/source.c lib/source/native/source.h \
 	lib/source/native/task_clock.c lib/source/native/task_clock.h \
+	lib/source/preload_hooks.h \
 	lib/source/source.h \
 	lib/spans/catalogue.c \
 	lib/spans/collector.c \
@@ -156,8 +159,9 @@ lib_libtickprof_instrument_la_LDFLAGS = -version-info 0:0:0 $(FIND_SIBLINGS) \
 	-Wl,--version-script=$(srcdir)/lib/tickprof-instrument.map
 EXTRA_lib_libtickprof_instrument_la_DEPENDENCIES = lib/tickprof-instrument.map
 
-lib_libtickprof_preload_la_SOURCES = lib/preload/preload.c lib/preload/sanitizers.c
-lib_libtickprof_preload_la_CFLAGS = $(LIBRARY_CFLAGS)
+lib_libtickprof_preload_la_SOURCES = lib/preload/preload.c lib/preload/sanitizers.c \
+	lib/preload/threads.c lib/preload/wrapper.h
+lib_libtickprof_preload_la_CFLAGS = $(LIBRARY_CFLAGS) -foptimize-sibling-calls
 lib_libtickprof_preload_la_LIBADD = lib/libtickprof.la -ldl
 lib_libtickprof_preload_la_LDFLAGS = -shared -avoid-version -Wl,-z,now $(FIND_SIBLINGS)
 

@@ -1,5 +1,5 @@
 /* The end of a window: divides each thread's CPU time among its samples. */
-#include "aggregate/estimator.h"
+#include "aggregate/remainder.h"
 #include "runtime/counters.h"
 #include "util/sort.h"
 
@@ -8,19 +8,22 @@
 #define UNSAMPLED_AFTER_PERIODS 8
 /* Less than this, left over at a thread's end, is not worth a sample. */
 #define REMAINDER_MIN_NS (100 * TKP_US)
+/* A thread that uses fewer of its timer's periods in its life is pooled. */
+#define POOLED_BELOW_PERIODS 3
+/* Whether a thread's captures are a fair draw is judged over about this many of those periods. */
+#define JUDGED_PERIODS 4096
 
 /* Its source will yet report the last reading of its clock. */
 static bool awaits_end(const struct tkp_thread_times *times)
 {
-	return tkp_has_captures(times) && times->life == TKP_LIFE_VANISHED;
+	return tkp_has_looks(times) && times->life == TKP_LIFE_VANISHED;
 }
 
 /* Until that reading, the thread's samples say how far its clock got at least. */
 static void advance_by_samples(struct tkp_estimator *estimator, struct tkp_thread *thread)
 {
 	struct tkp_thread_times *times = tkp_times_of(estimator, thread);
-	int64_t worth_ns = (int64_t)(times->cpu_weight *
-				     (estimator->schedule.period_ns / TKP_WEIGHT_OF_PERIOD));
+	int64_t worth_ns = (int64_t)tkp_worth_ns(estimator, times);
 
 	if (worth_ns > times->pending_cpu_ns)
 		times->pending_cpu_ns += (int64_t)tkp_estimator_advance(
@@ -66,56 +69,107 @@ static struct tkp_thread_times *divider_of(const struct tkp_estimator *estimator
 
 static void move_to_pool(struct tkp_thread_times *times, struct tkp_thread_times *pool)
 {
+	if (times->coverage == TKP_COVERED_BY_TIMER)
+		pool->coverage = TKP_COVERED_BY_TIMER;
+	if (times->last_capture.stack)
+		pool->last_capture = times->last_capture;
 	pool->pending_cpu_ns += times->pending_cpu_ns;
+	pool->pending_wall_ns += times->pending_wall_ns;
 	pool->cpu_weight += times->cpu_weight;
 	times->pending_cpu_ns = 0;
+	times->pending_wall_ns = 0;
 	times->cpu_weight = 0;
+	times->last_capture = (struct tkp_location){ 0 };
 }
 
-static enum tkp_marker marker_for_remainder(const struct tkp_estimator *estimator,
-					    const struct tkp_thread *thread)
+/* Only a thread's life may decide this, not whether it happened to draw a capture. */
+static bool is_brief(const struct tkp_estimator *estimator, const struct tkp_thread_times *times)
 {
-	enum tkp_coverage coverage = tkp_times_of(estimator, thread)->coverage;
-
-	if (coverage == TKP_COVERED_BY_USER_CAPTURES)
-		return TKP_MARKER_KERNEL;
-	return coverage == TKP_COVERED_BY_NOTHING && thread != estimator->others
-		       ? estimator->uncovered_marker
-		       : TKP_MARKER_UNSAMPLED;
+	return times->coverage == TKP_COVERED_BY_TIMER && tkp_has_ended(times) &&
+	       times->cpu_ns < POOLED_BELOW_PERIODS * estimator->timer_period_ns;
 }
 
 /* Each unit of weight gets the same time, and what does not divide waits for the next window. */
+static void divide(struct tkp_thread_times *times, uint64_t cpu_ns_each, uint64_t of_ns)
+{
+	times->cpu_ns_each = cpu_ns_each;
+	times->wall_ns_each = of_ns ? tkp_mul_div(times->pending_wall_ns, cpu_ns_each, of_ns) : 0;
+	times->pending_cpu_ns -= (int64_t)(times->cpu_ns_each * times->cpu_weight);
+	times->pending_wall_ns -= times->wall_ns_each * times->cpu_weight;
+	times->cpu_weight = 0;
+}
+
+static void apportion_among_marks(struct tkp_estimator *estimator, struct tkp_thread *thread,
+				  const struct tkp_window_end *end)
+{
+	struct tkp_thread_times *times = tkp_times_of(estimator, thread);
+	enum tkp_marker marker =
+		times->coverage == TKP_COVERED_BY_NOTHING && thread != estimator->others
+			? estimator->uncovered_marker
+			: TKP_MARKER_UNSAMPLED;
+	uint64_t may_wait_ns = estimator->cpu_period_ns *
+			       (marker == TKP_MARKER_NO_FRAME ? 1 : UNSAMPLED_AFTER_PERIODS);
+	uint64_t cpu_ns = tkp_ready_cpu_ns(estimator, times);
+
+	divide(times, times->cpu_weight ? cpu_ns / times->cpu_weight : 0, cpu_ns);
+	cpu_ns = tkp_ready_cpu_ns(estimator, times);
+	if (cpu_ns < (end->is_last || tkp_has_ended(times) ? REMAINDER_MIN_NS : may_wait_ns))
+		return;
+	tkp_estimator_add_marker(estimator, thread, marker, end->time_ns, cpu_ns);
+	times->pending_cpu_ns -= (int64_t)cpu_ns;
+}
+
+static void remember_draw(const struct tkp_estimator *estimator, struct tkp_thread_times *times,
+			  uint64_t cpu_ns)
+{
+	times->divided_cpu_ns += cpu_ns;
+	times->divided_worth_ns += tkp_worth_ns(estimator, times);
+	if (times->divided_cpu_ns > JUDGED_PERIODS * estimator->timer_period_ns) {
+		times->divided_cpu_ns /= 2;
+		times->divided_worth_ns /= 2;
+	}
+}
+
+/* Captures that are a fair draw take all of the time. Others take no more than they stand for. */
+static void apportion_among_captures(struct tkp_estimator *estimator, struct tkp_thread *thread,
+				     const struct tkp_window_end *end)
+{
+	struct tkp_thread_times *times = tkp_times_of(estimator, thread);
+	bool is_last = end->is_last || tkp_has_ended(times);
+	uint64_t each_ns;
+	uint64_t cpu_ns;
+	bool is_fair;
+
+	if (is_last)
+		times->captured_cpu_ns = times->cpu_ns;
+	cpu_ns = tkp_ready_cpu_ns(estimator, times);
+	is_fair = tkp_had_fair_chance(estimator, times, cpu_ns);
+	each_ns = times->cpu_weight ? cpu_ns / times->cpu_weight : 0;
+	if (!is_fair)
+		each_ns = tkp_min(each_ns, estimator->cpu_period_ns / TKP_WEIGHT_OF_PERIOD);
+	if (times->coverage == TKP_COVERED_BY_TIMER)
+		remember_draw(estimator, times, each_ns * times->cpu_weight);
+	divide(times, each_ns, cpu_ns);
+	cpu_ns = tkp_ready_cpu_ns(estimator, times);
+	if (is_last &&
+	    (cpu_ns >= (is_fair ? TKP_US : REMAINDER_MIN_NS) || times->pending_wall_ns >= TKP_MS))
+		tkp_report_remainder(estimator, thread, end->time_ns,
+				     tkp_take_pending(times, cpu_ns, cpu_ns), is_fair);
+	else if (!is_last && !is_fair &&
+		 cpu_ns >= UNSAMPLED_AFTER_PERIODS * estimator->cpu_period_ns)
+		tkp_report_remainder(
+			estimator, thread, end->time_ns,
+			tkp_take_pending(times, cpu_ns - cpu_ns % estimator->cpu_period_ns, cpu_ns),
+			false);
+}
+
 static void apportion_cpu(struct tkp_estimator *estimator, struct tkp_thread *thread,
 			  const struct tkp_window_end *end)
 {
-	struct tkp_thread_times *times = tkp_times_of(estimator, thread);
-	enum tkp_marker marker = marker_for_remainder(estimator, thread);
-	uint64_t period_ns = estimator->schedule.period_ns;
-	uint64_t may_wait_ns =
-		period_ns * (marker == TKP_MARKER_NO_FRAME ? 1 : UNSAMPLED_AFTER_PERIODS);
-	uint64_t cpu_ns = times->pending_cpu_ns > 0 ? (uint64_t)times->pending_cpu_ns : 0;
-	bool is_last = end->is_last || tkp_has_ended(times);
-	uint32_t weight = times->cpu_weight;
-	uint64_t remainder_ns;
-
-	times->cpu_ns_each = weight ? cpu_ns / weight : 0;
-	/* A capture is taken after a period of CPU time, and is worth no more than that. */
-	if (tkp_has_captures(times))
-		times->cpu_ns_each = tkp_min(times->cpu_ns_each, period_ns / TKP_WEIGHT_OF_PERIOD);
-	remainder_ns = cpu_ns - times->cpu_ns_each * weight;
-	if (remainder_ns < (is_last ? REMAINDER_MIN_NS : may_wait_ns))
-		remainder_ns = 0;
-	cpu_ns = times->cpu_ns_each * weight + remainder_ns;
-	times->pending_cpu_ns -= (int64_t)cpu_ns;
-	times->wall_ns_each =
-		cpu_ns ? tkp_mul_div(times->pending_wall_ns, times->cpu_ns_each, cpu_ns) : 0;
-	times->pending_wall_ns -= times->wall_ns_each * weight;
-	times->cpu_weight = 0;
-	if (remainder_ns || (is_last && times->pending_wall_ns >= period_ns)) {
-		tkp_estimator_add_marker(estimator, thread, marker, end->time_ns, remainder_ns)
-			->values[TKP_METRIC_WALL] += times->pending_wall_ns;
-		times->pending_wall_ns = 0;
-	}
+	if (tkp_has_looks(tkp_times_of(estimator, thread)))
+		apportion_among_captures(estimator, thread, end);
+	else
+		apportion_among_marks(estimator, thread, end);
 }
 
 static void weigh_samples(struct tkp_estimator *estimator)
@@ -139,17 +193,32 @@ static void account_for_profiler(struct tkp_estimator *estimator, uint64_t own_c
 	tkp_count(TKP_PROFILER_CPU_NS, used_ns);
 }
 
-/* What the process's clock shows beyond its threads' was used by threads that were never seen. */
+/* What the process's clock shows beyond its threads' was used by threads on their way out, or by
+ * threads that were never seen. */
 static void account_for_unseen_threads(struct tkp_estimator *estimator,
 				       const struct tkp_window_end *end)
 {
 	uint64_t unseen_ns = tkp_sat_sub(end->process_cpu_ns, estimator->explained_cpu_ns);
+	uint64_t exiting_ns = tkp_min(unseen_ns, estimator->exiting_cpu_max_ns);
 
-	if (unseen_ns < (end->is_last ? TKP_MS : estimator->schedule.period_ns))
+	estimator->starting_cpu_ns += exiting_ns;
+	estimator->explained_cpu_ns += exiting_ns;
+	estimator->exiting_cpu_max_ns = 0;
+	unseen_ns -= exiting_ns;
+	if (unseen_ns < (end->is_last ? TKP_MS : estimator->cpu_period_ns))
 		return;
 	tkp_estimator_add_marker(estimator, estimator->others, estimator->uncovered_marker,
 				 end->time_ns, unseen_ns);
 	estimator->explained_cpu_ns += unseen_ns;
+}
+
+static void report_starting(struct tkp_estimator *estimator, const struct tkp_window_end *end)
+{
+	if (estimator->starting_cpu_ns < (end->is_last ? REMAINDER_MIN_NS : TKP_MS))
+		return;
+	tkp_estimator_add_marker(estimator, estimator->others, TKP_MARKER_STARTING, end->time_ns,
+				 estimator->starting_cpu_ns);
+	estimator->starting_cpu_ns = 0;
 }
 
 static bool is_earlier(const void *a, const void *b)
@@ -170,14 +239,22 @@ void tkp_estimator_close_window(struct tkp_estimator *estimator, const struct tk
 		struct tkp_thread_times *times = tkp_times_of(estimator, thread);
 
 		readings_to_come |= !end->is_last && awaits_end(times);
+		if (times->life == TKP_LIFE_FINISHED && times->lingers_until_ns > end->delivered_ns)
+			times->life = TKP_LIFE_ENDED;
+		times->is_pooled |= is_brief(estimator, times);
 		if (times->is_pooled)
 			move_to_pool(times, divider_of(estimator, thread));
 	}
-	TKP_EACH_THREAD (thread, estimator->threads, TKP_HELD_BY_FLUSHER)
-		apportion_cpu(estimator, thread, end);
+	/* The pool comes last, since the others may add to it. */
+	TKP_EACH_THREAD (thread, estimator->threads, TKP_HELD_BY_FLUSHER) {
+		if (thread != estimator->others)
+			apportion_cpu(estimator, thread, end);
+	}
+	apportion_cpu(estimator, estimator->others, end);
 	weigh_samples(estimator);
 	if (!readings_to_come)
 		account_for_unseen_threads(estimator, end);
+	report_starting(estimator, end);
 	_Static_assert(sizeof *estimator->samples <= TKP_SORT_ITEM_MAX, "samples can be sorted");
 	tkp_sort(estimator->samples, estimator->count, sizeof *estimator->samples, is_earlier);
 }

@@ -8,10 +8,10 @@ static uint32_t thread_count(const struct tkp_estimator *estimator)
 	return estimator->threads->held[TKP_HELD_BY_FLUSHER].count;
 }
 
-/* Closing a window may add a sample for each thread, and one for the process. */
+/* Closing a window may add two samples for each thread, and two for the process. */
 static bool reserve_samples(struct tkp_estimator *estimator, uint32_t threads)
 {
-	size_t samples = (size_t)estimator->count + SAMPLES_A_CALL + threads + 1;
+	size_t samples = (size_t)estimator->count + SAMPLES_A_CALL + 2 * ((size_t)threads + 1);
 
 	if (!tkp_reserve(&estimator->sample_memory, samples * sizeof *estimator->samples))
 		return false;
@@ -128,12 +128,14 @@ bool tkp_estimator_next_window(struct tkp_estimator *estimator)
 	TKP_EACH_THREAD (thread, estimator->threads, TKP_HELD_BY_FLUSHER) {
 		struct tkp_thread_times *times = tkp_times_of(estimator, thread);
 
+		if (clears)
+			times->last_capture = (struct tkp_location){ 0 };
 		if (times->life == TKP_LIFE_FINISHED) {
 			tkp_thread_drop(estimator->threads, TKP_HELD_BY_FLUSHER, thread);
 		} else if (clears && times->run_state != TKP_STATE_RUNNING) {
 			times->run_state = TKP_STATE_BLOCKED_SOMEWHERE;
-			times->blocked_stack = tkp_marker_stack(TKP_MARKER_UNSAMPLED);
-			times->blocked_labels = 0;
+			times->blocked_in =
+				(struct tkp_location){ tkp_marker_stack(TKP_MARKER_UNSAMPLED), 0 };
 		}
 	}
 	if (clears)

@@ -28,9 +28,12 @@ struct tkp_sample {
 /* What kind of samples a thread's time is divided among. */
 enum tkp_coverage {
 	TKP_COVERED_BY_NOTHING,
-	TKP_COVERED_BY_MARKS,	      /* see marks.h */
-	TKP_COVERED_BY_CAPTURES,      /* see states.h */
-	TKP_COVERED_BY_USER_CAPTURES, /* the same, but none is taken in the kernel */
+	TKP_COVERED_BY_MARKS, /* see marks.h */
+	/* The rest are for states.h. Its state is looked at, and on a CPU it is captured by: */
+	TKP_COVERED_BY_LOOKS, /* nothing */
+	TKP_COVERED_BY_TIMER, /* a timer, which picks among the kernel's ticks by chance */
+	TKP_COVERED_BY_TASK_CLOCK,
+	TKP_COVERED_BY_USER_TASK_CLOCK, /* which takes no capture in the kernel */
 };
 
 enum tkp_life {
@@ -70,18 +73,30 @@ struct tkp_thread_times {
 
 	/* For states.c. */
 	enum tkp_run_state run_state;
-	uint32_t blocked_stack;
-	uint32_t blocked_labels;
+	struct tkp_location blocked_in;
+	struct tkp_location last_capture; /* its stack is 0 if there is none */
+	uint64_t captured_cpu_ns;	  /* its captures have arrived up to this reading */
+	uint64_t lingers_until_ns;	  /* items up to this time may follow its end */
+	/* The CPU time that its timer's captures have lately been given, and what they stood for.
+	 */
+	uint64_t divided_cpu_ns;
+	uint64_t divided_worth_ns;
 };
 
 struct tkp_estimator {
 	/* Set before the first sample. */
 	struct tkp_schedule schedule;
+	uint64_t cpu_period_ns;		  /* the CPU time of TKP_WEIGHT_OF_PERIOD */
+	uint64_t timer_period_ns;	  /* that a timer's capture stands for */
 	enum tkp_marker uncovered_marker; /* for the CPU time of threads that nothing covers */
 	uint64_t own_cpu_ns;		  /* of the profiler's threads, so far */
 	uint64_t explained_cpu_ns; /* the part of the process's CPU clock that is accounted for */
 	/* Whether every thread that is older than this window has a row. */
 	bool knows_all_threads;
+
+	/* CPU time before threads' own code, and the most that they can have used after it. */
+	uint64_t starting_cpu_ns;
+	uint64_t exiting_cpu_max_ns;
 
 	struct tkp_thread_table *threads;
 	struct tkp_slot slot;
@@ -113,9 +128,9 @@ static inline bool tkp_has_ended(const struct tkp_thread_times *times)
 	return times->life >= TKP_LIFE_ENDED;
 }
 
-static inline bool tkp_has_captures(const struct tkp_thread_times *times)
+static inline bool tkp_has_looks(const struct tkp_thread_times *times)
 {
-	return times->coverage >= TKP_COVERED_BY_CAPTURES;
+	return times->coverage >= TKP_COVERED_BY_LOOKS;
 }
 
 /* The newest row with this ID, or NULL. */
@@ -160,6 +175,7 @@ struct tkp_window_end {
 	 */
 	uint64_t process_cpu_ns;
 	uint64_t own_cpu_ns;
+	uint64_t delivered_ns; /* the sources' items up to this time have arrived */
 	bool is_last;
 };
 

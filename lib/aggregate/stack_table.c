@@ -2,7 +2,9 @@
 
 #include "thread/shadow_stack.h"
 
-#define STACK_NODES_MAX (TICKPROF_ABI_FRAMES + 2)
+#define STACK_NODES_MAX                                                                            \
+	(TICKPROF_ABI_FRAMES + 3) /* with markers at both ends and in the middle                   \
+				   */
 #define SET_ALIGNMENT _Alignof(struct tkp_label_set)
 
 bool tkp_stack_table_init(struct tkp_stack_table *tables, size_t memory)

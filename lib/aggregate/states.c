@@ -1,45 +1,66 @@
 #include "aggregate/states.h"
 
+#include "aggregate/remainder.h"
 #include "runtime/counters.h"
 
-/* CPU time before the first capture gets a sample of its own only from this length on. */
-#define START_UP_MIN_NS (200 * TKP_US)
-
-/* The number of the last tick at or before the time. */
-static uint64_t last_tick(const struct tkp_estimator *estimator, uint64_t time_ns)
-{
-	return tkp_sat_sub(tkp_ticks_due(&estimator->schedule, time_ns), 1);
-}
+/* Less CPU time than this before the first capture is left to the captures. */
+#define MISSED_MIN_NS (200 * TKP_US)
+/* A thread that has reported its end may wait this long for the CPU time to finish it. */
+#define EXIT_MAX_NS TKP_SECOND
+/* And uses no more than this of it. */
+#define EXIT_CPU_MAX_NS (100 * TKP_US)
 
 struct tkp_thread *tkp_states_thread(struct tkp_estimator *estimator, pid_t tid, uint64_t time_ns,
-				     bool may_be_late)
+				     uint64_t first_tick)
 {
 	struct tkp_thread *thread = tkp_estimator_find_thread(estimator, tid);
-	struct tkp_thread_times *times;
+	struct tkp_thread_times *times = thread ? tkp_times_of(estimator, thread) : NULL;
 
-	if (!thread || (tkp_has_ended(tkp_times_of(estimator, thread)) && !may_be_late))
+	if (times && tkp_has_ended(times) && time_ns < times->lingers_until_ns)
+		return NULL;
+	if (!times || tkp_has_ended(times))
 		thread = tkp_estimator_add_thread(estimator, tid);
 	if (!thread)
 		return NULL;
 	times = tkp_times_of(estimator, thread);
-	if (!tkp_has_captures(times)) {
-		times->coverage = TKP_COVERED_BY_CAPTURES;
-		times->ticks = last_tick(estimator, time_ns);
+	if (!tkp_has_looks(times)) {
+		times->coverage = TKP_COVERED_BY_LOOKS;
+		times->ticks = first_tick;
 	}
 	return thread;
 }
 
-void tkp_states_begin_captures(struct tkp_estimator *estimator, struct tkp_thread *thread,
-			       enum tkp_coverage coverage, uint64_t time_ns, uint64_t cpu_ns)
+void tkp_states_read_clock(struct tkp_estimator *estimator, struct tkp_thread *thread,
+			   uint64_t cpu_ns)
 {
 	struct tkp_thread_times *times = tkp_times_of(estimator, thread);
-	uint64_t used_ns = tkp_estimator_advance(estimator, thread, cpu_ns);
 
+	times->pending_cpu_ns += (int64_t)tkp_estimator_advance(estimator, thread, cpu_ns);
+	times->captured_cpu_ns = tkp_max(times->captured_cpu_ns, cpu_ns);
+}
+
+void tkp_states_cover(struct tkp_estimator *estimator, struct tkp_thread *thread,
+		      enum tkp_coverage coverage, enum tkp_past past, uint64_t time_ns,
+		      uint64_t cpu_ns)
+{
+	struct tkp_thread_times *times = tkp_times_of(estimator, thread);
+	uint64_t ready_ns;
+	uint64_t excess_ns;
+
+	tkp_states_read_clock(estimator, thread, cpu_ns);
+	if (coverage == times->coverage)
+		return;
+	ready_ns = tkp_ready_cpu_ns(estimator, times);
+	excess_ns = tkp_sat_sub(ready_ns, tkp_worth_ns(estimator, times));
+	if (past == TKP_PAST_STARTING && times->coverage == TKP_COVERED_BY_LOOKS) {
+		times->pending_cpu_ns -= (int64_t)excess_ns;
+		estimator->starting_cpu_ns += excess_ns;
+	} else if (excess_ns >= MISSED_MIN_NS || (excess_ns && past == TKP_PAST_FAIR)) {
+		tkp_report_remainder(
+			estimator, thread, time_ns, tkp_take_pending(times, excess_ns, ready_ns),
+			past == TKP_PAST_FAIR && tkp_had_fair_chance(estimator, times, ready_ns));
+	}
 	times->coverage = coverage;
-	if (used_ns >= START_UP_MIN_NS)
-		tkp_estimator_add_marker(estimator, thread, TKP_MARKER_UNSAMPLED, time_ns, used_ns);
-	else
-		times->pending_cpu_ns += (int64_t)used_ns;
 }
 
 /* A lost sample keeps its time, but is no sample. */
@@ -47,31 +68,32 @@ static void place(const struct tkp_estimator *estimator, struct tkp_sample *samp
 		  struct tkp_location location, uint64_t count)
 {
 	const struct tkp_node *nodes = estimator->tables.nodes;
-	uint32_t root = location.stack;
 
 	sample->stack = location.stack;
 	sample->labels = location.labels;
 	if (location.stack != tkp_marker_stack(TKP_MARKER_LOST))
 		sample->count = (uint32_t)tkp_min(count, UINT32_MAX);
-	while (nodes[root].parent)
-		root = nodes[root].parent;
-	if (nodes[location.stack].method == TKP_MARKER_TRUNCATED)
-		tkp_count(TICKPROF_LOSS_DEPTH, sample->count);
-	if (root == tkp_marker_stack(TKP_MARKER_CUT_SHORT))
-		tkp_count(TICKPROF_LOSS_UNWIND, sample->count);
+	for (uint32_t at = location.stack; at; at = nodes[at].parent) {
+		if (nodes[at].method == TKP_MARKER_TRUNCATED)
+			tkp_count(TICKPROF_LOSS_DEPTH, sample->count);
+		else if (nodes[at].method == TKP_MARKER_CUT_SHORT)
+			tkp_count(TICKPROF_LOSS_UNWIND, sample->count);
+	}
 }
 
 void tkp_states_add_capture(struct tkp_estimator *estimator, struct tkp_thread *thread,
-			    uint64_t time_ns, struct tkp_location location, uint64_t periods)
+			    uint64_t time_ns, struct tkp_location location, uint64_t worth_ns)
 {
 	struct tkp_sample *sample = tkp_estimator_add_sample(estimator, thread, time_ns);
+	uint64_t unit_ns = estimator->cpu_period_ns / TKP_WEIGHT_OF_PERIOD;
 
 	place(estimator, sample, location, 1);
-	tkp_estimator_add_weight(estimator, sample,
-				 (uint32_t)tkp_min(periods, UINT16_MAX) * TKP_WEIGHT_OF_PERIOD);
+	tkp_estimator_add_weight(
+		estimator, sample,
+		(uint32_t)tkp_min((worth_ns + unit_ns / 2) / unit_ns, UINT32_MAX >> 8));
+	tkp_times_of(estimator, thread)->last_capture = location;
 }
 
-/* The thread has been in its state for all of the first `due` ticks that are not accounted for. */
 static void account_for_ticks(struct tkp_estimator *estimator, struct tkp_thread *thread,
 			      uint64_t due)
 {
@@ -88,29 +110,42 @@ static void account_for_ticks(struct tkp_estimator *estimator, struct tkp_thread
 	sample = tkp_estimator_add_sample(estimator, thread,
 					  tkp_tick_instant(&estimator->schedule, due - 1));
 	sample->values[TKP_METRIC_WALL] = wall_ns;
-	place(estimator, sample,
-	      (struct tkp_location){ times->blocked_stack, times->blocked_labels }, ticks);
+	place(estimator, sample, times->blocked_in, ticks);
 	tkp_count(TICKPROF_LOSS_BUFFER_FULL, sample->count ? 0 : ticks);
 }
 
-void tkp_states_change(struct tkp_estimator *estimator, struct tkp_thread *thread, uint64_t time_ns,
+void tkp_states_change(struct tkp_estimator *estimator, struct tkp_thread *thread, uint64_t tick,
 		       struct tkp_location location)
 {
 	struct tkp_thread_times *times = tkp_times_of(estimator, thread);
 
 	/* A stack that was asked for again also stands for the ticks since it was forgotten. */
 	if (times->run_state != TKP_STATE_BLOCKED_SOMEWHERE || !location.stack)
-		account_for_ticks(estimator, thread, last_tick(estimator, time_ns));
+		account_for_ticks(estimator, thread, tick);
 	times->run_state = location.stack ? TKP_STATE_BLOCKED : TKP_STATE_RUNNING;
-	times->blocked_stack = location.stack;
-	times->blocked_labels = location.labels;
+	times->blocked_in = location;
 }
 
-void tkp_states_extend(struct tkp_estimator *estimator, struct tkp_thread *thread, uint64_t time_ns)
+void tkp_states_extend(struct tkp_estimator *estimator, struct tkp_thread *thread, uint64_t tick)
 {
 	const struct tkp_thread_times *times = tkp_times_of(estimator, thread);
 
-	if (tkp_has_captures(times) && !tkp_has_ended(times) &&
+	if (tkp_has_looks(times) && !tkp_has_ended(times) && thread != estimator->others &&
 	    times->run_state != TKP_STATE_BLOCKED_SOMEWHERE)
-		account_for_ticks(estimator, thread, tkp_ticks_due(&estimator->schedule, time_ns));
+		account_for_ticks(estimator, thread, tick);
+}
+
+void tkp_states_end(struct tkp_estimator *estimator, struct tkp_thread *thread, uint64_t tick,
+		    uint64_t cpu_ns)
+{
+	if (tkp_has_looks(tkp_times_of(estimator, thread)))
+		tkp_states_change(estimator, thread, tick, (struct tkp_location){ 0 });
+	tkp_estimator_end_thread(estimator, thread, cpu_ns);
+}
+
+void tkp_states_expect_late_items(struct tkp_estimator *estimator, struct tkp_thread *thread,
+				  uint64_t time_ns)
+{
+	tkp_times_of(estimator, thread)->lingers_until_ns = time_ns + EXIT_MAX_NS;
+	estimator->exiting_cpu_max_ns += EXIT_CPU_MAX_NS;
 }

@@ -49,6 +49,15 @@ static bool is_own_stack(uint64_t sp, uint64_t top)
 	return lowest_page <= sp;
 }
 
+bool tkp_own_stack_reaches(size_t size)
+{
+	for (size_t depth = 0; depth < size; depth += TKP_PAGE_MIN) {
+		if (!is_readable((uint64_t)pthread_self() - depth))
+			return false;
+	}
+	return true;
+}
+
 struct tkp_item *tkp_capture_reserve(tkp_item_fn *deliver, pid_t tid, uint64_t time_ns,
 				     struct tkp_shadow_stack *shadow, size_t stack_bytes)
 {

@@ -43,6 +43,8 @@ struct tkp_item *tkp_capture_self(tkp_item_fn *deliver, const ucontext_t *contex
  * 0.
  */
 uint64_t tkp_stack_top(uint64_t sp, uint64_t tcb_addr);
+/* Whether the calling thread, which is not the main one, has a stack of at least this size. */
+bool tkp_own_stack_reaches(size_t size);
 /* How much to copy from `sp` up: as far as that top, if it is known, and as a capture holds. */
 size_t tkp_stack_copy_size(uint64_t sp, uint64_t top);
 

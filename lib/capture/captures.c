@@ -3,14 +3,18 @@
 #include "capture/merge_stacks.h"
 #include "runtime/workers.h"
 
-/* A plugin's unwind tables must be read before it is unloaded, so no capture waits longer. */
-#define DRAIN_GAP_NS (50 * TKP_MS)
+/* A plugin's unwind tables must be read before it is unloaded, so for a while after a change of
+ * modules no capture waits long. Otherwise waking the flusher costs more than the work. */
+#define QUICK_DRAIN_GAP_NS (50 * TKP_MS)
+#define QUICK_DRAINS_FOR_NS (2 * TKP_SECOND)
+#define DRAIN_GAP_NS TKP_SECOND
+/* A capture may reach the queue this long after it was taken. */
+#define LATE_CAPTURE_NS (100 * TKP_MS)
 
 bool tkp_captures_open(struct tkp_captures *captures, const struct tkp_target *target,
-		       uint32_t max_depth, uint64_t period_ns)
+		       uint32_t max_depth)
 {
 	captures->max_depth = max_depth;
-	captures->period_ns = period_ns;
 	captures->module_watch.target = target;
 	captures->unwinder.modules.memory = &target->memory;
 	return tkp_queue_open() == 0;
@@ -18,13 +22,18 @@ bool tkp_captures_open(struct tkp_captures *captures, const struct tkp_target *t
 
 void tkp_captures_publish(struct tkp_captures *captures, uint64_t now_ns)
 {
+	bool is_first = captures->module_watch.loads == 0;
 	bool modules_changed = tkp_module_watch_check(&captures->module_watch);
 
 	atomic_store(&captures->watermark, tkp_queue_head());
 	atomic_store(&captures->watermark_ns, now_ns);
+	if (modules_changed && !is_first)
+		captures->quick_until_ns = now_ns + QUICK_DRAINS_FOR_NS;
 	if (modules_changed || tkp_queue_wants_draining() ||
 	    (now_ns >= captures->drain_ns && tkp_queue_head() != tkp_queue_tail())) {
-		captures->drain_ns = now_ns + DRAIN_GAP_NS;
+		captures->drain_ns =
+			now_ns +
+			(now_ns < captures->quick_until_ns ? QUICK_DRAIN_GAP_NS : DRAIN_GAP_NS);
 		tkp_eventcount_signal(&tkp_flusher_wakeup);
 	}
 }
@@ -38,7 +47,7 @@ void tkp_captures_read_modules(struct tkp_captures *captures)
 
 	/* No capture is left from the modules that were gone by the last time. */
 	if (tkp_queue_tail() >= captures->read)
-		tkp_modules_forget(modules, tkp_sat_sub(captures->read_ns, captures->period_ns));
+		tkp_modules_forget(modules, tkp_sat_sub(captures->read_ns, LATE_CAPTURE_NS));
 	captures->read = tkp_max(captures->read, tkp_queue_tail());
 	for (; captures->read < watermark; captures->read += item->size) {
 		item = tkp_queue_item(captures->read);

@@ -14,7 +14,6 @@
 struct tkp_captures {
 	/* Fixed. */
 	uint32_t max_depth;
-	uint64_t period_ns;
 
 	/* Stored by the timer, in this order; sequentially consistent. */
 	_Atomic uint64_t watermark;
@@ -23,6 +22,7 @@ struct tkp_captures {
 	/* The timer's. */
 	struct tkp_module_watch module_watch;
 	uint64_t drain_ns;
+	uint64_t quick_until_ns;
 
 	/* The flusher's. */
 	uint64_t read; /* the module changes before this position have been read */
@@ -32,7 +32,7 @@ struct tkp_captures {
 
 /* For a zeroed struct; opens the queue. False without memory. */
 bool tkp_captures_open(struct tkp_captures *captures, const struct tkp_target *target,
-		       uint32_t max_depth, uint64_t period_ns);
+		       uint32_t max_depth);
 
 /* For the timer, after a round that began at `now_ns`. */
 void tkp_captures_publish(struct tkp_captures *captures, uint64_t now_ns);

@@ -1,19 +1,25 @@
 #include "capture/merge_stacks.h"
 
+/* Of a stack that is too deep, the frames from `gap_start` up to `gap_end` are left out. */
 struct merged {
 	struct tkp_stack_table *tables;
 	uint32_t stack;
-	uint32_t room;
-	bool truncated;
+	size_t position;
+	size_t gap_start;
+	size_t gap_end;
 };
 
 static void append(struct merged *merged, tickprof_method_id method, uint32_t offset)
 {
-	merged->truncated |= merged->room == 0 || method == TKP_MARKER_TRUNCATED;
-	if (merged->truncated)
-		return;
-	merged->room--;
-	merged->stack = tkp_stack_table_child(merged->tables, merged->stack, method, offset);
+	size_t position = merged->position++;
+
+	if (position >= merged->gap_start && position < merged->gap_end) {
+		method = TKP_MARKER_TRUNCATED;
+		offset = 0;
+	}
+	if (method != TKP_MARKER_TRUNCATED || merged->tables->nodes[merged->stack].method != method)
+		merged->stack =
+			tkp_stack_table_child(merged->tables, merged->stack, method, offset);
 }
 
 /* Only the low half of a frame's address is kept, so distances are what can be compared. */
@@ -44,7 +50,10 @@ static size_t callees_of(const struct tkp_unwinder *unwinder, uint64_t frame, si
 uint32_t tkp_merge_stacks(struct tkp_stack_table *tables, const struct tkp_unwinder *unwinder,
 			  const struct tkp_capture *capture, uint32_t max_depth)
 {
-	struct merged merged = { .tables = tables, .room = max_depth };
+	size_t depth = unwinder->count + capture->depth;
+	struct merged merged = { .tables = tables,
+				 .gap_start = max_depth / 2,
+				 .gap_end = max_depth / 2 + tkp_sat_sub(depth, max_depth) };
 	uint16_t callees[TICKPROF_ABI_FRAMES];
 	size_t native = unwinder->count;
 	size_t floor = 0;
@@ -64,8 +73,6 @@ uint32_t tkp_merge_stacks(struct tkp_stack_table *tables, const struct tkp_unwin
 		if (at < capture->depth)
 			append(&merged, (tickprof_method_id)capture->frames[at], 0);
 	}
-	if (merged.truncated)
-		return tkp_stack_table_child(tables, merged.stack, TKP_MARKER_TRUNCATED, 0);
 	return capture->in_kernel
 		       ? tkp_stack_table_child(tables, merged.stack, TKP_MARKER_KERNEL, 0)
 		       : merged.stack;

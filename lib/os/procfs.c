@@ -1,6 +1,7 @@
 #include "os/procfs.h"
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -12,6 +13,32 @@
 
 /* This thread's descriptor for /proc/self/task, plus one so that zero means none. */
 static __thread int held_tasks __attribute__((tls_model("initial-exec")));
+
+#define FOREIGN_IDS 1024
+
+/* In a PID namespace that has kept its parent's procfs, threads are listed under other IDs than
+ * their own. Any thread stores these; relaxed, since each word stands alone. */
+static struct {
+	_Atomic uint64_t verdict;	   /* twice the process's ID, plus one if that is so */
+	_Atomic uint64_t ids[FOREIGN_IDS]; /* a thread's own above the listed one */
+} foreign;
+
+static bool is_foreign(void)
+{
+	uint64_t pid = (uint64_t)tkp_getpid();
+	uint64_t verdict = atomic_load_explicit(&foreign.verdict, memory_order_relaxed);
+	char listed[16] = "";
+
+	if (verdict / 2 == pid)
+		return verdict % 2;
+	verdict = 2 * pid +
+		  (TKP_SYS(SYS_readlinkat, AT_FDCWD, "/proc/self", listed, sizeof listed - 1) > 0 &&
+		   strtoull(listed, NULL, 10) != pid);
+	for (size_t at = 0; verdict % 2 && at < FOREIGN_IDS; at++)
+		atomic_store_explicit(&foreign.ids[at], 0, memory_order_relaxed);
+	atomic_store_explicit(&foreign.verdict, verdict, memory_order_relaxed);
+	return verdict % 2;
+}
 
 static int open_tasks(void)
 {
@@ -34,12 +61,66 @@ long tkp_task_count(void)
 	return error ? error : (long)status.st_nlink - 2;
 }
 
-int tkp_task_open(pid_t tid, const char *file)
+static int open_listed(pid_t listed, const char *file)
 {
 	char path[64];
 
-	snprintf(path, sizeof path, "%s%d/%s", held_tasks ? "" : TASKS "/", tid, file);
+	snprintf(path, sizeof path, "%s%d/%s", held_tasks ? "" : TASKS "/", listed, file);
 	return tkp_open_at(held_tasks ? held_tasks - 1 : AT_FDCWD, path, O_RDONLY);
+}
+
+/* The last number on the line is the ID in the thread's own namespace. 0 if it is gone. */
+static pid_t own_id_of(pid_t listed)
+{
+	static const char key[] = "\nNSpid:";
+	char status[8192];
+	char *at = tkp_read_and_close(open_listed(listed, "status"), status, sizeof status) > 0
+			   ? strstr(status, key)
+			   : NULL;
+	pid_t tid = 0;
+
+	for (at = at ? at + strlen(key) : NULL; at && *at == '\t';)
+		tid = (pid_t)strtol(at, &at, 10);
+	atomic_store_explicit(&foreign.ids[(uint32_t)tid % FOREIGN_IDS],
+			      (uint64_t)tid << 32 | (uint32_t)listed, memory_order_relaxed);
+	return tid;
+}
+
+static void learn_id(void *unused, const char *name)
+{
+	(void)unused;
+	if (*name != '.')
+		own_id_of((pid_t)strtol(name, NULL, 10));
+}
+
+/* 0 if it is not known. */
+static pid_t cached_listed_id(pid_t tid)
+{
+	uint64_t pair = atomic_load_explicit(&foreign.ids[(uint32_t)tid % FOREIGN_IDS],
+					     memory_order_relaxed);
+
+	return (pid_t)(pair >> 32) == tid ? (pid_t)pair : 0;
+}
+
+static pid_t listed_id_of(pid_t tid)
+{
+	int fd;
+
+	if (!is_foreign())
+		return tid;
+	if (cached_listed_id(tid))
+		return cached_listed_id(tid);
+	/* The held descriptor may be in the middle of a listing. */
+	fd = held_tasks ? tkp_open_at(held_tasks - 1, ".", O_RDONLY | O_DIRECTORY) : open_tasks();
+	if (fd >= 0)
+		tkp_list_directory(fd, learn_id, NULL);
+	tkp_close(fd);
+	return cached_listed_id(tid);
+}
+
+int tkp_task_open(pid_t tid, const char *file)
+{
+	return open_listed(listed_id_of(tid), file);
 }
 
 long tkp_task_read(pid_t tid, const char *file, char *text, size_t size)
@@ -59,6 +140,7 @@ char tkp_task_state(pid_t tid)
 struct task_visitor {
 	void (*visit)(void *context, pid_t tid);
 	void *context;
+	bool translates;
 };
 
 static void visit_task(void *context, const char *name)
@@ -66,13 +148,15 @@ static void visit_task(void *context, const char *name)
 	const struct task_visitor *visitor = context;
 	long tid = strtol(name, NULL, 10);
 
+	if (tid > 0 && visitor->translates)
+		tid = own_id_of((pid_t)tid);
 	if (tid > 0)
 		visitor->visit(visitor->context, (pid_t)tid);
 }
 
 int tkp_task_list(void (*visit)(void *context, pid_t tid), void *context)
 {
-	struct task_visitor visitor = { visit, context };
+	struct task_visitor visitor = { visit, context, is_foreign() };
 	int fd = held_tasks ? held_tasks - 1 : open_tasks();
 	int error = fd < 0 ? fd : tkp_list_directory(fd, visit_task, &visitor);
 
@@ -89,6 +173,21 @@ const char *tkp_stat_field(const char *stat, int number)
 	for (int field = 2; at && field < number; field++)
 		at = strchr(at + 1, ' ');
 	return at ? at + 1 : NULL;
+}
+
+uint64_t tkp_soft_limit(const char *label, uint64_t fallback)
+{
+	char limits[2048];
+	const char *line = tkp_read_file("/proc/self/limits", limits, sizeof limits) > 0
+				   ? strstr(limits, label)
+				   : NULL;
+	uint64_t limit;
+	char *end;
+
+	if (!line)
+		return fallback;
+	limit = strtoull(line + strlen(label), &end, 10);
+	return end == line + strlen(label) ? UINT64_MAX : limit;
 }
 
 bool tkp_may_be_filtered(void)

@@ -23,6 +23,10 @@ int tkp_task_list(void (*visit)(void *context, pid_t tid), void *context);
 /* A field of a stat file, numbered as in proc(5) and at least 3, or NULL. */
 const char *tkp_stat_field(const char *stat, int number);
 
+/* The limit on the line of /proc/self/limits with that label. Seccomp filters may forbid prlimit.
+ */
+uint64_t tkp_soft_limit(const char *label, uint64_t fallback);
+
 /* True if a seccomp filter is in force on the calling thread, or that cannot be ruled out. */
 bool tkp_may_be_filtered(void);
 

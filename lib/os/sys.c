@@ -53,14 +53,24 @@ uint64_t tkp_process_cpu_ns(void)
 	return read_clock(CLOCK_PROCESS_CPUTIME_ID);
 }
 
-bool tkp_thread_cpu_ns(pid_t tid, uint64_t *ns)
+static bool read_thread_clock(clockid_t clock, uint64_t *ns)
 {
 	struct timespec time;
 
-	if (TKP_SYS(SYS_clock_gettime, tkp_thread_clock(tid), &time) < 0)
+	if (TKP_SYS(SYS_clock_gettime, clock, &time) < 0)
 		return false;
 	*ns = nanoseconds(time);
 	return true;
+}
+
+bool tkp_thread_cpu_ns(pid_t tid, uint64_t *ns)
+{
+	return read_thread_clock(tkp_thread_clock(tid), ns);
+}
+
+bool tkp_thread_tick_ns(pid_t tid, uint64_t *ns)
+{
+	return read_thread_clock(tkp_thread_tick_clock(tid), ns);
 }
 
 uint64_t tkp_thread_tcb_addr(pid_t tid)

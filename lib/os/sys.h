@@ -56,6 +56,12 @@ static inline clockid_t tkp_thread_clock(pid_t tid)
 	return (clockid_t)(~(unsigned)tid << 3 | 6);
 }
 
+/* And for its profiling clock, which counts the kernel's ticks that found it on a CPU. */
+static inline clockid_t tkp_thread_tick_clock(pid_t tid)
+{
+	return (clockid_t)(~(unsigned)tid << 3 | 4);
+}
+
 /* An address in the thread's struct pthread, which glibc puts at the top of its stack; or 0. */
 uint64_t tkp_thread_tcb_addr(pid_t tid);
 
@@ -64,6 +70,7 @@ uint64_t tkp_real_ns(void);
 uint64_t tkp_process_cpu_ns(void);
 /* The CPU clock of one of this process's threads (0: the caller). False once it has ended. */
 bool tkp_thread_cpu_ns(pid_t tid, uint64_t *ns);
+bool tkp_thread_tick_ns(pid_t tid, uint64_t *ns);
 
 /* Zeroed pages that cost nothing until touched, or NULL. */
 void *tkp_map(size_t size);

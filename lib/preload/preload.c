@@ -1,7 +1,6 @@
 /* What LD_PRELOAD adds for a program that does not know of the profiler: it flushes before the
  * calls that would lose samples, and suspends our threads around the calls that extra threads would
  * break. */
-#include <dlfcn.h>
 #include <errno.h>
 #include <grp.h>
 #include <linux/capability.h>
@@ -11,23 +10,19 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include <tickprof.h>
+
+#include "preload/wrapper.h"
+#include "source/preload_hooks.h"
 
 #ifndef CLONE_NEWTIME
 #define CLONE_NEWTIME 0x80
 #endif
 
-/* The next definition is found at load, since a forked child or a handler may be first to call. */
-#define WRAPPER(type, name, parameters)                                                            \
-	static __typeof__(name) *next_##name;                                                      \
-	__attribute__((constructor)) static void find_##name(void)                                 \
-	{                                                                                          \
-		next_##name = dlsym(RTLD_NEXT, #name);                                             \
-	}                                                                                          \
-	__attribute__((visibility("default"))) type name parameters
-#define NEXT(name) (next_##name ? next_##name : (find_##name(), next_##name))
+#define TICKS_WORTH_A_FILE 4
 
 struct capabilities {
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
@@ -137,19 +132,24 @@ AROUND(unshare, (int flags), (flags),
 AROUND(setns, (int fd, int type), (fd, type),
        suspend_if(type == 0 || type & (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWTIME)))
 
-/* A shell's child that only goes on to exec has nothing worth a file. */
-static void flush_if_worthwhile(void)
+/* A shell's child that only goes on to exec has nothing worth a file, and the next program counts
+ * its CPU time. */
+static void flush_before_exec(void)
 {
 	struct tickprof_stats stats = TICKPROF_STATS_INIT;
+	struct timespec used = { 0 };
 
-	if (tickprof_stats_get(&stats) == 0 && stats.running && stats.ticks > 2)
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+	if (tickprof_stats_get(&stats) == 0 && stats.running &&
+	    (used.tv_sec > 0 || used.tv_nsec >= TKP_START_UP_CPU_MAX_NS ||
+	     stats.ticks > TICKS_WORTH_A_FILE))
 		tickprof_flush();
 }
 
 #define EXEC(name, parameters, arguments)                                                          \
 	WRAPPER(int, name, parameters)                                                             \
 	{                                                                                          \
-		flush_if_worthwhile();                                                             \
+		flush_before_exec();                                                               \
 		return NEXT(name) arguments;                                                       \
 	}
 /* NOLINTEND(bugprone-macro-parentheses) */
@@ -161,7 +161,11 @@ EXEC(execvpe, (const char *file, char *const argv[], char *const envp[]), (file,
 
 WRAPPER(void, _exit, (int status))
 {
-	flush_if_worthwhile();
+	struct tickprof_stats stats = TICKPROF_STATS_INIT;
+
+	if (tickprof_stats_get(&stats) == 0 && stats.running &&
+	    (stats.ticks > 0 || tickprof_preload_wants_threads()))
+		tickprof_flush();
 	NEXT(_exit)(status);
 	__builtin_unreachable();
 }

@@ -43,6 +43,8 @@ static struct {
 struct tkp_eventcount tkp_timer_wakeup;
 struct tkp_eventcount tkp_flusher_wakeup;
 
+static atomic_bool round_requested;
+static __thread bool is_starting_worker __attribute__((tls_model("initial-exec")));
 static __thread bool on_own_thread __attribute__((tls_model("initial-exec")));
 
 static int add_tls_size(struct dl_phdr_info *object, size_t size, void *total)
@@ -130,7 +132,9 @@ int tkp_worker_start(enum tkp_role role, void (*work)(void *argument), void *arg
 	pthread_attr_setstacksize(&attributes, stack_size_for(role, &attributes));
 	if (!thread)
 		pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+	is_starting_worker = true;
 	error = pthread_create(thread ? thread : &detached, &attributes, worker_main, worker);
+	is_starting_worker = false;
 	pthread_attr_destroy(&attributes);
 	if (error) {
 		tkp_workers_expect(-1);
@@ -139,6 +143,22 @@ int tkp_worker_start(enum tkp_role role, void (*work)(void *argument), void *arg
 	tkp_fork_release();
 	pthread_sigmask(SIG_SETMASK, &host_mask, NULL);
 	return -error;
+}
+
+bool tkp_worker_is_being_started(void)
+{
+	return is_starting_worker;
+}
+
+void tkp_request_round(void)
+{
+	atomic_store(&round_requested, true);
+	tkp_eventcount_signal(&tkp_timer_wakeup);
+}
+
+bool tkp_take_round_request(void)
+{
+	return atomic_exchange(&round_requested, false);
 }
 
 void tkp_worker_join(enum tkp_role role, pthread_t thread)

@@ -23,12 +23,18 @@ enum tkp_role {
 extern struct tkp_eventcount tkp_timer_wakeup;
 extern struct tkp_eventcount tkp_flusher_wakeup;
 
+/* Has the timer call the sources now, between two ticks. Async-signal-safe. */
+void tkp_request_round(void);
+bool tkp_take_round_request(void);
+
 /* At load. */
 void tkp_workers_setup(void);
 /* The thread blocks every signal from birth, so each one reaches a thread of the host. With a NULL
  * `thread` it is detached. */
 int tkp_worker_start(enum tkp_role role, void (*work)(void *argument), void *argument,
 		     pthread_t *thread);
+/* Whether the caller is inside that call. */
+bool tkp_worker_is_being_started(void);
 void tkp_worker_join(enum tkp_role role, pthread_t thread);
 /* Adds `change` to the number of threads that tkp_workers_await_start() waits for: 1 for a thread
  * that will be created later, -1 to undo that. */

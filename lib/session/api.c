@@ -6,7 +6,7 @@
 #include "session/fork.h"
 #include "session/run.h"
 #include "session/session.h"
-#include "source/native/handler.h"
+#include "source/native/cpu_timer.h"
 #include "thread/self.h"
 
 int tickprof_start(const struct tickprof_opts *given)
@@ -126,7 +126,7 @@ __attribute__((destructor(101))) static void unload(void)
 	TKP_KEEP_ERRNO();
 
 	tickprof_stop();
-	tkp_handler_withdraw();
+	tkp_signals_withdraw();
 	tkp_threads_teardown();
 	tkp_session_teardown();
 }

@@ -60,6 +60,8 @@ void tkp_clocks_close_window(struct tkp_pipeline *pipeline, bool is_last)
 	struct tkp_estimator *estimator = &pipeline->estimator;
 	struct tkp_window_end end = { .process_cpu_ns = target->process_cpu_ns(target),
 				      .time_ns = tkp_now_ns(),
+				      .delivered_ns =
+					      pipeline->captures ? pipeline->captures->read_ns : 0,
 				      .is_last = is_last };
 
 	if (estimator->knows_all_threads)

@@ -21,7 +21,8 @@ static void write_window(struct tkp_flusher *flusher, enum tkp_drain_reason reas
 	struct tkp_window window = {
 		.estimator = &pipeline->estimator,
 		.modules = pipeline->captures ? &pipeline->captures->unwinder.modules : &no_modules,
-		.timing = { .period_ns = pipeline->schedule.period_ns,
+		.timing = { .period_ns = pipeline->estimator.cpu_period_ns,
+			    .wall_period_ns = pipeline->schedule.period_ns,
 			    .median_ns = tkp_counter(TKP_MEDIAN_INTERVAL_NS),
 			    .cpu_method = cpu_method(pipeline) },
 		/* A host flushes before it drops its privileges, so open the file while that is

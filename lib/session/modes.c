@@ -59,6 +59,10 @@ struct tkp_schedule tkp_sources_arm(const struct tkp_settings *settings)
 	struct tkp_mode mode = tkp_mode_of(settings);
 
 	for (size_t at = 0; at < mode.count; at++) {
+		if (mode.types[at]->tick_period_ns)
+			schedule.period_ns = mode.types[at]->tick_period_ns(schedule.period_ns);
+	}
+	for (size_t at = 0; at < mode.count; at++) {
 		if (mode.types[at]->arm)
 			mode.types[at]->arm(settings, &schedule);
 	}

@@ -25,6 +25,7 @@ bool tkp_pipeline_init(struct tkp_pipeline *pipeline, struct tkp_arena *arena,
 
 	pipeline->settings = settings;
 	pipeline->target = target;
+	pipeline->estimator.cpu_period_ns = TKP_SECOND / settings->opts.hz;
 	tkp_thread_table_init(&pipeline->threads, memory / BYTES_A_THREAD);
 	if (!tkp_estimator_init(&pipeline->estimator, &pipeline->threads, memory))
 		return false;
@@ -37,8 +38,7 @@ bool tkp_pipeline_init(struct tkp_pipeline *pipeline, struct tkp_arena *arena,
 	if (!mode.uses_captures)
 		return true;
 	pipeline->captures = tkp_arena_take(arena, 1, sizeof *pipeline->captures);
-	return tkp_captures_open(pipeline->captures, target, settings->opts.max_depth,
-				 TKP_SECOND / settings->opts.hz);
+	return tkp_captures_open(pipeline->captures, target, settings->opts.max_depth);
 }
 
 /* The caller runs on while the flusher is still waking, so its clock is read here. */

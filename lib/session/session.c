@@ -27,6 +27,7 @@ static struct {
 	_Atomic pid_t pid; /* tells a child made by vfork or clone from the process itself */
 	struct tkp_settings settings;
 	uint64_t delayed_until_ns;
+	bool children_resume;		    /* in the state SUSPENDED: only they can */
 	struct tkp_schedule child_schedule; /* in the state FORKED */
 	unsigned notices_of_start;	    /* given at start; a forked child keeps them */
 
@@ -171,7 +172,7 @@ static void handle_order(const struct tkp_order *order, struct tkp_answer *answe
 static const char *cause_of_failed_start(int error)
 {
 	if (error == -EINVAL)
-		return "Linux allows no new thread after unshare or setns of a PID namespace";
+		return "Linux allows no new thread after unshare or setns of a PID namespace, though forked children are still sampled";
 	if (error == -EAGAIN)
 		return "no thread can be made: RLIMIT_NPROC, the cgroup's pids.max or a limit on memory has been reached";
 	return tkp_error_text(error);
@@ -188,7 +189,10 @@ static int make_threads(void)
 	if (error) {
 		tkp_log_urgent("cannot start sampling: %s", cause_of_failed_start(error));
 		tkp_control_close(tkp_now_ns() + TKP_SINK_TIMEOUT_NS);
-		enter_inactive_state(TKP_SESSION_OFF);
+		/* Its children will be in the new namespace, where threads can be made. */
+		session.children_resume = error == -EINVAL && state_is(TKP_SESSION_SUSPENDED);
+		enter_inactive_state(session.children_resume ? TKP_SESSION_SUSPENDED
+							     : TKP_SESSION_OFF);
 	} else {
 		tkp_threads_undefer();
 		enter_active_state(atomic_load(&session.goal));
@@ -381,6 +385,7 @@ int tkp_session_stop(void)
 
 int tkp_session_suspend(void)
 {
+	session.children_resume &= state_is(TKP_SESSION_SUSPENDED);
 	return end_threads(TKP_SESSION_SUSPENDED);
 }
 
@@ -395,11 +400,19 @@ int tkp_session_resume(void)
 	return proceed();
 }
 
+static enum tkp_session_state state_to_inherit(void)
+{
+	enum tkp_session_state state = atomic_load(&session.state);
+
+	return state == TKP_SESSION_SUSPENDED && session.children_resume
+		       ? atomic_load(&session.goal)
+		       : state;
+}
+
 void tkp_session_after_fork(enum tkp_session_state state_before_fork, bool may_have_threads)
 {
-	enum tkp_session_state state = state_before_fork != TKP_SESSION_OFF
-					       ? state_before_fork
-					       : atomic_load(&session.state);
+	enum tkp_session_state state =
+		state_before_fork != TKP_SESSION_OFF ? state_before_fork : state_to_inherit();
 	bool follows = state != TKP_SESSION_OFF && state != TKP_SESSION_SUSPENDED &&
 		       session.settings.opts.children == TICKPROF_ON && may_have_threads;
 	uint64_t grace_ns = tkp_now_ns() + FORK_GRACE_NS;

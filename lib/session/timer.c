@@ -51,9 +51,10 @@ static uint64_t do_round(struct tkp_timer *timer, const struct tkp_tick *tick)
 	return needed_ns;
 }
 
-static void do_extra_round(struct tkp_timer *timer)
+static void do_extra_round(struct tkp_timer *timer, bool precedes_flush)
 {
-	do_round(timer, &(struct tkp_tick){ .now_ns = tkp_now_ns(),
+	do_round(timer, &(struct tkp_tick){ .precedes_flush = precedes_flush,
+					    .now_ns = tkp_now_ns(),
 					    .period_ns = timer->pipeline->schedule.period_ns });
 }
 
@@ -84,8 +85,14 @@ static void keep_ticking(struct tkp_timer *timer)
 		if (atomic_load(&timer->stopping))
 			return;
 		if (atomic_exchange(&timer->wants_round, false)) {
-			do_extra_round(timer);
+			do_extra_round(timer, true);
 			tkp_eventcount_signal(&timer->round_done);
+		}
+		if (tkp_take_round_request()) {
+			do_extra_round(timer, false);
+			/* It may have found a use for the ticks that were to be skipped. */
+			next = tkp_min(next, tkp_ticks_due(schedule, tkp_now_ns()));
+			continue;
 		}
 		tick.woken_ns = tick.due_ns - lead_ns;
 		if (tkp_eventcount_wait(&tkp_timer_wakeup, read, tick.woken_ns))
@@ -123,7 +130,7 @@ void tkp_timer_run(struct tkp_timer *timer)
 		tkp_ask_for_short_slices();
 	tkp_safe_read_allow_direct(unfiltered);
 	TKP_CALL_SOURCES(pipeline, begin_ticks);
-	do_extra_round(timer);
+	do_extra_round(timer, false);
 	keep_ticking(timer);
 	TKP_CALL_SOURCES(pipeline, end_ticks);
 }

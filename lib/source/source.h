@@ -35,13 +35,14 @@ struct tkp_source {
 };
 
 struct tkp_tick {
-	uint64_t
-		count; /* more than one if the timer is late; 0 for an extra round before a flush */
+	uint64_t count;	   /* more than one if the timer is late; 0 for an extra round between two
+			      ticks */
 	uint64_t woken_ns; /* when the timer asked to be woken */
 	uint64_t due_ns;   /* of the first of these ticks */
 	uint64_t last_due_ns;
 	uint64_t now_ns;
 	uint64_t period_ns;
+	bool precedes_flush; /* it is an extra round, and should leave nothing for later */
 };
 
 enum tkp_drain_reason {
@@ -58,6 +59,8 @@ struct tkp_source_type {
 	bool uses_captures;
 	/* The timer wakes early by its usual delay, so `now_ns` may be a little before `due_ns`. */
 	bool takes_early_ticks;
+	/* The time between the timer's ticks, if it wants another than a period of TICKPROF_HZ. */
+	uint64_t (*tick_period_ns)(uint64_t period_ns);
 
 	/* The starting thread, in this order. `arm` has the host's own threads begin their part,
 	 * and a forked child may call it long before it has a run. `init` adds slots to the thread

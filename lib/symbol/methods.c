@@ -25,6 +25,8 @@ static struct tkp_method markers[TKP_MARKERS] = {
 	[TKP_MARKER_KERNEL] = MARKER("[kernel]"),
 	[TKP_MARKER_CUT_SHORT] = MARKER("[cut short]"),
 	[TKP_MARKER_HIDDEN] = MARKER("[blocked, stack not readable]"),
+	[TKP_MARKER_TOO_BRIEF] = MARKER("[too brief]"),
+	[TKP_MARKER_STARTING] = MARKER("[starting or ending]"),
 };
 
 /* Any thread changes these, by compare-and-swap; all accesses are sequentially consistent. */

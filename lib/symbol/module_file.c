@@ -7,12 +7,12 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "os/sys.h"
+#include "os/procfs.h"
 
 #define DELETED " (deleted)"
 #define OPEN_FILES_MAX 64
 #define OPEN_FILES_SHARE 16 /* one in so many of RLIMIT_NOFILE */
-#define OPEN_FILES_WITHOUT_PROCFS 8
+#define OPEN_FILES_IF_UNKNOWN 128
 
 bool tkp_module_still_there(const struct tkp_module *module)
 {
@@ -54,20 +54,11 @@ static void find_path(const struct tkp_module_facts *facts, char *path, size_t s
 	}
 }
 
-/* From procfs, since a host's seccomp filter may not allow prlimit64. */
 static uint32_t open_files_max(void)
 {
-	static const char label[] = "Max open files";
-	const char *line = NULL;
-	char limits[2048];
+	uint64_t limit = tkp_soft_limit("Max open files", OPEN_FILES_IF_UNKNOWN);
 
-	if (tkp_read_file("/proc/self/limits", limits, sizeof limits) > 0)
-		line = strstr(limits, label);
-	if (!line)
-		return OPEN_FILES_WITHOUT_PROCFS;
-	return (uint32_t)tkp_max(
-		1, tkp_min(strtoull(line + strlen(label), NULL, 10) / OPEN_FILES_SHARE,
-			   OPEN_FILES_MAX));
+	return (uint32_t)tkp_max(1, tkp_min(limit / OPEN_FILES_SHARE, OPEN_FILES_MAX));
 }
 
 /* A hash of the file's identity, size and modification time. The fingerprint alone would match a

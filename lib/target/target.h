@@ -24,6 +24,9 @@ struct tkp_target {
 
 	/* False once the thread has ended. */
 	bool (*thread_cpu_ns)(const struct tkp_target *target, pid_t tid, uint64_t *cpu_ns);
+	/* The same for its profiling clock, which counts the kernel's ticks that found it on a CPU.
+	 */
+	bool (*thread_tick_ns)(const struct tkp_target *target, pid_t tid, uint64_t *ns);
 	/* The process's CPU clock, and the part of it that the profiler's threads have used. */
 	uint64_t (*process_cpu_ns)(const struct tkp_target *target);
 	uint64_t (*profiler_cpu_ns)(const struct tkp_target *target);

@@ -33,6 +33,11 @@ static bool thread_cpu_ns(TARGET, pid_t tid, uint64_t *cpu_ns)
 	return tkp_thread_cpu_ns(tid, cpu_ns);
 }
 
+static bool thread_tick_ns(TARGET, pid_t tid, uint64_t *ns)
+{
+	return tkp_thread_tick_ns(tid, ns);
+}
+
 static uint64_t process_cpu_ns(TARGET)
 {
 	return tkp_process_cpu_ns();
@@ -70,6 +75,7 @@ const struct tkp_target tkp_this_process = {
 	.list_threads = list_threads,
 	.is_profiler_thread = is_profiler_thread,
 	.thread_cpu_ns = thread_cpu_ns,
+	.thread_tick_ns = thread_tick_ns,
 	.process_cpu_ns = process_cpu_ns,
 	.profiler_cpu_ns = profiler_cpu_ns,
 	.open_thread_file = open_thread_file,

@@ -24,6 +24,8 @@ static _Atomic pid_t own_pid;
 static pthread_key_t exit_key;
 static atomic_bool have_exit_key; /* publishes exit_key; sequentially consistent */
 
+static const struct tkp_thread_hooks *_Atomic thread_hooks;
+
 static void (*deferred_call)(void);
 static _Atomic uint64_t deferred_until_ns; /* publishes deferred_call; sequentially consistent */
 
@@ -34,7 +36,7 @@ static void set_self(const struct tickprof_abi_thread *abi)
 	atomic_signal_fence(memory_order_seq_cst);
 }
 
-static bool in_own_process(void)
+bool tkp_in_own_process(void)
 {
 	pid_t pid = atomic_load(&own_pid);
 
@@ -114,7 +116,7 @@ bool tkp_shadow_lock(struct tkp_shadow_stack *shadow)
 	begin_change(shadow);
 	until_ns = atomic_load(&deferred_until_ns);
 	tkp_sample_take(shadow, until_ns != 0);
-	if (until_ns && tkp_now_ns() >= until_ns && in_own_process() && tkp_threads_undefer())
+	if (until_ns && tkp_now_ns() >= until_ns && tkp_in_own_process() && tkp_threads_undefer())
 		deferred_call();
 	return true;
 }
@@ -136,11 +138,12 @@ static void detach_observer(struct tkp_shadow_stack *shadow, enum tkp_detach_rea
 static struct tkp_shadow_stack *attach(void)
 {
 	struct tickprof_abi_thread *expected = (struct tickprof_abi_thread *)&unattached;
+	const struct tkp_thread_hooks *hooks;
 	struct tkp_shadow_stack *shadow;
 
 	/* Whatever interrupts this, or is called from it, finds a thread without frames. A signal
 	 * handler may have got here first. */
-	if (!in_own_process() ||
+	if (!tkp_in_own_process() ||
 	    !__atomic_compare_exchange_n(&tickprof_abi_self, &expected,
 					 (struct tickprof_abi_thread *)&ignored, false,
 					 __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
@@ -163,12 +166,16 @@ static struct tkp_shadow_stack *attach(void)
 	if (atomic_load(&have_exit_key) && exit_key < KEYS_WITHOUT_MALLOC)
 		pthread_setspecific(exit_key, shadow);
 	set_self(&shadow->abi);
+	hooks = atomic_load(&thread_hooks);
+	if (hooks)
+		hooks->on_attach(shadow);
 	return shadow;
 }
 
 static void detach(void *value)
 {
 	TKP_KEEP_ERRNO();
+	const struct tkp_thread_hooks *hooks = atomic_load(&thread_hooks);
 	struct tkp_shadow_stack *shadow = value;
 
 	/* Wait for the next round of TLS destructors, so that the host's own destructors still have
@@ -180,6 +187,8 @@ static void detach(void *value)
 	}
 	detach_observer(shadow, TKP_THREAD_ENDS);
 	set_self(&ignored);
+	if (hooks)
+		hooks->on_end(shadow);
 	begin_change(shadow);
 	tkp_sample_take(shadow, true);
 	tkp_sample_end(shadow);
@@ -203,6 +212,11 @@ struct tkp_shadow_stack *tkp_self(void)
 bool tkp_thread_watch_end(struct tkp_shadow_stack *shadow)
 {
 	return !atomic_load(&have_exit_key) || pthread_setspecific(exit_key, shadow) == 0;
+}
+
+void tkp_threads_hook(const struct tkp_thread_hooks *hooks)
+{
+	atomic_store(&thread_hooks, hooks);
 }
 
 void tkp_threads_defer(uint64_t when_ns, void (*resume)(void))

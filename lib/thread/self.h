@@ -30,6 +30,19 @@ void tkp_shadow_observe(struct tkp_shadow_stack *shadow, struct tkp_observer *ob
 /* Frames pushed on this thread from now on are ignored. */
 void tkp_thread_ignore(void);
 
+/* False in a child of vfork, which shares the process's memory but not its threads or timers. */
+bool tkp_in_own_process(void);
+
+/* Each is called by a thread for itself: when it has taken a shadow stack, perhaps in a signal
+ * handler, and before it gives that up. */
+struct tkp_thread_hooks {
+	void (*on_attach)(struct tkp_shadow_stack *shadow);
+	void (*on_end)(struct tkp_shadow_stack *shadow);
+};
+
+/* NULL removes them. A call may still be under way. */
+void tkp_threads_hook(const struct tkp_thread_hooks *hooks);
+
 /* Have `resume` called from the first push or pop after `when_ns`. Until then every push and pop
  * leaves the inline path, and if sampling is on the threads are self-timed. */
 void tkp_threads_defer(uint64_t when_ns, void (*resume)(void));

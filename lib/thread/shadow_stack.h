@@ -41,6 +41,18 @@ struct tickprof_fiber {
 	struct tkp_labels labels;
 };
 
+/* A thread's timer for native CPU samples, which it and the timer thread both look after.
+ * Sequentially consistent unless it says otherwise. A field with a thread's ID holds only for that
+ * thread. */
+struct tkp_cpu_timer {
+	_Atomic uint64_t home;
+	_Atomic uint32_t
+		signals; /* counted by the owner's handler; relaxed, as it is only a hint */
+	_Atomic pid_t cramped_tid; /* stored by that handler: its alternate stack is too small */
+	_Atomic pid_t barred_tid;  /* stored by the timer thread: it is not to start a timer */
+	uint64_t paused; /* the owner's: `home` as it was when it paused the timer, or 0 */
+};
+
 struct tkp_shadow_stack {
 	/* Stored by the timer, or with no timer running. The release on `tick` publishes the rest
 	 * to the acquire in tkp_shadow_mark(). */
@@ -51,6 +63,7 @@ struct tkp_shadow_stack {
 	uint32_t index; /* fixed */
 
 	struct tkp_thread *row; /* the timer's: the owner's row in the thread table, or NULL */
+	struct tkp_cpu_timer cpu_timer;
 
 	/* Stored by the owner. Others read them between two reads of `sequence`. */
 	_Alignas(64) _Atomic uint32_t sequence; /* odd while locked */

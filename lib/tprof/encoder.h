@@ -15,6 +15,7 @@ struct tkp_timing {
 	uint64_t period_ns;
 	uint64_t median_ns;
 	uint64_t cpu_method;
+	uint64_t wall_period_ns;
 };
 
 struct tkp_encoder {

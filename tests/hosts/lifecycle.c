@@ -66,12 +66,12 @@ static int make_call(const char *name)
 		return tickprof_resume();
 	if (strcmp(name, "fork") == 0)
 		return fork_and_wait();
-	if (strcmp(name, "bad-start") == 0)
+	if (strcmp(name, "bad-start") == 0) {
 		result = start_with(0, UINT32_MAX);
-	else if (strcmp(name, "stop") == 0)
+	} else {
+		CHECK(strcmp(name, "stop") == 0);
 		result = tickprof_stop();
-	else
-		CHECK(!"a known call");
+	}
 	/* After a failed start, those of a suspended session still hold. */
 	callbacks_are_void = *name == 's';
 	if (callbacks_are_void)

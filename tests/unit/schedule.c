@@ -17,6 +17,8 @@ struct stage *stage_make(uint64_t seed)
 	stage->seed = tkp_mix(seed);
 	stage->now_ns = TKP_SECOND;
 	stage->estimator.schedule = (struct tkp_schedule){ stage->now_ns, PERIOD_NS, stage->seed };
+	stage->estimator.cpu_period_ns = PERIOD_NS;
+	stage->estimator.timer_period_ns = PERIOD_NS;
 	stage->estimator.knows_all_threads = true;
 	stage->estimator.uncovered_marker = TKP_MARKER_NO_FRAME;
 	return stage;
@@ -37,7 +39,8 @@ static void make_room(struct stage *stage)
 static struct tkp_thread *row_of(struct stage *stage, const struct actor *actor, uint64_t time_ns)
 {
 	make_room(stage);
-	return tkp_states_thread(&stage->estimator, actor->mark.tid, time_ns, false);
+	return tkp_states_thread(&stage->estimator, actor->mark.tid, time_ns,
+				 tkp_ticks_due(&stage->estimator.schedule, actor->mark.born_ns));
 }
 
 static uint32_t stack_of(struct stage *stage, const struct actor *actor, int function)
@@ -59,6 +62,9 @@ struct actor *be_born(struct stage *stage, size_t number, enum method method)
 		.is_alive = true,
 		.seen_in = -1,
 	};
+	if (method == CAPTURES)
+		tkp_states_cover(&stage->estimator, row_of(stage, actor, born_ns),
+				 TKP_COVERED_BY_TIMER, TKP_PAST_STARTING, born_ns, 0);
 	return actor;
 }
 
@@ -76,15 +82,15 @@ static void add_mark(struct stage *stage, struct actor *actor, int function)
 		sample->stack = stack_of(stage, actor, function);
 }
 
-static void look_at(struct stage *stage, struct actor *actor, int blocked_in, uint64_t time_ns)
+static void look_at(struct stage *stage, struct actor *actor, int blocked_in, uint64_t tick)
 {
-	struct tkp_thread *thread = row_of(stage, actor, time_ns);
+	struct tkp_thread *thread = row_of(stage, actor, actor->mark.time_ns);
 
 	if (actor->looks_to_miss > 0) {
 		actor->looks_to_miss--;
 	} else if (actor->seen_in != blocked_in) {
 		actor->seen_in = blocked_in;
-		tkp_states_change(&stage->estimator, thread, time_ns,
+		tkp_states_change(&stage->estimator, thread, tick,
 				  (struct tkp_location){
 					  blocked_in ? stack_of(stage, actor, blocked_in) : 0, 0 });
 	}
@@ -102,8 +108,9 @@ static void capture(struct stage *stage, struct actor *actor, int function)
 
 		tkp_states_add_capture(&stage->estimator, thread, mark->time_ns,
 				       (struct tkp_location){ stack_of(stage, actor, function), 0 },
-				       1);
+				       PERIOD_NS);
 	}
+	tkp_states_read_clock(&stage->estimator, row_of(stage, actor, mark->time_ns), mark->cpu_ns);
 }
 
 void stay(struct stage *stage, struct actor *actor, int function, uint64_t wall_ns, uint64_t cpu_ns)
@@ -129,8 +136,7 @@ void stay(struct stage *stage, struct actor *actor, int function, uint64_t wall_
 		if (actor->method == TIMER_TICKS)
 			mark->hits += draw(&stage->seed, wall_ns) < cpu_ns;
 		else if (actor->method == CAPTURES)
-			look_at(stage, actor, cpu_ns ? 0 : function,
-				tkp_tick_instant(schedule, tick));
+			look_at(stage, actor, cpu_ns ? 0 : function, tick);
 	}
 	if (actor->method == CAPTURES)
 		capture(stage, actor, function);
@@ -147,8 +153,9 @@ void end_life(struct stage *stage, struct actor *actor)
 	if (actor->method == CAPTURES) {
 		struct tkp_thread *thread = row_of(stage, actor, actor->mark.time_ns);
 
-		tkp_states_extend(estimator, thread, actor->mark.time_ns);
-		tkp_estimator_end_thread(estimator, thread, actor->mark.cpu_ns);
+		tkp_states_end(estimator, thread,
+			       tkp_ticks_due(&estimator->schedule, actor->mark.time_ns),
+			       actor->mark.cpu_ns);
 	} else if (actor->method != NO_FRAMES) {
 		tkp_marks_end(estimator, &actor->mark);
 	}
@@ -189,7 +196,7 @@ void close_window(struct stage *stage, bool is_last)
 		stage->now_ns = tkp_max(stage->now_ns, actor->mark.time_ns);
 		if (actor->is_alive && actor->method == CAPTURES)
 			tkp_states_extend(estimator, row_of(stage, actor, actor->mark.time_ns),
-					  actor->mark.time_ns);
+					  tkp_ticks_due(&estimator->schedule, actor->mark.time_ns));
 		else if (actor->is_alive && !tkp_estimator_find_thread(estimator, actor->mark.tid))
 			tkp_estimator_add_thread(estimator, actor->mark.tid);
 	}

@@ -109,12 +109,13 @@ static const char *native_stacks(void)
 
 static const char *task_clock(bool user_only)
 {
-	struct perf_event_attr attributes = tkp_task_clock_event(TKP_MS, user_only);
+	struct perf_event_attr attributes =
+		tkp_task_clock_event(TKP_MS, TKP_TASK_RING_MIN, user_only);
 	void *ring;
 
 	if (perf_obstacle())
 		return perf_obstacle();
-	return explain_perf(tkp_perf_map(&attributes, 0, TKP_TASK_RING_SIZE, true, &ring),
+	return explain_perf(tkp_perf_map(&attributes, 0, TKP_TASK_RING_MIN, true, &ring),
 			    1 + user_only);
 }
 

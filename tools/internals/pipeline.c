@@ -5,6 +5,7 @@
 #include "common/fail.h"
 #include "os/descriptors.h"
 #include "os/safe_read.h"
+#include "session/modes.h"
 #include "session/pipeline.h"
 
 #define MEMORY (16 * TKP_MIB)
@@ -42,6 +43,8 @@ static void begin(enum tickprof_switch native)
 	pipeline->schedule =
 		(struct tkp_schedule){ tkp_now_ns(), TKP_SECOND / settings.opts.hz, 0 };
 	tkp_safe_read_allow_direct(!tkp_may_be_filtered());
+	pipeline->estimator.schedule = pipeline->schedule;
+	TKP_CALL_SOURCES(pipeline, start, true);
 	TKP_CALL_SOURCES(pipeline, begin_ticks);
 }
 
@@ -60,6 +63,7 @@ void begin_with_native_stacks(struct timing *timing)
 void end_pipeline(struct timing *timing)
 {
 	(void)timing;
+	tkp_sources_disarm();
 	TKP_CALL_SOURCES(pipeline, end_ticks);
 	if (pipeline->captures)
 		tkp_unwinder_free(&pipeline->captures->unwinder);

@@ -34,7 +34,7 @@ static double tick_native(struct timing *timing)
 	(void)timing;
 	wait_a_period();
 	start_ns = tkp_now_ns();
-	TKP_CALL_SOURCES(pipeline, tick, &(struct tkp_tick){ .now_ns = start_ns });
+	TKP_CALL_SOURCES(pipeline, tick, &(struct tkp_tick){ .count = 1, .now_ns = start_ns });
 	tkp_captures_publish(pipeline->captures, start_ns);
 	ns = ns_since(start_ns);
 	tkp_queue_consume(tkp_queue_head());

@@ -1,135 +1,203 @@
-/* Gives each thread a source of CPU samples. The task clock is preferred, since it sends no signal.
- * A timer on the thread's CPU clock serves where that is not allowed, where rings have run out, and
- * for threads with explicit frames, which only a handler can read at the instant of the sample. */
-#include <signal.h>
+/* Gives each busy thread a way of being sampled on a CPU.
+ *
+ * A timer is preferred: it sees time in the kernel, and costs nothing at a context switch. A thread
+ * that it cannot serve gets the task clock. Both draw on limits that the host needs too, so we take
+ * only a share of each, and idle threads give theirs up. */
 #include <stdlib.h>
-#include <time.h>
 
-#include "capture/capture.h"
-#include "source/native/handler.h"
+#include "source/native/cpu_timer.h"
+#include "source/native/host_hooks.h"
 #include "source/native/items.h"
 #include "source/native/sampler.h"
-#include "source/native/task_clock.h"
 
-/* Locked memory is scarce, so later threads must earn their rings by using CPU time. */
-#define RINGS_FOR_ANYONE 8
-#define RINGS_MAX 32
-#define REVIEW_GAP_NS (50 * TKP_MS)
+#define SIGPENDING_SHARE 8 /* one in so many */
+#define TIMERS_MAX 4096
+#define MEMLOCK_SHARE 4
+#define RING_BYTES_MAX (32 * TKP_MIB)
+
+/* A thread that keeps coming back is given longer each time, since what it does before we notice
+ * has no sample. */
+#define IDLE_NS TKP_SECOND
+#define IDLE_STOPS_MAX 4
+
+/* A thread's signal mask is read soon after it gets a timer, then ever less often, and whenever its
+ * signals stay away. */
+#define REVIEW_GAP_MAX_NS (10 * TKP_SECOND)
+#define SILENT_PERIODS 4
 #define SIGNAL_CHECK_GAP_NS (20 * TKP_MS)
-/* Threads start with every signal blocked, and libraries block them for moments. */
-#define REFUSALS_TO_MENTION 4
 /* Signals 32 and 33, which glibc lets no program block. */
 #define LIBC_SIGNALS (UINT64_C(3) << 31)
-#define SMALL_STACK (96 * TKP_KIB)
+
+/* A thread's two clocks are compared over this many ticks' worth of CPU time. If none of the ticks
+ * has found it running, fewer will do: the chance of that is e to the minus their number. */
+#define COMPARED_TICKS 100
+#define TICKS_MISSED_AT_FIRST 6
+#define TICKS_MISSED_LATER 14
+
+/* Less CPU time than this without a sample is not worth a notice. */
+#define NOTICE_AFTER_NS (20 * TKP_MS)
+
+void tkp_cpu_sampling_begin(struct tkp_native_sampler *sampler)
+{
+	tkp_cpu_timers_limit((unsigned)tkp_min(
+		tkp_soft_limit("Max pending signals", 1024) / SIGPENDING_SHARE, TIMERS_MAX));
+	sampler->ring_bytes_max =
+		tkp_min(tkp_soft_limit("Max locked memory", 0) / MEMLOCK_SHARE, RING_BYTES_MAX);
+	if (!tkp_may_use_perf(sampler->perf))
+		sampler->no_rings =
+			sampler->perf == TICKPROF_OFF ? TKP_RING_SWITCHED_OFF : TKP_RING_FILTERED;
+}
+
+static _Atomic uint64_t *timer_home(struct tkp_sampled_thread *thread)
+{
+	struct tkp_shadow_stack *shadow = tkp_shadow_now(thread);
+
+	if (!shadow)
+		return &thread->cpu.timer_home;
+	tkp_cpu_timer_move(&thread->cpu.timer_home, &shadow->cpu_timer.home);
+	return &shadow->cpu_timer.home;
+}
+
+static int timer_signal(struct tkp_sampled_thread *thread)
+{
+	return tkp_cpu_timer_signal(timer_home(thread), thread->tid);
+}
+
+static void delete_timer(struct tkp_sampled_thread *thread)
+{
+	tkp_cpu_timer_delete(&thread->cpu.timer_home, thread->tid);
+	if (thread->shadow)
+		tkp_cpu_timer_delete(&thread->shadow->cpu_timer.home, thread->tid);
+}
+
+/* Keeps the thread from starting a timer of its own, or lets it again. */
+static void bar_timer(const struct tkp_sampled_thread *thread, bool barred)
+{
+	struct tkp_shadow_stack *shadow = tkp_shadow_now(thread);
+
+	if (shadow)
+		atomic_store(&shadow->cpu_timer.barred_tid, barred ? thread->tid : 0);
+}
+
+void tkp_cpu_sampling_drain(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread)
+{
+	if (thread->cpu.ring.memory &&
+	    tkp_task_clock_drain(&thread->cpu.ring, thread->tid, thread->tcb_addr))
+		tkp_sampler_notify(sampler, TKP_NOTICE_THROTTLED);
+}
 
 static void close_ring(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread)
 {
-	if (!thread->ring)
+	if (!thread->cpu.ring.memory)
 		return;
-	tkp_task_clock_close(thread->ring);
-	thread->ring = NULL;
-	sampler->rings--;
-}
-
-static void close_timer(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread)
-{
-	if (!thread->timer)
-		return;
-	TKP_SYS(SYS_timer_delete, thread->timer - 1);
-	thread->timer = 0;
-	sampler->timers--;
+	tkp_cpu_sampling_drain(sampler, thread);
+	sampler->ring_bytes -= tkp_task_clock_bytes(thread->cpu.ring.size);
+	tkp_task_clock_close(&thread->cpu.ring);
 }
 
 void tkp_cpu_sampling_stop(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread)
 {
 	close_ring(sampler, thread);
-	close_timer(sampler, thread);
+	delete_timer(thread);
+	bar_timer(thread, false);
 }
 
-static void announce(struct tkp_native_sampler *sampler, const struct tkp_sampled_thread *thread,
-		     enum tickprof_cpu_method method)
+static void announce(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread,
+		     enum tkp_coverage coverage)
 {
-	bool user_only = method == TICKPROF_CPU_TASK_CLOCK && sampler->user_only;
-	uint64_t cpu_ns = 0;
+	static tkp_item_fn *const items[] = {
+		[TKP_COVERED_BY_LOOKS] = tkp_on_left_unsampled,
+		[TKP_COVERED_BY_TIMER] = tkp_on_timer_started,
+		[TKP_COVERED_BY_TASK_CLOCK] = tkp_on_task_clock_started,
+		[TKP_COVERED_BY_USER_TASK_CLOCK] = tkp_on_user_task_clock_started,
+	};
+	const struct tkp_target *target = sampler->target;
+	uint64_t cpu_ns = thread->cpu_ns;
 
-	if (!thread->had_source)
-		sampler->target->thread_cpu_ns(sampler->target, thread->tid, &cpu_ns);
-	atomic_fetch_or(&sampler->methods, 1U << method);
-	tkp_queue_post(user_only ? tkp_on_armed_for_user_mode : tkp_on_armed, thread->tid,
-		       tkp_now_ns(), cpu_ns);
+	if (coverage == thread->cpu.coverage)
+		return;
+	target->thread_cpu_ns(target, thread->tid, &cpu_ns);
+	if (!tkp_queue_post(items[coverage], thread->tid, tkp_now_ns(), cpu_ns))
+		return;
+	thread->cpu.coverage = coverage;
+	thread->cpu.unsampled_since_ns = cpu_ns;
+	if (coverage != TKP_COVERED_BY_LOOKS)
+		atomic_fetch_or(&sampler->methods,
+				1U << (coverage == TKP_COVERED_BY_TIMER ? TICKPROF_CPU_TIMERS
+									: TICKPROF_CPU_TASK_CLOCK));
 }
 
-static bool open_ring(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread)
+/* A thread that has a ring keeps it if a new one cannot be had. */
+static bool open_ring(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread,
+		      size_t size)
 {
+	struct tkp_task_clock ring;
 	int error;
 
-	if (!sampler->use_perf || sampler->rings >= RINGS_MAX)
+	if (sampler->no_rings)
 		return false;
-	error = tkp_task_clock_open(thread->tid, sampler->period_ns, sampler->user_only,
-				    &thread->ring);
+	if (sampler->ring_bytes + tkp_task_clock_bytes(size) > sampler->ring_bytes_max) {
+		sampler->is_short = true;
+		return false;
+	}
+	error = tkp_task_clock_open(&ring, thread->tid, sampler->cpu_period_ns, size,
+				    sampler->user_only);
 	if ((error == -EACCES || error == -EPERM) && !sampler->user_only) {
 		sampler->user_only = true;
-		error = tkp_task_clock_open(thread->tid, sampler->period_ns, true, &thread->ring);
+		error = tkp_task_clock_open(&ring, thread->tid, sampler->cpu_period_ns, size, true);
 	}
-	if (error && error != -ESRCH && error != -ENOMEM) {
-		sampler->use_perf = false;
-		tkp_sampler_notify(sampler, TKP_NOTICE_NO_PERF);
+	if (error && error != -ESRCH && error != -ENOMEM && error != -EMFILE) {
+		sampler->no_rings = TKP_RING_REFUSED;
+		if (sampler->perf == TICKPROF_ON)
+			tkp_sampler_notify(sampler, TKP_NOTICE_NO_PERF);
 	}
 	if (error)
 		return false;
-	sampler->rings++;
-	announce(sampler, thread, TICKPROF_CPU_TASK_CLOCK);
+	close_ring(sampler, thread);
+	thread->cpu.ring = ring;
+	sampler->ring_bytes += tkp_task_clock_bytes(size);
 	return true;
 }
 
-static bool claim_signal(struct tkp_native_sampler *sampler)
+/* The host may install a handler at any time. The preloaded form hears of that at once. */
+void tkp_cpu_sampling_check_signals(struct tkp_native_sampler *sampler)
 {
-	if (!sampler->signal_taken && !tkp_handler_claim(sampler->signal)) {
-		sampler->signal_taken = true;
-		tkp_sampler_notify(sampler, TKP_NOTICE_SIGNAL_TAKEN);
+	if (sampler->now_ns < sampler->signal_check_ns)
+		return;
+	sampler->signal_check_ns = sampler->now_ns + SIGNAL_CHECK_GAP_NS;
+	for (size_t at = 0; at < TKP_COUNT(sampler->signals); at++) {
+		if (!tkp_signal_is_ours(sampler->signals[at]) ||
+		    tkp_signal_claim(sampler->signals[at]))
+			continue;
+		TKP_EACH_THREAD (row, sampler->threads, TKP_HELD_BY_TIMER) {
+			struct tkp_sampled_thread *thread = tkp_slot_in(row, sampler->slot);
+
+			if (timer_signal(thread) == sampler->signals[at])
+				delete_timer(thread);
+		}
 	}
-	return !sampler->signal_taken;
 }
 
-void tkp_cpu_sampling_check_signal(struct tkp_native_sampler *sampler, uint64_t now_ns)
-{
-	if (sampler->timers == 0 || now_ns < sampler->signal_check_ns)
-		return;
-	sampler->signal_check_ns = now_ns + SIGNAL_CHECK_GAP_NS;
-	if (tkp_handler_met_small_stack())
-		tkp_sampler_notify(sampler, TKP_NOTICE_SMALL_STACK);
-	if (claim_signal(sampler))
-		return;
-	TKP_EACH_THREAD (row, sampler->threads, TKP_HELD_BY_TIMER)
-		close_timer(sampler, tkp_slot_in(row, sampler->slot));
-}
-
-enum mask {
-	MASK_OPEN,
-	MASK_BLOCKS,
-	MASK_IN_LIBC, /* as in posix_spawn: the program's own mask is put aside for a moment */
-};
-
-/* sigwait() shows the signals that it waits for as unblocked. */
-static enum mask read_mask(const struct tkp_native_sampler *sampler,
-			   const struct tkp_sampled_thread *thread)
+/* False if it cannot be told now: libc blocks everything for moments, as in posix_spawn. */
+static bool read_status(const struct tkp_native_sampler *sampler,
+			const struct tkp_sampled_thread *thread, uint64_t *blocked)
 {
 	static const char key[] = "\nSigBlk:";
 	char status[8192];
-	const char *text = tkp_target_read_text(sampler->target, thread->tid, "status", status,
+	const char *mask = tkp_target_read_text(sampler->target, thread->tid, "status", status,
 						sizeof status) > 0
 				   ? strstr(status, key)
 				   : NULL;
-	uint64_t mask = text ? strtoull(text + strlen(key), NULL, 16) : UINT64_MAX;
 
-	if ((mask & LIBC_SIGNALS) == LIBC_SIGNALS)
-		return MASK_IN_LIBC;
-	return mask >> (sampler->signal - 1) & 1 || thread->system_call == SYS_rt_sigtimedwait
-		       ? MASK_BLOCKS
-		       : MASK_OPEN;
+	*blocked = mask ? strtoull(mask + strlen(key), NULL, 16) : UINT64_MAX;
+	if ((*blocked & LIBC_SIGNALS) == LIBC_SIGNALS)
+		return false;
+	/* sigwait() shows the signals that it waits for as unblocked. */
+	if (thread->system_call == SYS_rt_sigtimedwait)
+		*blocked = UINT64_MAX;
+	return true;
 }
 
-/* The kernel puts a signal's frame on the thread's stack, whether it fits or not. */
 static bool has_small_stack(const struct tkp_native_sampler *sampler,
 			    const struct tkp_sampled_thread *thread)
 {
@@ -137,99 +205,241 @@ static bool has_small_stack(const struct tkp_native_sampler *sampler,
 
 	if (thread->tid == tkp_getpid())
 		return false;
-	for (uint64_t depth = 0; depth <= SMALL_STACK; depth += TKP_PAGE_MIN) {
-		if (!thread->tcb_addr || tkp_image_read(&sampler->target->memory, &byte,
-							thread->tcb_addr - depth, 1) == 0)
+	for (uint64_t depth = 0; depth < TKP_SIGNAL_STACK_MIN; depth += TKP_PAGE_MIN) {
+		if (tkp_image_read(&sampler->target->memory, &byte, thread->tcb_addr - depth, 1) ==
+		    0)
 			return true;
 	}
 	return false;
 }
 
-static bool start_timer(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread)
+static enum tkp_timer_obstacle start_timer(struct tkp_native_sampler *sampler,
+					   struct tkp_sampled_thread *thread, uint64_t blocked)
 {
-	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID,
-				  .sigev_signo = sampler->signal,
-				  .sigev_value.sival_int = TKP_SIGNAL_VALUE,
-				  ._sigev_un._tid = thread->tid };
-	struct itimerspec times = { tkp_timespec(sampler->period_ns),
-				    tkp_timespec(sampler->period_ns) };
-	int timer = 0;
+	enum tkp_timer_obstacle obstacle = TKP_TIMER_SIGNAL_BLOCKED;
 
-	if (TKP_SYS(SYS_timer_create, tkp_thread_clock(thread->tid), &event, &timer) < 0)
-		return false;
-	thread->timer = timer + 1;
-	sampler->timers++;
-	if (TKP_SYS(SYS_timer_settime, timer, 0, &times, NULL) < 0)
-		close_timer(sampler, thread);
-	return thread->timer;
-}
+	if (thread->cpu.obstacle == TKP_TIMER_SMALL_STACK)
+		return TKP_TIMER_SMALL_STACK;
+	for (size_t at = 0; at < TKP_COUNT(sampler->signals) && sampler->signals[at]; at++) {
+		int signal = sampler->signals[at];
 
-static bool refuse(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread,
-		   enum tkp_notice why)
-{
-	close_timer(sampler, thread);
-	if (++thread->refusals == REFUSALS_TO_MENTION)
-		tkp_sampler_notify(sampler, why);
-	return false;
-}
-
-static bool keep_timer(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread)
-{
-	enum mask mask = read_mask(sampler, thread);
-
-	if (mask == MASK_IN_LIBC)
-		return thread->timer;
-	if (mask == MASK_BLOCKS)
-		return refuse(sampler, thread, TKP_NOTICE_SIGNAL_BLOCKED);
-	if (!thread->timer) {
+		if (blocked >> (signal - 1) & 1)
+			continue;
+		if (!tkp_signal_claim(signal)) {
+			obstacle = TKP_TIMER_SIGNAL_TAKEN;
+			continue;
+		}
 		if (has_small_stack(sampler, thread))
-			return refuse(sampler, thread, TKP_NOTICE_SMALL_STACK);
-		if (!claim_signal(sampler))
-			return false;
-		if (!start_timer(sampler, thread))
-			return refuse(sampler, thread, TKP_NOTICE_NO_TIMER);
-		announce(sampler, thread, TICKPROF_CPU_TIMERS);
+			return TKP_TIMER_SMALL_STACK;
+		if (tkp_cpu_timer_create(timer_home(thread), thread->tid, signal))
+			return TKP_TIMER_POSSIBLE;
+		sampler->is_short = true;
+		return TKP_TIMER_LIMIT;
 	}
-	thread->refusals = 0;
-	return true;
+	return obstacle;
 }
 
-static void update_name(const struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread,
-			uint64_t now_ns)
+/* Leaves the thread with a timer, or with the reason why it has none. */
+static void review_timer(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread)
+{
+	struct tkp_cpu_sampling *cpu = &thread->cpu;
+	int signal = timer_signal(thread);
+	uint64_t blocked;
+
+	if (!thread->tcb_addr || !read_status(sampler, thread, &blocked))
+		return;
+	if (signal && blocked >> (signal - 1) & 1) {
+		delete_timer(thread);
+		signal = 0;
+	}
+	if (!signal) {
+		cpu->obstacle = start_timer(sampler, thread, blocked);
+		cpu->review_gap_ns = cpu->obstacle ? cpu->review_gap_ns : 0;
+	} else {
+		cpu->obstacle = TKP_TIMER_POSSIBLE;
+	}
+	cpu->heard_at_ns = thread->cpu_ns;
+	cpu->review_ns = sampler->now_ns + cpu->review_gap_ns;
+	cpu->review_gap_ns =
+		tkp_min(2 * cpu->review_gap_ns + sampler->schedule->period_ns, REVIEW_GAP_MAX_NS);
+}
+
+/* The kernel's ticks fall at fixed instants, so work that a clock drives may always or never meet
+ * them. Then the thread's profiling clock runs far faster or slower than its CPU clock. */
+static void compare_clocks(const struct tkp_native_sampler *sampler,
+			   struct tkp_sampled_thread *thread)
+{
+	const struct tkp_target *target = sampler->target;
+	struct tkp_cpu_sampling *cpu = &thread->cpu;
+	uint64_t tick_ns = tkp_kernel_tick_ns();
+	uint64_t expected = (thread->cpu_ns - cpu->compared_cpu_ns) / tick_ns;
+	uint64_t clock_ns;
+	uint64_t found;
+
+	if (!target->thread_tick_ns(target, thread->tid, &clock_ns))
+		return;
+	found = (clock_ns - cpu->compared_tick_ns + tick_ns / 2) / tick_ns;
+	if (found == 0 &&
+	    expected >= (cpu->has_passed ? TICKS_MISSED_LATER : TICKS_MISSED_AT_FIRST))
+		cpu->is_in_step = true;
+	else if (found >= 2 * expected + TICKS_MISSED_LATER)
+		cpu->is_in_step = true;
+	else if (expected >= (cpu->is_in_step ? COMPARED_TICKS / 4 : COMPARED_TICKS))
+		cpu->is_in_step = 10 * found < 6 * expected || 2 * found > 3 * expected;
+	else
+		return;
+	cpu->has_passed |= !cpu->is_in_step;
+	cpu->compared_cpu_ns = thread->cpu_ns;
+	cpu->compared_tick_ns = clock_ns;
+}
+
+static bool is_silent(struct tkp_sampled_thread *thread)
+{
+	const struct tkp_shadow_stack *shadow = tkp_shadow_now(thread);
+	uint32_t signals =
+		shadow ? atomic_load_explicit(&shadow->cpu_timer.signals, memory_order_relaxed) : 0;
+
+	if (signals != thread->cpu.signals) {
+		thread->cpu.signals = signals;
+		thread->cpu.heard_at_ns = thread->cpu_ns;
+	}
+	return thread->cpu_ns - thread->cpu.heard_at_ns >=
+	       SILENT_PERIODS * tkp_cpu_timer_period_ns();
+}
+
+/* What rules a timer out without a look at the thread's mask, if anything. */
+static enum tkp_timer_obstacle lasting_obstacle(const struct tkp_sampled_thread *thread)
+{
+	const struct tkp_shadow_stack *shadow = tkp_shadow_now(thread);
+
+	if (shadow && atomic_load(&shadow->cpu_timer.cramped_tid) == thread->tid)
+		return TKP_TIMER_SMALL_ALTERNATE_STACK;
+	return thread->cpu.is_in_step ? TKP_TIMER_IN_STEP : TKP_TIMER_POSSIBLE;
+}
+
+static bool wants_review(const struct tkp_native_sampler *sampler,
+			 struct tkp_sampled_thread *thread)
+{
+	const struct tkp_cpu_sampling *cpu = &thread->cpu;
+
+	if (sampler->now_ns >= cpu->review_ns)
+		return true;
+	if (timer_signal(thread))
+		return is_silent(thread) || thread->system_call == SYS_rt_sigtimedwait;
+	/* It has lost its timer, or may be able to have one again. */
+	return !cpu->obstacle || cpu->obstacle == TKP_TIMER_IN_STEP ||
+	       (!cpu->ring.memory && is_silent(thread));
+}
+
+static void post_name(const struct tkp_native_sampler *sampler,
+		      const struct tkp_sampled_thread *thread)
 {
 	char name[TKP_THREAD_NAME_SIZE] = "";
-	struct tkp_item *item;
+	struct tkp_item *item =
+		tkp_target_thread_name(sampler->target, thread->tid, name)
+			? tkp_queue_reserve(tkp_on_named, thread->tid, sampler->now_ns, sizeof name)
+			: NULL;
 
-	if (!tkp_target_thread_name(sampler->target, thread->tid, name) ||
-	    strcmp(name, thread->name) == 0)
-		return;
-	item = tkp_queue_reserve(tkp_on_named, thread->tid, now_ns, sizeof name);
 	if (!item)
 		return;
-	memcpy(thread->name, name, sizeof name);
 	memcpy(tkp_item_body(item), name, sizeof name);
 	tkp_queue_commit(item);
 }
 
-void tkp_cpu_sampling_review(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread,
-			     uint64_t now_ns)
+static void notify(struct tkp_native_sampler *sampler, const struct tkp_sampled_thread *thread,
+		   enum tkp_ring_outcome outcome)
 {
-	bool first = thread->review_ns == 0;
-	bool armed;
+	if (thread->cpu.obstacle &&
+	    thread->cpu_ns - thread->cpu.unsampled_since_ns >= NOTICE_AFTER_NS &&
+	    thread->cpu_ns > thread->cpu.unsampled_since_ns)
+		tkp_sampler_notify(sampler, thread->cpu.obstacle * TKP_RING_OUTCOMES + outcome);
+}
 
-	if (!first && (now_ns < thread->review_ns ||
-		       thread->cpu_ns - thread->reviewed_cpu_ns < sampler->period_ns))
+static bool use_task_clock(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread)
+{
+	const struct tkp_task_clock *ring = &thread->cpu.ring;
+	const struct tkp_shadow_stack *shadow = tkp_shadow_now(thread);
+
+	if (!ring->memory || ring->wanted_size > ring->size)
+		open_ring(sampler, thread, tkp_max(ring->wanted_size, TKP_TASK_RING_MIN));
+	if (!ring->memory)
+		return false;
+	bar_timer(thread, true);
+	delete_timer(thread);
+	announce(sampler, thread,
+		 sampler->user_only ? TKP_COVERED_BY_USER_TASK_CLOCK : TKP_COVERED_BY_TASK_CLOCK);
+	if (shadow && __atomic_load_n(&shadow->abi.depth, __ATOMIC_RELAXED) > 0)
+		notify(sampler, thread, TKP_RING_LACKS_FRAMES);
+	return true;
+}
+
+static void review_busy_thread(struct tkp_native_sampler *sampler,
+			       struct tkp_sampled_thread *thread)
+{
+	struct tkp_cpu_sampling *cpu = &thread->cpu;
+	enum tkp_timer_obstacle obstacle;
+
+	/* A thread with a shadow stack reports its name at its end. */
+	if (!thread->shadow && sampler->now_ns >= cpu->review_ns)
+		post_name(sampler, thread);
+	/* Only a handler can read explicit frames at the instant of a sample. */
+	if (sampler->perf == TICKPROF_ON && !thread->shadow && !timer_signal(thread) &&
+	    use_task_clock(sampler, thread))
 		return;
-	thread->reviewed_cpu_ns = thread->cpu_ns;
-	update_name(sampler, thread, now_ns);
-	if ((thread->shadow || thread->timer) && keep_timer(sampler, thread))
+	compare_clocks(sampler, thread);
+	obstacle = lasting_obstacle(thread);
+	if (obstacle) {
+		cpu->obstacle = obstacle;
+		bar_timer(thread, true);
+		delete_timer(thread);
+	} else if (wants_review(sampler, thread)) {
+		review_timer(sampler, thread);
+	}
+	if (timer_signal(thread)) {
 		close_ring(sampler, thread);
-	else if (!thread->ring &&
-		 (!first || !sampler->use_perf || sampler->rings < RINGS_FOR_ANYONE) &&
-		 !open_ring(sampler, thread) && !thread->shadow)
-		keep_timer(sampler, thread);
-	/* A thread without a source gets its next chance as soon as it has run for a period. */
-	armed = thread->ring || thread->timer;
-	thread->had_source |= armed;
-	thread->review_ns = now_ns + (armed || thread->refusals > 1 ? REVIEW_GAP_NS : 0);
+		bar_timer(thread, false);
+		announce(sampler, thread, TKP_COVERED_BY_TIMER);
+	} else if (!cpu->obstacle || !use_task_clock(sampler, thread)) {
+		announce(sampler, thread, TKP_COVERED_BY_LOOKS);
+		notify(sampler, thread, sampler->no_rings ? sampler->no_rings : TKP_RING_NO_MEMORY);
+	}
+}
+
+static void review_idle_thread(struct tkp_native_sampler *sampler,
+			       struct tkp_sampled_thread *thread)
+{
+	struct tkp_cpu_sampling *cpu = &thread->cpu;
+	uint64_t allowed_ns = sampler->is_short ? 2 * sampler->schedule->period_ns
+						: IDLE_NS << 2 * cpu->idle_stops;
+
+	if (thread->run_state != TKP_RUN_STATE_BLOCKED ||
+	    sampler->now_ns - thread->moved_ns < allowed_ns ||
+	    !(cpu->ring.memory || timer_signal(thread)))
+		return;
+	tkp_cpu_sampling_stop(sampler, thread);
+	tkp_queue_post(tkp_on_idle, thread->tid, sampler->now_ns, thread->cpu_ns);
+	cpu->coverage = TKP_COVERED_BY_LOOKS;
+	if (cpu->idle_stops < IDLE_STOPS_MAX)
+		cpu->idle_stops++;
+	cpu->review_ns = 0;
+	sampler->is_short =
+		!tkp_cpu_timers_are_plenty() || sampler->ring_bytes > sampler->ring_bytes_max / 2;
+}
+
+void tkp_cpu_sampling_review(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread)
+{
+	bool is_new = thread->cpu.coverage == TKP_COVERED_BY_NOTHING;
+
+	/* The first round comes before the host's main(), which may be about to block signals. */
+	if (is_new && sampler->now_ns < tkp_tick_instant(sampler->schedule, 0) &&
+	    thread->tid == tkp_getpid() && !timer_signal(thread) && sampler->perf != TICKPROF_ON)
+		return;
+	/* A new thread that is blocked may be a worker that is about to be busy. */
+	if (is_new && thread->run_state == TKP_RUN_STATE_BLOCKED && !timer_signal(thread) &&
+	    !tkp_cpu_timers_are_plenty())
+		thread->cpu.coverage = TKP_COVERED_BY_LOOKS;
+	else if (is_new || thread->moved_ns == sampler->now_ns)
+		review_busy_thread(sampler, thread);
+	else
+		review_idle_thread(sampler, thread);
 }

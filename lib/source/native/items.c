@@ -4,9 +4,11 @@
 #include "runtime/counters.h"
 #include "source/source.h"
 
-static struct tkp_thread *thread_of(struct tkp_pipeline *pipeline, const struct tkp_item *item)
+/* NULL if the thread has ended, or there is no room. */
+static struct tkp_thread *live_thread(struct tkp_pipeline *pipeline, const struct tkp_item *item)
 {
-	return tkp_states_thread(&pipeline->estimator, item->tid, item->time_ns, false);
+	return tkp_states_thread(&pipeline->estimator, item->tid, item->time_ns,
+				 tkp_ticks_due(&pipeline->schedule, item->time_ns));
 }
 
 static struct tkp_location marker(enum tkp_marker which)
@@ -19,35 +21,39 @@ static struct tkp_location locate(struct tkp_pipeline *pipeline, const struct tk
 	return tkp_captures_locate(pipeline->captures, &pipeline->estimator.tables, item);
 }
 
+/* A ring is drained once more after its thread has ended. */
+static bool add_capture(struct tkp_pipeline *pipeline, const struct tkp_item *item,
+			struct tkp_location location)
+{
+	struct tkp_thread *thread = live_thread(pipeline, item);
+
+	if (!thread)
+		thread = tkp_estimator_find_thread(&pipeline->estimator, item->tid);
+	if (thread)
+		tkp_states_add_capture(&pipeline->estimator, thread, item->time_ns, location,
+				       item->value);
+	return thread != NULL;
+}
+
 void tkp_on_cpu_capture(struct tkp_pipeline *pipeline, const struct tkp_item *item)
 {
-	struct tkp_thread *thread =
-		tkp_states_thread(&pipeline->estimator, item->tid, item->time_ns, true);
-
-	if (thread)
-		tkp_states_add_capture(&pipeline->estimator, thread, item->time_ns,
-				       locate(pipeline, item), item->value);
-	else
+	if (!add_capture(pipeline, item, locate(pipeline, item)))
 		tkp_count(TICKPROF_LOSS_BUFFER_FULL, 1);
 }
 
 void tkp_on_cpu_lost(struct tkp_pipeline *pipeline, const struct tkp_item *item)
 {
-	struct tkp_thread *thread = thread_of(pipeline, item);
-
-	if (thread)
-		tkp_states_add_capture(&pipeline->estimator, thread, item->time_ns,
-				       marker(TKP_MARKER_LOST), item->value);
+	add_capture(pipeline, item, marker(TKP_MARKER_LOST));
 }
 
-static struct tkp_thread *change_state(struct tkp_pipeline *pipeline, const struct tkp_item *item,
-				       struct tkp_location blocked_in)
+static void change_state(struct tkp_pipeline *pipeline, const struct tkp_item *item,
+			 struct tkp_location blocked_in)
 {
-	struct tkp_thread *thread = thread_of(pipeline, item);
+	struct tkp_thread *thread =
+		tkp_states_thread(&pipeline->estimator, item->tid, item->time_ns, item->value);
 
 	if (thread)
-		tkp_states_change(&pipeline->estimator, thread, item->time_ns, blocked_in);
-	return thread;
+		tkp_states_change(&pipeline->estimator, thread, item->value, blocked_in);
 }
 
 void tkp_on_blocked(struct tkp_pipeline *pipeline, const struct tkp_item *item)
@@ -70,38 +76,81 @@ void tkp_on_running(struct tkp_pipeline *pipeline, const struct tkp_item *item)
 	change_state(pipeline, item, (struct tkp_location){ 0 });
 }
 
-static void begin_captures(struct tkp_pipeline *pipeline, const struct tkp_item *item,
-			   enum tkp_coverage coverage)
+void tkp_on_clock(struct tkp_pipeline *pipeline, const struct tkp_item *item)
 {
-	struct tkp_thread *thread = thread_of(pipeline, item);
+	struct tkp_thread *thread = live_thread(pipeline, item);
 
 	if (thread)
-		tkp_states_begin_captures(&pipeline->estimator, thread, coverage, item->time_ns,
-					  item->value);
+		tkp_states_read_clock(&pipeline->estimator, thread, item->value);
 }
 
-void tkp_on_armed(struct tkp_pipeline *pipeline, const struct tkp_item *item)
+static void cover(struct tkp_pipeline *pipeline, const struct tkp_item *item,
+		  enum tkp_coverage coverage, enum tkp_past past)
 {
-	begin_captures(pipeline, item, TKP_COVERED_BY_CAPTURES);
+	struct tkp_thread *thread = live_thread(pipeline, item);
+
+	if (thread)
+		tkp_states_cover(&pipeline->estimator, thread, coverage, past, item->time_ns,
+				 item->value);
 }
 
-void tkp_on_armed_for_user_mode(struct tkp_pipeline *pipeline, const struct tkp_item *item)
+void tkp_on_born(struct tkp_pipeline *pipeline, const struct tkp_item *item)
 {
-	begin_captures(pipeline, item, TKP_COVERED_BY_USER_CAPTURES);
+	cover(pipeline, item, TKP_COVERED_BY_TIMER, TKP_PAST_STARTING);
+}
+
+void tkp_on_timer_started(struct tkp_pipeline *pipeline, const struct tkp_item *item)
+{
+	cover(pipeline, item, TKP_COVERED_BY_TIMER, TKP_PAST_MISSED);
+}
+
+void tkp_on_task_clock_started(struct tkp_pipeline *pipeline, const struct tkp_item *item)
+{
+	cover(pipeline, item, TKP_COVERED_BY_TASK_CLOCK, TKP_PAST_MISSED);
+}
+
+void tkp_on_user_task_clock_started(struct tkp_pipeline *pipeline, const struct tkp_item *item)
+{
+	cover(pipeline, item, TKP_COVERED_BY_USER_TASK_CLOCK, TKP_PAST_MISSED);
+}
+
+void tkp_on_left_unsampled(struct tkp_pipeline *pipeline, const struct tkp_item *item)
+{
+	cover(pipeline, item, TKP_COVERED_BY_LOOKS, TKP_PAST_MISSED);
+}
+
+void tkp_on_idle(struct tkp_pipeline *pipeline, const struct tkp_item *item)
+{
+	cover(pipeline, item, TKP_COVERED_BY_LOOKS, TKP_PAST_FAIR);
 }
 
 void tkp_on_named(struct tkp_pipeline *pipeline, const struct tkp_item *item)
 {
-	struct tkp_thread *thread = thread_of(pipeline, item);
+	struct tkp_thread *thread = live_thread(pipeline, item);
 
 	if (thread)
 		tkp_thread_rename(thread, tkp_item_body(item));
 }
 
+void tkp_on_exiting(struct tkp_pipeline *pipeline, const struct tkp_item *item)
+{
+	struct tkp_thread *thread = live_thread(pipeline, item);
+
+	if (!thread)
+		return;
+	tkp_thread_rename(thread, tkp_item_body(item));
+	tkp_states_end(&pipeline->estimator, thread,
+		       tkp_ticks_due(&pipeline->schedule, item->time_ns), item->value);
+	tkp_states_expect_late_items(&pipeline->estimator, thread, item->time_ns);
+}
+
+/* The look that found it gone was for the last tick, which is therefore not its own. */
 void tkp_on_ended(struct tkp_pipeline *pipeline, const struct tkp_item *item)
 {
-	struct tkp_thread *thread = change_state(pipeline, item, (struct tkp_location){ 0 });
+	struct tkp_thread *thread = tkp_estimator_find_thread(&pipeline->estimator, item->tid);
 
-	if (thread)
-		tkp_estimator_end_thread(&pipeline->estimator, thread, item->value);
+	if (thread && !tkp_has_ended(tkp_times_of(&pipeline->estimator, thread)))
+		tkp_states_end(&pipeline->estimator, thread,
+			       tkp_sat_sub(tkp_ticks_due(&pipeline->schedule, item->time_ns), 1),
+			       item->value);
 }

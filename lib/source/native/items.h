@@ -5,24 +5,32 @@
 
 #include "capture/queue.h"
 
-/* A capture on a CPU, which stands for `value` periods. */
+/* `value` is the CPU time that a capture stands for, or that lost ones did. */
 tkp_item_fn tkp_on_cpu_capture;
-/* So many periods' captures found no room. */
 tkp_item_fn tkp_on_cpu_lost;
 
-/* The thread is in one of these four states until its next one. The first has a capture. */
+/* The thread is in this state from the tick in `value` until its next one. The first has a capture.
+ */
 tkp_item_fn tkp_on_blocked;
 tkp_item_fn tkp_on_blocked_hidden; /* Linux would not show the stack */
 tkp_item_fn tkp_on_blocked_lost;   /* the queue had no room for it */
 tkp_item_fn tkp_on_running;	   /* or waiting for a CPU */
 
-/* Its CPU captures begin. `value` is its CPU clock, if it had none before. */
-tkp_item_fn tkp_on_armed;
-tkp_item_fn tkp_on_armed_for_user_mode;
+/* In the rest, `value` is the thread's CPU clock. Its captures up to there are in the queue. */
+tkp_item_fn tkp_on_clock;
 
-/* The body is its name. */
+/* How it is sampled on a CPU from now on. */
+tkp_item_fn tkp_on_born; /* by a timer, and it has only been starting so far */
+tkp_item_fn tkp_on_timer_started;
+tkp_item_fn tkp_on_task_clock_started;
+tkp_item_fn tkp_on_user_task_clock_started;
+tkp_item_fn tkp_on_left_unsampled;
+tkp_item_fn tkp_on_idle; /* the same, but nothing was wrong with the way that it had */
+
+/* The body of these two is its name. The second comes from the thread itself. */
 tkp_item_fn tkp_on_named;
-/* `value` is the last reading of its CPU clock. */
+tkp_item_fn tkp_on_exiting;
+/* The timer has found it gone. */
 tkp_item_fn tkp_on_ended;
 
 #endif

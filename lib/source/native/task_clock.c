@@ -4,6 +4,7 @@
 #include "os/perf.h"
 #include "os/safe_read.h"
 #include "runtime/counters.h"
+#include "source/native/cpu_timer.h"
 #include "source/native/items.h"
 
 struct sample_start {
@@ -14,39 +15,53 @@ struct sample_start {
 	uint64_t stack_room; /* then the stack, and then how much of it was copied */
 };
 
-struct lost_record {
+struct record_start {
 	struct perf_event_header header;
-	uint64_t id;
-	uint64_t count;
+	uint64_t time_ns;    /* if it tells of throttling */
+	uint64_t lost_count; /* if it tells of a loss */
 };
 
-int tkp_task_clock_open(pid_t tid, uint64_t period_ns, bool user_only, void **ring)
+int tkp_task_clock_open(struct tkp_task_clock *ring, pid_t tid, uint64_t period_ns, size_t size,
+			bool user_only)
 {
-	struct perf_event_attr attributes = tkp_task_clock_event(period_ns, user_only);
+	struct perf_event_attr attributes = tkp_task_clock_event(period_ns, size, user_only);
 
-	return tkp_perf_map(&attributes, tid, TKP_TASK_RING_SIZE, true, ring);
+	*ring = (struct tkp_task_clock){ .size = size,
+					 .wanted_size = size,
+					 .period_ns = period_ns };
+	return tkp_perf_map(&attributes, tid, size, true, &ring->memory);
 }
 
-void tkp_task_clock_close(void *ring)
+void tkp_task_clock_close(struct tkp_task_clock *ring)
 {
-	tkp_perf_unmap(ring, TKP_TASK_RING_SIZE);
+	tkp_perf_unmap(ring->memory, ring->size);
+	ring->memory = NULL;
 }
 
 static void read_ring(const struct perf_event_mmap_page *control, uint64_t position, void *to,
 		      size_t size)
 {
 	const char *data = (const char *)control + control->data_offset;
-	size_t offset = position % TKP_TASK_RING_SIZE;
-	size_t first = tkp_min(size, TKP_TASK_RING_SIZE - offset);
+	size_t offset = position % control->data_size;
+	size_t first = tkp_min(size, control->data_size - offset);
 
 	memcpy(to, data + offset, first);
 	memcpy((char *)to + first, data, size - first);
 }
 
-static void report_lost(pid_t tid, uint64_t count)
+static void report_lost(const struct tkp_task_clock *ring, pid_t tid, uint64_t count)
 {
+	if (count == 0)
+		return;
 	tkp_count(TICKPROF_LOSS_BUFFER_FULL, count);
-	tkp_queue_post(tkp_on_cpu_lost, tid, tkp_now_ns(), count);
+	tkp_queue_post(tkp_on_cpu_lost, tid, tkp_now_ns(), count * ring->period_ns);
+}
+
+static void want_room_for(struct tkp_task_clock *ring, size_t stack_size)
+{
+	while (ring->wanted_size < TKP_TASK_RING_MAX &&
+	       tkp_task_clock_event(0, ring->wanted_size, false).sample_stack_user < stack_size)
+		ring->wanted_size *= 2;
 }
 
 /* The kernel's copy ends at a page that was never touched, as in a large buffer. Reading the page
@@ -60,9 +75,10 @@ static void map_untouched_pages(uint64_t sp, uint64_t copied, uint64_t top)
 		continue;
 }
 
-static void take_sample(const struct perf_event_mmap_page *control, uint64_t position, pid_t tid,
+static void take_sample(struct tkp_task_clock *ring, uint64_t position, pid_t tid,
 			uint64_t tcb_addr)
 {
+	const struct perf_event_mmap_page *control = ring->memory;
 	struct sample_start start;
 	struct tkp_capture *capture;
 	struct tkp_item *item;
@@ -78,14 +94,15 @@ static void take_sample(const struct perf_event_mmap_page *control, uint64_t pos
 		read_ring(control, position + start.stack_room, &copied, sizeof copied);
 	sp = start.registers[tkp_perf_register_place(TKP_REG_SP)];
 	top = tkp_stack_top(sp, tcb_addr);
+	want_room_for(ring, tkp_stack_copy_size(sp, top));
 	/* The kernel goes on past the top, into the environment or whatever is mapped there. */
 	copied = tkp_min(copied, tkp_stack_copy_size(sp, top));
 	item = tkp_capture_reserve(tkp_on_cpu_capture, tid, start.time_ns, NULL, copied);
 	if (!item) {
-		report_lost(tid, 1);
+		report_lost(ring, tid, 1);
 		return;
 	}
-	item->value = 1;
+	item->value = ring->period_ns;
 	capture = tkp_item_body(item);
 	for (unsigned number = 0; number < TKP_REGISTERS; number++)
 		tkp_register_set(&capture->registers, number,
@@ -94,29 +111,44 @@ static void take_sample(const struct perf_event_mmap_page *control, uint64_t pos
 		(start.header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 	capture->stack_bytes = (uint32_t)copied;
 	read_ring(control, position, tkp_capture_stack(capture), copied);
-	map_untouched_pages(sp, copied, top);
+	if (copied < start.stack_room)
+		map_untouched_pages(sp, copied, top);
 	tkp_queue_commit(item);
 }
 
-void tkp_task_clock_drain(void *ring, pid_t tid, uint64_t tcb_addr)
+bool tkp_task_clock_drain(struct tkp_task_clock *ring, pid_t tid, uint64_t tcb_addr)
 {
-	struct perf_event_mmap_page *control = ring;
+	struct perf_event_mmap_page *control = ring->memory;
 	/* Pairs with the kernel's barrier before it moves the head. */
 	uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
 	uint64_t tail = control->data_tail;
+	bool was_throttled = false;
 
 	if (tail == head)
-		return;
+		return false;
 	while (tail < head) {
-		struct lost_record record;
+		struct record_start record;
 
 		read_ring(control, tail, &record, sizeof record);
-		if (record.header.type == PERF_RECORD_SAMPLE)
-			take_sample(control, tail, tid, tcb_addr);
-		else if (record.header.type == PERF_RECORD_LOST)
-			report_lost(tid, record.count);
+		if (record.header.type == PERF_RECORD_SAMPLE) {
+			take_sample(ring, tail, tid, tcb_addr);
+		} else if (record.header.type == PERF_RECORD_LOST) {
+			report_lost(ring, tid, record.lost_count);
+		} else if (record.header.type == PERF_RECORD_THROTTLE) {
+			ring->throttled_ns = record.time_ns;
+			was_throttled = true;
+		} else if (record.header.type == PERF_RECORD_UNTHROTTLE && ring->throttled_ns) {
+			/* It lasts until the kernel's next tick, or until a sleeping thread runs
+			 * again. */
+			report_lost(
+				ring, tid,
+				tkp_min(record.time_ns - ring->throttled_ns, tkp_kernel_tick_ns()) /
+					ring->period_ns);
+			ring->throttled_ns = 0;
+		}
 		tail = record.header.size ? tail + record.header.size : head;
 	}
 	/* Pairs with the kernel's read of the tail before it writes. */
 	__atomic_store_n(&control->data_tail, tail, __ATOMIC_RELEASE);
+	return was_throttled;
 }

@@ -1,0 +1,22 @@
+/* What the host's threads do for their own CPU samples. A thread that waited to be found by the
+ * timer thread could be over by then, so each starts its own timer when it can, and reports its own
+ * end. */
+#ifndef TKP_SOURCE_NATIVE_HOST_HOOKS_H
+#define TKP_SOURCE_NATIVE_HOST_HOOKS_H
+
+#include <signal.h>
+
+#include "util/util.h"
+
+/* A signal's frame goes on the thread's stack whether it fits or not, so a thread with a smaller
+ * one is sent none. */
+#define TKP_SIGNAL_STACK_MIN (96 * TKP_KIB)
+
+/* For the thread that starts the run. With `signal` 0, threads only report their end. */
+void tkp_host_hooks_enable(int signal, bool may_use_task_clock);
+void tkp_host_hooks_disable(void);
+
+/* For the timer: while it sleeps through ticks, a new thread must wake it. */
+void tkp_host_hooks_timer_is_asleep(bool asleep);
+
+#endif

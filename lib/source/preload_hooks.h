@@ -1,0 +1,22 @@
+/* What libtickprof-preload tells the library of the host's calls. The two are built together, and
+ * these are no part of the public interface. All are async-signal-safe, and keep errno. */
+#ifndef TKP_SOURCE_PRELOAD_HOOKS_H
+#define TKP_SOURCE_PRELOAD_HOOKS_H
+
+#include <signal.h>
+#include <stddef.h>
+
+#include <tickprof/common.h>
+
+/* Up to this much CPU time before the library's start is counted as the start of the process. */
+#define TKP_START_UP_CPU_MAX_NS 10000000
+
+/* Whether a thread that the caller creates should call the next function first. */
+TICKPROF_EXPORT_ int tickprof_preload_wants_threads(void);
+/* `stack_size` is 0 if it is not known. */
+TICKPROF_EXPORT_ void tickprof_preload_thread_begins(size_t stack_size);
+TICKPROF_EXPORT_ void tickprof_preload_before_sigmask(int how, const sigset_t *set);
+TICKPROF_EXPORT_ void tickprof_preload_after_sigmask(int how);
+TICKPROF_EXPORT_ void tickprof_preload_before_sigaction(int signal);
+
+#endif
