@@ -4,11 +4,26 @@ EXTRA_DIST += setup.cfg tests/fixtures tests/fuzz tests/process tests/run tests/
 LDADD = lib/libtickprof.la
 
 check_PROGRAMS = tests/bench/workload tests/bench/waiter tests/bench/frame_cost tests/bench/frame_cost_static
+tests_bench_workload_SOURCES = \
+	tests/bench/workload.c tests/bench/workload.h \
+	tests/bench/workload_frames.c \
+	tests/bench/workload_native.c
 tests_bench_workload_LDFLAGS = -static
 tests_bench_waiter_LDFLAGS = -no-install
 tests_bench_frame_cost_LDFLAGS = -no-install
 tests_bench_frame_cost_static_SOURCES = tests/bench/frame_cost.c
 tests_bench_frame_cost_static_LDFLAGS = -static
+
+# For native mode. A tail call would take a frame off the stack while its clocks still run.
+check_PROGRAMS += tests/bench/plain_workload tests/bench/linked_workload
+tests_bench_plain_workload_SOURCES = $(tests_bench_workload_SOURCES)
+tests_bench_plain_workload_CPPFLAGS = $(AM_CPPFLAGS) -DTICKPROF_DISABLE
+tests_bench_plain_workload_CFLAGS = $(AM_CFLAGS) -fno-optimize-sibling-calls
+tests_bench_plain_workload_LDADD =
+tests_bench_linked_workload_SOURCES = $(tests_bench_workload_SOURCES)
+tests_bench_linked_workload_CPPFLAGS = $(tests_bench_plain_workload_CPPFLAGS)
+tests_bench_linked_workload_CFLAGS = $(tests_bench_plain_workload_CFLAGS)
+tests_bench_linked_workload_LDFLAGS = -no-install -Wl,--no-as-needed
 
 check_PROGRAMS += tests/bench/subject tests/bench/plain_subject
 tests_bench_subject_LDFLAGS = -no-install
@@ -69,6 +84,7 @@ EXTRA_DIST += \
 	tests/bench/harness.py \
 	tests/bench/json_server.py \
 	tests/bench/native.py \
+	tests/bench/native_accuracy.py \
 	tests/bench/overhead.py \
 	tests/bench/phases.c \
 	tests/bench/pruning.py \

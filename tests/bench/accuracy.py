@@ -2,6 +2,7 @@
 """How far tickprof, gperftools and perf are from what each workload measured of itself.
 
 Prints the tables of docs/accuracy.md, and fails if tickprof is past one of its limits.
+The modes record and always-on measure native stacks, without the peers.
 """
 
 import argparse
@@ -13,11 +14,11 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from truth import Shares, as_shares, measure, output_of, parse_truth, worst_error
+import native_accuracy
+from truth import AS_NOBODY, Shares, as_shares, measure, output_of, parse_truth, worst_error
 
 WALL_LIMIT = 3
 THREAD_LIMIT = 2
-AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
 
 @dataclass(frozen=True)
@@ -78,16 +79,57 @@ def marked(error: float, limit: int, misses: list[float]) -> str:
     return f"**{error:.1f}**"
 
 
-def main() -> int:
+def cpu_lists(text: str) -> list[list[str]]:
+    usable = [str(cpu) for cpu in sorted(os.sched_getaffinity(0))]
+    counts = [int(word) for word in text.split(",")]
+    if min(counts) < 1:
+        raise ValueError(text)
+    return [usable[:count] for count in counts]
+
+
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="a build directory, after 'make check-programs'")
-    parser.add_argument("--seconds", default="10")
+    parser.add_argument("--mode", choices=["explicit", *native_accuracy.RATES], default="explicit")
+    parser.add_argument(
+        "--seconds", type=float, default=10,
+        help="of each run; the native modes lengthen the runs that would draw too few samples",
+    )
     parser.add_argument("--only", help="workload names, with commas between")
-    parser.add_argument("--dense", action="store_true", help="push and pop every microsecond")
-    parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument(
+        "--cpus", type=cpu_lists,
+        help="how many CPUs, with commas between (default: 2,1 for explicit frames, else 2)",
+    )
+    explicit = parser.add_argument_group("explicit frames")
+    explicit.add_argument("--dense", action="store_true", help="push and pop every microsecond")
+    explicit.add_argument("--no-peers", action="store_true")
+    native = parser.add_argument_group("native stacks")
+    native.add_argument("--perf", choices=["auto", "0"], help="TICKPROF_PERF (default: both)")
+    native.add_argument("--linked", action="store_true", help="always-on: link, do not preload")
+    native.add_argument("--jobs", type=int, default=1, help="light workloads to run at once")
+    native.add_argument("--verbose", action="store_true", help="print each function's shares")
     args = parser.parse_args()
+    is_explicit = args.mode == "explicit"
+    if is_explicit and (args.perf or args.jobs != 1 or args.verbose):
+        parser.error("--perf, --jobs and --verbose need --mode record or always-on")
+    if args.dense and not is_explicit:
+        parser.error("--dense needs --mode explicit")
+    if args.linked and args.mode != "always-on":
+        parser.error("--linked needs --mode always-on")
+    if args.jobs < 1:
+        parser.error("--jobs must be at least 1")
+    names = [w.name for w in (WORKLOADS if is_explicit else native_accuracy.WORKLOADS)]
+    if args.only and not set(args.only.split(",")) <= set(names):
+        parser.error(f"this mode's workloads are {','.join(names)}")
+    args.cpus = args.cpus or cpu_lists("2,1" if is_explicit else "2")
+    return args
+
+
+def main() -> int:
+    args = parse_arguments()
+    if args.mode != "explicit":
+        return native_accuracy.run_all(args)
     tickprof = args.build.resolve() / "tools/tickprof"
-    cpus = [str(cpu) for cpu in sorted(os.sched_getaffinity(0))[:2]]
     peers = {} if args.no_peers else {"gperftools": run_gperftools, "perf": run_perf}
     columns = ["Workload", "CPUs", "Wall", "CPU, portable", "CPU, perf events", "Thread", *peers]
     misses: list[float] = []
@@ -100,8 +142,8 @@ def main() -> int:
         for workload in WORKLOADS:
             if args.only and workload.name not in args.only.split(","):
                 continue
-            command = [program, workload.name, args.seconds, "1", *["dense"] * args.dense]
-            for allowed in (cpus, cpus[:1]):
+            command = [program, workload.name, str(args.seconds), "1", *["dense"] * args.dense]
+            for allowed in args.cpus:
                 prefix = [*AS_NOBODY * (os.geteuid() == 0), "taskset", "-c", ",".join(allowed)]
                 runs = {
                     perf: measure(tickprof, [*prefix, *command], {"TICKPROF_PERF": perf})

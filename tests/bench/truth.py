@@ -10,6 +10,9 @@ from pathlib import Path
 from typing import Any
 
 Shares = dict[str, float]
+Stacks = list[tuple[list[str], int]]
+
+AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
 
 @dataclass(frozen=True)
@@ -72,16 +75,24 @@ def parse_truth(text: str) -> Truth:
     )
 
 
+def parse_folded(text: str) -> Stacks:
+    lines = (line.rpartition(" ") for line in text.splitlines())
+    return [(stack.split(";"), int(amount)) for stack, _, amount in lines]
+
+
+def lacks_stack(frames: list[str]) -> bool:
+    """Whether a native stack is a lone marker. A thread that starts or ends has none to lack."""
+    return len(frames) == 1 and frames[0].startswith("[") and frames[0] != "[starting or ending]"
+
+
 def shares_of_folded(text: str) -> Shares:
     """Time that the profile could not place counts against it. Time outside any frame (starting
     threads, waiting for them) is no part of the truth, and is left out."""
     amounts: dict[str, float] = {}
-    for line in text.splitlines():
-        stack, _, amount = line.rpartition(" ")
-        frames = stack.split(";")
+    for frames, amount in parse_folded(text):
         frame = next((f for f in frames if f.startswith("in_")), frames[0])
         if frame.startswith("in_") or frame in ("[unsampled]", "[lost]"):
-            amounts[frame] = amounts.get(frame, 0) + int(amount)
+            amounts[frame] = amounts.get(frame, 0) + amount
     return as_shares(amounts)
 
 

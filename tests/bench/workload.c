@@ -16,139 +16,23 @@
 #include <time.h>
 #include <unistd.h>
 
-#include <tickprof.h>
+#include "workload.h"
 
-#include "util/util.h"
-
-#define THREADS_MAX 8
-#define FRAME __attribute__((noinline)) static void
-
-enum frame {
-	PARSE,
-	RENDER,
-	STORE,
-	EMPTY,
-	REST,
-	CALLS,
-	ACQUIRE,
-	HOLDING,
-	CHATTY,
-	QUIET,
-	FRAMES
-};
+#define THREADS_MAX 128
 
 static const char *const frame_names[FRAMES] = {
-	"in_parse", "in_render",  "in_store",	"in_empty",  "in_rest",
-	"in_calls", "in_acquire", "in_holding", "in_chatty", "in_quiet",
+	"in_parse",   "in_render", "in_store", "in_empty",  "in_rest",	"in_calls",  "in_acquire",
+	"in_holding", "in_chatty", "in_quiet", "in_kernel", "in_reply", "in_parked",
 };
 
-struct worker {
-	void (*step)(struct worker *worker);
-	pthread_t thread;
-	unsigned index;
-	pid_t tid;
-	uint64_t random;
-	uint64_t wake_ns;
-	uint64_t wall_ns; /* the clocks when the last frame ended */
-	uint64_t cpu_ns;
-};
-
-static _Atomic uint64_t wall_truth[FRAMES];
-static _Atomic uint64_t cpu_truth[FRAMES];
 static _Atomic uint64_t brief_truth; /* CPU time of the brief threads, from their first frame on */
 static uint64_t end_ns;
-static double rounds_per_ns;
 static pthread_mutex_t contended = PTHREAD_MUTEX_INITIALIZER;
 static int zeros;
-static bool dense;
-
-static uint64_t read_clock(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * TKP_SECOND + (uint64_t)now.tv_nsec;
-}
-
-static void read_clocks(struct worker *worker)
-{
-	worker->cpu_ns = read_clock(CLOCK_THREAD_CPUTIME_ID);
-	worker->wall_ns = read_clock(CLOCK_MONOTONIC);
-}
-
-/* Called last thing in a frame: all time since the previous one ended was this one's. */
-static void own_up(struct worker *worker, enum frame frame)
-{
-	struct worker before = *worker;
-
-	read_clocks(worker);
-	wall_truth[frame] += worker->wall_ns - before.wall_ns;
-	cpu_truth[frame] += worker->cpu_ns - before.cpu_ns;
-}
-
-static inline __attribute__((always_inline)) void churn(uint64_t rounds)
-{
-	uint64_t value = rounds;
-
-	while (rounds-- > 0) {
-		value = value * 6364136223846793005U + 1;
-		__asm__ volatile("" : "+r"(value));
-	}
-}
-
-static inline __attribute__((always_inline)) void compute(uint64_t ns)
-{
-	for (; dense && ns > TKP_US; ns -= TKP_US) {
-		TICKPROF_SCOPE("step");
-		churn((uint64_t)(TKP_US * rounds_per_ns));
-	}
-	churn((uint64_t)((double)ns * rounds_per_ns));
-}
-
-static void calibrate(void)
-{
-	const uint64_t rounds = 200000;
-
-	for (int attempt = 0; attempt < 5; attempt++) {
-		uint64_t start_ns = read_clock(CLOCK_MONOTONIC);
-		double speed;
-
-		churn(rounds);
-		speed = (double)rounds / (double)(read_clock(CLOCK_MONOTONIC) - start_ns);
-		rounds_per_ns = speed > rounds_per_ns ? speed : rounds_per_ns;
-	}
-}
-
-static uint64_t draw(struct worker *worker, uint64_t bound)
-{
-	return tkp_mix(worker->random++) % bound;
-}
-
-#define COMPUTING_FRAME(name, frame)                                                               \
-	FRAME name(struct worker *worker, uint64_t ns)                                             \
-	{                                                                                          \
-		TICKPROF_FUNCTION();                                                               \
-		compute(ns);                                                                       \
-		own_up(worker, frame);                                                             \
-	}
-
-COMPUTING_FRAME(in_parse, PARSE)
-COMPUTING_FRAME(in_render, RENDER)
-COMPUTING_FRAME(in_store, STORE)
-COMPUTING_FRAME(in_quiet, QUIET)
 
 FRAME in_empty(void)
 {
 	TICKPROF_FUNCTION();
-}
-
-FRAME in_rest(struct worker *worker, uint64_t until_ns)
-{
-	TICKPROF_FUNCTION();
-	struct timespec until = { (time_t)(until_ns / TKP_SECOND), (long)(until_ns % TKP_SECOND) };
-
-	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
-	own_up(worker, REST);
 }
 
 FRAME in_calls(struct worker *worker)
@@ -274,17 +158,28 @@ static void brief(struct worker *worker)
 	read_clocks(worker);
 }
 
-static const struct workload {
-	const char *name;
-	void (*step)(struct worker *worker);
-	unsigned threads;
-} workloads[] = {
-	{ "steady", steady, 1 },	 { "periodic", periodic, 1 },
-	{ "multiple", multiple, 1 },	 { "irregular", irregular, 1 },
-	{ "sleepy", sleepy, 1 },	 { "syscalls", system_calls, 1 },
-	{ "contention", contention, 3 }, { "unequal", unequal, 2 },
-	{ "crowded", steady, 6 },	 { "brief", brief, 1 },
+static const struct workload workloads[] = {
+	{ "steady", steady, .threads = 1 },
+	{ "periodic", periodic, .threads = 1 },
+	{ "multiple", multiple, .threads = 1 },
+	{ "irregular", irregular, .threads = 1 },
+	{ "sleepy", sleepy, .threads = 1 },
+	{ "syscalls", system_calls, .threads = 1 },
+	{ "contention", contention, .threads = 3 },
+	{ "unequal", unequal, .threads = 2 },
+	{ "crowded", steady, .threads = 6 },
+	{ "brief", brief, .threads = 1 },
+	{ 0 },
 };
+
+static const struct workload *find_workload(const struct workload *table, const char *name)
+{
+	for (; table->name; table++) {
+		if (strcmp(name, table->name) == 0)
+			return table;
+	}
+	return NULL;
+}
 
 static void *work(void *argument)
 {
@@ -314,10 +209,12 @@ int main(int argc, char **argv)
 	struct worker workers[THREADS_MAX];
 	const struct workload *workload = NULL;
 
-	for (size_t at = 0; argc >= 4 && at < TKP_COUNT(workloads); at++) {
-		if (strcmp(argv[1], workloads[at].name) == 0)
-			workload = &workloads[at];
-	}
+	if (argc == 3 && strcmp(argv[1], "--child") == 0)
+		return run_as_child(argv[2]);
+	if (argc >= 4)
+		workload = find_workload(workloads, argv[1]);
+	if (argc >= 4 && !workload)
+		workload = find_workload(native_workloads, argv[1]);
 	if (!workload) {
 		fputs("usage: workload NAME SECONDS SEED [dense]\n", stderr);
 		return 2;
@@ -325,6 +222,8 @@ int main(int argc, char **argv)
 	zeros = open("/dev/zero", O_RDONLY | O_CLOEXEC);
 	dense = argc > 4 && strcmp(argv[4], "dense") == 0;
 	calibrate();
+	if (workload->set_up)
+		workload->set_up();
 	end_ns = read_clock(CLOCK_MONOTONIC) + (uint64_t)(strtod(argv[2], NULL) * TKP_SECOND);
 	for (unsigned at = 0; at < workload->threads; at++) {
 		workers[at] =
@@ -336,6 +235,8 @@ int main(int argc, char **argv)
 	}
 	for (unsigned at = 0; at < workload->threads; at++)
 		pthread_join(workers[at].thread, NULL);
+	if (workload->tear_down)
+		workload->tear_down();
 	print_truth(workers, workload->threads);
 	return 0;
 }
