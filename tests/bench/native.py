@@ -15,12 +15,11 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from accuracy import AS_NOBODY
-from servers import SERVERS, Server, await_port, free_port
-from truth import Shares, as_shares, output_of
+from servers import SERVERS, USER, Server, await_port, free_port
+from truth import Shares, Stacks, as_shares, lacks_stack, output_of, parse_folded
 
 TOP = 10
-USER = AS_NOBODY if os.geteuid() == 0 else []
+SOURCES = {"1": "task clock", "0": "timers", "auto": "auto"}
 SYMBOL = re.compile(r"[\w:<>~, ]+")
 
 
@@ -46,10 +45,13 @@ def exercise(server: Server, wrapper: list[str], directory: Path, seconds: float
         )
 
 
-def folded(tickprof: str, clock: str, out: Path) -> list[tuple[list[str], int]]:
+def folded(tickprof: str, clock: str, out: Path) -> Stacks:
     text = output_of([tickprof, "export", "-f", "folded", "--no-inline", "--clock", clock, out])
-    lines = [line.rpartition(" ") for line in text.splitlines()]
-    return [(stack.split(";"), int(amount)) for stack, _, amount in lines]
+    return parse_folded(text)
+
+
+def percent(part: int, whole: int) -> str:
+    return f"{100 * part / whole:.1f}%" if whole else "-"
 
 
 def named_shares(leaves: Counter[str]) -> Shares:
@@ -68,8 +70,14 @@ def with_perf(server: Server, directory: Path, seconds: float) -> Shares:
     return named_shares(Counter(suffix.sub("", name) for name in names))
 
 
+def agreement(ours: Shares, peer: Shares) -> list[str]:
+    top = [set(sorted(side, key=side.__getitem__)[-TOP:]) for side in (ours, peer)]
+    overlap = sum(min(share, peer.get(name, 0)) for name, share in ours.items())
+    return [f"{len(top[0] & top[1])}", f"{overlap:.0f}%"]
+
+
 def with_tickprof(
-    tickprof: str, server: Server, perf: str, directory: Path, seconds: float, peer: Shares
+    tickprof: str, server: Server, perf: str, directory: Path, seconds: float, peer: Shares | None
 ) -> list[str]:
     out = directory / f"profile-{perf}"
     wrapper = [*USER, tickprof, "record", "-o", str(out), "--perf", perf, "--"]
@@ -78,19 +86,19 @@ def with_tickprof(
     cells = []
     for clock in ("cpu", "wall"):
         stacks = [(s[0], n) for s, n in folded(tickprof, clock, out) if len(s) > 1]
-        whole = sum(n for root, n in stacks if root != "[cut short]") / sum(n for _, n in stacks)
-        cells.append(f"{100 * whole:.1f}%")
+        whole = sum(n for root, n in stacks if root != "[cut short]")
+        cells.append(percent(whole, sum(n for _, n in stacks)))
     leaves: Counter[str] = Counter()
+    stackless = 0
     for stack, amount in folded(tickprof, "cpu", out):
         leaves[stack[-1]] += amount
-    ours = named_shares(leaves)
-    top = [set(sorted(side, key=side.__getitem__)[-TOP:]) for side in (ours, peer)]
+        stackless += amount if lacks_stack(stack) else 0
     return [
         *cells,
         f"{100 * info['cpu_ns'] / (used_ns - info['profiler_cpu_ns']) - 100:+.1f}%",
+        percent(stackless, leaves.total()),
         f"{as_shares(leaves).get('[kernel]', 0):.0f}%",
-        f"{len(top[0] & top[1])}",
-        f"{sum(min(share, peer.get(name, 0)) for name, share in ours.items()):.0f}%",
+        *([] if peer is None else agreement(named_shares(leaves), peer)),
         f"{info['bytes'] / info['samples']:.1f}",
     ]
 
@@ -100,11 +108,16 @@ def main() -> None:
     parser.add_argument("build", type=Path)
     parser.add_argument("--seconds", type=float, default=5)
     parser.add_argument("--only", help="program names, with commas between")
+    parser.add_argument("--no-peers", action="store_true", help="skip the comparison with perf")
+    parser.add_argument(
+        "--perf", choices=list(SOURCES), action="append",
+        help="TICKPROF_PERF; may be repeated (default: 1 and 0)",
+    )
     args = parser.parse_args()
     tickprof = str(args.build.resolve() / "tools/tickprof")
     columns = [
-        "Program", "Source", "Whole, CPU", "Whole, wall", "CPU time", "`[kernel]`",
-        f"perf's top {TOP}", "Overlap", "Bytes a sample",
+        "Program", "Source", "Whole, CPU", "Whole, wall", "CPU time", "No stack", "`[kernel]`",
+        *([] if args.no_peers else [f"perf's top {TOP}", "Overlap"]), "Bytes a sample",
     ]
     print("| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
     for server in SERVERS:
@@ -113,10 +126,10 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as name:
             directory = Path(name)
             directory.chmod(0o777)
-            peer = with_perf(server, directory, args.seconds)
-            for perf, source in (("1", "task clock"), ("0", "timers")):
+            peer = None if args.no_peers else with_perf(server, directory, args.seconds)
+            for perf in dict.fromkeys(args.perf or ["1", "0"]):
                 cells = with_tickprof(tickprof, server, perf, directory, args.seconds, peer)
-                print("| " + " | ".join([server.name, source, *cells]) + " |", flush=True)
+                print("| " + " | ".join([server.name, SOURCES[perf], *cells]) + " |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,19 @@
 """Debian's servers, and load for them on loopback."""
 
+import os
+import secrets
 import socket
 import subprocess
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+
+from truth import AS_NOBODY
+
+USER = AS_NOBODY if os.geteuid() == 0 else []
+# Without a password, any local user could run commands through the server.
+POSTGRES_PASSWORD = secrets.token_hex(16)
 
 NGINX_CONFIGURATION = """
 daemon off; worker_processes 2; pid nginx.pid; error_log stderr;
@@ -58,6 +66,57 @@ def word_server_command(port: int, directory: Path) -> list[str]:
     return [str(program), str(port)]
 
 
+def postgres_tool(name: str) -> str:
+    """Debian keeps each version's programs off the path."""
+    found = Path("/usr/lib/postgresql").glob(f"*/bin/{name}")
+    return str(max(found, key=lambda path: float(path.parts[-3]), default=name))
+
+
+def pgbench(port: int, *options: str) -> None:
+    """Waits for the server first: it listens before it takes clients."""
+    target = ["-h", "127.0.0.1", "-p", str(port), "-U", "postgres"]
+    env = {"PATH": os.defpath, "PGPASSWORD": POSTGRES_PASSWORD, "PGDATABASE": "postgres"}
+    deadline = time.monotonic() + 30
+    while subprocess.run([postgres_tool("pg_isready"), "-q", *target], env=env).returncode:
+        if time.monotonic() > deadline:
+            raise SystemExit("PostgreSQL did not start")
+        time.sleep(0.05)
+    ran = subprocess.run(
+        [postgres_tool("pgbench"), *target, *options], env=env, text=True, capture_output=True
+    )
+    if ran.returncode:
+        raise SystemExit(ran.stderr)
+
+
+def postgres_command(port: int, directory: Path) -> list[str]:
+    """The first call makes a cluster and pgbench's tables, so that no profile includes that."""
+    data = directory / "cluster"
+    command = [
+        postgres_tool("postgres"), "-D", str(data), "-h", "127.0.0.1", "-p", str(port),
+        "-c", "unix_socket_directories=", "-c", "fsync=off",
+    ]
+    if not data.exists():
+        # A shell's pipe belongs to the ordinary user, who could not open one of ours by name.
+        initdb = 'printenv PGPASSWORD | "$@" --pwfile=/dev/stdin'
+        subprocess.run(
+            [*USER, "sh", "-c", initdb, "sh", postgres_tool("initdb"), "--no-sync", "--no-locale",
+             "--username=postgres", "--auth=scram-sha-256", str(data)],
+            env={**os.environ, "PGPASSWORD": POSTGRES_PASSWORD},
+            cwd=directory, check=True, stdout=subprocess.DEVNULL,
+        )
+        server = subprocess.Popen([*USER, *command], cwd=directory, stderr=subprocess.DEVNULL)
+        with server:
+            try:
+                pgbench(port, "--initialize", "--scale=4")
+            finally:
+                server.terminate()
+    return command
+
+
+def run_transactions(port: int, seconds: float) -> None:
+    pgbench(port, "--no-vacuum", "--client=4", f"--time={max(round(seconds), 1)}")
+
+
 def converse(request: bytes, ending: bytes, repeats: int) -> Callable[[int, float], None]:
     """Load that sends the request in batches and waits for each answer's ending."""
 
@@ -104,6 +163,7 @@ SERVERS = [
         converse(b"set k 0 0 5 noreply\r\nvalue\r\nget k a b c d\r\n", b"END", 200),
     ),
     Server("nginx", nginx_command, fetch_pages),
+    Server("postgres", postgres_command, run_transactions),
     Server(
         "python3",
         lambda port, _: ["/usr/bin/python3", "-m", "http.server", "-b", "127.0.0.1",
