@@ -118,7 +118,9 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--linked needs --mode always-on")
     if args.jobs < 1:
         parser.error("--jobs must be at least 1")
-    names = [w.name for w in (WORKLOADS if is_explicit else native_accuracy.WORKLOADS)]
+    names = [w.name for w in native_accuracy.WORKLOADS]
+    if is_explicit:
+        names = [w.name for w in WORKLOADS]
     if args.only and not set(args.only.split(",")) <= set(names):
         parser.error(f"this mode's workloads are {','.join(names)}")
     args.cpus = args.cpus or cpu_lists("2,1" if is_explicit else "2")
