@@ -4,6 +4,7 @@ bin_PROGRAMS = tools/tickprof
 model_sources = \
 	lib/metric/metric.c \
 	tools/model/blame.c tools/model/blame.h \
+	tools/model/brief.c tools/model/brief.h \
 	tools/model/compare.c tools/model/compare.h \
 	tools/model/debug_info.c tools/model/debug_info.h \
 	tools/model/demangle.c tools/model/demangle.h \
@@ -14,6 +15,7 @@ model_sources = \
 	tools/model/grouping.c tools/model/grouping.h \
 	tools/model/import.c tools/model/import.h \
 	tools/model/json.h \
+	tools/model/margin.c tools/model/margin.h \
 	tools/model/notices.c tools/model/notices.h \
 	tools/model/profile.c tools/model/profile.h \
 	tools/model/query.h \
@@ -21,6 +23,7 @@ model_sources = \
 	tools/model/scheduler.c tools/model/scheduler.h \
 	tools/model/tail.c tools/model/tail.h \
 	tools/model/tree.c tools/model/tree.h \
+	tools/model/unknown.c tools/model/unknown.h \
 	tools/model/weight.c tools/model/weight.h \
 	tools/model/when.c tools/model/when.h
 
@@ -73,6 +76,7 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c li
 	tools/view/page.c tools/view/page.h \
 	tools/view/report.c tools/view/report.h \
 	tools/view/summary.c tools/view/summary.h \
+	tools/view/unknown.c tools/view/unknown.h \
 	tools/view/waits.c tools/view/waits.h
 if HAVE_TRACEFS
 tools_tickprof_SOURCES += \

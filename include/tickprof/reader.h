@@ -73,6 +73,9 @@ struct tickprof_process {
 	uint64_t median_interval_ns; /* 0 while unknown */
 	size_t mapping_count;
 	const struct tickprof_mapping *mappings;
+	/* Between two looks at a thread's state. Where it is longer than period_ns, the median
+	 * interval, the ticks and a blocked sample's count are those of the looks. */
+	uint64_t wall_period_ns;
 };
 
 struct tickprof_thread {

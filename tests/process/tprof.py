@@ -9,6 +9,10 @@ HEADER = struct.Struct("<8sIIQQQQQIIIII")
 PROCESS, TIMING, THREAD, FUNCTION, STACK, LABELS, SAMPLES, COUNTERS = 1, 2, 3, 4, 5, 6, 32, 33
 EVENT_KIND, KERNEL_EVENTS, NOTICE = 9, 34, 35
 EPOCH_NS = 1_700_000_000 * 10**9  # 2023-11-14 22:13:20 UTC
+MARKERS = (
+    "[unsampled]", "[lost]", "[kernel]", "[blocked, stack not readable]", "[too brief]",
+    "[starting or ending]", "[truncated]",
+)
 
 Chunk = namedtuple("Chunk", "offset size sequence first_ns last_ns definitions events")
 Event = namedtuple("Event", "time_ns name tid fields")
@@ -219,12 +223,13 @@ def scheduler_events(*rows):
 class Writer:
     """Makes a profile whose every figure is known. Times are in milliseconds."""
 
-    def __init__(self, pid=100, service="shop", labels=None, real_ns=EPOCH_NS):
+    def __init__(self, pid=100, service="shop", labels=None, real_ns=EPOCH_NS,
+                 program="/bin/shop", timing=(10**6, 10**6, 1)):
         self.pid, self.real_ns, self.sequence, self.data = pid, real_ns, 0, b""
         self.ids = {THREAD: {}, FUNCTION: {}, STACK: {}, LABELS: {}}
         self.definitions = bytearray(
-            record(PROCESS, pid, 1, 0, 128, service, "box", "/bin/shop", "0.1.0", labels or {})
-            + record(TIMING, 10**6, 10**6, 1)
+            record(PROCESS, pid, 1, 0, 128, service, "box", program, "0.1.0", labels or {})
+            + record(TIMING, *timing)
         )
         self.events, self.first_ms, self.now_ms = bytearray(), 0, 0
         self.notices = bytearray()
@@ -236,18 +241,20 @@ class Writer:
             self.definitions += record(kind, ids[key], *fields(ids[key]))
         return ids[key]
 
-    def add(self, stack, wall=1, cpu=None, thread=(1, "main"), labels=None, times=1):
+    def add(self, stack, wall=1, cpu=None, thread=(1, "main"), labels=None, times=1, count=None):
         names = tuple(stack.split(";") if isinstance(stack, str) else stack)
         node = 0
         for depth, name in enumerate(names):
-            function = self.identify(FUNCTION, name, lambda key: (0, name, "shop.c", key))
+            kind = int(name in MARKERS)
+            function = self.identify(FUNCTION, name, lambda key: (kind, name, "shop.c", key))
             node = self.identify(
                 STACK, names[: depth + 1], lambda key: (node and key - node, 1, 2 * function)
             )
         label_set = labels and self.identify(LABELS, str(labels), lambda _: (labels,))
         self.events += times * pack(
             63, 1000 * wall, self.identify(THREAD, thread, lambda _: thread), node,
-            label_set or 0, wall, wall * 10**6, (wall if cpu is None else cpu) * 10**6,
+            label_set or 0, wall if count is None else count, wall * 10**6,
+            (wall if cpu is None else cpu) * 10**6,
         )
         self.now_ms += times * wall
         return self

@@ -6,6 +6,7 @@
 #include "model/filter.h"
 #include "model/functions.h"
 #include "model/grouping.h"
+#include "model/margin.h"
 #include "model_input.h"
 
 #define WORDS(...)                                                                                 \
@@ -205,7 +206,7 @@ static const struct run quarter_runs[] = { { 1, "main", "large", 300, 300, NULL 
 					   { 1, "main", "small", 100, 100, NULL },
 					   { 0 } };
 
-TEST(margins_of_equal_samples_are_binomial)
+TEST(the_margin_of_equal_samples_is_kolmogorovs)
 {
 	struct loaded loaded;
 	const struct node *nodes;
@@ -214,10 +215,10 @@ TEST(margins_of_equal_samples_are_binomial)
 	     NULL);
 	nodes = loaded.named.nodes.items;
 	assert_int_equal(loaded.profile.total.samples, 400);
-	assert_close(widest_margin(&loaded.profile.total, TKP_METRIC_CPU), 196 * sqrt(0.25 / 400));
+	assert_close(profile_margin(&loaded.profile, TKP_METRIC_CPU), 136 / sqrt(400));
 	assert_close(400 * share_variance(&nodes[nodes->first_child].total, &nodes->total,
 					  TKP_METRIC_CPU),
-		     0.75 * 0.25);
+		     0.25);
 	unload(&loaded);
 }
 
@@ -227,8 +228,131 @@ TEST(a_run_of_samples_is_uncertain_by_one_period)
 
 	load(&loaded, &(struct input_process){ 100, "shop", "1", quarter_runs, false }, 1,
 	     NO_FILTER, NULL);
-	assert_close(widest_margin(&loaded.profile.total, TKP_METRIC_WALL), 98 * sqrt(2) / 400);
+	assert_close(loaded.profile.total.squares[TKP_METRIC_WALL], 2e12);
+	assert_close(profile_margin(&loaded.profile, TKP_METRIC_WALL), 100 * 3.0 / 400);
 	unload(&loaded);
+}
+
+#define TRIALS 4000
+#define LEAVES_MAX 20
+
+/* Leaf N is called by leaf N - 1, so the total shares are the sums from each leaf on. */
+struct shape {
+	unsigned leaves;
+	double first_share; /* the other leaves divide the rest equally */
+	double lost_share;  /* of all time; it is taken from the first leaf */
+	unsigned samples;
+	bool in_runs; /* equal neighbours are one record, as the library writes them */
+};
+
+static double true_share(const struct shape *shape, unsigned leaf)
+{
+	return leaf ? (1 - shape->first_share) / (shape->leaves - 1) : shape->first_share;
+}
+
+static unsigned draw_leaf(const struct shape *shape, uint64_t *seed)
+{
+	double point = (double)(tkp_mix(++*seed) >> 11) / 0x1p53;
+	unsigned leaf = 0;
+
+	point = shape->lost_share + point * (1 - shape->lost_share);
+	while (leaf + 1 < shape->leaves && point >= true_share(shape, leaf))
+		point -= true_share(shape, leaf++);
+	return leaf;
+}
+
+static void draw_profile(const struct shape *shape, uint64_t *seed, struct profile *profile,
+			 struct weight *leaves)
+{
+	const struct process process = { .period_ns = TKP_MS, .wall_period_ns = TKP_MS };
+	uint64_t lost_ns =
+		(uint64_t)(1e6 * shape->samples * shape->lost_share / (1 - shape->lost_share));
+	unsigned next = draw_leaf(shape, seed);
+
+	for (unsigned drawn = 0; drawn < shape->samples;) {
+		struct weight run = { 0 };
+		unsigned leaf = next;
+
+		do {
+			run.samples++;
+			next = draw_leaf(shape, seed);
+		} while (++drawn < shape->samples && shape->in_runs && next == leaf);
+		run.values[TKP_METRIC_CPU] = run.samples * TKP_MS;
+		set_squares(&run, &process);
+		weight_add(&leaves[leaf], &run);
+		weight_add(&profile->total, &run);
+	}
+	profile->samples_with[TKP_METRIC_CPU] = shape->samples;
+	profile->unknown.values[UNKNOWN_LOST][TKP_METRIC_CPU] = lost_ns;
+	profile->total.values[TKP_METRIC_CPU] += lost_ns;
+}
+
+static double error_of(const struct profile *profile, const struct weight *part, double truth)
+{
+	return fabs(percent(part->values[TKP_METRIC_CPU], profile->total.values[TKP_METRIC_CPU]) -
+		    100 * truth);
+}
+
+/* The percentages of trials in which the margins cover the worst share, and the first leaf's. */
+struct coverage {
+	double worst;
+	double first;
+};
+
+static struct coverage simulate(const struct shape *shape)
+{
+	struct coverage covered = { 0 };
+	uint64_t seed = 0;
+
+	for (int trial = 0; trial < TRIALS; trial++) {
+		struct weight leaves[LEAVES_MAX] = { 0 };
+		struct profile profile = { 0 };
+		struct weight total = { 0 };
+		double true_total = 0;
+		double worst = 0;
+
+		draw_profile(shape, &seed, &profile, leaves);
+		for (unsigned leaf = shape->leaves; leaf-- > 0;) {
+			weight_add(&total, &leaves[leaf]);
+			true_total += true_share(shape, leaf);
+			worst = fmax(worst,
+				     error_of(&profile, &leaves[leaf], true_share(shape, leaf)));
+			worst = fmax(worst, error_of(&profile, &total, true_total));
+		}
+		covered.worst += worst <= profile_margin(&profile, TKP_METRIC_CPU);
+		covered.first += error_of(&profile, leaves, shape->first_share) <=
+				 share_margin(&profile, leaves, TKP_METRIC_CPU);
+	}
+	return (struct coverage){ 100 * covered.worst / TRIALS, 100 * covered.first / TRIALS };
+}
+
+TEST(margins_cover_the_true_error_about_19_times_in_20)
+{
+	static const struct shape shapes[] = {
+		{ 2, .first_share = 0.5 },  { 2, .first_share = 0.9 },
+		{ 2, .first_share = 0.02 }, { 3, .first_share = 1.0 / 3 },
+		{ 4, .first_share = 0.25 }, { 20, .first_share = 0.05 },
+		{ 20, .first_share = 0.5 }, { 3, .first_share = 0.6, .lost_share = 0.3 },
+	};
+	static const unsigned sizes[] = { 2, 3, 10, 30, 400 };
+	struct coverage least = { 100, 100 };
+
+	for (size_t at = 0; at < 2 * TKP_COUNT(shapes) * TKP_COUNT(sizes); at++) {
+		struct shape shape = shapes[at / 2 % TKP_COUNT(shapes)];
+		struct coverage covered;
+
+		shape.in_runs = at % 2;
+		shape.samples = sizes[at / 2 / TKP_COUNT(shapes)];
+		covered = simulate(&shape);
+		/* Few samples have few outcomes, so coverage moves in steps. */
+		assert_true(covered.worst > 90 && covered.first > 88);
+		if (shape.samples < 400)
+			continue;
+		least.worst = fmin(least.worst, covered.worst);
+		least.first = fmin(least.first, covered.first);
+	}
+	assert_in_range(least.worst, 94, 95);
+	assert_in_range(least.first, 94, 95);
 }
 
 static void keep_message(void *context, bool is_warning, const char *message)

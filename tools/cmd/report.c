@@ -44,7 +44,7 @@ static void report_times(const struct words *paths)
 	struct profile profile = { .query = &query };
 	struct error error;
 	struct tree named = { 0 };
-	struct view view = { &named, &profile.total, chosen_metric(),
+	struct view view = { &named, &profile, chosen_metric(),
 			     parse_count("--limit", limit_word) };
 	string_id caller_target;
 	string_id callee_target;

@@ -106,7 +106,7 @@ static void draw(const struct query *query, enum tkp_metric metric, bool by_tota
 	print_line_end("c: clock   s: self or total   q: quit", 0);
 	rows_used = ROWS_AROUND_TABLE + draw_notices(&profile.notices, size.ws_row);
 	if (weight_has_value(&profile.total))
-		show_table(&(struct view){ &named, &profile.total, metric,
+		show_table(&(struct view){ &named, &profile, metric,
 					   tkp_max(tkp_sat_sub(size.ws_row, rows_used), 1) },
 			   "FUNCTION", by_total);
 	else

@@ -6,7 +6,7 @@
 #include "export/formats.h"
 #include "model/scheduler.h"
 
-/* A sample's time is that of a tick, which may fall anywhere in its period. */
+/* A sample's time is that of a tick, which may fall anywhere in its wall period. */
 #define GAP_PERIODS 2
 /* Added to a thread's ID, which Linux keeps below 2^22. */
 #define STATE_TRACK (UINT32_C(1) << 30)
@@ -78,8 +78,7 @@ static void trace_sample(void *context, const struct sample *sample)
 {
 	struct tracing *tracing = context;
 	const struct profile *profile = &tracing->job->profile;
-	const struct process *process =
-		&profile->processes.items[profile->threads.items[sample->thread].process];
+	const struct process *process = sample_process(profile, sample);
 	struct track *track = &ARRAY_AT(&tracing->tracks, sample->thread);
 	uint64_t start_us =
 		tkp_sat_sub(sample->time_ns, sample->weight.values[TKP_METRIC_WALL]) / TKP_US;
@@ -88,7 +87,7 @@ static void trace_sample(void *context, const struct sample *sample)
 	if (sample->weight.samples == 0)
 		return;
 	scheduler_note_sample(&tracing->scheduler, sample);
-	if (start_us > track->end_us + GAP_PERIODS * process->period_ns / TKP_US) {
+	if (start_us > track->end_us + GAP_PERIODS * process->wall_period_ns / TKP_US) {
 		close_slices(tracing, sample->thread, 0);
 		track->end_us = start_us;
 	}

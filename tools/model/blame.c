@@ -58,12 +58,12 @@ static uint64_t overlap(uint64_t start_ns, uint64_t end_ns, struct span span)
 	return tkp_sat_sub(tkp_min(end_ns, span.end_ns), tkp_max(start_ns, span.start_ns));
 }
 
-static uint64_t period_of(const struct attribution *attribution, uint32_t task)
+static uint64_t wall_period_of(const struct attribution *attribution, uint32_t task)
 {
 	const struct profile *profile = attribution->profile;
 	uint32_t thread = attribution->scheduler.tasks.items[task].thread;
 
-	return profile->processes.items[profile->threads.items[thread].process].period_ns;
+	return profile->processes.items[profile->threads.items[thread].process].wall_period_ns;
 }
 
 static void assign_wait(struct attribution *attribution, uint32_t task,
@@ -73,7 +73,7 @@ static void assign_wait(struct attribution *attribution, uint32_t task,
 	const struct coverage *coverage = &ended->coverage;
 	const struct wait *wait = &ended->wait;
 	uint64_t length_ns = wait->end_ns - wait->start_ns;
-	bool is_long = length_ns >= LONG_WAIT_PERIODS * period_of(attribution, task);
+	bool is_long = length_ns >= LONG_WAIT_PERIODS * wall_period_of(attribution, task);
 	double parts_ns[WAIT_STATES] = { 0 };
 	struct cell *cell;
 
@@ -127,7 +127,10 @@ static void match_sample(struct attribution *attribution, const struct sample *s
 	uint32_t number = scheduler_note_sample(&attribution->scheduler, sample);
 	const struct task *task = &attribution->scheduler.tasks.items[number];
 	struct pending_waits *pending = &ARRAY_AT(&attribution->pending_by_task, number);
-	uint64_t period_ns = period_of(attribution, number);
+	const struct process *process = sample_process(attribution->profile, sample);
+	uint64_t period_ns = is_counted_in_cpu_periods(process, &sample->weight)
+				     ? process->period_ns
+				     : process->wall_period_ns;
 	struct span ticks = { tkp_sat_sub(sample->time_ns,
 					  (sample->weight.samples - 1) * period_ns),
 			      sample->time_ns };

@@ -1,8 +1,8 @@
 /* Assigns the scheduler's waits to stacks. Events give each wait's length, and samples its stack.
  *
- * A wait of two periods or more holds a tick, and goes whole to that sample's stack. A thread's
- * shorter sleeps are shared among the ticks that fell in such sleeps. What is left of its time
- * waiting for a CPU goes to its next sample that shows it running or runnable. */
+ * A wait of two wall periods or more holds a tick, and goes whole to that sample's stack. A
+ * thread's shorter sleeps are shared among the ticks that fell in such sleeps. What is left of its
+ * time waiting for a CPU goes to its next sample that shows it running or runnable. */
 #ifndef TOOL_MODEL_BLAME_H
 #define TOOL_MODEL_BLAME_H
 

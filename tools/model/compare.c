@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/units.h"
+#include "model/margin.h"
 
 /* The chance that noise alone marks any function at all. */
 #define FALSE_ALARM 0.01
@@ -17,8 +18,23 @@ static double critical_deviations(size_t tests)
 	return deviations;
 }
 
-static struct change measure(const struct side sides[SIDES], const struct weight *before,
-			     const struct weight *after, enum tkp_metric metric, double deviations)
+/* How much of a difference unknown time can explain, as a fraction. The function may own all of it
+ * on the side where its share is lower. A marker's own unknown time is no evidence on either side.
+ */
+static double explained_by_unknown(const struct profile *lower, const struct profile *higher,
+				   string_id name, enum tkp_metric metric)
+{
+	enum unknown_cause cause = marker_cause(string_text(name));
+	double share = unknown_share(lower, metric) + outside_focus_share(higher, metric);
+
+	if (cause != STACK_IS_KNOWN)
+		share += cause_share(higher, cause, metric) - cause_share(lower, cause, metric);
+	return share;
+}
+
+static struct change measure(const struct side sides[SIDES], string_id name,
+			     const struct weight *before, const struct weight *after,
+			     enum tkp_metric metric, double deviations)
 {
 	const struct weight *weights[SIDES] = { before, after };
 	struct change change = { 0 };
@@ -38,7 +54,10 @@ static struct change measure(const struct side sides[SIDES], const struct weight
 					 pow((double)whole->values[metric], 2));
 	}
 	change.points = change.shares[1] - change.shares[0];
-	change.noise = 100 * deviations * sqrt(variance);
+	change.noise =
+		100 * (deviations * sqrt(variance) +
+		       explained_by_unknown(&sides[change.points < 0].profile,
+					    &sides[change.points >= 0].profile, name, metric));
 	return change;
 }
 
@@ -87,10 +106,10 @@ void compare_sides(const struct side sides[SIDES], enum tkp_metric metric, struc
 	}
 	deviations = critical_deviations(2 * all->count);
 	for (struct comparison *one = all->items; one < all->items + all->count; one++) {
-		one->self = measure(sides, &one->sides[0].self, &one->sides[1].self, metric,
-				    deviations);
-		one->total = measure(sides, &one->sides[0].total, &one->sides[1].total, metric,
-				     deviations);
+		one->self = measure(sides, one->name, &one->sides[0].self, &one->sides[1].self,
+				    metric, deviations);
+		one->total = measure(sides, one->name, &one->sides[0].total, &one->sides[1].total,
+				     metric, deviations);
 	}
 	ARRAY_SORT(all, clearest_change_first);
 	map_free(&numbers);

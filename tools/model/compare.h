@@ -17,7 +17,7 @@ struct side {
 struct change {
 	double shares[SIDES];
 	double points;
-	double noise;
+	double noise; /* of sampling, plus what unknown time can explain */
 };
 
 struct comparison {

@@ -184,7 +184,7 @@ static uint8_t match_name(struct filter *filter, string_id name)
 	return *match;
 }
 
-static bool takes_stack(struct filter *filter, const struct profile *profile, uint32_t stack)
+static uint8_t match_stack(struct filter *filter, const struct profile *profile, uint32_t stack)
 {
 	for (uint32_t at = (uint32_t)filter->stack_matches.count; at <= stack; at++) {
 		uint8_t match =
@@ -194,11 +194,12 @@ static bool takes_stack(struct filter *filter, const struct profile *profile, ui
 
 		ARRAY_PUSH(&filter->stack_matches) = match;
 	}
-	return (filter->stack_matches.items[stack] & (MATCH_FOCUS | MATCH_IGNORE)) == MATCH_FOCUS;
+	return filter->stack_matches.items[stack] & (MATCH_FOCUS | MATCH_IGNORE);
 }
 
-static bool clip(struct span range, struct sample *sample)
+bool filter_clip(const struct filter *filter, struct sample *sample)
 {
+	struct span range = filter->range;
 	struct weight *weight = &sample->weight;
 	uint64_t wall_ns = weight->values[TKP_METRIC_WALL];
 	uint64_t start_ns = tkp_max(tkp_sat_sub(sample->time_ns, wall_ns), range.start_ns);
@@ -215,10 +216,17 @@ static bool clip(struct span range, struct sample *sample)
 }
 
 bool filter_takes_sample(struct filter *filter, const struct profile *profile,
-			 struct sample *sample)
+			 const struct sample *sample)
 {
-	return clip(filter->range, sample) && takes_thread_and_labels(filter, profile, sample) &&
-	       takes_stack(filter, profile, sample->stack);
+	return takes_thread_and_labels(filter, profile, sample) &&
+	       match_stack(filter, profile, sample->stack) == MATCH_FOCUS;
+}
+
+bool filter_only_focus_refuses(struct filter *filter, const struct profile *profile,
+			       const struct sample *sample)
+{
+	return takes_thread_and_labels(filter, profile, sample) &&
+	       match_stack(filter, profile, sample->stack) == 0;
 }
 
 /* A thread that is stuck alone may be what the user is looking for, so only those that wait in

@@ -25,9 +25,14 @@ void filter_end(struct filter *filter);
 
 bool filter_is_set(const struct filter_options *options);
 bool filter_takes_process(const struct filter_options *options, const struct process *process);
-/* Cuts the sample down to the time range. */
+/* Cuts the sample down to the time range. False if none of it is left. */
+bool filter_clip(const struct filter *filter, struct sample *sample);
+/* For a sample that has been clipped. */
 bool filter_takes_sample(struct filter *filter, const struct profile *profile,
-			 struct sample *sample);
+			 const struct sample *sample);
+/* Whether --focus is the only filter that refuses a clipped sample. */
+bool filter_only_focus_refuses(struct filter *filter, const struct profile *profile,
+			       const struct sample *sample);
 
 /* Sets each thread's `idle` and `in_idle_pool` from its weight. */
 void find_idle_threads(struct profile *profile);

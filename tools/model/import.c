@@ -18,6 +18,11 @@ static uint32_t import_labels(struct profile *profile, struct tickprof_label_set
 	return (uint32_t)set->user - 1;
 }
 
+uint32_t import_cpu_method(const struct tickprof_process *source)
+{
+	return cpu_method(source->cpu_method) ? source->cpu_method : TICKPROF_CPU_UNKNOWN;
+}
+
 uint32_t profile_import_process(struct profile *profile, struct tickprof_process *process)
 {
 	if (!process->user) {
@@ -35,6 +40,8 @@ uint32_t profile_import_process(struct profile *profile, struct tickprof_process
 				.version = string_from(process->version),
 				.labels = import_labels(profile, &process->labels),
 				.period_ns = process->period_ns,
+				.wall_period_ns = process->wall_period_ns,
+				.cpu_method = import_cpu_method(process),
 			};
 		process->user = 1 + number;
 	}

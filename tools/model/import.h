@@ -6,6 +6,7 @@
 
 #include "model/profile.h"
 
+uint32_t import_cpu_method(const struct tickprof_process *source);
 uint32_t profile_import_process(struct profile *profile, struct tickprof_process *process);
 void profile_import_mappings(struct profile *profile, const struct tickprof_process *source,
 			     struct process *process);

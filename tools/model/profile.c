@@ -3,6 +3,7 @@
 #include <tickprof/reader.h>
 
 #include "model/debug_info.h"
+#include "model/filter.h"
 
 #define CACHED_NAMES_MAX 200000
 
@@ -22,6 +23,23 @@ static const struct cpu_method cpu_methods[] = {
 const struct cpu_method *cpu_method(uint32_t number)
 {
 	return number < TKP_COUNT(cpu_methods) ? &cpu_methods[number] : NULL;
+}
+
+static bool has_cpu_timers(const struct process *process)
+{
+	return process->cpu_method == TICKPROF_CPU_TIMERS ||
+	       process->cpu_method == TICKPROF_CPU_TASK_CLOCK_AND_TIMERS;
+}
+
+bool has_native_samples(const struct process *process)
+{
+	return has_cpu_timers(process) || process->cpu_method == TICKPROF_CPU_TASK_CLOCK ||
+	       process->wall_period_ns > process->period_ns;
+}
+
+uint64_t cpu_resolution_ns(const struct process *process)
+{
+	return tkp_max(process->period_ns, has_cpu_timers(process) ? KERNEL_TICK_NS : 0);
 }
 
 const struct label *sample_label(const struct profile *profile, const struct sample *sample,
@@ -48,7 +66,8 @@ const struct process *main_process(const struct profile *profile)
 	for (size_t at = 0; at < profile->processes.count; at++) {
 		const struct process *process = &profile->processes.items[at];
 
-		if (!best || process->weight.samples > best->weight.samples)
+		if ((!best || process->weight.samples > best->weight.samples) &&
+		    filter_takes_process(&profile->query->filter, process))
 			best = process;
 	}
 	return best;

@@ -8,6 +8,7 @@
 #include "model/notices.h"
 #include "model/query.h"
 #include "model/tree.h"
+#include "model/unknown.h"
 #include "model/when.h"
 #include "runtime/counters.h"
 
@@ -56,11 +57,26 @@ struct process {
 	uint32_t labels;
 	uint32_t cpu_method; /* a number that cpu_method() knows */
 	uint64_t period_ns;
+	uint64_t wall_period_ns; /* between two looks at a thread's state */
 	uint64_t median_interval_ns;
 	bool has_idle_threads;		/* some were left out as idle */
 	ARRAY(struct mapping) mappings; /* the latest */
 	struct weight weight;
 };
+
+/* The usual period of the kernel's tick, which is as often as a CPU timer can fire. */
+#define KERNEL_TICK_NS (4 * TKP_MS)
+
+bool has_native_samples(const struct process *process);
+/* The CPU time between two samples that are independent of each other. */
+uint64_t cpu_resolution_ns(const struct process *process);
+
+/* True for a native sample of a running thread. Any other sample's count is in wall periods. */
+static inline bool is_counted_in_cpu_periods(const struct process *process,
+					     const struct weight *weight)
+{
+	return process->wall_period_ns > process->period_ns && weight->values[TKP_METRIC_CPU] > 0;
+}
 
 struct thread {
 	uint32_t process;
@@ -121,6 +137,8 @@ struct profile {
 	struct map thread_keys;
 
 	struct weight total;
+	uint64_t samples_with[TKP_METRICS]; /* those of the total that have a value of the metric */
+	struct unknown_time unknown;
 	struct {
 		size_t threads;
 		struct weight weight;
@@ -136,7 +154,8 @@ struct profile {
 };
 
 /* Reads the query's paths into the profile, and hands each sample that passes the filters, in time
- * order, to `visit`, which may be NULL. After a failure too, the profile must be freed. */
+ * order, to `visit`, which may be NULL. The time of processes that were too brief for a sample
+ * comes last. After a failure too, the profile must be freed. */
 bool profile_scan(struct profile *profile, sample_visitor *visit, void *context,
 		  struct error *error);
 /* The same, but finding no samples is a failure. The error then gives what is known of the cause,
@@ -170,11 +189,18 @@ static inline size_t profile_labels(const struct profile *profile, uint32_t set,
 	return profile->label_sets.values.items[set].size / sizeof **labels;
 }
 
+static inline const struct process *sample_process(const struct profile *profile,
+						   const struct sample *sample)
+{
+	return &profile->processes.items[profile->threads.items[sample->thread].process];
+}
+
 /* The sample's own label with that key, or else its process's, or NULL. */
 const struct label *sample_label(const struct profile *profile, const struct sample *sample,
 				 string_id key);
 
-/* The process with the most samples, whose timing stands for the profile's; NULL if none. */
+/* Of the processes that the filters take, the one with the most samples. Its timing stands for the
+ * profile's. NULL if there is none. */
 const struct process *main_process(const struct profile *profile);
 
 static inline uint64_t dropped_samples(const struct profile *profile)

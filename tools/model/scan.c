@@ -3,9 +3,11 @@
 #include <errno.h>
 
 #include "common/units.h"
+#include "model/brief.h"
 #include "model/debug_info.h"
 #include "model/filter.h"
 #include "model/import.h"
+#include "model/margin.h"
 
 #define HOW_TO_PROFILE                                                                             \
 	"Use tickprof record -- COMMAND, or set TICKPROF=1 for a program that is linked with "     \
@@ -23,6 +25,7 @@ struct scan {
 	void *context;
 	struct tickprof_reader *reader;
 	struct filter filter;
+	struct brief_processes brief;
 	struct reader_log log;
 	unsigned pass;
 	unsigned passes;
@@ -54,8 +57,7 @@ static bool update_process(struct profile *profile, struct tickprof_process *sou
 	if (!filter_takes_process(&profile->query->filter, process))
 		return false;
 	profile_import_mappings(profile, source, process);
-	process->cpu_method =
-		cpu_method(source->cpu_method) ? source->cpu_method : TICKPROF_CPU_UNKNOWN;
+	process->cpu_method = import_cpu_method(source);
 	process->median_interval_ns = source->median_interval_ns;
 	return true;
 }
@@ -103,21 +105,6 @@ static void take_notice(void *context, const struct tickprof_record *record)
 			    (struct notice_origin){ source->host, source->service, source->pid });
 }
 
-/* A run of samples is uncertain by about one sample, however long it is. One sample stands for a
- * period of time, or for the run's mean of any other unit. */
-static void set_squares(struct weight *weight, uint64_t period_ns)
-{
-	for (int metric = 0; metric < TKP_METRICS; metric++) {
-		uint64_t value = weight->samples ? weight->values[metric] : 0;
-
-		if (weight->samples > 1)
-			value = tkp_metrics[metric].unit == TKP_UNIT_NANOSECONDS
-					? tkp_min(value, period_ns)
-					: value / weight->samples;
-		weight->squares[metric] = (double)value * (double)value;
-	}
-}
-
 static void add_to_thread(struct thread *thread, const struct sample *sample, bool labelled)
 {
 	weight_add(&thread->weight, &sample->weight);
@@ -135,30 +122,77 @@ static bool is_left_out(const struct profile *profile, const struct thread *thre
 	return options->no_idle ? thread->idle : options->no_idle_pools && thread->in_idle_pool;
 }
 
+static void add_unknown(struct profile *profile, const struct sample *sample, bool is_outside_focus)
+{
+	enum unknown_cause cause = stack_cause(profile, sample->stack);
+	struct unknown_time *unknown = &profile->unknown;
+
+	if (cause == STACK_IS_KNOWN)
+		return;
+	unknown->in_native_process[cause] |= has_native_samples(sample_process(profile, sample));
+	for (int metric = 0; metric < TKP_METRICS; metric++) {
+		unknown->values[cause][metric] += sample->weight.values[metric];
+		if (is_outside_focus)
+			unknown->outside_focus[metric] += sample->weight.values[metric];
+	}
+}
+
+static void refuse_sample(struct scan *scan, const struct sample *sample)
+{
+	if (scan->profile->visit_refused && is_last_pass(scan))
+		scan->profile->visit_refused(scan->context, sample);
+}
+
+/* The sample has been clipped, and has its squares. */
+static void add_sample(void *context, const struct sample *sample)
+{
+	struct scan *scan = context;
+	struct profile *profile = scan->profile;
+	struct thread *thread = &profile->threads.items[sample->thread];
+	const struct label *labels;
+	uint64_t start_ns;
+
+	if (is_left_out(profile, thread)) {
+		refuse_sample(scan, sample);
+		return;
+	}
+	if (!filter_takes_sample(&scan->filter, profile, sample)) {
+		if (is_last_pass(scan) && filter_only_focus_refuses(&scan->filter, profile, sample))
+			add_unknown(profile, sample, true);
+		refuse_sample(scan, sample);
+		return;
+	}
+	add_to_thread(thread, sample, profile_labels(profile, sample->labels, &labels) > 0);
+	if (!is_last_pass(scan))
+		return;
+	start_ns = tkp_sat_sub(sample->time_ns, sample->weight.values[TKP_METRIC_WALL]);
+	profile->first_ns = profile->last_ns ? tkp_min(profile->first_ns, start_ns) : start_ns;
+	profile->last_ns = tkp_max(profile->last_ns, sample->time_ns);
+	weight_add(&profile->stacks.nodes.items[sample->stack].self, &sample->weight);
+	for (int metric = 0; metric < TKP_METRICS; metric++)
+		profile->samples_with[metric] +=
+			sample->weight.values[metric] ? sample->weight.samples : 0;
+	add_unknown(profile, sample, false);
+	if (scan->visit)
+		scan->visit(scan->context, sample);
+}
+
 static void take_sample(struct scan *scan, const struct tickprof_record *record)
 {
 	struct profile *profile = scan->profile;
-	struct thread *thread;
 	struct sample sample;
-	uint64_t start_ns;
 
 	profile_import_sample(profile, record, &sample);
-	thread = &profile->threads.items[sample.thread];
-	if (is_left_out(profile, thread) || !filter_takes_sample(&scan->filter, profile, &sample)) {
-		if (profile->visit_refused && is_last_pass(scan))
-			profile->visit_refused(scan->context, &sample);
-		return;
+	brief_observe(&scan->brief, profile, &sample);
+	if (!filter_clip(&scan->filter, &sample)) {
+		refuse_sample(scan, &sample);
+	} else if (sample.weight.samples == 0 &&
+		   stack_cause(profile, sample.stack) == UNKNOWN_TOO_BRIEF) {
+		brief_hold(&scan->brief, &sample);
+	} else {
+		set_squares(&sample.weight, sample_process(profile, &sample));
+		add_sample(scan, &sample);
 	}
-	set_squares(&sample.weight, record->process->period_ns);
-	add_to_thread(thread, &sample, record->sample->labels->count > 0);
-	if (!is_last_pass(scan))
-		return;
-	start_ns = tkp_sat_sub(sample.time_ns, sample.weight.values[TKP_METRIC_WALL]);
-	profile->first_ns = profile->last_ns ? tkp_min(profile->first_ns, start_ns) : start_ns;
-	profile->last_ns = tkp_max(profile->last_ns, sample.time_ns);
-	weight_add(&profile->stacks.nodes.items[sample.stack].self, &sample.weight);
-	if (scan->visit)
-		scan->visit(scan->context, &sample);
 }
 
 static void take_event(struct scan *scan, const struct tickprof_record *record)
@@ -230,6 +264,7 @@ static int make_passes(struct scan *scan)
 		tickprof_reader_seek(scan->reader,
 				     scan->profile->visit_event ? 0 : scan->filter.range.start_ns);
 		result = tickprof_reader_each(scan->reader, take_record, scan);
+		brief_finish(&scan->brief, scan->profile, add_sample, scan);
 	}
 	if (observer->finished)
 		observer->finished(observer->context);

@@ -1,7 +1,5 @@
 #include "model/weight.h"
 
-#include <math.h>
-
 #include "common/containers.h"
 
 struct weight weight_part(const struct weight *weight, uint64_t wall_ns)
@@ -57,25 +55,4 @@ uint64_t scaled_value(const struct weight *weight, enum tkp_metric metric)
 	uint64_t divisor = tkp_units[tkp_metrics[metric].unit].divisor;
 
 	return (weight->values[metric] + divisor / 2) / divisor;
-}
-
-double share_variance(const struct weight *part, const struct weight *whole, enum tkp_metric metric)
-{
-	double total = (double)whole->values[metric];
-	double share;
-
-	if (total == 0)
-		return 0;
-	share = (double)part->values[metric] / total;
-	return (part->squares[metric] * (1 - share) * (1 - share) +
-		fmax(whole->squares[metric] - part->squares[metric], 0) * share * share) /
-	       (total * total);
-}
-
-double widest_margin(const struct weight *whole, enum tkp_metric metric)
-{
-	return whole->values[metric] ? fmin(1.96 * 50 * sqrt(whole->squares[metric]) /
-						    (double)whole->values[metric],
-					    50)
-				     : 0;
 }

@@ -51,11 +51,4 @@ char *describe_weight(const struct weight *weight, const char *joint);
 /* Divided by its unit's divisor, and rounded. */
 uint64_t scaled_value(const struct weight *weight, enum tkp_metric metric);
 
-/* The variance of `part`'s share of `whole`, as a fraction. */
-double share_variance(const struct weight *part, const struct weight *whole,
-		      enum tkp_metric metric);
-/* The margin of error, in points at 95% confidence, of a share of 50%, which is the least certain.
- */
-double widest_margin(const struct weight *whole, enum tkp_metric metric);
-
 #endif

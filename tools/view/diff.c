@@ -4,6 +4,7 @@
 
 #include "common/terminal.h"
 #include "common/units.h"
+#include "view/unknown.h"
 
 static void print_comparison(const struct comparison *one)
 {
@@ -36,6 +37,9 @@ void show_diff(const struct side sides[SIDES], const struct comparisons *all,
 				      say_number_of(total->samples, "sample", "samples").text,
 				      say_value(metric, total->values[metric]).text,
 				      tkp_metrics[metric].noun));
+		if (is_much_unknown(&sides[which].profile, metric))
+			printf("   %.1f%% has no stack, and counts as noise; tickprof info says why\n",
+			       100 * unknown_share(&sides[which].profile, metric));
 	}
 	printf("\n%sSELF A SELF B CHANGE NOISE   TOTAL NOISE  VERDICT FUNCTION%s\n",
 	       style(STYLE_BOLD), style(STYLE_PLAIN));

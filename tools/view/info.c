@@ -6,6 +6,7 @@
 #include "common/units.h"
 #include "model/filter.h"
 #include "model/json.h"
+#include "model/margin.h"
 #include "view/summary.h"
 
 static void print_process(const struct profile *profile, const struct process *process)
@@ -67,6 +68,7 @@ static void json_string(const char *key, const char *text)
 static void json_timing(const struct process *process)
 {
 	json_number("interval_ns", process->period_ns);
+	json_number("wall_interval_ns", process->wall_period_ns);
 	if (process->median_interval_ns)
 		json_number("median_interval_ns", process->median_interval_ns);
 	else
@@ -150,6 +152,22 @@ static void json_notices(const struct notices *notices)
 	fputs("],", stdout);
 }
 
+static void json_unknown(const struct profile *profile)
+{
+	struct metric_list metrics = metrics_of(&profile->total);
+
+	fputs("\n \"unknown\": {", stdout);
+	for (int cause = 0; cause < UNKNOWN_CAUSES; cause++) {
+		printf("%s\n  \"%s\": {", cause ? "," : "", unknown_markers[cause]);
+		for (size_t at = 0; at < metrics.count; at++)
+			printf("%s\"%s\": %" PRIu64, at ? ", " : "",
+			       tkp_metrics[metrics.items[at]].json_key,
+			       profile->unknown.values[cause][metrics.items[at]]);
+		putchar('}');
+	}
+	fputs("},", stdout);
+}
+
 void show_info_json(const struct profile *profile)
 {
 	struct metric_list metrics = metrics_of(&profile->total);
@@ -171,8 +189,10 @@ void show_info_json(const struct profile *profile)
 	fputs("\n \"margin_points\": {", stdout);
 	for (size_t at = 0; at < metrics.count; at++)
 		printf("%s\"%s\": %.3f", at ? ", " : "", tkp_metrics[metrics.items[at]].name,
-		       widest_margin(&profile->total, metrics.items[at]));
-	fputs("},\n \"losses\": {", stdout);
+		       profile_margin(profile, metrics.items[at]));
+	fputs("},", stdout);
+	json_unknown(profile);
+	fputs("\n \"losses\": {", stdout);
 	for (int cause = 0; cause < TICKPROF_LOSS_SLOTS && loss_names[cause].key; cause++)
 		printf("%s\"%s\": %" PRIu64, cause ? ", " : "", loss_names[cause].key,
 		       profile->counters.losses[cause]);

@@ -6,6 +6,7 @@
 #include "model/filter.h"
 #include "model/json.h"
 #include "view/summary.h"
+#include "view/unknown.h"
 
 #define COLUMNS 120
 
@@ -56,12 +57,13 @@ static uint32_t column_at(const struct page *page, uint64_t time_ns)
 }
 
 /* The timeline starts where the first sample does. A column is wide enough for several ticks. */
-static void lay_out_columns(struct page *page, const struct profile *profile, uint64_t start_ns)
+static void lay_out_columns(struct page *page, const struct profile *profile, uint64_t start_ns,
+			    uint64_t wall_period_ns)
 {
 	uint64_t length_ns = tkp_sat_sub(profile->range.end_ns, start_ns) + 1;
 
 	page->start_ns = start_ns;
-	page->column_ns = tkp_max(length_ns / COLUMNS + 1, 4 * profile->processes.items->period_ns);
+	page->column_ns = tkp_max(length_ns / COLUMNS + 1, 4 * wall_period_ns);
 	page->columns = (uint32_t)tkp_max((length_ns + page->column_ns / 2) / page->column_ns, 1);
 }
 
@@ -76,7 +78,8 @@ static void gather_sample(void *context, const struct sample *sample)
 	uint32_t column;
 
 	if (!page->columns)
-		lay_out_columns(page, gathering->profile, start_ns);
+		lay_out_columns(page, gathering->profile, start_ns,
+				sample_process(gathering->profile, sample)->wall_period_ns);
 	if (!*source) {
 		ARRAY_PUSH(&page->sources) = (struct page_source){ sample->thread, sample->labels };
 		*source = (uint32_t)page->sources.count;
@@ -160,16 +163,27 @@ static void print_sources(FILE *out, const struct page *page, const struct profi
 	fputc(']', out);
 }
 
-static void print_notices(FILE *out, const struct notices *notices)
+/* Frees the line. */
+static void print_notice(FILE *out, char *line, size_t *shown)
 {
+	fputs((*shown)++ ? "," : "", out);
+	print_json_string(out, line);
+	free(line);
+}
+
+static void print_notices(FILE *out, const struct profile *profile)
+{
+	size_t shown = 0;
 	char *line;
 
 	fputs(",\n\"notices\":[", out);
-	for (uint32_t at = 0; (line = notices_line(notices, at, NOTICES_SHOWN)); at++) {
-		fputs(at ? "," : "", out);
-		print_json_string(out, line);
-		free(line);
+	for (enum unknown_cause cause = 0; cause < UNKNOWN_CAUSES; cause++) {
+		line = explain_unknown(profile, cause);
+		if (line)
+			print_notice(out, line, &shown);
 	}
+	for (uint32_t at = 0; (line = notices_line(&profile->notices, at, NOTICES_SHOWN)); at++)
+		print_notice(out, line, &shown);
 	fputc(']', out);
 }
 
@@ -232,7 +246,7 @@ void page_write(struct page *page, const struct profile *profile, const char *ti
 	print_json_string(out, title);
 	fputs(",\"summary\":", out);
 	print_json_string(out, summary);
-	print_notices(out, &profile->notices);
+	print_notices(out, profile);
 	print_stacks(out, &page->stacks);
 	print_sources(out, page, profile);
 	print_metrics(out, &metrics);

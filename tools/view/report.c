@@ -1,11 +1,11 @@
 #include "view/report.h"
 
-#include <math.h>
 #include <stdio.h>
 
 #include "common/fail.h"
 #include "common/terminal.h"
 #include "common/units.h"
+#include "model/margin.h"
 #include "view/summary.h"
 
 #define WIDE_COLUMNS 100
@@ -14,7 +14,8 @@
 
 static const char *emphasis(const struct view *view, const struct weight *weight)
 {
-	double share = percent(weight->values[view->metric], view->whole->values[view->metric]);
+	double share =
+		percent(weight->values[view->metric], view->profile->total.values[view->metric]);
 
 	return style(share >= HOT_PERCENT ? STYLE_BOLD : share > 0 ? STYLE_PLAIN : STYLE_FAINT);
 }
@@ -29,7 +30,7 @@ static int print_value(const struct weight *weight, const struct weight *whole,
 /* These two print a column for each of the profile's metrics, and return the width of them all. */
 static int print_headings(const struct view *view, const char *suffix)
 {
-	struct metric_list metrics = metrics_of(view->whole);
+	struct metric_list metrics = metrics_of(&view->profile->total);
 	int used = 0;
 
 	printf("\n%s", style(STYLE_BOLD));
@@ -41,7 +42,7 @@ static int print_headings(const struct view *view, const char *suffix)
 static int print_values(const struct view *view, const struct weight *weight,
 			const struct weight *whole)
 {
-	struct metric_list metrics = metrics_of(view->whole);
+	struct metric_list metrics = metrics_of(&view->profile->total);
 	int used = 0;
 
 	for (size_t at = 0; at < metrics.count; at++) {
@@ -64,7 +65,7 @@ static void print_omission(const struct view *view, size_t count)
 
 void show_table(const struct view *view, const char *heading, bool by_total)
 {
-	struct metric_list metrics = metrics_of(view->whole);
+	struct metric_list metrics = metrics_of(&view->profile->total);
 	bool wide = terminal_columns() >= WIDE_COLUMNS;
 	struct rows rows = { 0 };
 
@@ -83,13 +84,13 @@ void show_table(const struct view *view, const char *heading, bool by_total)
 		for (size_t at = 0; at < metrics.count; at++) {
 			enum tkp_metric metric = metrics.items[at];
 
-			used += print_value(&row->self, view->whole, metric);
+			used += print_value(&row->self, &view->profile->total, metric);
 			used += printf(" %5.1f%%  ", percent(row->total.values[metric],
-							     view->whole->values[metric]));
+							     view->profile->total.values[metric]));
 		}
 		if (wide)
-			used += printf("%6.1f  ", 196 * sqrt(share_variance(sorted, view->whole,
-									    view->metric)));
+			used += printf("%6.1f  ",
+				       share_margin(view->profile, sorted, view->metric));
 		print_line_end(string_text(row->name), used);
 	}
 	print_omission(view, rows.count);
@@ -116,7 +117,7 @@ void show_groups(const struct view *view, const char *heading)
 
 	for (uint32_t at = nodes[0].first_child; at; at = nodes[at].next_sibling)
 		ARRAY_PUSH(&rows) = (struct row){ .name = nodes[at].key, .total = nodes[at].total };
-	show_totals(view, &rows, view->whole, heading);
+	show_totals(view, &rows, &view->profile->total, heading);
 }
 
 struct outline {
@@ -131,7 +132,8 @@ static bool is_shown(const struct outline *outline, uint32_t node)
 	const struct view *view = outline->view;
 	uint64_t value = view->named->nodes.items[node].total.values[view->metric];
 
-	return node && percent(value, view->whole->values[view->metric]) >= outline->least_percent;
+	return node &&
+	       percent(value, view->profile->total.values[view->metric]) >= outline->least_percent;
 }
 
 static bool print_branch(void *context, uint32_t number, size_t depth)
@@ -149,7 +151,7 @@ static bool print_branch(void *context, uint32_t number, size_t depth)
 	}
 	ARRAY_AT(&outline->indents, depth) = indent;
 	fputs(emphasis(view, &node->self), stdout);
-	used += print_values(view, &node->total, view->whole);
+	used += print_values(view, &node->total, &view->profile->total);
 	used += printf("%5.1f%%  ", percent(node->total.values[view->metric],
 					    parent->total.values[view->metric]));
 	/* A deep stack would leave no room for names, so deep levels show their depth as a number.

@@ -6,7 +6,7 @@
 
 struct view {
 	const struct tree *named;
-	const struct weight *whole;
+	const struct profile *profile; /* shares are of its total */
 	enum tkp_metric metric;
 	uint64_t limit; /* of rows; 0 for none */
 };

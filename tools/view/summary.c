@@ -1,13 +1,19 @@
 #include "view/summary.h"
 
 #include <ctype.h>
+#include <math.h>
 
 #include "common/fail.h"
 #include "common/terminal.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "model/filter.h"
+#include "model/margin.h"
+#include "view/unknown.h"
 
 #define SERVICES_SHOWN 3
+/* Rounding must not claim that sampling is exact. */
+#define LEAST_MARGIN_SHOWN 0.1
 
 const struct loss_name loss_names[TICKPROF_LOSS_SLOTS] = {
 	[TICKPROF_LOSS_BUFFER_FULL] = { "buffer_full", "samples dropped at a full buffer" },
@@ -69,8 +75,12 @@ static void print_method(FILE *out, const struct profile *profile)
 	unsigned used = 0;
 	int shown = 0;
 
-	for (size_t at = 0; at < profile->processes.count; at++)
-		used |= 1U << profile->processes.items[at].cpu_method;
+	for (size_t at = 0; at < profile->processes.count; at++) {
+		const struct process *process = &profile->processes.items[at];
+
+		if (filter_takes_process(&profile->query->filter, process))
+			used |= 1U << process->cpu_method;
+	}
 	fputs("CPU from  ", out);
 	for (uint32_t method = 0; cpu_method(method); method++) {
 		if (used >> method & 1)
@@ -83,16 +93,29 @@ static void print_timing(FILE *out, const struct profile *profile)
 {
 	const struct process *process = main_process(profile);
 	bool mixed = false;
+	bool has_looks;
 
 	if (!process)
 		return;
-	for (size_t at = 0; at < profile->processes.count; at++)
-		mixed |= profile->processes.items[at].period_ns != process->period_ns;
-	fprintf(out, "Interval  %s asked%s, median %s; %.1f%% of ticks late\n",
-		say_duration(process->period_ns).text, mixed ? " (varies by process)" : "",
+	for (size_t at = 0; at < profile->processes.count; at++) {
+		const struct process *other = &profile->processes.items[at];
+
+		mixed |= (other->period_ns != process->period_ns ||
+			  other->wall_period_ns != process->wall_period_ns) &&
+			 filter_takes_process(&profile->query->filter, other);
+	}
+	has_looks = process->wall_period_ns != process->period_ns;
+	fprintf(out, "Interval  %s", say_duration(process->period_ns).text);
+	if (has_looks)
+		fprintf(out,
+			" of CPU time between samples; for wall time, a look at each thread every %s",
+			say_duration(process->wall_period_ns).text);
+	fprintf(out, "%s%s, median %s; %.1f%% of %s late\n", has_looks ? "" : " asked",
+		mixed ? " (varies by process)" : "",
 		process->median_interval_ns ? say_duration(process->median_interval_ns).text
 					    : "unknown",
-		percent(profile->counters.late_ticks, profile->counters.ticks));
+		percent(profile->counters.late_ticks, profile->counters.ticks),
+		has_looks ? "looks" : "ticks");
 	print_method(out, profile);
 }
 
@@ -153,16 +176,35 @@ static void print_totals(FILE *out, const struct weight *all)
 	fputc('\n', out);
 }
 
-static void print_margins(FILE *out, const struct weight *total)
+static void print_margins(FILE *out, const struct profile *profile)
 {
-	struct metric_list metrics = metrics_of(total);
+	struct metric_list metrics = metrics_of(&profile->total);
 
+	if (profile->total.samples == 0) {
+		fputs("Margin    no share is known, since there are no samples\n", out);
+		return;
+	}
 	fputs("Margin    shares are within ", out);
 	for (size_t at = 0; at < metrics.count; at++)
 		fprintf(out, "%s%.1f%s for %s", at ? ", " : "",
-			widest_margin(total, metrics.items[at]), at ? "" : " points",
-			tkp_metrics[metrics.items[at]].title);
+			fmax(profile_margin(profile, metrics.items[at]), LEAST_MARGIN_SHOWN),
+			at ? "" : " points", tkp_metrics[metrics.items[at]].title);
 	fputs(" (95% sure)\n", out);
+}
+
+static void print_unknown(FILE *out, const struct profile *profile)
+{
+	const char *heading = "Unknown";
+
+	for (enum unknown_cause cause = 0; cause < UNKNOWN_CAUSES; cause++) {
+		char *line = explain_unknown(profile, cause);
+
+		if (!line)
+			continue;
+		fprintf(out, "%-10s%s\n", heading, line);
+		heading = "";
+		free(line);
+	}
 }
 
 static void print_summary(FILE *out, const struct profile *profile)
@@ -181,7 +223,8 @@ static void print_summary(FILE *out, const struct profile *profile)
 		fprintf(out, "Events    %s from the kernel\n", say_count(profile->events).text);
 	if (profile->idle.threads > 0)
 		print_idle(out, profile);
-	print_margins(out, &profile->total);
+	print_margins(out, profile);
+	print_unknown(out, profile);
 	print_timing(out, profile);
 	fprintf(out, "Cost      %s of CPU in the profiler's threads (%.2f%% of a core)\n",
 		say_duration(profile->counters.profiler_cpu_ns).text,

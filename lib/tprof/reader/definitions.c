@@ -148,6 +148,9 @@ static void read_timing(struct tkp_definitions *definitions, struct tkp_input *i
 	definitions->process.period_ns = tkp_get_number(in);
 	definitions->process.median_interval_ns = tkp_get_number(in);
 	definitions->process.cpu_method = (uint32_t)tkp_get_number(in);
+	definitions->process.wall_period_ns = tkp_input_more(in) ? tkp_get_number(in) : 0;
+	if (!definitions->process.wall_period_ns)
+		definitions->process.wall_period_ns = definitions->process.period_ns;
 }
 
 static void read_thread(struct tkp_definitions *definitions, struct tkp_input *in)

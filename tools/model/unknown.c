@@ -1,0 +1,58 @@
+#include "model/unknown.h"
+
+#include <tickprof/reader.h>
+
+#include "model/profile.h"
+
+const char *const unknown_markers[UNKNOWN_CAUSES] = {
+	[UNKNOWN_UNSAMPLED] = "[unsampled]", [UNKNOWN_LOST] = "[lost]",
+	[UNKNOWN_KERNEL] = "[kernel]",	     [UNKNOWN_UNREADABLE] = "[blocked, stack not readable]",
+	[UNKNOWN_TOO_BRIEF] = "[too brief]",
+};
+
+enum unknown_cause marker_cause(const char *name)
+{
+	enum unknown_cause cause = 0;
+
+	while (cause < UNKNOWN_CAUSES && strcmp(name, unknown_markers[cause]) != 0)
+		cause++;
+	return cause;
+}
+
+enum unknown_cause stack_cause(const struct profile *profile, uint32_t stack)
+{
+	const struct frame *frame;
+
+	if (profile->stacks.nodes.items[stack].parent)
+		return STACK_IS_KNOWN;
+	frame = stack_frame(profile, stack);
+	return frame->kind == TICKPROF_FUNCTION_MARKER ? marker_cause(string_text(frame->name))
+						       : STACK_IS_KNOWN;
+}
+
+static double share_of(const struct profile *profile, uint64_t value, enum tkp_metric metric)
+{
+	double whole = (double)profile->total.values[metric] +
+		       (double)profile->unknown.outside_focus[metric];
+
+	return whole > 0 ? (double)value / whole : 0;
+}
+
+double cause_share(const struct profile *profile, enum unknown_cause cause, enum tkp_metric metric)
+{
+	return share_of(profile, profile->unknown.values[cause][metric], metric);
+}
+
+double unknown_share(const struct profile *profile, enum tkp_metric metric)
+{
+	uint64_t sum = 0;
+
+	for (int cause = 0; cause < UNKNOWN_CAUSES; cause++)
+		sum += profile->unknown.values[cause][metric];
+	return share_of(profile, sum, metric);
+}
+
+double outside_focus_share(const struct profile *profile, enum tkp_metric metric)
+{
+	return share_of(profile, profile->unknown.outside_focus[metric], metric);
+}

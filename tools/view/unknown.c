@@ -1,0 +1,63 @@
+#include "view/unknown.h"
+
+#define MUCH_UNKNOWN 0.05
+/* Whenever much is unknown, at least one cause has this share. */
+#define LEAST_SHOWN (MUCH_UNKNOWN / UNKNOWN_CAUSES)
+
+static const char *advice_for_unsampled(const struct profile *profile)
+{
+	if (notices_count(&profile->notices) > 0)
+		return "no sample saw it. See the notices for the likely cause.";
+	if (profile->unknown.in_native_process[UNKNOWN_UNSAMPLED])
+		return "threads ran or ended before they were found. Preload libtickprof-preload.so, as tickprof record does.";
+	return "threads ran between ticks, or never pushed a frame. Raise TICKPROF_HZ, or set TICKPROF_NATIVE=1.";
+}
+
+static const char *advice_for(const struct profile *profile, enum unknown_cause cause)
+{
+	switch (cause) {
+	case UNKNOWN_LOST:
+		return "samples were dropped because the buffers were full. Lower TICKPROF_HZ.";
+	case UNKNOWN_KERNEL:
+		return "threads were sampled on the task clock, which cannot see the kernel without privilege. Run with CAP_PERFMON, or let them take the profiler's signal.";
+	case UNKNOWN_UNREADABLE:
+		return "Linux hides where threads wait if their process is not dumpable, as after a change of user. Start it as its final user, or call prctl(PR_SET_DUMPABLE, 1).";
+	case UNKNOWN_TOO_BRIEF:
+		return "processes ended before their first sample, and no other brief run of their program drew one. Record more runs, or raise TICKPROF_HZ.";
+	default:
+		return advice_for_unsampled(profile);
+	}
+}
+
+bool is_much_unknown(const struct profile *profile, enum tkp_metric metric)
+{
+	return unknown_share(profile, metric) > MUCH_UNKNOWN;
+}
+
+char *explain_unknown(const struct profile *profile, enum unknown_cause cause)
+{
+	bool is_outside_focus = false;
+	bool matters = false;
+	char *shares = NULL;
+	char *line = NULL;
+
+	for (enum tkp_metric metric = 0; metric < TKP_METRICS; metric++) {
+		double share = cause_share(profile, cause, metric);
+		char *text;
+
+		if (share == 0)
+			continue;
+		matters |= share >= LEAST_SHOWN && is_much_unknown(profile, metric);
+		is_outside_focus |= profile->unknown.outside_focus[metric] > 0;
+		text = format_text("%.1f%% of %s", 100 * share, tkp_metrics[metric].noun);
+		extend_text(&shares, " and ", text);
+		free(text);
+	}
+	if (matters)
+		line = format_text("%s is %s%s: %s", shares, unknown_markers[cause],
+				   is_outside_focus ? ", if all that --focus hides belongs here"
+						    : "",
+				   advice_for(profile, cause));
+	free(shares);
+	return line;
+}
