@@ -9,7 +9,7 @@
     <elf-symbol name='tickprof_reader_summary_get' version='TICKPROF_READER_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_reader_tell' version='TICKPROF_READER_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-function-symbols>
-  <abi-instr address-size='64' path='../../lib/reader/reader.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='../../lib/tprof/reader/reader.c' language='LANG_C11'>
     <type-decl name='char' size-in-bits='8' id='a84c031d'/>
     <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
     <class-decl name='tickprof_counters' size-in-bits='1216' is-struct='yes' visibility='default' id='9b52e931'>
@@ -140,7 +140,7 @@
         <var-decl name='opaque' type-id='85c64d26' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='tickprof_process' size-in-bits='960' is-struct='yes' visibility='default' id='96c8ef79'>
+    <class-decl name='tickprof_process' size-in-bits='1024' is-struct='yes' visibility='default' id='96c8ef79'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='user' type-id='e475ab95' visibility='default'/>
       </data-member>
@@ -185,6 +185,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='896'>
         <var-decl name='mappings' type-id='624bc09f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='960'>
+        <var-decl name='wall_period_ns' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='tickprof_reader_opts' size-in-bits='320' is-struct='yes' visibility='default' id='5dd3beee'>
