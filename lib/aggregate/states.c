@@ -48,13 +48,15 @@ void tkp_states_cover(struct tkp_estimator *estimator, struct tkp_thread *thread
 	uint64_t excess_ns;
 
 	tkp_states_read_clock(estimator, thread, cpu_ns);
-	if (coverage == times->coverage)
+	if (coverage == times->coverage && past != TKP_PAST_STARTING)
 		return;
 	ready_ns = tkp_ready_cpu_ns(estimator, times);
 	excess_ns = tkp_sat_sub(ready_ns, tkp_worth_ns(estimator, times));
 	if (past == TKP_PAST_STARTING && times->coverage == TKP_COVERED_BY_LOOKS) {
 		times->pending_cpu_ns -= (int64_t)excess_ns;
 		estimator->starting_cpu_ns += excess_ns;
+	} else if (past == TKP_PAST_STARTING) {
+		return; /* the timer was quicker than the thread */
 	} else if (excess_ns >= MISSED_MIN_NS || (excess_ns && past == TKP_PAST_FAIR)) {
 		tkp_report_remainder(
 			estimator, thread, time_ns, tkp_take_pending(times, excess_ns, ready_ns),
@@ -124,6 +126,14 @@ void tkp_states_change(struct tkp_estimator *estimator, struct tkp_thread *threa
 		account_for_ticks(estimator, thread, tick);
 	times->run_state = location.stack ? TKP_STATE_BLOCKED : TKP_STATE_RUNNING;
 	times->blocked_in = location;
+}
+
+void tkp_states_await_stack(struct tkp_estimator *estimator, struct tkp_thread *thread,
+			    uint64_t tick)
+{
+	tkp_states_change(estimator, thread, tick,
+			  (struct tkp_location){ tkp_marker_stack(TKP_MARKER_LOST), 0 });
+	tkp_times_of(estimator, thread)->run_state = TKP_STATE_BLOCKED_SOMEWHERE;
 }
 
 void tkp_states_extend(struct tkp_estimator *estimator, struct tkp_thread *thread, uint64_t tick)

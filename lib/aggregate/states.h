@@ -36,6 +36,10 @@ void tkp_states_add_capture(struct tkp_estimator *estimator, struct tkp_thread *
 /* From that tick on it is blocked there; or with stack 0, running. */
 void tkp_states_change(struct tkp_estimator *estimator, struct tkp_thread *thread, uint64_t tick,
 		       struct tkp_location location);
+/* From that tick on it is blocked where its next change will say. If that has no stack, the time is
+ * lost. */
+void tkp_states_await_stack(struct tkp_estimator *estimator, struct tkp_thread *thread,
+			    uint64_t tick);
 /* It has stayed in its state for the ticks before this one. */
 void tkp_states_extend(struct tkp_estimator *estimator, struct tkp_thread *thread, uint64_t tick);
 /* The same, and that was its end. */

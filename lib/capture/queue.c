@@ -175,6 +175,11 @@ struct tkp_item *tkp_queue_reserve(tkp_item_fn *deliver, pid_t tid, uint64_t tim
 	return item;
 }
 
+bool tkp_queue_is_half_full(void)
+{
+	return tkp_queue_head() - tkp_queue_tail() >= TKP_QUEUE_SIZE / 2;
+}
+
 bool tkp_queue_wants_draining(void)
 {
 	return tkp_queue_head() - tkp_queue_tail() >= SEGMENT_SIZE;

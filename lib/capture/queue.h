@@ -45,6 +45,8 @@ void tkp_queue_commit(struct tkp_item *item);
 bool tkp_queue_post(tkp_item_fn *deliver, pid_t tid, uint64_t time_ns, uint64_t value);
 uint64_t tkp_queue_head(void);
 bool tkp_queue_wants_draining(void);
+/* What can wait should, so that what cannot finds room. */
+bool tkp_queue_is_half_full(void);
 
 /* The flusher's side. */
 uint64_t tkp_queue_tail(void);

@@ -228,7 +228,8 @@ def measure(run: Run, args: argparse.Namespace, copy: Path) -> Result:
                 failure = f"no {clock} samples"
             margin = info["margin_points"].get(clock)
             clocks[clock] = compare(truth[clock], parse_folded(export.stdout), margin)
-        return Result(run, clocks, info["notices"], failure)
+        notices = info["notices"] + ["waiting for a CPU"] * (info["runnable_share"] > 0)
+        return Result(run, clocks, notices, failure)
 
 
 def measure_all(runs: list[Run], args: argparse.Namespace, copy: Path) -> Iterator[Result]:

@@ -110,12 +110,12 @@ static const char *native_stacks(void)
 static const char *task_clock(bool user_only)
 {
 	struct perf_event_attr attributes =
-		tkp_task_clock_event(TKP_MS, TKP_TASK_RING_MIN, user_only);
+		tkp_task_clock_event(TKP_MS, TKP_TASK_RING_USUAL, user_only);
 	void *ring;
 
 	if (perf_obstacle())
 		return perf_obstacle();
-	return explain_perf(tkp_perf_map(&attributes, 0, TKP_TASK_RING_MIN, true, &ring),
+	return explain_perf(tkp_perf_map(&attributes, 0, TKP_TASK_RING_USUAL, true, &ring),
 			    1 + user_only);
 }
 

@@ -70,6 +70,8 @@ static double with_unknown(const struct profile *profile, double noise, enum tkp
 {
 	if (relative_squares(&profile->total, metric) == 0)
 		return 100;
+	if (metric == TKP_METRIC_WALL)
+		noise += runnable_share(profile);
 	return 100 * fmin(noise + unknown_share(profile, metric), 1);
 }
 

@@ -126,14 +126,18 @@ static void add_unknown(struct profile *profile, const struct sample *sample, bo
 {
 	enum unknown_cause cause = stack_cause(profile, sample->stack);
 	struct unknown_time *unknown = &profile->unknown;
+	const uint64_t *values = sample->weight.values;
 
+	if (cause == STACK_IS_KNOWN && !is_outside_focus && values[TKP_METRIC_WALL] &&
+	    is_counted_in_cpu_periods(sample_process(profile, sample), &sample->weight))
+		unknown->runnable_ns += (int64_t)(values[TKP_METRIC_WALL] - values[TKP_METRIC_CPU]);
 	if (cause == STACK_IS_KNOWN)
 		return;
 	unknown->in_native_process[cause] |= has_native_samples(sample_process(profile, sample));
 	for (int metric = 0; metric < TKP_METRICS; metric++) {
-		unknown->values[cause][metric] += sample->weight.values[metric];
+		unknown->values[cause][metric] += values[metric];
 		if (is_outside_focus)
-			unknown->outside_focus[metric] += sample->weight.values[metric];
+			unknown->outside_focus[metric] += values[metric];
 	}
 }
 

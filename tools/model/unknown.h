@@ -21,6 +21,9 @@ struct unknown_time {
 	/* The part of those that --focus left out of the total, though it may belong there. */
 	uint64_t outside_focus[TKP_METRICS];
 	bool in_native_process[UNKNOWN_CAUSES];
+	/* Wall time that native threads spent waiting for a CPU, which is only estimated by stack.
+	 */
+	int64_t runnable_ns;
 };
 
 struct profile;
@@ -32,5 +35,7 @@ enum unknown_cause stack_cause(const struct profile *profile, uint32_t stack);
 double cause_share(const struct profile *profile, enum unknown_cause cause, enum tkp_metric metric);
 double unknown_share(const struct profile *profile, enum tkp_metric metric);
 double outside_focus_share(const struct profile *profile, enum tkp_metric metric);
+/* The share of wall time spent waiting for a CPU, or 0 if that is too little to mislead. */
+double runnable_share(const struct profile *profile);
 
 #endif

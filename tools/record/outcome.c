@@ -125,7 +125,7 @@ static void print_shell_word(const char *word)
 
 static void print_next_step(const struct outcome *outcome, bool has_earlier)
 {
-	notice("any daemon that it started is still recorded. To read the result:");
+	notice("to read the result (any daemon that it started is still recorded):");
 	fputs(outcome->with_scheduler ? "  tickprof report --waits " : "  tickprof report ",
 	      stderr);
 	if (has_earlier)

@@ -165,7 +165,7 @@ static void json_unknown(const struct profile *profile)
 			       profile->unknown.values[cause][metrics.items[at]]);
 		putchar('}');
 	}
-	fputs("},", stdout);
+	printf("},\n \"runnable_share\": %.4f,", runnable_share(profile));
 }
 
 void show_info_json(const struct profile *profile)

@@ -182,6 +182,9 @@ static void print_notices(FILE *out, const struct profile *profile)
 		if (line)
 			print_notice(out, line, &shown);
 	}
+	line = explain_runnable(profile);
+	if (line)
+		print_notice(out, line, &shown);
 	for (uint32_t at = 0; (line = notices_line(&profile->notices, at, NOTICES_SHOWN)); at++)
 		print_notice(out, line, &shown);
 	fputc(']', out);

@@ -106,6 +106,8 @@ static void print_timing(FILE *out, const struct profile *profile)
 	}
 	has_looks = process->wall_period_ns != process->period_ns;
 	fprintf(out, "Interval  %s", say_duration(process->period_ns).text);
+	if (has_looks && cpu_resolution_ns(process) > process->period_ns)
+		fputs(" (or the kernel's tick, if longer)", out);
 	if (has_looks)
 		fprintf(out,
 			" of CPU time between samples; for wall time, a look at each thread every %s",
@@ -196,8 +198,9 @@ static void print_unknown(FILE *out, const struct profile *profile)
 {
 	const char *heading = "Unknown";
 
-	for (enum unknown_cause cause = 0; cause < UNKNOWN_CAUSES; cause++) {
-		char *line = explain_unknown(profile, cause);
+	for (enum unknown_cause cause = 0; cause <= UNKNOWN_CAUSES; cause++) {
+		char *line = cause < UNKNOWN_CAUSES ? explain_unknown(profile, cause)
+						    : explain_runnable(profile);
 
 		if (!line)
 			continue;

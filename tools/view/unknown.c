@@ -23,7 +23,7 @@ static const char *advice_for(const struct profile *profile, enum unknown_cause 
 	case UNKNOWN_UNREADABLE:
 		return "Linux hides where threads wait if their process is not dumpable, as after a change of user. Start it as its final user, or call prctl(PR_SET_DUMPABLE, 1).";
 	case UNKNOWN_TOO_BRIEF:
-		return "processes ended before their first sample, and no other brief run of their program drew one. Record more runs, or raise TICKPROF_HZ.";
+		return "processes used too little CPU time to draw a sample. Record more runs, or longer ones.";
 	default:
 		return advice_for_unsampled(profile);
 	}
@@ -60,4 +60,15 @@ char *explain_unknown(const struct profile *profile, enum unknown_cause cause)
 				   advice_for(profile, cause));
 	free(shares);
 	return line;
+}
+
+char *explain_runnable(const struct profile *profile)
+{
+	double share = runnable_share(profile);
+
+	if (share == 0)
+		return NULL;
+	return format_text(
+		"%.1f%% of wall time is waiting for a CPU. Linux does not show where, so it is divided as CPU time is. Give the program more CPUs, or fewer busy threads.",
+		100 * share);
 }

@@ -9,5 +9,7 @@ bool is_much_unknown(const struct profile *profile, enum tkp_metric metric);
 /* One line, which the caller frees. NULL if the cause, or all causes together, matter too little.
  */
 char *explain_unknown(const struct profile *profile, enum unknown_cause cause);
+/* Likewise, for wall time spent waiting for a CPU. */
+char *explain_runnable(const struct profile *profile);
 
 #endif

@@ -10,10 +10,10 @@
 #include "source/native/items.h"
 #include "source/native/sampler.h"
 
-#define SIGPENDING_SHARE 8 /* one in so many */
-#define TIMERS_MAX 4096
-#define MEMLOCK_SHARE 4
+#define MEMLOCK_SHARE 4 /* one in so many */
 #define RING_BYTES_MAX (32 * TKP_MIB)
+/* A thread's first ring is smaller if it would take more than this fraction of what is left. */
+#define FIRST_RING_SHARE 12
 
 /* A thread that keeps coming back is given longer each time, since what it does before we notice
  * has no sample. */
@@ -39,8 +39,7 @@
 
 void tkp_cpu_sampling_begin(struct tkp_native_sampler *sampler)
 {
-	tkp_cpu_timers_limit((unsigned)tkp_min(
-		tkp_soft_limit("Max pending signals", 1024) / SIGPENDING_SHARE, TIMERS_MAX));
+	tkp_cpu_timers_read_limit();
 	sampler->ring_bytes_max =
 		tkp_min(tkp_soft_limit("Max locked memory", 0) / MEMLOCK_SHARE, RING_BYTES_MAX);
 	if (!tkp_may_use_perf(sampler->perf))
@@ -355,13 +354,25 @@ static void notify(struct tkp_native_sampler *sampler, const struct tkp_sampled_
 		tkp_sampler_notify(sampler, thread->cpu.obstacle * TKP_RING_OUTCOMES + outcome);
 }
 
+static size_t first_ring_size(const struct tkp_native_sampler *sampler)
+{
+	size_t size = TKP_TASK_RING_USUAL;
+
+	while (size > TKP_TASK_RING_MIN &&
+	       size * FIRST_RING_SHARE > sampler->ring_bytes_max - sampler->ring_bytes)
+		size /= 2;
+	return size;
+}
+
 static bool use_task_clock(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread)
 {
 	const struct tkp_task_clock *ring = &thread->cpu.ring;
 	const struct tkp_shadow_stack *shadow = tkp_shadow_now(thread);
 
-	if (!ring->memory || ring->wanted_size > ring->size)
-		open_ring(sampler, thread, tkp_max(ring->wanted_size, TKP_TASK_RING_MIN));
+	if (!ring->memory)
+		open_ring(sampler, thread, first_ring_size(sampler));
+	else if (ring->wanted_size > ring->size)
+		open_ring(sampler, thread, ring->wanted_size);
 	if (!ring->memory)
 		return false;
 	bar_timer(thread, true);

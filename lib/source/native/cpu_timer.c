@@ -3,14 +3,15 @@
 #include <signal.h>
 
 #include "capture/capture.h"
+#include "os/procfs.h"
 #include "runtime/counters.h"
 #include "source/native/items.h"
 #include "thread/self.h"
 
 /* What our timers carry, to tell their signals from any other. */
 #define SIGNAL_VALUE 0x7469636b
-/* Until the timer thread has read the host's limit. */
-#define TIMERS_AT_FIRST 16
+#define SIGPENDING_SHARE 8 /* one in so many */
+#define TIMERS_MAX 4096
 /* What the host's handler and ours may need of an alternate stack, beside the kernel's two frames.
  */
 #define HANDLERS_ROOM (4 * TKP_KIB)
@@ -31,7 +32,7 @@ static struct {
 	_Atomic uint64_t installed; /* likewise, for those that have ever been */
 	atomic_uint count;
 	atomic_uint limit;
-} timers = { .limit = TIMERS_AT_FIRST };
+} timers;
 
 static __thread bool is_claiming __attribute__((tls_model("initial-exec")));
 
@@ -155,10 +156,20 @@ static void on_signal(int signal, siginfo_t *info, void *context)
 	capture(info, context);
 }
 
+void tkp_cpu_timers_read_limit(void)
+{
+	uint64_t share = tkp_soft_limit("Max pending signals", 1024) / SIGPENDING_SHARE;
+
+	atomic_store(&timers.limit, (unsigned)tkp_min(share, TIMERS_MAX));
+}
+
 void tkp_cpu_timers_enable(uint64_t period_ns)
 {
 	uint64_t tick_ns = tkp_kernel_tick_ns();
 
+	/* A forked child keeps the figure. */
+	if (!atomic_load(&timers.limit))
+		tkp_cpu_timers_read_limit();
 	atomic_store(&timers.tick_ns, tick_ns);
 	atomic_store(&timers.period_ns, tkp_max(period_ns, tick_ns));
 	atomic_store(&timers.enabled, true);
@@ -186,11 +197,6 @@ void tkp_cpu_timers_after_fork(void)
 	atomic_store(&timers.count, 0);
 	if (shadow)
 		atomic_store(&shadow->cpu_timer.home, 0);
-}
-
-void tkp_cpu_timers_limit(unsigned count)
-{
-	atomic_store(&timers.limit, count);
 }
 
 bool tkp_cpu_timers_are_plenty(void)

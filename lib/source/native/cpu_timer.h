@@ -25,7 +25,7 @@ void tkp_cpu_timers_disable(void);
 void tkp_cpu_timers_after_fork(void);
 
 /* Each timer takes one of the user's RLIMIT_SIGPENDING. */
-void tkp_cpu_timers_limit(unsigned count);
+void tkp_cpu_timers_read_limit(void);
 bool tkp_cpu_timers_are_plenty(void);
 
 /* Installs the handler, unless the host has a disposition of its own for the signal. The handler

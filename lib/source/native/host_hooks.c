@@ -105,6 +105,7 @@ static bool is_real_time(void)
 static void begin_thread(size_t size)
 {
 	struct tkp_shadow_stack *shadow;
+	uint64_t cpu_ns;
 	uint64_t now_ns;
 	bool has_timer;
 
@@ -113,6 +114,9 @@ static void begin_thread(size_t size)
 	if (!shadow)
 		return;
 	has_timer = start_own_timer(shadow, tkp_on_born);
+	if (!has_timer && tkp_thread_cpu_ns(0, &cpu_ns))
+		tkp_queue_post(tkp_on_born_without_timer, atomic_load(&shadow->tid), tkp_now_ns(),
+			       cpu_ns);
 	if (!atomic_load(&hooks.timer_is_asleep) &&
 	    (has_timer || !atomic_load(&hooks.may_use_task_clock)))
 		return;

@@ -66,9 +66,13 @@ void tkp_on_blocked_hidden(struct tkp_pipeline *pipeline, const struct tkp_item 
 	change_state(pipeline, item, marker(TKP_MARKER_HIDDEN));
 }
 
-void tkp_on_blocked_lost(struct tkp_pipeline *pipeline, const struct tkp_item *item)
+void tkp_on_blocked_uncopied(struct tkp_pipeline *pipeline, const struct tkp_item *item)
 {
-	change_state(pipeline, item, marker(TKP_MARKER_LOST));
+	struct tkp_thread *thread =
+		tkp_states_thread(&pipeline->estimator, item->tid, item->time_ns, item->value);
+
+	if (thread)
+		tkp_states_await_stack(&pipeline->estimator, thread, item->value);
 }
 
 void tkp_on_running(struct tkp_pipeline *pipeline, const struct tkp_item *item)
@@ -97,6 +101,11 @@ static void cover(struct tkp_pipeline *pipeline, const struct tkp_item *item,
 void tkp_on_born(struct tkp_pipeline *pipeline, const struct tkp_item *item)
 {
 	cover(pipeline, item, TKP_COVERED_BY_TIMER, TKP_PAST_STARTING);
+}
+
+void tkp_on_born_without_timer(struct tkp_pipeline *pipeline, const struct tkp_item *item)
+{
+	cover(pipeline, item, TKP_COVERED_BY_LOOKS, TKP_PAST_STARTING);
 }
 
 void tkp_on_timer_started(struct tkp_pipeline *pipeline, const struct tkp_item *item)

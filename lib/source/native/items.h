@@ -12,15 +12,16 @@ tkp_item_fn tkp_on_cpu_lost;
 /* The thread is in this state from the tick in `value` until its next one. The first has a capture.
  */
 tkp_item_fn tkp_on_blocked;
-tkp_item_fn tkp_on_blocked_hidden; /* Linux would not show the stack */
-tkp_item_fn tkp_on_blocked_lost;   /* the queue had no room for it */
-tkp_item_fn tkp_on_running;	   /* or waiting for a CPU */
+tkp_item_fn tkp_on_blocked_hidden;   /* Linux would not show the stack */
+tkp_item_fn tkp_on_blocked_uncopied; /* the stack follows when the queue has room */
+tkp_item_fn tkp_on_running;	     /* or waiting for a CPU */
 
 /* In the rest, `value` is the thread's CPU clock. Its captures up to there are in the queue. */
 tkp_item_fn tkp_on_clock;
 
 /* How it is sampled on a CPU from now on. */
 tkp_item_fn tkp_on_born; /* by a timer, and it has only been starting so far */
+tkp_item_fn tkp_on_born_without_timer;
 tkp_item_fn tkp_on_timer_started;
 tkp_item_fn tkp_on_task_clock_started;
 tkp_item_fn tkp_on_user_task_clock_started;

@@ -79,10 +79,13 @@ static void note_blocked(struct tkp_native_sampler *sampler, struct tkp_sampled_
 
 	/* It may have blocked only just now. */
 	target->thread_cpu_ns(target, thread->tid, &thread->state_cpu_ns);
-	item = tkp_capture_reserve(tkp_on_blocked, thread->tid, sampler->now_ns,
-				   tkp_shadow_now(thread), size);
+	item = tkp_queue_is_half_full()
+		       ? NULL
+		       : tkp_capture_reserve(tkp_on_blocked, thread->tid, sampler->now_ns,
+					     tkp_shadow_now(thread), size);
 	if (!item) {
-		post_state(sampler, thread, tkp_on_blocked_lost, tick, TKP_RUN_STATE_UNKNOWN);
+		post_state(sampler, thread, tkp_on_blocked_uncopied, tick,
+			   TKP_RUN_STATE_AWAITS_COPY);
 		return;
 	}
 	item->value = tick;
@@ -136,9 +139,14 @@ static void read_state(struct tkp_native_sampler *sampler, struct tkp_sampled_th
 void tkp_run_state_update(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread,
 			  uint64_t tick, bool is_busy)
 {
+	bool has_run = thread->cpu_ns != thread->state_cpu_ns;
+
+	if (thread->run_state == TKP_RUN_STATE_AWAITS_COPY && has_run)
+		post_state(sampler, thread, tkp_on_running, tick, TKP_RUN_STATE_RUNNING);
+	else if (thread->run_state == TKP_RUN_STATE_AWAITS_COPY && tkp_queue_is_half_full())
+		return;
 	if (is_busy)
 		tkp_run_state_note_running(sampler, thread, tick);
-	else if (thread->run_state != TKP_RUN_STATE_BLOCKED ||
-		 thread->cpu_ns != thread->state_cpu_ns)
+	else if (thread->run_state != TKP_RUN_STATE_BLOCKED || has_run)
 		read_state(sampler, thread, tick);
 }

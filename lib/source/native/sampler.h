@@ -42,6 +42,7 @@ enum tkp_seen_state {
 	TKP_RUN_STATE_UNKNOWN,
 	TKP_RUN_STATE_RUNNING,
 	TKP_RUN_STATE_BLOCKED,
+	TKP_RUN_STATE_AWAITS_COPY, /* blocked, when the queue had no room for its stack */
 };
 
 /* For cpu_sampling.c. */

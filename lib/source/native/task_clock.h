@@ -7,10 +7,12 @@
 #include "capture/capture.h"
 #include "os/perf.h"
 
-#define TKP_TASK_RING_MIN (128 * TKP_KIB)
+#define TKP_TASK_RING_MIN (32 * TKP_KIB)
+#define TKP_TASK_RING_USUAL (128 * TKP_KIB)
 #define TKP_TASK_RING_MAX TKP_MIB
-/* More than fall between two ticks of the timer. */
-#define TKP_TASK_RING_SAMPLES 16
+/* More than fall between two ticks of the timer. A ring of less than the usual size has half as
+ * many: its thread is one of many, which share the CPUs. */
+#define TKP_TASK_RING_SAMPLES 16U
 
 struct tkp_task_clock {
 	void *memory; /* NULL if there is none */
@@ -23,13 +25,15 @@ struct tkp_task_clock {
 static inline struct perf_event_attr tkp_task_clock_event(uint64_t period_ns, size_t ring_size,
 							  bool user_only)
 {
+	size_t samples = TKP_TASK_RING_SAMPLES / (ring_size < TKP_TASK_RING_USUAL ? 2U : 1U);
+
 	return (struct perf_event_attr){
 		.config = PERF_COUNT_SW_TASK_CLOCK,
 		.sample_period = period_ns,
 		.sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
 		.sample_regs_user = TKP_PERF_REGISTER_MASK,
-		.sample_stack_user = (uint32_t)tkp_min(ring_size / TKP_TASK_RING_SAMPLES - 512,
-						       TKP_STACK_COPY_MAX),
+		.sample_stack_user =
+			(uint32_t)tkp_min(ring_size / samples - 512, TKP_STACK_COPY_MAX),
 		.exclude_kernel = user_only,
 	};
 }
