@@ -163,12 +163,27 @@ static void apportion_among_captures(struct tkp_estimator *estimator, struct tkp
 			false);
 }
 
+/* Among many busy threads the timer falls behind, and a thread may be listed long before its
+ * captures are delivered. */
+static bool awaits_first_item(struct tkp_estimator *estimator, struct tkp_thread *thread,
+			      const struct tkp_window_end *end)
+{
+	struct tkp_thread_times *times = tkp_times_of(estimator, thread);
+
+	if (!estimator->timer_period_ns || thread == estimator->others || end->is_last ||
+	    tkp_has_ended(times) || times->coverage != TKP_COVERED_BY_NOTHING)
+		return false;
+	if (!times->listed_ns)
+		times->listed_ns = end->time_ns;
+	return end->delivered_ns < times->listed_ns;
+}
+
 static void apportion_cpu(struct tkp_estimator *estimator, struct tkp_thread *thread,
 			  const struct tkp_window_end *end)
 {
 	if (tkp_has_looks(tkp_times_of(estimator, thread)))
 		apportion_among_captures(estimator, thread, end);
-	else
+	else if (!awaits_first_item(estimator, thread, end))
 		apportion_among_marks(estimator, thread, end);
 }
 

@@ -77,6 +77,7 @@ struct tkp_thread_times {
 	struct tkp_location last_capture; /* its stack is 0 if there is none */
 	uint64_t captured_cpu_ns;	  /* its captures have arrived up to this reading */
 	uint64_t lingers_until_ns;	  /* items up to this time may follow its end */
+	uint64_t listed_ns;		  /* the first window that it was in without any coverage */
 	/* The CPU time that its timer's captures have lately been given, and what they stood for.
 	 */
 	uint64_t divided_cpu_ns;

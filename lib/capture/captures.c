@@ -38,6 +38,11 @@ void tkp_captures_publish(struct tkp_captures *captures, uint64_t now_ns)
 	}
 }
 
+void tkp_captures_publish_last(struct tkp_captures *captures)
+{
+	atomic_store(&captures->watermark, tkp_queue_head());
+}
+
 void tkp_captures_read_modules(struct tkp_captures *captures)
 {
 	struct tkp_modules *modules = &captures->unwinder.modules;

@@ -36,6 +36,8 @@ bool tkp_captures_open(struct tkp_captures *captures, const struct tkp_target *t
 
 /* For the timer, after a round that began at `now_ns`. */
 void tkp_captures_publish(struct tkp_captures *captures, uint64_t now_ns);
+/* The flusher's, at the end: a timer that is behind must not cost the last items. */
+void tkp_captures_publish_last(struct tkp_captures *captures);
 
 /* For the flusher. The second calls the next item's function, and is false if there is none. */
 void tkp_captures_read_modules(struct tkp_captures *captures);

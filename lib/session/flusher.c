@@ -60,6 +60,8 @@ static void drain_captures(struct tkp_flusher *flusher, enum tkp_drain_reason re
 	/* The timer publishes the queue, and a requested flush must include every sample so far. */
 	if (reason >= TKP_DRAIN_FOR_ASKED_FLUSH)
 		tkp_timer_catch_up(flusher->timer);
+	if (reason == TKP_DRAIN_FOR_LAST_FLUSH)
+		tkp_captures_publish_last(pipeline->captures);
 	tkp_captures_read_modules(pipeline->captures);
 	do
 		make_room(pipeline);
