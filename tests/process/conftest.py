@@ -30,7 +30,7 @@ def bench():
 
 MODES = {
     "explicit": {},
-    "task-clock": {"NATIVE": 1, "PERF": "auto"},
+    "task-clock": {"NATIVE": 1, "PERF": 1},
     "timers": {"NATIVE": 1, "PERF": 0},
 }
 
