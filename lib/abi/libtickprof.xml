@@ -21,6 +21,11 @@
     <elf-symbol name='tickprof_label_get' version='TICKPROF_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_label_set' version='TICKPROF_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_method_register' version='TICKPROF_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tickprof_preload_after_sigmask' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tickprof_preload_before_sigaction' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tickprof_preload_before_sigmask' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tickprof_preload_thread_begins' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tickprof_preload_wants_threads' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_resume' version='TICKPROF_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_start' version='TICKPROF_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_stats_get' version='TICKPROF_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -30,110 +35,9 @@
   <elf-variable-symbols>
     <elf-symbol name='tickprof_abi_self' size='8' version='TICKPROF_0.1' is-default-version='yes' type='tls-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-variable-symbols>
-  <abi-instr address-size='64' path='../../lib/capture/fiber.c' language='LANG_C11'>
-    <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
-    <pointer-type-def type-id='5687411e' size-in-bits='64' id='485a0c84'/>
-    <pointer-type-def type-id='485a0c84' size-in-bits='64' id='93c1f5ea'/>
-    <type-decl name='void' id='48b5725f'/>
-    <function-decl name='tickprof_fiber_create' mangled-name='tickprof_fiber_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_fiber_create@@TICKPROF_0.1'>
-      <parameter type-id='93c1f5ea'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='tickprof_fiber_switch' mangled-name='tickprof_fiber_switch' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_fiber_switch@@TICKPROF_0.1'>
-      <parameter type-id='485a0c84'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='tickprof_fiber_destroy' mangled-name='tickprof_fiber_destroy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_fiber_destroy@@TICKPROF_0.1'>
-      <parameter type-id='485a0c84'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <class-decl name='tickprof_fiber' is-struct='yes' visibility='default' is-declaration-only='yes' id='5687411e'/>
-  </abi-instr>
-  <abi-instr address-size='64' path='../../lib/capture/frames.c' language='LANG_C11'>
-    <type-decl name='char' size-in-bits='8' id='a84c031d'/>
-    <class-decl name='tickprof_abi_site' size-in-bits='256' is-struct='yes' visibility='default' id='1151c604'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='name' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='signature' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='file' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='line' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='224'>
-        <var-decl name='id' type-id='a720e5d2' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='__uint32_t' type-id='f0981eeb' id='62f1140c'/>
-    <typedef-decl name='__uint64_t' type-id='f0981eec' id='8910171f'/>
-    <typedef-decl name='tickprof_method_id' type-id='8f92235e' id='a720e5d2'/>
-    <typedef-decl name='uint32_t' type-id='62f1140c' id='8f92235e'/>
-    <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
-    <type-decl name='unsigned int' size-in-bits='32' id='f0981eeb'/>
-    <type-decl name='unsigned long int' size-in-bits='64' id='f0981eec'/>
-    <qualified-type-def type-id='a84c031d' const='yes' id='9b45d938'/>
-    <pointer-type-def type-id='9b45d938' size-in-bits='64' id='80f4b756'/>
-    <pointer-type-def type-id='1151c604' size-in-bits='64' id='4e3c57a2'/>
-    <function-decl name='tickprof_abi_push' mangled-name='tickprof_abi_push' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_abi_push@@TICKPROF_0.1'>
-      <parameter type-id='9c313c2d'/>
-      <return type-id='f0981eeb'/>
-    </function-decl>
-    <function-decl name='tickprof_abi_enter' mangled-name='tickprof_abi_enter' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_abi_enter@@TICKPROF_0.1'>
-      <parameter type-id='4e3c57a2'/>
-      <parameter type-id='9c313c2d'/>
-      <return type-id='f0981eeb'/>
-    </function-decl>
-    <function-decl name='tickprof_abi_leave' mangled-name='tickprof_abi_leave' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_abi_leave@@TICKPROF_0.1'>
-      <parameter type-id='f0981eeb'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='tickprof_abi_pop_to' mangled-name='tickprof_abi_pop_to' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_abi_pop_to@@TICKPROF_0.1'>
-      <parameter type-id='f0981eeb'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='../../lib/capture/labels.c' language='LANG_C11'>
-    <function-decl name='tickprof_label_set' mangled-name='tickprof_label_set' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_label_set@@TICKPROF_0.1'>
-      <parameter type-id='80f4b756'/>
-      <parameter type-id='80f4b756'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='tickprof_label_get' mangled-name='tickprof_label_get' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_label_get@@TICKPROF_0.1'>
-      <parameter type-id='80f4b756'/>
-      <return type-id='80f4b756'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='../../lib/capture/methods.c' language='LANG_C11'>
-    <function-decl name='tickprof_method_register' mangled-name='tickprof_method_register' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_method_register@@TICKPROF_0.1'>
-      <parameter type-id='80f4b756'/>
-      <parameter type-id='80f4b756'/>
-      <parameter type-id='f0981eeb'/>
-      <return type-id='a720e5d2'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='../../lib/capture/thread.c' language='LANG_C11'>
-    <class-decl name='tickprof_abi_thread' size-in-bits='65600' is-struct='yes' visibility='default' id='3196813f'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='depth' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='32'>
-        <var-decl name='limit' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='frames' type-id='4dee7a71' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='65536' id='4dee7a71'>
-      <subrange length='1024' type-id='f0981eec' id='c60446f8'/>
-    </array-type-def>
-    <pointer-type-def type-id='3196813f' size-in-bits='64' id='ba53a507'/>
-    <var-decl name='tickprof_abi_self' type-id='ba53a507' mangled-name='tickprof_abi_self' visibility='default' elf-symbol-id='tickprof_abi_self@@TICKPROF_0.1'/>
-  </abi-instr>
   <abi-instr address-size='64' path='../../lib/session/api.c' language='LANG_C11'>
+    <type-decl name='char' size-in-bits='8' id='a84c031d'/>
+    <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
     <class-decl name='tickprof_opts' size-in-bits='1152' is-struct='yes' visibility='default' id='ea118342'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='8f92235e' visibility='default'/>
@@ -237,16 +141,27 @@
         <var-decl name='losses' type-id='b316cf0d' visibility='default'/>
       </data-member>
     </class-decl>
+    <typedef-decl name='__uint32_t' type-id='f0981eeb' id='62f1140c'/>
+    <typedef-decl name='__uint64_t' type-id='f0981eec' id='8910171f'/>
+    <typedef-decl name='size_t' type-id='f0981eec' id='b59d7dce'/>
     <typedef-decl name='tickprof_log_fn' type-id='fda39aa9' id='e46bd560'/>
     <typedef-decl name='tickprof_sink_fn' type-id='c6f550fd' id='6dca3761'/>
+    <typedef-decl name='uint32_t' type-id='62f1140c' id='8f92235e'/>
+    <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
     <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='1024' id='b316cf0d'>
       <subrange length='16' type-id='f0981eec' id='848d0938'/>
     </array-type-def>
+    <type-decl name='unsigned int' size-in-bits='32' id='f0981eeb'/>
+    <type-decl name='unsigned long int' size-in-bits='64' id='f0981eec'/>
+    <qualified-type-def type-id='a84c031d' const='yes' id='9b45d938'/>
+    <pointer-type-def type-id='9b45d938' size-in-bits='64' id='80f4b756'/>
     <qualified-type-def type-id='ea118342' const='yes' id='36f26449'/>
     <pointer-type-def type-id='36f26449' size-in-bits='64' id='e29407d9'/>
     <pointer-type-def type-id='e46bd560' size-in-bits='64' id='931f688b'/>
     <pointer-type-def type-id='6dca3761' size-in-bits='64' id='7edebf82'/>
     <pointer-type-def type-id='f363820f' size-in-bits='64' id='03b81257'/>
+    <pointer-type-def type-id='48b5725f' size-in-bits='64' id='eaa32e2f'/>
+    <type-decl name='void' id='48b5725f'/>
     <function-decl name='tickprof_start' mangled-name='tickprof_start' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_start@@TICKPROF_0.1'>
       <parameter type-id='e29407d9'/>
       <return type-id='95e97e5e'/>
@@ -279,6 +194,40 @@
       <parameter type-id='80f4b756'/>
       <return type-id='48b5725f'/>
     </function-type>
+  </abi-instr>
+  <abi-instr address-size='64' path='../../lib/source/native/host_hooks.c' language='LANG_C11'>
+    <class-decl name='__sigset_t' size-in-bits='1024' is-struct='yes' naming-typedef-id='b9c97942' visibility='default' id='2616147f'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='__val' type-id='2bc779e6' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='__sigset_t' type-id='2616147f' id='b9c97942'/>
+    <typedef-decl name='sigset_t' type-id='b9c97942' id='daf33c64'/>
+    <array-type-def dimensions='1' type-id='f0981eec' size-in-bits='1024' id='2bc779e6'>
+      <subrange length='16' type-id='f0981eec' id='848d0938'/>
+    </array-type-def>
+    <qualified-type-def type-id='daf33c64' const='yes' id='f61fb854'/>
+    <pointer-type-def type-id='f61fb854' size-in-bits='64' id='f1ef6e5a'/>
+    <function-decl name='tickprof_preload_wants_threads' mangled-name='tickprof_preload_wants_threads' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_preload_wants_threads@@TICKPROF_PRIVATE'>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tickprof_preload_thread_begins' mangled-name='tickprof_preload_thread_begins' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_preload_thread_begins@@TICKPROF_PRIVATE'>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='tickprof_preload_before_sigmask' mangled-name='tickprof_preload_before_sigmask' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_preload_before_sigmask@@TICKPROF_PRIVATE'>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='f1ef6e5a'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='tickprof_preload_after_sigmask' mangled-name='tickprof_preload_after_sigmask' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_preload_after_sigmask@@TICKPROF_PRIVATE'>
+      <parameter type-id='95e97e5e'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='tickprof_preload_before_sigaction' mangled-name='tickprof_preload_before_sigaction' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_preload_before_sigaction@@TICKPROF_PRIVATE'>
+      <parameter type-id='95e97e5e'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='../../lib/spans/collector.c' language='LANG_C11'>
     <type-decl name='long int' size-in-bits='64' id='95e97e5f'/>
@@ -422,7 +371,6 @@
     </class-decl>
     <typedef-decl name='__int64_t' type-id='95e97e5f' id='0c9942d2'/>
     <typedef-decl name='int64_t' type-id='0c9942d2' id='9da381c4'/>
-    <typedef-decl name='size_t' type-id='f0981eec' id='b59d7dce'/>
     <pointer-type-def type-id='4e06ed69' size-in-bits='64' id='337eeb75'/>
     <qualified-type-def type-id='9da381c4' const='yes' id='f07b7694'/>
     <pointer-type-def type-id='f07b7694' size-in-bits='64' id='505bed1a'/>
@@ -450,7 +398,6 @@
     <pointer-type-def type-id='9efbfb11' size-in-bits='64' id='b9b212f5'/>
     <pointer-type-def type-id='dd42ab12' size-in-bits='64' id='dbff155c'/>
     <pointer-type-def type-id='c5c76c9c' size-in-bits='64' id='b7f9d8e6'/>
-    <pointer-type-def type-id='48b5725f' size-in-bits='64' id='eaa32e2f'/>
     <pointer-type-def type-id='eaa32e2f' size-in-bits='64' id='63e171df'/>
     <class-decl name='tickprof_collector' is-struct='yes' visibility='default' is-declaration-only='yes' id='9855505b'/>
     <function-decl name='tickprof_collector_create' mangled-name='tickprof_collector_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_collector_create@@TICKPROF_0.1'>
@@ -519,5 +466,97 @@
       <parameter type-id='eaa32e2f'/>
       <return type-id='48b5725f'/>
     </function-type>
+  </abi-instr>
+  <abi-instr address-size='64' path='../../lib/symbol/methods.c' language='LANG_C11'>
+    <typedef-decl name='tickprof_method_id' type-id='8f92235e' id='a720e5d2'/>
+    <function-decl name='tickprof_method_register' mangled-name='tickprof_method_register' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_method_register@@TICKPROF_0.1'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='f0981eeb'/>
+      <return type-id='a720e5d2'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='../../lib/thread/fiber.c' language='LANG_C11'>
+    <pointer-type-def type-id='5687411e' size-in-bits='64' id='485a0c84'/>
+    <pointer-type-def type-id='485a0c84' size-in-bits='64' id='93c1f5ea'/>
+    <function-decl name='tickprof_fiber_create' mangled-name='tickprof_fiber_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_fiber_create@@TICKPROF_0.1'>
+      <parameter type-id='93c1f5ea'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tickprof_fiber_switch' mangled-name='tickprof_fiber_switch' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_fiber_switch@@TICKPROF_0.1'>
+      <parameter type-id='485a0c84'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='tickprof_fiber_destroy' mangled-name='tickprof_fiber_destroy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_fiber_destroy@@TICKPROF_0.1'>
+      <parameter type-id='485a0c84'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <class-decl name='tickprof_fiber' is-struct='yes' visibility='default' is-declaration-only='yes' id='5687411e'/>
+  </abi-instr>
+  <abi-instr address-size='64' path='../../lib/thread/labels.c' language='LANG_C11'>
+    <function-decl name='tickprof_label_set' mangled-name='tickprof_label_set' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_label_set@@TICKPROF_0.1'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='80f4b756'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tickprof_label_get' mangled-name='tickprof_label_get' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_label_get@@TICKPROF_0.1'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='../../lib/thread/push_pop.c' language='LANG_C11'>
+    <class-decl name='tickprof_abi_site' size-in-bits='256' is-struct='yes' visibility='default' id='1151c604'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='signature' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='file' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='line' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='224'>
+        <var-decl name='id' type-id='a720e5d2' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <pointer-type-def type-id='1151c604' size-in-bits='64' id='4e3c57a2'/>
+    <function-decl name='tickprof_abi_push' mangled-name='tickprof_abi_push' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_abi_push@@TICKPROF_0.1'>
+      <parameter type-id='9c313c2d'/>
+      <return type-id='f0981eeb'/>
+    </function-decl>
+    <function-decl name='tickprof_abi_enter' mangled-name='tickprof_abi_enter' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_abi_enter@@TICKPROF_0.1'>
+      <parameter type-id='4e3c57a2'/>
+      <parameter type-id='9c313c2d'/>
+      <return type-id='f0981eeb'/>
+    </function-decl>
+    <function-decl name='tickprof_abi_leave' mangled-name='tickprof_abi_leave' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_abi_leave@@TICKPROF_0.1'>
+      <parameter type-id='f0981eeb'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='tickprof_abi_pop_to' mangled-name='tickprof_abi_pop_to' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_abi_pop_to@@TICKPROF_0.1'>
+      <parameter type-id='f0981eeb'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='../../lib/thread/self.c' language='LANG_C11'>
+    <class-decl name='tickprof_abi_thread' size-in-bits='65600' is-struct='yes' visibility='default' id='3196813f'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='depth' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='limit' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='frames' type-id='4dee7a71' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='65536' id='4dee7a71'>
+      <subrange length='1024' type-id='f0981eec' id='c60446f8'/>
+    </array-type-def>
+    <pointer-type-def type-id='3196813f' size-in-bits='64' id='ba53a507'/>
+    <var-decl name='tickprof_abi_self' type-id='ba53a507' mangled-name='tickprof_abi_self' visibility='default' elf-symbol-id='tickprof_abi_self@@TICKPROF_0.1'/>
   </abi-instr>
 </abi-corpus>

@@ -22,12 +22,11 @@ bool tkp_captures_open(struct tkp_captures *captures, const struct tkp_target *t
 
 void tkp_captures_publish(struct tkp_captures *captures, uint64_t now_ns)
 {
-	bool is_first = captures->module_watch.loads == 0;
 	bool modules_changed = tkp_module_watch_check(&captures->module_watch);
 
 	atomic_store(&captures->watermark, tkp_queue_head());
 	atomic_store(&captures->watermark_ns, now_ns);
-	if (modules_changed && !is_first)
+	if (modules_changed)
 		captures->quick_until_ns = now_ns + QUICK_DRAINS_FOR_NS;
 	if (modules_changed || tkp_queue_wants_draining() ||
 	    (now_ns >= captures->drain_ns && tkp_queue_head() != tkp_queue_tail())) {
