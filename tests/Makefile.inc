@@ -37,6 +37,7 @@ tests_bench_short_job_LDFLAGS = -no-install
 check_PROGRAMS += tests/hosts/host tests/hosts/cxx_host
 tests_hosts_host_SOURCES = \
 	tests/hosts/control.c \
+	tests/hosts/dropped.c \
 	tests/hosts/frames.c \
 	tests/hosts/guest.c \
 	tests/hosts/host.c tests/hosts/host.h \

@@ -69,7 +69,8 @@ struct tkp_thread_times {
 
 	/* For marks.c. */
 	uint32_t hits;
-	uint64_t exact_cpu_ns; /* its CPU clock at the end of its last timed stay */
+	uint64_t marked_cpu_ns; /* its CPU clock at its last sample */
+	uint64_t exact_cpu_ns;	/* its CPU clock at the end of its last timed stay */
 
 	/* For states.c. */
 	enum tkp_run_state run_state;

@@ -14,6 +14,7 @@ static void begin_marks(const struct tkp_estimator *estimator, struct tkp_thread
 {
 	times->coverage = TKP_COVERED_BY_MARKS;
 	times->hits = hits;
+	times->marked_cpu_ns = times->cpu_ns;
 	times->ticks = tkp_ticks_due(&estimator->schedule, mark->born_ns);
 }
 
@@ -25,9 +26,9 @@ void tkp_marks_adopt(struct tkp_estimator *estimator, const struct tkp_mark *mar
 	if (!thread)
 		return;
 	times = tkp_times_of(estimator, thread);
-	begin_marks(estimator, times, mark, mark->hits);
 	times->cpu_ns = cpu_ns;
 	times->exact_cpu_ns = cpu_ns;
+	begin_marks(estimator, times, mark, mark->hits);
 }
 
 struct tkp_thread *tkp_marks_thread(struct tkp_estimator *estimator, const struct tkp_mark *mark)
@@ -77,14 +78,14 @@ static void add_timed_stay(struct tkp_estimator *estimator, struct tkp_thread_ti
 	times->exact_cpu_ns = mark->cpu_ns;
 }
 
-struct tkp_sample *tkp_marks_add(struct tkp_estimator *estimator, const struct tkp_mark *mark)
+/* A sample with the wall time since the thread's last one, or NULL if no tick has fallen. */
+static struct tkp_sample *add_ticks(struct tkp_estimator *estimator, const struct tkp_mark *mark)
 {
 	const struct tkp_schedule *schedule = &estimator->schedule;
 	uint64_t due = tkp_ticks_due(schedule, mark->time_ns);
 	struct tkp_thread *thread = due ? tkp_marks_thread(estimator, mark) : NULL;
 	struct tkp_thread_times *times;
 	struct tkp_sample *sample;
-	uint32_t hits;
 
 	if (!thread) {
 		tkp_count(TICKPROF_LOSS_BUFFER_FULL, due > 0);
@@ -93,28 +94,67 @@ struct tkp_sample *tkp_marks_add(struct tkp_estimator *estimator, const struct t
 	times = tkp_times_of(estimator, thread);
 	if (due <= times->ticks)
 		return NULL;
-	/* Some may have been counted already, when the flusher took a mark for the thread. */
-	hits = (uint32_t)tkp_min(mark->hits - times->hits, mark->hits - mark->hits_before);
-	times->hits = mark->hits;
 	sample = tkp_estimator_add_sample(estimator, thread, tkp_tick_instant(schedule, due - 1));
 	sample->values[TKP_METRIC_WALL] = (due - times->ticks) * schedule->period_ns;
 	sample->count = (uint32_t)tkp_min(due - times->ticks, UINT32_MAX);
-	tkp_estimator_add_weight(estimator, sample, hits * TKP_WEIGHT_OF_PERIOD);
 	times->ticks = due;
+	return sample;
+}
+
+static struct tkp_thread_times *times_for(const struct tkp_estimator *estimator,
+					  const struct tkp_sample *sample)
+{
+	return tkp_times_of(estimator, tkp_thread_at(estimator->threads, sample->thread));
+}
+
+struct tkp_sample *tkp_marks_add(struct tkp_estimator *estimator, const struct tkp_mark *mark)
+{
+	struct tkp_sample *sample = add_ticks(estimator, mark);
+	struct tkp_thread_times *times;
+	uint32_t hits;
+
+	if (!sample)
+		return NULL;
+	times = times_for(estimator, sample);
+	/* Some may have been counted already, when the flusher took a mark for the thread. */
+	hits = (uint32_t)tkp_min(mark->hits - times->hits, mark->hits - mark->hits_before);
+	times->hits = mark->hits;
+	times->marked_cpu_ns = mark->cpu_ns;
+	tkp_estimator_add_weight(estimator, sample, hits * TKP_WEIGHT_OF_PERIOD);
 	if (mark->kind != TKP_TIMED_BY_TIMER)
 		add_timed_stay(estimator, times, mark, sample);
 	return sample;
 }
 
+/* The mark describes only the last of the dropped samples, so their CPU time comes from the
+ * clock. */
 void tkp_marks_add_lost(struct tkp_estimator *estimator, const struct tkp_mark *mark)
 {
-	struct tkp_sample *sample = tkp_marks_add(estimator, mark);
+	struct tkp_sample *sample = add_ticks(estimator, mark);
+	struct tkp_thread_times *times;
 
 	if (!sample)
 		return;
+	times = times_for(estimator, sample);
 	tkp_count(TICKPROF_LOSS_BUFFER_FULL, sample->count);
 	sample->count = 0;
 	sample->stack = tkp_marker_stack(TKP_MARKER_LOST);
+	sample->values[TKP_METRIC_CPU] = tkp_sat_sub(mark->cpu_ns, times->marked_cpu_ns);
+	times->pending_cpu_ns -= (int64_t)sample->values[TKP_METRIC_CPU];
+	times->hits = mark->hits;
+	times->marked_cpu_ns = mark->cpu_ns;
+	times->exact_cpu_ns = mark->cpu_ns;
+}
+
+void tkp_marks_add_lost_threads(struct tkp_estimator *estimator, struct tkp_lost_time lost,
+				uint64_t time_ns)
+{
+	struct tkp_sample *sample = tkp_estimator_add_marker(estimator, estimator->others,
+							     TKP_MARKER_LOST, time_ns, lost.cpu_ns);
+
+	sample->values[TKP_METRIC_WALL] = lost.ticks * estimator->schedule.period_ns;
+	estimator->explained_cpu_ns += lost.cpu_ns;
+	tkp_count(TICKPROF_LOSS_BUFFER_FULL, lost.ticks);
 }
 
 struct tkp_thread *tkp_marks_end(struct tkp_estimator *estimator, const struct tkp_mark *mark)

@@ -18,6 +18,9 @@ struct tkp_thread *tkp_marks_thread(struct tkp_estimator *estimator, const struc
 struct tkp_sample *tkp_marks_add(struct tkp_estimator *estimator, const struct tkp_mark *mark);
 /* The same for ticks whose stacks were dropped. */
 void tkp_marks_add_lost(struct tkp_estimator *estimator, const struct tkp_mark *mark);
+/* For threads of which no mark came. Their time goes to the stand-in for other threads. */
+void tkp_marks_add_lost_threads(struct tkp_estimator *estimator, struct tkp_lost_time lost,
+				uint64_t time_ns);
 /* The thread's last mark. Returns its row, or NULL. */
 struct tkp_thread *tkp_marks_end(struct tkp_estimator *estimator, const struct tkp_mark *mark);
 

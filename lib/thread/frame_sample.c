@@ -15,6 +15,9 @@
 
 /* Samples leave this much of the ring to the records that account for losses and endings. */
 #define RESERVE_WORDS 256
+/* The room that a thread's last two records need. */
+#define ENDING_WORDS                                                                               \
+	(2 * tkp_words(sizeof(struct tkp_raw_header)) + tkp_words(TKP_THREAD_NAME_SIZE))
 #define SELF_TIMED_CHANGES 32
 #define BUDGET_BURST_PERIODS 8
 /* A shorter time between two changes of stack is taken to be all CPU time, which saves a system
@@ -31,8 +34,25 @@ static struct {
 	_Atomic uint64_t seed;
 } sampling = { .period_ns = TKP_SECOND };
 
+/* Threads that end without room for a record add to these, and the flusher takes them. Relaxed:
+ * they publish nothing else. */
+static struct {
+	_Atomic uint64_t ticks;
+	_Atomic uint64_t cpu_ns;
+} unrecorded;
+
+struct tkp_lost_time tkp_sample_take_unrecorded(void)
+{
+	return (struct tkp_lost_time){
+		.ticks = atomic_exchange_explicit(&unrecorded.ticks, 0, memory_order_relaxed),
+		.cpu_ns = atomic_exchange_explicit(&unrecorded.cpu_ns, 0, memory_order_relaxed),
+	};
+}
+
 void tkp_sampling_start(const struct tkp_schedule *schedule, uint32_t max_depth)
 {
+	/* What is left is an earlier run's, or the parent process's. */
+	tkp_sample_take_unrecorded();
 	atomic_store_explicit(&sampling.origin_ns, schedule->origin_ns, memory_order_relaxed);
 	atomic_store_explicit(&sampling.period_ns, schedule->period_ns, memory_order_relaxed);
 	atomic_store_explicit(&sampling.seed, schedule->seed, memory_order_relaxed);
@@ -86,11 +106,6 @@ static bool report_dropped(struct tkp_shadow_stack *shadow)
 		return false;
 	shadow->dropped.tid = 0;
 	return true;
-}
-
-static bool ring_is_under_half_full(struct tkp_ring *ring)
-{
-	return tkp_ring_head(ring) - tkp_ring_tail(ring) < TKP_RING_WORDS / 2;
 }
 
 static void describe_stack(struct tkp_raw_header *header, uint32_t depth, uint32_t limit)
@@ -161,7 +176,7 @@ static void record(struct tkp_shadow_stack *shadow, const struct tkp_mark *mark,
 
 	describe_stack(&header, shadow->abi.depth, max_depth);
 	if ((shadow->dropped.tid &&
-	     !(ring_is_under_half_full(&shadow->ring) && report_dropped(shadow))) ||
+	     !(tkp_ring_room(&shadow->ring) > TKP_RING_WORDS / 2 && report_dropped(shadow))) ||
 	    !push_record(shadow, &header, shadow->labels.text))
 		shadow->dropped = *mark;
 	expect_next_tick(shadow, mark->time_ns);
@@ -202,6 +217,22 @@ void tkp_sample_take(struct tkp_shadow_stack *shadow, bool no_timer)
 	}
 }
 
+/* Only the endings of earlier owners use up a ring's reserve. So the ring has been full for all of
+ * this thread's life, and the flusher has had no mark of it. */
+static void add_to_unrecorded(const struct tkp_mark *last)
+{
+	struct tkp_schedule schedule = sampling_schedule();
+
+	if (last->born_ns < schedule.origin_ns)
+		return;
+	atomic_fetch_add_explicit(&unrecorded.ticks,
+				  tkp_ticks_due(&schedule, last->time_ns) -
+					  tkp_ticks_due(&schedule, last->born_ns),
+				  memory_order_relaxed);
+	atomic_fetch_add_explicit(&unrecorded.cpu_ns, tkp_sat_sub(last->cpu_ns, last->born_cpu_ns),
+				  memory_order_relaxed);
+}
+
 void tkp_sample_end(struct tkp_shadow_stack *shadow)
 {
 	struct tkp_raw_header header = { .kind = TKP_RAW_END, .label_bytes = TKP_THREAD_NAME_SIZE };
@@ -209,14 +240,17 @@ void tkp_sample_end(struct tkp_shadow_stack *shadow)
 
 	if (!sampling_depth())
 		return;
-	/* Only the flusher can tell how many ticks were dropped, so count the minimum, one. */
-	if (!report_dropped(shadow))
-		tkp_count(TICKPROF_LOSS_BUFFER_FULL, 1);
 	tkp_shadow_mark(shadow, &header.mark);
 	header.mark.time_ns = tkp_now_ns();
 	TKP_SYS(SYS_prctl, PR_GET_NAME, name);
 	tkp_thread_cpu_ns(0, &header.mark.cpu_ns);
-	/* Without this record the thread's last CPU time shows up among the other threads'. */
+	if (tkp_ring_room(&shadow->ring) < ENDING_WORDS) {
+		add_to_unrecorded(&header.mark);
+		return;
+	}
+	if (shadow->dropped.tid)
+		shadow->dropped = header.mark;
+	report_dropped(shadow);
 	push_record(shadow, &header, name);
 }
 

@@ -41,6 +41,9 @@ void tkp_sample_end(struct tkp_shadow_stack *shadow);
 /* The flusher's side. False if the ring has nothing before `head`. */
 bool tkp_sample_pop(struct tkp_shadow_stack *shadow, uint64_t head, struct tkp_raw_sample *sample);
 
+/* The time, since the last call, of threads that ended without room for any record. */
+struct tkp_lost_time tkp_sample_take_unrecorded(void);
+
 enum tkp_observation {
 	TKP_OBSERVED_NOTHING, /* the shadow stack is free, or its owner is changing it */
 	TKP_OBSERVED_OWNER,   /* no tick is pending; the mark only says whose shadow stack it is */

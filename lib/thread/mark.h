@@ -27,4 +27,10 @@ struct tkp_mark {
 	uint64_t cpu_ns;
 };
 
+/* The time of threads that left no mark. */
+struct tkp_lost_time {
+	uint64_t ticks;
+	uint64_t cpu_ns;
+};
+
 #endif

@@ -31,6 +31,12 @@ static inline uint64_t tkp_ring_tail(struct tkp_ring *ring)
 	return atomic_load_explicit(&ring->tail, memory_order_acquire);
 }
 
+/* In words. */
+static inline uint64_t tkp_ring_room(struct tkp_ring *ring)
+{
+	return TKP_RING_WORDS - (tkp_ring_head(ring) - tkp_ring_tail(ring));
+}
+
 /* Does nothing if a signal handler has moved the head from `start` meanwhile. */
 static inline void tkp_ring_publish(struct tkp_ring *ring, uint64_t start, uint64_t head)
 {

@@ -119,12 +119,25 @@ static bool observe_all(struct tkp_frame_drain *drain, bool even_idle)
 	return left_out;
 }
 
+static void add_unrecorded_threads(struct tkp_pipeline *pipeline)
+{
+	struct tkp_lost_time lost = tkp_sample_take_unrecorded();
+
+	if (!lost.ticks && !lost.cpu_ns)
+		return;
+	pipeline->make_room(pipeline);
+	tkp_marks_add_lost_threads(&pipeline->estimator, lost, tkp_now_ns());
+}
+
 void tkp_frames_drain(struct tkp_frame_drain *drain, enum tkp_drain_reason reason)
 {
+	/* First too, since draining may close a window, which would take that time for unseen. */
+	add_unrecorded_threads(drain->pipeline);
 	/* Idle threads alone are no reason to write a chunk. Their time waits for the next one. */
 	if (reason != TKP_DRAIN_BUFFERS && observe_all(drain, reason == TKP_DRAIN_FOR_LAST_FLUSH) &&
 	    drain->pipeline->estimator.count > 0)
 		observe_all(drain, true);
 	TKP_EACH_SHADOW (shadow)
 		drain_ring(drain, shadow);
+	add_unrecorded_threads(drain->pipeline);
 }
