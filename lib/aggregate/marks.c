@@ -69,11 +69,12 @@ static void add_timed_stay(struct tkp_estimator *estimator, struct tkp_thread_ti
 		times->pending_cpu_ns -= (int64_t)cpu_ns;
 	} else if (stay_ns > 0) {
 		uint64_t scaled = tkp_min(cpu_ns, stay_ns) * sample->count * TKP_WEIGHT_OF_PERIOD;
-
 		/* Rounded at random, so that it is right on average. */
-		tkp_estimator_add_weight(
-			estimator, sample,
-			(uint32_t)((scaled + tkp_mix(mark->time_ns) % stay_ns) / stay_ns));
+		uint64_t weight = (scaled + tkp_mix(mark->time_ns) % stay_ns) / stay_ns;
+
+		/* A stay that the timer cut into has its hit already. */
+		tkp_estimator_add_weight(estimator, sample,
+					 (uint32_t)tkp_sat_sub(weight, sample->cpu_weight));
 	}
 	times->exact_cpu_ns = mark->cpu_ns;
 }

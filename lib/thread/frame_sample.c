@@ -20,9 +20,9 @@
 	(2 * tkp_words(sizeof(struct tkp_raw_header)) + tkp_words(TKP_THREAD_NAME_SIZE))
 #define SELF_TIMED_CHANGES 32
 #define BUDGET_BURST_PERIODS 8
-/* A shorter time between two changes of stack is taken to be all CPU time, which saves a system
- * call. */
-#define SHORT_SEGMENT_NS (20 * TKP_US)
+/* For this long after it was over its budget, a thread wants the timer's visits even while it is
+ * self-timed. The timer is still running then, and may preempt it in a short stay. */
+#define STAY_AWAKE_NS (100 * TKP_MS)
 #define DRAIN_AT_WORDS (TKP_RING_WORDS / 4)
 
 /* Stored between runs. Relaxed: a thread that sees a mixture of two runs' values takes a sample
@@ -140,6 +140,8 @@ void tkp_sample_begin(struct tkp_shadow_stack *shadow)
 	atomic_store_explicit(&shadow->born_cpu_ns, cpu_ns, memory_order_relaxed);
 	shadow->dropped.tid = 0;
 	shadow->spent_until_ns = 0;
+	atomic_store_explicit(&shadow->short_stays, 0, memory_order_relaxed);
+	atomic_store_explicit(&shadow->last_cpu, sched_getcpu(), memory_order_relaxed);
 	/* Start self-timed even while sampling is off: a run that starts at this moment may miss
 	 * this shadow stack. The next change of stack checks whether sampling is on. */
 	begin_segment(shadow, true, now_ns, cpu_ns);
@@ -151,7 +153,7 @@ static void read_clocks(struct tkp_mark *mark)
 	if (mark->kind == TKP_TIMED_BY_OWNER) {
 		mark->time_ns = tkp_now_ns();
 		mark->cpu_ns = mark->since_cpu_ns + (mark->time_ns - mark->since_ns);
-		if (mark->time_ns - mark->since_ns < SHORT_SEGMENT_NS)
+		if (mark->time_ns - mark->since_ns < TKP_SHORT_STAY_NS)
 			return;
 	}
 	/* The kernel may preempt the thread in this system call. The wall clock is read afterwards,
@@ -168,6 +170,14 @@ static bool spend_timing_budget(struct tkp_shadow_stack *shadow, uint64_t now_ns
 	shadow->spent_until_ns = tkp_min(tkp_max(shadow->spent_until_ns, floor_ns), now_ns) +
 				 period_ns / SELF_TIMED_CHANGES;
 	return shadow->spent_until_ns <= now_ns;
+}
+
+static void count_short_stays(struct tkp_shadow_stack *shadow, const struct tkp_mark *mark)
+{
+	uint32_t count = atomic_load_explicit(&shadow->short_stays, memory_order_relaxed);
+	bool is_short = mark->cpu_ns - mark->since_cpu_ns < TKP_SHORT_STAY_NS;
+
+	atomic_store_explicit(&shadow->short_stays, is_short ? count + 1 : 0, memory_order_relaxed);
 }
 
 static void record(struct tkp_shadow_stack *shadow, const struct tkp_mark *mark, uint32_t max_depth)
@@ -203,6 +213,8 @@ void tkp_sample_take(struct tkp_shadow_stack *shadow, bool no_timer)
 		return;
 	}
 	read_clocks(&mark);
+	if (mark.kind == TKP_TIMED_BY_OWNER)
+		count_short_stays(shadow, &mark);
 	/* A new run parks every shadow stack, and makes next_tick_ns meaningless. */
 	if (mark.time_ns >= shadow->next_tick_ns || (ticked && tick & TKP_TICK_PARKED))
 		record(shadow, &mark, max_depth);
@@ -211,10 +223,12 @@ void tkp_sample_take(struct tkp_shadow_stack *shadow, bool no_timer)
 		mark.time_ns = tkp_now_ns();
 	self_timed = spend_timing_budget(shadow, mark.time_ns) || no_timer;
 	begin_segment(shadow, self_timed, mark.time_ns, mark.cpu_ns);
-	if (!self_timed) {
+	if (ticked || !self_timed)
 		atomic_store_explicit(&shadow->last_cpu, sched_getcpu(), memory_order_relaxed);
+	if (!self_timed)
+		shadow->awake_until_ns = mark.time_ns + STAY_AWAKE_NS;
+	if (mark.time_ns < shadow->awake_until_ns)
 		tkp_shadow_wake(shadow);
-	}
 }
 
 /* Only the endings of earlier owners use up a ring's reserve. So the ring has been full for all of

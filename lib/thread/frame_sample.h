@@ -7,6 +7,10 @@
 #include "thread/schedule.h"
 #include "thread/shadow_stack.h"
 
+/* A shorter time between two changes of stack is taken to be all CPU time, which saves a system
+ * call. */
+#define TKP_SHORT_STAY_NS (20 * TKP_US)
+
 enum tkp_raw_kind {
 	TKP_RAW_SAMPLE,
 	TKP_RAW_LOST, /* the ticks up to the mark found the ring full */

@@ -69,9 +69,10 @@ struct tkp_shadow_stack {
 	_Alignas(64) _Atomic uint32_t sequence; /* odd while locked */
 	_Atomic pid_t tid;			/* 0 while free */
 	atomic_int last_cpu;			/* a hint for the timer; relaxed */
+	_Atomic uint32_t short_stays;		/* timed ones in a row; also a hint */
 	atomic_bool self_timed;
 	_Atomic uint64_t seen;	     /* the last tick word that it has taken */
-	_Atomic uint64_t segment_ns; /* if self-timed: the clocks when the stack last changed */
+	_Atomic uint64_t segment_ns; /* the clocks when it last read them, at a change */
 	_Atomic uint64_t segment_cpu_ns;
 	_Atomic uint32_t hits_seen;
 	_Atomic uint64_t born_ns;
@@ -83,6 +84,7 @@ struct tkp_shadow_stack {
 	/* The owner's alone. */
 	uint64_t next_tick_ns;
 	uint64_t spent_until_ns; /* the self-timing budget is used up to this time */
+	uint64_t awake_until_ns; /* it wakes the shadow stack at each change up to this time */
 	uintptr_t locked_at;
 	uint64_t interrupted_ns; /* when a push or pop first found it locked */
 	struct tickprof_fiber *fiber;

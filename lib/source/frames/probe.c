@@ -6,11 +6,18 @@
 #include "os/descriptors.h"
 #include "runtime/workers.h"
 #include "source/frames/switches.h"
+#include "thread/frame_sample.h"
 
 /* Threads that end within a few ticks are not worth a perf ring of context-switch events. */
 #define VISITS_BEFORE_RING 2
 /* After this many ticks in a row that a thread did not need, the timer parks it. */
 #define SELF_TIMED_TICKS 4
+/* After this many short stays in a row, the next is likely to be short too. */
+#define DENSE_STAYS 8
+/* The timer is late if it comes this long after the tick. */
+#define LATE_NS (50 * TKP_US)
+/* The kernel cannot be preempted while it puts a thread to sleep, which takes up to this long. */
+#define BLOCKING_NS (20 * TKP_US)
 #define RINGS_MAX 256
 /* A ring adds some microseconds to each switch. Past this many records a tick, and a second, the
  * clocks cost the host far less. */
@@ -36,8 +43,10 @@ struct probe {
 	uint64_t switch_count;
 };
 
-void tkp_probes_init(struct tkp_probes *probes, struct tkp_thread_table *threads)
+void tkp_probes_init(struct tkp_probes *probes, struct tkp_thread_table *threads,
+		     const struct tkp_schedule *schedule)
 {
+	probes->schedule = schedule;
 	probes->threads = threads;
 	probes->slot = tkp_thread_table_add_slot(threads, TKP_HELD_BY_TIMER, sizeof(struct probe));
 }
@@ -173,6 +182,27 @@ static uint32_t hits_within(const struct tkp_tick *tick, uint64_t ran_ns)
 	return (uint32_t)tkp_min(tick->count, ran_ns / tick->period_ns + 1);
 }
 
+static bool shares_cpu(struct tkp_shadow_stack *shadow)
+{
+	return atomic_load_explicit(&shadow->last_cpu, memory_order_relaxed) == sched_getcpu();
+}
+
+/* Whether a thread that left the timer's CPU at `left_ns` was going to sleep at the wake-up. */
+static bool was_blocking(const struct tkp_tick *tick, uint64_t left_ns)
+{
+	return left_ns >= tick->woken_ns && left_ns - tick->woken_ns < BLOCKING_NS;
+}
+
+/* When a thread that is not running stopped, if it has had no break since it last read its clocks.
+ * Otherwise it stopped later. */
+static uint64_t ran_until(struct tkp_shadow_stack *shadow, uint64_t cpu_ns)
+{
+	/* Relaxed: a thread that is stopped between the two stores costs one hit at most. */
+	return atomic_load_explicit(&shadow->segment_ns, memory_order_relaxed) +
+	       tkp_sat_sub(cpu_ns,
+			   atomic_load_explicit(&shadow->segment_cpu_ns, memory_order_relaxed));
+}
+
 /* A thread that only waits for a CPU is never dormant. It tends to get one at a tick, so parking it
  * would count the rest of its frame twice: exactly, and through the hits. */
 static struct tkp_finding probe_clock(struct tkp_probes *probes, struct probe *probe,
@@ -195,27 +225,50 @@ static struct tkp_finding probe_clock(struct tkp_probes *probes, struct probe *p
 	}
 	probe->runnable = false;
 	tkp_thread_cpu_ns(probe->tid, &again_ns);
-	if (again_ns > finding.cpu_ns ||
-	    (atomic_load_explicit(&shadow->last_cpu, memory_order_relaxed) == sched_getcpu() &&
-	     was_displaced(probes, probe, ran_ns, tick->now_ns)))
+	if (again_ns > finding.cpu_ns) {
 		finding.hits = hits_within(tick, ran_ns);
+	} else if (shares_cpu(shadow)) {
+		uint64_t until_ns = ran_until(shadow, finding.cpu_ns);
+
+		if (was_displaced(probes, probe, ran_ns, tick->now_ns) ||
+		    was_blocking(tick, until_ns)) {
+			finding.hits = hits_within(tick, ran_ns);
+			finding.ran_until_ns = until_ns;
+		}
+	}
 	return finding;
 }
 
-static struct tkp_finding probe_switches(struct probe *probe, struct tkp_shadow_stack *shadow,
+/* The hits of a thread that had a CPU for the given time, and has not blocked since. While a late
+ * timer waits, several threads may take turns, so each gets only the ticks that fell in its turn.
+ */
+static uint32_t hits_between(const struct tkp_probes *probes, const struct tkp_tick *tick,
+			     uint64_t in_ns, uint64_t out_ns)
+{
+	uint64_t lead_ns = tick->due_ns - tick->woken_ns;
+
+	if (tick->now_ns < tick->due_ns + LATE_NS)
+		return out_ns >= tick->woken_ns;
+	return (uint32_t)tkp_sat_sub(
+		tkp_ticks_due(probes->schedule, tkp_min(out_ns + lead_ns, tick->last_due_ns)),
+		tkp_ticks_due(probes->schedule, tkp_max(in_ns + lead_ns, tick->due_ns - 1)));
+}
+
+static struct tkp_finding probe_switches(const struct tkp_probes *probes, struct probe *probe,
+					 struct tkp_shadow_stack *shadow,
 					 const struct tkp_tick *tick, struct tkp_switch last)
 {
 	struct tkp_finding finding = { 0 };
 
 	switch (last.kind) {
 	case TKP_SWITCH_IN:
-		finding.hits = hits_within(tick, tkp_sat_sub(tick->now_ns, last.time_ns));
+		finding.hits = hits_between(probes, tick, last.in_ns, tick->now_ns);
 		break;
 	case TKP_SWITCH_PREEMPTED:
-		if (last.time_ns >= tick->woken_ns)
-			finding.hits = hits_within(tick, last.time_ns - tick->woken_ns);
+		finding.hits = hits_between(probes, tick, last.in_ns, last.time_ns);
 		break;
 	case TKP_SWITCH_BLOCKED:
+		finding.hits = was_blocking(tick, last.time_ns) && shares_cpu(shadow);
 		finding.dormant = last.time_ns < probe->time_ns && tkp_shadow_pending(shadow);
 		if (finding.dormant)
 			tkp_thread_cpu_ns(probe->tid, &finding.cpu_ns);
@@ -224,7 +277,43 @@ static struct tkp_finding probe_switches(struct probe *probe, struct tkp_shadow_
 	return finding;
 }
 
-/* A self-timed thread needs no hits, so this only decides whether to park it. */
+static struct tkp_finding probe_hits(struct tkp_probes *probes, struct probe *probe,
+				     struct tkp_shadow_stack *shadow, const struct tkp_tick *tick)
+{
+	struct tkp_switch last;
+
+	return probe->switches && tkp_switches_last(probe->switches, &last)
+		       ? probe_switches(probes, probe, shadow, tick, last)
+		       : probe_clock(probes, probe, shadow, tick);
+}
+
+/* Whether the timer may have preempted a self-timed thread in one of many short stays. The tick
+ * then falls in a stay that is nearly all waiting, though the thread would have been running. */
+static bool may_be_in_short_stay(struct tkp_shadow_stack *shadow, const struct tkp_tick *tick)
+{
+	/* Relaxed: these are hints. */
+	return atomic_load_explicit(&shadow->short_stays, memory_order_relaxed) >= DENSE_STAYS &&
+	       atomic_load_explicit(&shadow->segment_ns, memory_order_relaxed) +
+			       TKP_SHORT_STAY_NS >=
+		       tick->woken_ns &&
+	       shares_cpu(shadow);
+}
+
+static struct tkp_finding probe_short_stay(struct tkp_probes *probes, struct probe *probe,
+					   struct tkp_shadow_stack *shadow,
+					   const struct tkp_tick *tick)
+{
+	struct tkp_finding finding = probe_hits(probes, probe, shadow, tick);
+
+	/* The thread has itself taken a tick that fell before this stay. */
+	if (atomic_load_explicit(&shadow->segment_ns, memory_order_relaxed) >= tick->last_due_ns)
+		finding.hits = 0;
+	finding.hits = finding.hits > 0;
+	finding.dormant = false;
+	return finding;
+}
+
+/* Any other self-timed thread needs no hits, so this only decides whether to park it. */
 static struct tkp_finding probe_self_timed(struct probe *probe, struct tkp_shadow_stack *shadow)
 {
 	uint32_t sequence = atomic_load_explicit(&shadow->sequence, memory_order_relaxed);
@@ -289,7 +378,6 @@ struct tkp_finding tkp_probe(struct tkp_probes *probes, struct tkp_shadow_stack 
 {
 	pid_t tid = atomic_load(&shadow->tid);
 	struct tkp_finding finding;
-	struct tkp_switch last;
 	struct probe *probe;
 
 	if (shadow->row && shadow->row->tid != tid)
@@ -300,14 +388,16 @@ struct tkp_finding tkp_probe(struct tkp_probes *probes, struct tkp_shadow_stack 
 	probe = probe_for(probes, shadow, tid);
 	if (!probe)
 		return (struct tkp_finding){ .needs_ticks = true };
-	if (tkp_shadow_is_self_timed(shadow)) {
-		finding = probe_self_timed(probe, shadow);
-	} else {
+	if (!tkp_shadow_is_self_timed(shadow)) {
 		probe->self_timed_ticks = 0;
-		finding = probe->switches && tkp_switches_last(probe->switches, &last)
-				  ? probe_switches(probe, shadow, tick, last)
-				  : probe_clock(probes, probe, shadow, tick);
+		finding = probe_hits(probes, probe, shadow, tick);
 		finding.needs_ticks = true;
+	} else if (may_be_in_short_stay(shadow, tick) &&
+		   probe->self_timed_ticks < SELF_TIMED_TICKS) {
+		probe->self_timed_ticks++;
+		finding = probe_short_stay(probes, probe, shadow, tick);
+	} else {
+		finding = probe_self_timed(probe, shadow);
 	}
 	probe->time_ns = tick->now_ns;
 	if (finding.dormant)

@@ -7,7 +7,9 @@
 #include "thread/shadow_stack.h"
 
 struct tkp_probes {
-	struct tkp_thread_table *threads; /* fixed, with the slot */
+	/* Fixed. */
+	const struct tkp_schedule *schedule;
+	struct tkp_thread_table *threads;
 	struct tkp_slot slot;
 
 	/* Sequentially consistent. */
@@ -29,13 +31,17 @@ struct tkp_probes {
 
 struct tkp_finding {
 	uint32_t hits;
+	/* Not 0 if the thread was preempted on the timer's CPU, but maybe not by the timer: it ran
+	 * at least until this time. The hits hold for only one such thread in a round. */
+	uint64_t ran_until_ns;
 	bool needs_ticks; /* it is not self-timed */
 	bool dormant;	  /* it has not run since a tick that is still pending */
 	uint64_t cpu_ns;  /* its CPU clock, if dormant */
 };
 
 /* Before the threads start. */
-void tkp_probes_init(struct tkp_probes *probes, struct tkp_thread_table *threads);
+void tkp_probes_init(struct tkp_probes *probes, struct tkp_thread_table *threads,
+		     const struct tkp_schedule *schedule);
 
 /* Lets threads have context-switch events; unless `at_any_cost`, not those that switch very often.
  */

@@ -17,6 +17,9 @@ struct frames_source {
 
 	/* The timer's. */
 	const struct tkp_tick *tick;
+	/* The likeliest so far to have had the timer's CPU at this tick. It is ticked last. */
+	struct tkp_shadow_stack *preempted;
+	struct tkp_finding preempted_finding;
 	uint64_t linger_until_ns;
 	uint64_t intervals;
 };
@@ -35,7 +38,8 @@ static void init(struct tkp_source *source)
 {
 	source->pipeline->estimator.uncovered_marker = TKP_MARKER_NO_FRAME;
 	self_of(source)->drain.pipeline = source->pipeline;
-	tkp_probes_init(&self_of(source)->probes, &source->pipeline->threads);
+	tkp_probes_init(&self_of(source)->probes, &source->pipeline->threads,
+			&source->pipeline->schedule);
 }
 
 static void start(struct tkp_source *source, bool since_fork)
@@ -53,6 +57,22 @@ static void begin_ticks(struct tkp_source *source)
 	atomic_store(&tkp_timer_measures_intervals, true);
 }
 
+/* Of the threads that took turns on one CPU, the tick fell in the first that ran past the timer's
+ * wake-up. If none is known to have, the last to run is the likeliest. */
+static bool is_likelier(const struct tkp_tick *tick, uint64_t until_ns, uint64_t other_until_ns)
+{
+	if (until_ns >= tick->woken_ns && other_until_ns >= tick->woken_ns)
+		return until_ns < other_until_ns;
+	return until_ns > other_until_ns;
+}
+
+static void tick_preempted(struct frames_source *self, uint32_t hits)
+{
+	if (self->preempted)
+		tkp_shadow_tick(self->preempted, self->tick->count, hits, self->tick->last_due_ns);
+	self->preempted = NULL;
+}
+
 static void tick_thread(void *context, struct tkp_shadow_stack *shadow)
 {
 	struct frames_source *self = context;
@@ -61,21 +81,31 @@ static void tick_thread(void *context, struct tkp_shadow_stack *shadow)
 
 	if (finding.needs_ticks)
 		self->linger_until_ns = tick->now_ns + LINGER_NS;
-	if (finding.dormant)
+	if (finding.dormant) {
 		tkp_shadow_park(shadow, finding.cpu_ns);
-	else
+	} else if (!finding.ran_until_ns) {
 		tkp_shadow_tick(shadow, tick->count, finding.hits, tick->last_due_ns);
+	} else if (self->preempted &&
+		   !is_likelier(tick, finding.ran_until_ns, self->preempted_finding.ran_until_ns)) {
+		tkp_shadow_tick(shadow, tick->count, 0, tick->last_due_ns);
+	} else {
+		tick_preempted(self, 0);
+		self->preempted = shadow;
+		self->preempted_finding = finding;
+	}
 }
 
 static uint64_t tick(struct tkp_source *source, const struct tkp_tick *tick)
 {
 	struct frames_source *self = self_of(source);
+	uint32_t visited;
 
 	if (tick->count == 0)
 		return 0;
 	self->tick = tick;
-	if (tkp_shadows_visit_awake(tick_thread, self) == 0 &&
-	    tick->now_ns >= self->linger_until_ns && tkp_shadows_let_timer_sleep())
+	visited = tkp_shadows_visit_awake(tick_thread, self);
+	tick_preempted(self, self->preempted_finding.hits);
+	if (visited == 0 && tick->now_ns >= self->linger_until_ns && tkp_shadows_let_timer_sleep())
 		return TKP_NEVER;
 	if (++self->intervals == INTERVALS_WANTED)
 		atomic_store(&tkp_timer_measures_intervals, false);

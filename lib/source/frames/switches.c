@@ -35,6 +35,15 @@ uint64_t tkp_switches_count(const void *ring)
 	       sizeof(struct switch_record);
 }
 
+static const struct switch_record *record_before(const struct perf_event_mmap_page *control,
+						 uint64_t position)
+{
+	const char *data = (const char *)control + control->data_offset;
+
+	return (const struct switch_record *)(data + (position - sizeof(struct switch_record)) %
+							     control->data_size);
+}
+
 bool tkp_switches_last(const void *ring, struct tkp_switch *last)
 {
 	const struct perf_event_mmap_page *control = ring;
@@ -44,8 +53,7 @@ bool tkp_switches_last(const void *ring, struct tkp_switch *last)
 
 	if (head < sizeof *record)
 		return false;
-	record = (const struct switch_record *)((const char *)ring + control->data_offset +
-						(head - sizeof *record) % control->data_size);
+	record = record_before(control, head);
 	if (record->header.type != PERF_RECORD_SWITCH)
 		return false;
 	last->time_ns = record->time_ns;
@@ -55,5 +63,11 @@ bool tkp_switches_last(const void *ring, struct tkp_switch *last)
 		last->kind = TKP_SWITCH_PREEMPTED;
 	else
 		last->kind = TKP_SWITCH_BLOCKED;
+	if (last->kind == TKP_SWITCH_IN)
+		last->in_ns = last->time_ns;
+	else if (head >= 2 * sizeof *record)
+		last->in_ns = record_before(control, head - sizeof *record)->time_ns;
+	else
+		last->in_ns = 0;
 	return true;
 }

@@ -15,6 +15,7 @@ struct tkp_switch {
 		TKP_SWITCH_PREEMPTED
 	} kind;
 	uint64_t time_ns;
+	uint64_t in_ns; /* when the thread last got a CPU; 0 if before the ring was opened */
 };
 
 int tkp_switches_open(pid_t tid, void **ring);
