@@ -51,6 +51,10 @@ bool tkp_estimator_read_clock(struct tkp_estimator *estimator, struct tkp_thread
 		times->life = life_without_clock(times);
 		if (awaits_end(times))
 			advance_by_samples(estimator, thread);
+		/* Its last mark may come only in the next window, which has none of its samples. */
+		if (times->coverage == TKP_COVERED_BY_MARKS)
+			times->pending_cpu_ns += (int64_t)tkp_estimator_advance(
+				estimator, thread, times->marked_cpu_ns);
 		return false;
 	}
 	if (tkp_has_ended(times))

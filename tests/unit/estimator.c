@@ -124,6 +124,22 @@ TEST(dropped_samples_are_counted_and_keep_their_time)
 	}
 }
 
+TEST(a_thread_that_ends_while_a_window_closes_keeps_its_stacks)
+{
+	struct stage *stage = stage_make(6);
+	struct actor *actor = be_born(stage, 0, SELF_TIMED);
+
+	for (int round = 0; round < 200; round++)
+		stay(stage, actor, PARSE, PERIOD_NS / 2, PERIOD_NS / 2);
+	/* Its clock has gone, and its last mark comes in the next window. */
+	actor->is_alive = false;
+	close_window(stage, false);
+	end_life(stage, actor);
+	close_window(stage, true);
+	assert_near(stage->found[PARSE][CPU], 100 * PERIOD_NS, PERIOD_NS);
+	stage_free(stage);
+}
+
 TEST(a_mark_that_comes_twice_counts_once)
 {
 	struct stage *stage = stage_make(7);
