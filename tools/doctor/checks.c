@@ -134,8 +134,9 @@ static const char *cpu_timers(void)
 	struct sigevent event = { .sigev_notify = SIGEV_NONE };
 	int timer;
 
-	return failure("timer_create",
-		       TKP_SYS(SYS_timer_create, tkp_thread_clock(tkp_gettid()), &event, &timer));
+	return failure(
+		"timer_create",
+		TKP_SYS(SYS_timer_create, tkp_thread_tick_clock(tkp_gettid()), &event, &timer));
 }
 
 static const char *blocked_stacks(void)
@@ -195,10 +196,11 @@ const struct check checks[] = {
 	  "the portable method, from threads' clocks" },
 	{ "  with a timer that goes first", short_slices, "on a busy CPU, more ticks are late" },
 	{ "native stacks", native_stacks, NULL },
-	{ "  on the task clock, without signals", user_task_clock, "CPU timers" },
-	{ "  on the task clock, in the kernel too", kernel_task_clock,
-	  "time in the kernel has no stack, unless TICKPROF_PERF=0" },
 	{ "  on CPU timers", cpu_timers, NULL },
+	{ "  on the task clock, without signals", user_task_clock,
+	  "threads that cannot take our signal have no CPU samples" },
+	{ "  on the task clock, in the kernel too", kernel_task_clock,
+	  "such threads' time in the kernel has no stack" },
 	{ "  of blocked threads", blocked_stacks, "their time shows without a stack" },
 	{ "tickprof record", preloading, NULL },
 	{ "tickprof record --sched", tracer_obstacle, NULL },

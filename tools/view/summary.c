@@ -1,5 +1,7 @@
 #include "view/summary.h"
 
+#include <tickprof/reader.h>
+
 #include <ctype.h>
 #include <math.h>
 
@@ -72,6 +74,8 @@ static void print_subject(FILE *out, const struct profile *profile)
 
 static void print_method(FILE *out, const struct profile *profile)
 {
+	const unsigned either = 1U << TICKPROF_CPU_TASK_CLOCK | 1U << TICKPROF_CPU_TIMERS;
+	const unsigned both = 1U << TICKPROF_CPU_TASK_CLOCK_AND_TIMERS;
 	unsigned used = 0;
 	int shown = 0;
 
@@ -81,6 +85,8 @@ static void print_method(FILE *out, const struct profile *profile)
 		if (filter_takes_process(&profile->query->filter, process))
 			used |= 1U << process->cpu_method;
 	}
+	if ((used & either) == either || used & both)
+		used = (used & ~either) | both;
 	fputs("CPU from  ", out);
 	for (uint32_t method = 0; cpu_method(method); method++) {
 		if (used >> method & 1)
