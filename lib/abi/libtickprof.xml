@@ -24,6 +24,7 @@
     <elf-symbol name='tickprof_preload_after_sigmask' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_preload_before_sigaction' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_preload_before_sigmask' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tickprof_preload_hides_handler' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_preload_thread_begins' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_preload_wants_threads' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_resume' version='TICKPROF_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -208,6 +209,7 @@
     </array-type-def>
     <qualified-type-def type-id='daf33c64' const='yes' id='f61fb854'/>
     <pointer-type-def type-id='f61fb854' size-in-bits='64' id='f1ef6e5a'/>
+    <pointer-type-def type-id='f712e2b7' size-in-bits='64' id='03347643'/>
     <function-decl name='tickprof_preload_wants_threads' mangled-name='tickprof_preload_wants_threads' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_preload_wants_threads@@TICKPROF_PRIVATE'>
       <return type-id='95e97e5e'/>
     </function-decl>
@@ -228,6 +230,14 @@
       <parameter type-id='95e97e5e'/>
       <return type-id='48b5725f'/>
     </function-decl>
+    <function-decl name='tickprof_preload_hides_handler' mangled-name='tickprof_preload_hides_handler' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_preload_hides_handler@@TICKPROF_PRIVATE'>
+      <parameter type-id='03347643'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-type size-in-bits='64' id='f712e2b7'>
+      <parameter type-id='95e97e5e'/>
+      <return type-id='48b5725f'/>
+    </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='../../lib/spans/collector.c' language='LANG_C11'>
     <type-decl name='long int' size-in-bits='64' id='95e97e5f'/>

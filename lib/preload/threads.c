@@ -95,15 +95,24 @@ __attribute__((constructor)) static void begin_main_thread(void)
 SIGMASK(sigprocmask)
 SIGMASK(pthread_sigmask)
 
+/* A host that saw our handler might call it, or hold back its own, as ncurses does. */
 WRAPPER(int, sigaction, (int number, const struct sigaction *action, struct sigaction *old))
 {
+	int result;
+
 	if (action)
 		tickprof_preload_before_sigaction(number);
-	return NEXT(sigaction)(number, action, old);
+	result = NEXT(sigaction)(number, action, old);
+	if (result == 0 && old && tickprof_preload_hides_handler(old->sa_handler))
+		*old = (struct sigaction){ .sa_handler = SIG_DFL };
+	return result;
 }
 
 WRAPPER(sighandler_t, signal, (int number, sighandler_t handler))
 {
+	sighandler_t old;
+
 	tickprof_preload_before_sigaction(number);
-	return NEXT(signal)(number, handler);
+	old = NEXT(signal)(number, handler);
+	return tickprof_preload_hides_handler(old) ? SIG_DFL : old;
 }

@@ -228,7 +228,8 @@ def measure(run: Run, args: argparse.Namespace, copy: Path) -> Result:
                 failure = f"no {clock} samples"
             margin = info["margin_points"].get(clock)
             clocks[clock] = compare(truth[clock], parse_folded(export.stdout), margin)
-        notices = info["notices"] + ["waiting for a CPU"] * (info["runnable_share"] > 0)
+        head = execute([tickprof, "report", "--keep-idle", out], out).stdout.splitlines()
+        notices = info["notices"] + [line for line in head if line.startswith("Unknown")]
         return Result(run, clocks, notices, failure)
 
 

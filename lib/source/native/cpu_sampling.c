@@ -158,6 +158,16 @@ static bool open_ring(struct tkp_native_sampler *sampler, struct tkp_sampled_thr
 	return true;
 }
 
+static void delete_timers_of(const struct tkp_native_sampler *sampler, int signal)
+{
+	TKP_EACH_THREAD (row, sampler->threads, TKP_HELD_BY_TIMER) {
+		struct tkp_sampled_thread *thread = tkp_slot_in(row, sampler->slot);
+
+		if (timer_signal(thread) == signal)
+			delete_timer(thread);
+	}
+}
+
 /* The host may install a handler at any time. The preloaded form hears of that at once. */
 void tkp_cpu_sampling_check_signals(struct tkp_native_sampler *sampler)
 {
@@ -165,15 +175,9 @@ void tkp_cpu_sampling_check_signals(struct tkp_native_sampler *sampler)
 		return;
 	sampler->signal_check_ns = sampler->now_ns + SIGNAL_CHECK_GAP_NS;
 	for (size_t at = 0; at < TKP_COUNT(sampler->signals); at++) {
-		if (!tkp_signal_is_ours(sampler->signals[at]) ||
-		    tkp_signal_claim(sampler->signals[at]))
-			continue;
-		TKP_EACH_THREAD (row, sampler->threads, TKP_HELD_BY_TIMER) {
-			struct tkp_sampled_thread *thread = tkp_slot_in(row, sampler->slot);
-
-			if (timer_signal(thread) == sampler->signals[at])
-				delete_timer(thread);
-		}
+		if (tkp_signal_is_ours(sampler->signals[at]) &&
+		    !tkp_signal_claim(sampler->signals[at]))
+			delete_timers_of(sampler, sampler->signals[at]);
 	}
 }
 
@@ -222,7 +226,7 @@ static enum tkp_timer_obstacle start_timer(struct tkp_native_sampler *sampler,
 	for (size_t at = 0; at < TKP_COUNT(sampler->signals) && sampler->signals[at]; at++) {
 		int signal = sampler->signals[at];
 
-		if (blocked >> (signal - 1) & 1)
+		if (blocked >> (signal - 1) & 1 || (at > 0 && !tkp_may_take_sigwinch()))
 			continue;
 		if (!tkp_signal_claim(signal)) {
 			obstacle = TKP_TIMER_SIGNAL_TAKEN;
@@ -238,6 +242,20 @@ static enum tkp_timer_obstacle start_timer(struct tkp_native_sampler *sampler,
 	return obstacle;
 }
 
+static bool is_silent(struct tkp_sampled_thread *thread)
+{
+	const struct tkp_shadow_stack *shadow = tkp_shadow_now(thread);
+	uint32_t signals =
+		shadow ? atomic_load_explicit(&shadow->cpu_timer.signals, memory_order_relaxed) : 0;
+
+	if (signals != thread->cpu.signals) {
+		thread->cpu.signals = signals;
+		thread->cpu.heard_at_ns = thread->cpu_ns;
+	}
+	return thread->cpu_ns - thread->cpu.heard_at_ns >=
+	       SILENT_PERIODS * tkp_cpu_timer_period_ns();
+}
+
 /* Leaves the thread with a timer, or with the reason why it has none. */
 static void review_timer(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread)
 {
@@ -247,7 +265,8 @@ static void review_timer(struct tkp_native_sampler *sampler, struct tkp_sampled_
 
 	if (!thread->tcb_addr || !read_status(sampler, thread, &blocked))
 		return;
-	if (signal && blocked >> (signal - 1) & 1) {
+	/* A silent one may have been paused for a mask that siglongjmp() has since undone. */
+	if (signal && (blocked >> (signal - 1) & 1 || is_silent(thread))) {
 		delete_timer(thread);
 		signal = 0;
 	}
@@ -290,20 +309,6 @@ static void compare_clocks(const struct tkp_native_sampler *sampler,
 	cpu->has_passed |= !cpu->is_in_step;
 	cpu->compared_cpu_ns = thread->cpu_ns;
 	cpu->compared_tick_ns = clock_ns;
-}
-
-static bool is_silent(struct tkp_sampled_thread *thread)
-{
-	const struct tkp_shadow_stack *shadow = tkp_shadow_now(thread);
-	uint32_t signals =
-		shadow ? atomic_load_explicit(&shadow->cpu_timer.signals, memory_order_relaxed) : 0;
-
-	if (signals != thread->cpu.signals) {
-		thread->cpu.signals = signals;
-		thread->cpu.heard_at_ns = thread->cpu_ns;
-	}
-	return thread->cpu_ns - thread->cpu.heard_at_ns >=
-	       SILENT_PERIODS * tkp_cpu_timer_period_ns();
 }
 
 /* What rules a timer out without a look at the thread's mask, if anything. */
@@ -441,6 +446,9 @@ void tkp_cpu_sampling_review(struct tkp_native_sampler *sampler, struct tkp_samp
 {
 	bool is_new = thread->cpu.coverage == TKP_COVERED_BY_NOTHING;
 
+	/* Giving a signal up does not reach the timers of threads without a shadow stack. */
+	if (!tkp_signal_is_ours(tkp_cpu_timer_signal(&thread->cpu.timer_home, thread->tid)))
+		tkp_cpu_timer_delete(&thread->cpu.timer_home, thread->tid);
 	/* The first round comes before the host's main(), which may be about to block signals. */
 	if (is_new && sampler->now_ns < tkp_tick_instant(sampler->schedule, 0) &&
 	    thread->tid == tkp_getpid() && !timer_signal(thread) && sampler->perf != TICKPROF_ON)

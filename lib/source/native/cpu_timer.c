@@ -132,9 +132,9 @@ static void on_signal(int signal, siginfo_t *info, void *context)
 	struct tkp_shadow_stack *shadow;
 	uint64_t word;
 
-	(void)signal;
-	if (info->si_code != SI_TIMER || info->si_value.sival_int != SIGNAL_VALUE ||
-	    !tkp_cpu_timers_are_enabled())
+	/* A host that has taken the signal may call us as the former handler, without `info`. */
+	if (!tkp_signal_is_ours(signal) || info->si_code != SI_TIMER ||
+	    info->si_value.sival_int != SIGNAL_VALUE || !tkp_cpu_timers_are_enabled())
 		return;
 	/* With a shadow stack, the thread will report its own end. */
 	shadow = tkp_self();
@@ -212,8 +212,11 @@ static bool install_handler(int signal)
 
 	if (sigaction(signal, NULL, &current) != 0)
 		return false;
-	if (current.sa_handler != SIG_DFL)
-		return current.sa_sigaction == on_signal;
+	if (current.sa_handler != SIG_DFL && current.sa_sigaction != on_signal)
+		return false;
+	/* A host that saves and restores the handler with signal() loses its flags. */
+	if (current.sa_handler != SIG_DFL && current.sa_flags & SA_SIGINFO)
+		return true;
 	/* Cancellation's signal too, or a reserved item might never be committed. */
 	memset(&ours.sa_mask, 0xff, sizeof ours.sa_mask);
 	if (sigaction(signal, &ours, &current) != 0)
@@ -246,6 +249,11 @@ bool tkp_signal_is_ours(int signal)
 	return signal > 0 && signal <= 64 && atomic_load(&timers.ours) & bit_of(signal);
 }
 
+bool tkp_signal_hides_handler(void (*handler)(int))
+{
+	return !is_claiming && (uintptr_t)handler == (uintptr_t)on_signal;
+}
+
 static void delete_if(_Atomic uint64_t *home, uint64_t word)
 {
 	if (!word || !atomic_compare_exchange_strong(home, &word, 0))
@@ -268,6 +276,7 @@ void tkp_signal_give_up(int signal)
 
 void tkp_signals_withdraw(void)
 {
+	is_claiming = true;
 	for (uint64_t bits = atomic_load(&timers.installed); bits; bits &= bits - 1) {
 		int signal = __builtin_ctzll(bits) + 1;
 		struct sigaction current;
@@ -275,6 +284,7 @@ void tkp_signals_withdraw(void)
 		if (sigaction(signal, NULL, &current) == 0 && current.sa_sigaction == on_signal)
 			sigaction(signal, &(struct sigaction){ .sa_handler = SIG_IGN }, NULL);
 	}
+	is_claiming = false;
 }
 
 static void put_in(_Atomic uint64_t *home, uint64_t word)

@@ -15,6 +15,7 @@
 
 /* New threads ask the timer for a round no more often than this. */
 #define ROUND_GAP_NS (2 * TKP_MS)
+#define STAT_FIELD_TERMINAL 7
 #define STAT_FIELD_POLICY 41
 
 /* Sequentially consistent. */
@@ -80,6 +81,9 @@ static void on_end(struct tkp_shadow_stack *shadow)
 	pid_t tid = atomic_load(&shadow->tid);
 	struct tkp_item *item;
 
+	/* A child of _Fork() has neither the timer nor the queue. */
+	if (!tkp_in_own_process())
+		return;
 	tkp_cpu_timer_delete(&shadow->cpu_timer.home, 0);
 	item = tkp_queue_reserve(tkp_on_exiting, tid, tkp_now_ns(), TKP_THREAD_NAME_SIZE);
 	if (!item)
@@ -90,16 +94,27 @@ static void on_end(struct tkp_shadow_stack *shadow)
 	tkp_queue_commit(item);
 }
 
-/* Our threads inherit a real-time policy, and on a shared CPU never get to run before it blocks. */
-static bool is_real_time(void)
+static long own_stat_field(int number, long fallback)
 {
 	char stat[1024];
 	const char *field = tkp_read_file("/proc/thread-self/stat", stat, sizeof stat) > 0
-				    ? tkp_stat_field(stat, STAT_FIELD_POLICY)
+				    ? tkp_stat_field(stat, number)
 				    : NULL;
-	long policy = field ? strtol(field, NULL, 10) : SCHED_OTHER;
+
+	return field ? strtol(field, NULL, 10) : fallback;
+}
+
+/* Our threads inherit a real-time policy, and on a shared CPU never get to run before it blocks. */
+static bool is_real_time(void)
+{
+	long policy = own_stat_field(STAT_FIELD_POLICY, SCHED_OTHER);
 
 	return policy == SCHED_FIFO || policy == SCHED_RR;
+}
+
+bool tkp_may_take_sigwinch(void)
+{
+	return atomic_load(&hooks.is_preloaded) && own_stat_field(STAT_FIELD_TERMINAL, 1) == 0;
 }
 
 static void begin_thread(size_t size)
@@ -110,7 +125,7 @@ static void begin_thread(size_t size)
 	bool has_timer;
 
 	stack_size = size ? size : stack_size;
-	shadow = atomic_load(&hooks.signal) ? tkp_self() : NULL;
+	shadow = atomic_load(&hooks.signal) && tkp_in_own_process() ? tkp_self() : NULL;
 	if (!shadow)
 		return;
 	has_timer = start_own_timer(shadow, tkp_on_born);
@@ -197,4 +212,9 @@ void tickprof_preload_before_sigaction(int signal)
 
 	if (tkp_signal_is_ours(signal) && tkp_in_own_process())
 		tkp_signal_give_up(signal);
+}
+
+int tickprof_preload_hides_handler(void (*handler)(int))
+{
+	return tkp_signal_hides_handler(handler);
 }

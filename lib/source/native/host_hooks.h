@@ -16,6 +16,9 @@
 void tkp_host_hooks_enable(int signal, bool may_use_task_clock);
 void tkp_host_hooks_disable(void);
 
+/* Only if we can hide our handler, and the process has no terminal to send it the real signal. */
+bool tkp_may_take_sigwinch(void);
+
 /* For the timer: while it sleeps through ticks, a new thread must wake it. */
 void tkp_host_hooks_timer_is_asleep(bool asleep);
 
