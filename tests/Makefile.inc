@@ -46,6 +46,7 @@ tests_hosts_host_SOURCES = \
 	tests/hosts/output.c \
 	tests/hosts/processes.c \
 	tests/hosts/resources.c \
+	tests/hosts/signal_habits.c \
 	tests/hosts/signals.c \
 	tests/hosts/standby.c \
 	tests/hosts/threads.c

@@ -1,0 +1,28 @@
+"""Under record, a host may treat our signal as one that nobody uses."""
+
+import pytest
+from support import HOST, built_with, unsanitized
+
+pytestmark = [unsanitized, built_with("UNWIND")]
+
+
+def record(bench, scenario):
+    bench.tool("record", "--perf", "0", "-o", bench.out, "--", HOST, scenario)
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        "chains_to_the_former_handler", "takes_the_signal_from_a_c11_thread",
+        "raw_child_ends_its_thread",
+    ],
+)
+def test_the_host_sees_nothing_of_ours(bench, scenario):
+    record(bench, scenario)
+
+
+@pytest.mark.parametrize("scenario", ["saves_and_restores_the_handler", "jumps_out_of_a_mask"])
+def test_sampling_goes_on_afterwards(bench, scenario):
+    record(bench, scenario)
+    stacks = bench.folded(clock="cpu")
+    assert sum(ms for stack, ms in stacks.items() if "works_afterwards" in stack) > 150
