@@ -160,7 +160,7 @@ lib_libtickprof_instrument_la_LDFLAGS = -version-info 0:0:0 $(FIND_SIBLINGS) \
 EXTRA_lib_libtickprof_instrument_la_DEPENDENCIES = lib/tickprof-instrument.map
 
 lib_libtickprof_preload_la_SOURCES = lib/preload/preload.c lib/preload/sanitizers.c \
-	lib/preload/threads.c lib/preload/wrapper.h
+	lib/preload/seccomp.c lib/preload/threads.c lib/preload/wrapper.h
 lib_libtickprof_preload_la_CFLAGS = $(LIBRARY_CFLAGS) -foptimize-sibling-calls
 lib_libtickprof_preload_la_LIBADD = lib/libtickprof.la -ldl
 lib_libtickprof_preload_la_LDFLAGS = -shared -avoid-version -Wl,-z,now $(FIND_SIBLINGS)

@@ -22,6 +22,7 @@
     <elf-symbol name='tickprof_label_set' version='TICKPROF_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_method_register' version='TICKPROF_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_preload_after_sigmask' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tickprof_preload_before_filter' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_preload_before_sigaction' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_preload_before_sigmask' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_preload_hides_handler' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -228,6 +229,9 @@
     </function-decl>
     <function-decl name='tickprof_preload_before_sigaction' mangled-name='tickprof_preload_before_sigaction' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_preload_before_sigaction@@TICKPROF_PRIVATE'>
       <parameter type-id='95e97e5e'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='tickprof_preload_before_filter' mangled-name='tickprof_preload_before_filter' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_preload_before_filter@@TICKPROF_PRIVATE'>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='tickprof_preload_hides_handler' mangled-name='tickprof_preload_hides_handler' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_preload_hides_handler@@TICKPROF_PRIVATE'>

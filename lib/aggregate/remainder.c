@@ -4,6 +4,8 @@
  * is no chance; this is the square of that number, in quarters. */
 #define FAIR_VARIANCES_IN_QUARTERS 49
 #define FAIR_SHORTFALL_SHARE 20
+#define UNSEEN_WAIT_FACTOR 10
+#define UNSEEN_WAIT_MIN_NS (200 * TKP_MS)
 
 uint64_t tkp_ready_cpu_ns(const struct tkp_estimator *estimator,
 			  const struct tkp_thread_times *times)
@@ -95,6 +97,13 @@ void tkp_report_remainder(struct tkp_estimator *estimator, struct tkp_thread *th
 	} else if (times == pool) {
 		add_at(estimator, thread, time_ns, marker(TKP_MARKER_TOO_BRIEF), remainder);
 	} else {
+		/* So long a time with so little work is a wait that no look saw. */
+		if (remainder.wall_ns >
+		    remainder.cpu_ns * UNSEEN_WAIT_FACTOR + UNSEEN_WAIT_MIN_NS) {
+			add_at(estimator, thread, time_ns, marker(TKP_MARKER_UNSAMPLED),
+			       (struct tkp_remainder){ 0, remainder.wall_ns });
+			remainder.wall_ns = 0;
+		}
 		pool->coverage = TKP_COVERED_BY_TIMER;
 		pool->pending_cpu_ns += (int64_t)remainder.cpu_ns;
 		pool->pending_wall_ns += remainder.wall_ns;

@@ -18,6 +18,7 @@ TICKPROF_EXPORT_ void tickprof_preload_thread_begins(size_t stack_size);
 TICKPROF_EXPORT_ void tickprof_preload_before_sigmask(int how, const sigset_t *set);
 TICKPROF_EXPORT_ void tickprof_preload_after_sigmask(int how);
 TICKPROF_EXPORT_ void tickprof_preload_before_sigaction(int signal);
+TICKPROF_EXPORT_ void tickprof_preload_before_filter(void);
 /* Whether the host should be told that there is no handler, and not of this one. */
 TICKPROF_EXPORT_ int tickprof_preload_hides_handler(void (*handler)(int));
 

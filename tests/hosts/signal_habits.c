@@ -1,7 +1,10 @@
 /* What programs commonly do with handlers and masks, done to the signal that we use. */
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <threads.h>
 
@@ -92,4 +95,28 @@ static void *fork_without_handlers(void *unused)
 SCENARIO(raw_child_ends_its_thread)
 {
 	CHECK(pthread_join(start_thread(fork_without_handlers, NULL), NULL) == 0);
+}
+
+static void *work_briefly(void *unused)
+{
+	spin(20 * TKP_MS);
+	return unused;
+}
+
+SCENARIO(filters_its_own_calls)
+{
+	struct sock_filter rules[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_rt_sigreturn, 2, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_timer_create, 1, 0),
+		BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
+		BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS),
+	};
+	struct sock_fprog program = { TKP_COUNT(rules), rules };
+
+	spin(20 * TKP_MS);
+	CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+	CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program) == 0);
+	CHECK(pthread_join(start_thread(work_briefly, NULL), NULL) == 0);
+	works_afterwards();
 }

@@ -297,10 +297,9 @@ static void compare_clocks(const struct tkp_native_sampler *sampler,
 	if (!target->thread_tick_ns(target, thread->tid, &clock_ns))
 		return;
 	found = (clock_ns - cpu->compared_tick_ns + tick_ns / 2) / tick_ns;
-	if (found == 0 &&
-	    expected >= (cpu->has_passed ? TICKS_MISSED_LATER : TICKS_MISSED_AT_FIRST))
-		cpu->is_in_step = true;
-	else if (found >= 2 * expected + TICKS_MISSED_LATER)
+	if ((found == 0 &&
+	     expected >= (cpu->has_passed ? TICKS_MISSED_LATER : TICKS_MISSED_AT_FIRST)) ||
+	    found >= 2 * expected + TICKS_MISSED_LATER)
 		cpu->is_in_step = true;
 	else if (expected >= (cpu->is_in_step ? COMPARED_TICKS / 4 : COMPARED_TICKS))
 		cpu->is_in_step = 10 * found < 6 * expected || 2 * found > 3 * expected;
@@ -316,6 +315,8 @@ static enum tkp_timer_obstacle lasting_obstacle(const struct tkp_sampled_thread 
 {
 	const struct tkp_shadow_stack *shadow = tkp_shadow_now(thread);
 
+	if (tkp_signals_are_forbidden())
+		return TKP_TIMER_FILTERED;
 	if (shadow && atomic_load(&shadow->cpu_timer.cramped_tid) == thread->tid)
 		return TKP_TIMER_SMALL_ALTERNATE_STACK;
 	return thread->cpu.is_in_step ? TKP_TIMER_IN_STEP : TKP_TIMER_POSSIBLE;

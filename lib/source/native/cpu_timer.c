@@ -30,6 +30,7 @@ static struct {
 	_Atomic uint64_t tick_ns;
 	_Atomic uint64_t ours;	    /* a bit for each signal */
 	_Atomic uint64_t installed; /* likewise, for those that have ever been */
+	atomic_bool are_forbidden;  /* stored before `ours` is cleared, read after it is set */
 	atomic_uint count;
 	atomic_uint limit;
 } timers;
@@ -239,9 +240,22 @@ bool tkp_signal_claim(int signal)
 	is_claiming = false;
 	if (claimed)
 		atomic_fetch_or(&timers.ours, bit_of(signal));
-	else
-		tkp_signal_give_up(signal);
-	return claimed;
+	if (claimed && !tkp_signals_are_forbidden())
+		return true;
+	tkp_signal_give_up(signal);
+	return false;
+}
+
+void tkp_signals_forbid(void)
+{
+	atomic_store(&timers.are_forbidden, true);
+	for (uint64_t bits = atomic_load(&timers.ours); bits; bits &= bits - 1)
+		tkp_signal_give_up(__builtin_ctzll(bits) + 1);
+}
+
+bool tkp_signals_are_forbidden(void)
+{
+	return atomic_load(&timers.are_forbidden);
 }
 
 bool tkp_signal_is_ours(int signal)

@@ -35,6 +35,9 @@ bool tkp_signal_claim(int signal);
 bool tkp_signal_is_ours(int signal);
 /* The host has taken the signal, or is about to: deletes its timers in shadow stacks. */
 void tkp_signal_give_up(int signal);
+/* Gives all signals up for good, in forked children too. */
+void tkp_signals_forbid(void);
+bool tkp_signals_are_forbidden(void);
 /* True for our handler, unless we are the ones who ask. */
 bool tkp_signal_hides_handler(void (*handler)(int));
 /* For when the library is unloaded. */

@@ -104,8 +104,7 @@ static long own_stat_field(int number, long fallback)
 	return field ? strtol(field, NULL, 10) : fallback;
 }
 
-/* Our threads inherit a real-time policy, and on a shared CPU never get to run before it blocks. */
-static bool is_real_time(void)
+bool tkp_is_real_time(void)
 {
 	long policy = own_stat_field(STAT_FIELD_POLICY, SCHED_OTHER);
 
@@ -146,12 +145,14 @@ void tkp_host_hooks_enable(int signal, bool may_use_task_clock)
 {
 	static const struct tkp_thread_hooks thread_hooks = { on_attach, on_end };
 
+	if (tkp_signals_are_forbidden())
+		return;
 	atomic_store(&hooks.may_use_task_clock, may_use_task_clock);
 	atomic_store(&hooks.timer_is_asleep, false);
 	atomic_store(&hooks.signal, signal);
 	tkp_threads_hook(&thread_hooks);
 	if (signal && tkp_signal_claim(signal) &&
-	    (atomic_load(&hooks.is_preloaded) || is_real_time()))
+	    (atomic_load(&hooks.is_preloaded) || tkp_is_real_time()))
 		begin_thread(0);
 }
 
@@ -212,6 +213,16 @@ void tickprof_preload_before_sigaction(int signal)
 
 	if (tkp_signal_is_ours(signal) && tkp_in_own_process())
 		tkp_signal_give_up(signal);
+}
+
+void tickprof_preload_before_filter(void)
+{
+	TKP_KEEP_ERRNO();
+
+	if (tkp_signals_are_forbidden() || !tkp_in_own_process())
+		return;
+	tkp_signals_forbid();
+	tkp_host_hooks_disable();
 }
 
 int tickprof_preload_hides_handler(void (*handler)(int))

@@ -16,6 +16,8 @@
 void tkp_host_hooks_enable(int signal, bool may_use_task_clock);
 void tkp_host_hooks_disable(void);
 
+/* Our threads inherit a real-time policy, and on a shared CPU never run before the host blocks. */
+bool tkp_is_real_time(void);
 /* Only if we can hide our handler, and the process has no terminal to send it the real signal. */
 bool tkp_may_take_sigwinch(void);
 

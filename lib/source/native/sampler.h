@@ -15,6 +15,7 @@ enum tkp_timer_obstacle {
 	TKP_TIMER_SMALL_STACK,
 	TKP_TIMER_SMALL_ALTERNATE_STACK,
 	TKP_TIMER_LIMIT,
+	TKP_TIMER_FILTERED,
 	TKP_TIMER_IN_STEP, /* its work keeps step with the kernel's tick */
 	TKP_TIMER_OBSTACLES
 };
@@ -35,6 +36,7 @@ enum tkp_notice {
 	TKP_NOTICE_NO_PERF,
 	TKP_NOTICE_THROTTLED,
 	TKP_NOTICE_TABLE_FULL,
+	TKP_NOTICE_REAL_TIME,
 	TKP_NOTICES
 };
 

@@ -1,6 +1,7 @@
 #include "source/native/source.h"
 
 #include "aggregate/states.h"
+#include "runtime/counters.h"
 #include "source/native/cpu_timer.h"
 #include "source/native/host_hooks.h"
 #include "source/native/sampler.h"
@@ -8,6 +9,7 @@
 
 #define PERIODS_A_LOOK 5
 #define LOOK_GAP_MAX_NS (50 * TKP_MS)
+#define STARVED_TICKS_MIN 4
 
 _Static_assert(TKP_NOTICES <= 64, "each notice has a bit");
 
@@ -86,6 +88,8 @@ static void give_notice(unsigned notice)
 			"a thread has too small an alternate stack for our signal beside its own",
 		[TKP_TIMER_LIMIT] =
 			"a thread could have no CPU timer (we take at most an eighth of RLIMIT_SIGPENDING)",
+		[TKP_TIMER_FILTERED] =
+			"the program may be filtering its own system calls, and so is sent no signal",
 		[TKP_TIMER_IN_STEP] =
 			"a thread's work keeps step with the kernel's tick, where CPU timers cannot see it fairly",
 	};
@@ -107,6 +111,8 @@ static void give_notice(unsigned notice)
 			"TICKPROF_PERF=1, but perf_event_open failed; using CPU timers",
 		[TKP_NOTICE_THROTTLED] =
 			"the kernel throttled the task clock, and that time shows as [lost]; lower TICKPROF_HZ, or raise kernel.perf_event_max_sample_rate",
+		[TKP_NOTICE_REAL_TIME] =
+			"the program's real-time policy (SCHED_FIFO or SCHED_RR) keeps our timer from running, so waits and threads may show as [unsampled]; give it one more CPU",
 		[TKP_NOTICE_TABLE_FULL] =
 			"there are more threads than TICKPROF_MEMORY has room for; the CPU time of the rest shows as [unsampled]",
 	};
@@ -118,6 +124,12 @@ static void give_notice(unsigned notice)
 			outcomes[notice % TKP_RING_OUTCOMES]);
 }
 
+static bool is_starved_by_real_time(const struct tkp_pipeline *pipeline)
+{
+	return tkp_ticks_due(&pipeline->schedule, tkp_now_ns()) > STARVED_TICKS_MIN &&
+	       2 * tkp_counter(TKP_LATE_TICKS) >= tkp_counter(TKP_TICKS) && tkp_is_real_time();
+}
+
 /* A thread posts nothing while it stays in one state, so that time is added before a flush. */
 static void drain(struct tkp_source *source, enum tkp_drain_reason reason)
 {
@@ -127,6 +139,8 @@ static void drain(struct tkp_source *source, enum tkp_drain_reason reason)
 	uint64_t due = tkp_min(tkp_ticks_due(&pipeline->schedule, pipeline->captures->read_ns),
 			       atomic_load(&self->sampler.stratum_start));
 
+	if (reason != TKP_DRAIN_BUFFERS && is_starved_by_real_time(pipeline))
+		fresh |= UINT64_C(1) << TKP_NOTICE_REAL_TIME & ~self->notices_given;
 	for (self->notices_given |= fresh; fresh; fresh &= fresh - 1)
 		give_notice((unsigned)__builtin_ctzll(fresh));
 	if (reason == TKP_DRAIN_BUFFERS)
