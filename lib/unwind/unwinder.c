@@ -54,7 +54,7 @@ static void grow_cache(struct tkp_unwinder *unwinder)
 
 	if (!entries)
 		return;
-	for (size_t at = 0; at < unwinder->sets * TKP_PC_CACHE_WAYS; at++) {
+	for (size_t at = 0; unwinder->entries && at < unwinder->sets * TKP_PC_CACHE_WAYS; at++) {
 		const struct tkp_pc_entry *entry = &unwinder->entries[at];
 		struct tkp_pc_entry *way =
 			free_way(unwinder, set_of(entries, sets, entry->address));

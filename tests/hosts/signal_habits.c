@@ -120,3 +120,14 @@ SCENARIO(filters_its_own_calls)
 	CHECK(pthread_join(start_thread(work_briefly, NULL), NULL) == 0);
 	works_afterwards();
 }
+
+/* Linux numbers a process's timers in turn, so the ID tells how many have been made. */
+SCENARIO(keeps_its_timer)
+{
+	struct sigevent event = { .sigev_notify = SIGEV_NONE };
+	int timer;
+
+	works_afterwards();
+	CHECK(syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) == 0);
+	CHECK(timer < 6);
+}

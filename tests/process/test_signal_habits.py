@@ -28,6 +28,10 @@ def test_sampling_goes_on_afterwards(bench, scenario):
     assert sum(ms for stack, ms in stacks.items() if "works_afterwards" in stack) > 150
 
 
+def test_our_own_checks_of_the_handler_cost_no_samples(bench):
+    record(bench, "keeps_its_timer")
+
+
 def test_a_host_that_filters_its_own_calls_is_sent_no_signal(bench):
     record(bench, "filters_its_own_calls")
     assert any("filtering its own system calls" in text for text in bench.info()["notices"])

@@ -35,7 +35,8 @@ static struct {
 	atomic_uint limit;
 } timers;
 
-static __thread bool is_claiming __attribute__((tls_model("initial-exec")));
+/* Volatile, since libc declares that sigaction() does not call back into this file. */
+static __thread volatile bool is_claiming __attribute__((tls_model("initial-exec")));
 
 static pid_t tid_in(uint64_t word)
 {
