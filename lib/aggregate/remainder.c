@@ -3,7 +3,11 @@
 /* Captures are at worst a Poisson count. A shortfall beyond 3.5 standard deviations and a twentieth
  * is no chance; this is the square of that number, in quarters. */
 #define FAIR_VARIANCES_IN_QUARTERS 49
-#define FAIR_SHORTFALL_SHARE 20
+#define FAIR_SHORTFALL_PERCENT 5
+/* A thread that shares a CPU often gets it at one tick and gives it up before the next. So fewer
+ * ticks find it, whatever it is doing. */
+#define CROWDED_SHORTFALL_PERCENT 40
+#define CROWDED_WALL_PERCENT 115
 #define UNSEEN_WAIT_FACTOR 10
 #define UNSEEN_WAIT_MIN_NS (200 * TKP_MS)
 
@@ -22,8 +26,10 @@ bool tkp_had_fair_chance(const struct tkp_estimator *estimator,
 			 const struct tkp_thread_times *times, uint64_t cpu_ns)
 {
 	uint64_t expected_ns = times->divided_cpu_ns + cpu_ns;
+	bool is_crowded = times->pending_wall_ns > cpu_ns / 100 * CROWDED_WALL_PERCENT;
+	uint64_t allowed = is_crowded ? CROWDED_SHORTFALL_PERCENT : FAIR_SHORTFALL_PERCENT;
 	uint64_t shortfall_ns =
-		tkp_sat_sub(expected_ns - expected_ns / FAIR_SHORTFALL_SHARE,
+		tkp_sat_sub(expected_ns - expected_ns / 100 * allowed,
 			    times->divided_worth_ns + tkp_worth_ns(estimator, times));
 
 	return times->coverage == TKP_COVERED_BY_TIMER &&
