@@ -405,6 +405,13 @@ static void review_busy_thread(struct tkp_native_sampler *sampler,
 		return;
 	compare_clocks(sampler, thread);
 	obstacle = lasting_obstacle(thread);
+	if (thread->run_state == TKP_RUN_STATE_BLOCKED)
+		cpu->blocked_ns = sampler->now_ns;
+	/* No clock drives a thread that never sleeps. The ticks miss it because it shares a CPU,
+	 * and the few that find it are better than none. */
+	if (obstacle == TKP_TIMER_IN_STEP && sampler->now_ns - cpu->blocked_ns > IDLE_NS &&
+	    !cpu->ring.memory && !open_ring(sampler, thread, first_ring_size(sampler)))
+		obstacle = TKP_TIMER_POSSIBLE;
 	if (obstacle) {
 		cpu->obstacle = obstacle;
 		bar_timer(thread, true);

@@ -63,7 +63,8 @@ struct tkp_cpu_sampling {
 	/* Its two clocks at the start of the current comparison. */
 	uint64_t compared_cpu_ns;
 	uint64_t compared_tick_ns;
-	bool has_passed; /* one such comparison */
+	uint64_t blocked_ns; /* the last look that found it blocked after it had run */
+	bool has_passed;     /* one such comparison */
 	bool is_in_step;
 };
 
