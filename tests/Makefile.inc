@@ -43,6 +43,7 @@ tests_hosts_host_SOURCES = \
 	tests/hosts/host.c tests/hosts/host.h \
 	tests/hosts/lifecycle.c \
 	tests/hosts/native.c \
+	tests/hosts/native_limits.c \
 	tests/hosts/output.c \
 	tests/hosts/processes.c \
 	tests/hosts/resources.c \
@@ -112,6 +113,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/settings.c \
 	tests/unit/thread_table.c \
 	tests/unit/spans.c \
+	tests/unit/states.c \
 	tests/unit/unit.h \
 	tests/unit/unwinder.c
 tests_unit_unit_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)

@@ -31,7 +31,8 @@ def test_every_thread_has_whole_stacks_running_and_blocked(native):
     assert (str(HOST), build_id) in [
         (mapping["path"], mapping["build_id"]) for mapping in info["processes"][0]["mappings"]
     ]
-    assert native.mode["PERF"] or info["cpu_method"] == "cpu_timers"
+    has_task_clock = native.mode["PERF"] and "perf_event_open failed" not in str(info["notices"])
+    assert info["cpu_method"] == ("perf_task_clock" if has_task_clock else "cpu_timers")
 
 
 def test_a_program_that_the_dynamic_linker_was_asked_to_run_has_names(native):
@@ -59,8 +60,9 @@ def test_deep_stacks_are_whole_or_marked(native):
     native.host("recursion", 500, DEPTH=1024, OUT="whole")
     native.host("recursion", 500, OUT="limited")
     native.host("recursion", 20000, OUT="beyond")
+    both_ends = r"^_start;.*;scenario_recursion(;recurses)+;\[truncated\](;recurses)+;computes"
     assert time_in(native.folded(RAW, "whole"), "scenario_recursion(;recurses){500};computes") > 60
-    assert time_in(native.folded(RAW, "limited"), r"^_start;.*recurses;\[truncated\]$") > 60
+    assert time_in(native.folded(RAW, "limited"), both_ends) > 60
     assert time_in(native.folded(RAW, "beyond"), r"^\[cut short\];recurses") > 60
 
 

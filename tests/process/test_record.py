@@ -179,7 +179,7 @@ def test_our_threads_are_suspended_for_setpriv_and_unshare(bench):
 
 
 @needs("redis-server")
-@pytest.mark.parametrize("perf", ["auto", "0"])
+@pytest.mark.parametrize("perf", ["auto", "1"])
 def test_a_daemonized_redis_has_whole_stacks_its_cpu_time_and_its_sleep(bench, perf):
     port = servers.free_port()
     options = [*servers.redis_options(port), "--daemonize", "yes"]

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 from support import (
-    AS_NOBODY, BUILD, FIXTURES, HOST, LIBRARIES, LINK, SANITIZER, SOURCE, as_root, no_tsan,
-    unsanitized,
+    AS_NOBODY, BUILD, FIXTURES, HOST, LIBRARIES, LINK, SANITIZER, SOURCE, as_root, built_with,
+    no_tsan, unsanitized,
 )
 
 FAULTS = BUILD / "tests/hosts/faults"
@@ -61,10 +61,20 @@ def test_a_set_uid_program_ignores_the_environment(bench):
 @pytest.mark.parametrize("action", ["kill", "errno"])
 def test_a_seccomp_filter_is_not_provoked(each_mode, action):
     risky = ["perf_event_open", "sched_setattr", "sched_getattr", "process_vm_readv"]
-    under_filter(each_mode, action, risky, "simple")
+    # PERF=1 tells us to try regardless.
+    settings = {"PERF": "auto"} if each_mode.mode.get("PERF") else {}
+    under_filter(each_mode, action, risky, "simple", **settings)
     info = each_mode.info()
     assert {"busy", "idle"} <= each_mode.frames() and "perf" not in info["cpu_method"]
     assert info["losses"]["unwind"] < info["samples"] / 20
+
+
+@unsanitized
+@built_with("UNWIND")
+def test_nor_for_threads_that_no_timer_can_serve(bench):
+    told = under_filter(bench, "kill", ["perf_event_open"], "wants_many_rings", NATIVE=1)
+    assert told["ring_bytes"] == 0
+    assert any("a seccomp filter may forbid" in notice for notice in bench.info()["notices"])
 
 
 @unsanitized
@@ -91,7 +101,7 @@ def test_output_resumes_after_a_limit_and_the_loss_is_counted(each_mode, resourc
     told = each_mode.host("runs_out", resource, FLUSH="1h", quiet=False)
     assert told["stderr"].count("cannot write") == 1
     assert each_mode.info()["dropped_samples"] == told["dropped"]
-    assert told["dropped"] > 0 or each_mode.mode
+    assert told["dropped"] > 0
     assert "recovered" in each_mode.frames()
 
 

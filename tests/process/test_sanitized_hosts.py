@@ -32,7 +32,7 @@ def assert_profiled(bench, done):
 
 
 @pytest.mark.parametrize("compiler, kind", BUILDS)
-@pytest.mark.parametrize("perf", ["0", "auto"])
+@pytest.mark.parametrize("perf", ["auto", "1"])
 def test_record_profiles_a_sanitized_program(bench, compiler, kind, perf):
     program = build(bench, compiler, kind)
     assert_profiled(bench, bench.tool("record", "--perf", perf, "--", program))

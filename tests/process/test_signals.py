@@ -36,10 +36,12 @@ def test_ten_thousand_starts_and_stops_leak_nothing(each_mode):
 
 
 @unsanitized
-@pytest.mark.parametrize("scenario", ["small_stack", "small_alternate_stack"])
-def test_small_stacks_do_not_overflow(each_mode, scenario):
+@pytest.mark.parametrize("scenario, notice", [
+    ("small_stack", "too small a stack"), ("small_alternate_stack", "too small an alternate stack"),
+])
+def test_small_stacks_do_not_overflow(each_mode, scenario, notice):
     told = each_mode.host(scenario, LOG="stderr", quiet=False)
-    assert ("too small a stack" in told["stderr"]) == bool(each_mode.mode)
+    assert (notice in told["stderr"]) == bool(each_mode.mode)
 
 
 @unsanitized

@@ -91,6 +91,31 @@ def test_running_samples_have_the_wall_noise_of_the_looks(bench):
     assert margins == pytest.approx({"cpu": 136 / math.sqrt(500), "wall": 13.6}, abs=0.001)
 
 
+def crowded(bench, cpu, timing=NATIVE):
+    """Runs for 80 s, of which `cpu` percent are on a CPU, and sleeps for 20 s."""
+    writer = tprof.Writer(timing=timing).add("work", 100, cpu=cpu, times=800, count=1)
+    writer.add("sleep", 50, cpu=0, times=400, count=1).save(bench.out / "a.tprof")
+    return bench.info()
+
+
+def test_waiting_for_a_cpu_is_said_and_counts_in_the_wall_margin_alone(bench):
+    alone, info = crowded(bench, 100)["margin_points"], crowded(bench, 25)
+    assert info["runnable_share"] == 0.6
+    assert info["margin_points"] == pytest.approx({**alone, "wall": alone["wall"] + 60}, abs=0.01)
+    for text in (head(bench, "report"), head(bench, "info"), page_notices(bench)[0]):
+        assert "60.0% of wall time is waiting for a CPU" in text and "more CPUs" in text
+
+
+@pytest.mark.parametrize("cpu, timing, share", [
+    (87, NATIVE, 0.104), (88, NATIVE, 0), (25, FRAMES, 0),
+])
+def test_but_only_above_a_tenth_and_for_native_samples(bench, cpu, timing, share):
+    info = crowded(bench, cpu, timing)
+    assert info["runnable_share"] == share
+    assert (info["margin_points"]["wall"] > 10) == (share > 0)
+    assert ("waiting for a CPU" in head(bench, "report")) == (share > 0)
+
+
 def test_a_trace_has_no_gap_between_looks(bench):
     writer = tprof.Writer(timing=NATIVE).add("wait", 50, cpu=0, count=1)
     writer.add("other", 40, thread=(2, "second")).add("wait", 50, cpu=0, count=1)

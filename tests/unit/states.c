@@ -1,0 +1,185 @@
+/* The estimator's rules for threads that are seen from outside: fair draws, the pool of brief
+ * threads, and stacks that come late. */
+#include "aggregate/remainder.h"
+#include "runtime/counters.h"
+#include "schedule.h"
+
+#define CPU TKP_METRIC_CPU
+#define WALL TKP_METRIC_WALL
+#define PARSE FUNCTION(0)
+#define RENDER FUNCTION(1)
+#define STORE FUNCTION(2)
+#define WAIT FUNCTION(3)
+
+static bool is_fair(struct tkp_thread_times times, uint32_t captures, uint64_t periods)
+{
+	static const struct tkp_estimator estimator = { .cpu_period_ns = PERIOD_NS,
+							.timer_period_ns = PERIOD_NS };
+
+	times.cpu_weight = captures * TKP_WEIGHT_OF_PERIOD;
+	return tkp_had_fair_chance(&estimator, &times, periods * PERIOD_NS);
+}
+
+static const struct tkp_thread_times on_timer = { .coverage = TKP_COVERED_BY_TIMER };
+
+TEST(a_draw_is_fair_down_to_a_twentieth_and_three_and_a_half_deviations_short)
+{
+	assert_true(is_fair(on_timer, 400 - 20 - 70, 400));
+	assert_false(is_fair(on_timer, 400 - 20 - 70 - 1, 400));
+	assert_true(is_fair(on_timer, 0, 13));
+	assert_false(is_fair(on_timer, 0, 14));
+	assert_true(is_fair(on_timer, 800, 400));
+	/* The square of an hour in nanoseconds needs more than 64 bits. */
+	assert_true(is_fair(on_timer, 3420000, 3600000));
+	assert_false(is_fair(on_timer, 3400000, 3600000));
+}
+
+TEST(a_draw_is_judged_with_those_of_earlier_windows)
+{
+	struct tkp_thread_times times = on_timer;
+
+	times.divided_cpu_ns = 390 * PERIOD_NS;
+	times.divided_worth_ns = 300 * PERIOD_NS;
+	assert_true(is_fair(times, 10, 10));
+	assert_false(is_fair(times, 9, 10));
+}
+
+TEST(only_a_timer_draws_by_chance)
+{
+	static const enum tkp_coverage others[] = { TKP_COVERED_BY_LOOKS, TKP_COVERED_BY_TASK_CLOCK,
+						    TKP_COVERED_BY_USER_TASK_CLOCK };
+
+	for (size_t at = 0; at < TKP_COUNT(others); at++)
+		assert_false(is_fair((struct tkp_thread_times){ .coverage = others[at] }, 9, 10));
+}
+
+TEST(chance_alone_almost_never_makes_a_draw_unfair)
+{
+	uint64_t seed = tkp_mix(1);
+	unsigned unfair = 0;
+
+	for (int trial = 0; trial < 3000; trial++) {
+		uint64_t periods = 1 + draw(&seed, 100);
+		uint32_t captures = 0;
+
+		for (uint64_t tick = 0; tick < 10 * periods; tick++)
+			captures += draw(&seed, 10) == 0;
+		unfair += !is_fair(on_timer, captures, periods);
+	}
+	assert_in_range(unfair, 0, 1);
+}
+
+static void run_without_captures(struct stage *stage, struct actor *actor, uint64_t ns)
+{
+	actor->method = NO_FRAMES;
+	stay(stage, actor, PARSE, ns, ns);
+	actor->method = CAPTURES;
+}
+
+TEST(a_fair_draw_takes_all_of_the_cpu_time)
+{
+	struct stage *stage = stage_make(1);
+	struct actor *actor = be_born(stage, 0, CAPTURES);
+
+	stay(stage, actor, PARSE, 80 * TKP_MS, 80 * TKP_MS);
+	run_without_captures(stage, actor, 20 * TKP_MS);
+	close_window(stage, true);
+	assert_int_equal(stage->found[PARSE][CPU], 100 * TKP_MS);
+	stage_free(stage);
+}
+
+static void live_in(struct stage *stage, int function, uint64_t ns)
+{
+	struct actor *actor = be_born(stage, 0, CAPTURES);
+
+	stay(stage, actor, function, ns, ns);
+	end_life(stage, actor);
+}
+
+/* The few that draw a capture are mostly the longer ones, and must stand for all. */
+TEST(brief_threads_are_estimated_together_and_a_long_one_alone)
+{
+	struct stage *stage = stage_make(2);
+
+	for (int round = 1; round <= 20000; round++) {
+		live_in(stage, PARSE, 100 * TKP_US);
+		live_in(stage, RENDER, 900 * TKP_US);
+		if (round % 500 != 0)
+			continue;
+		live_in(stage, STORE, 10 * TKP_MS);
+		close_window(stage, round == 20000);
+	}
+	assert_true(worst_error(stage, CPU) < 1);
+	assert_int_equal(stage->found[STORE][CPU], stage->truth[STORE][CPU]);
+	assert_in_range(stage->found[PARSE][CPU] + stage->found[RENDER][CPU],
+			20 * TKP_SECOND - TKP_US, 20 * TKP_SECOND);
+	stage_free(stage);
+}
+
+TEST(brief_threads_without_any_capture_are_too_brief_until_that_is_no_chance)
+{
+	for (uint64_t threads = 10; threads <= 20; threads += 10) {
+		struct stage *stage = stage_make(3);
+		enum tkp_marker marker =
+			threads == 10 ? TKP_MARKER_TOO_BRIEF : TKP_MARKER_UNSAMPLED;
+
+		for (uint64_t at = 0; at < threads; at++) {
+			struct actor *actor = be_born(stage, 0, CAPTURES);
+
+			run_without_captures(stage, actor, PERIOD_NS);
+			end_life(stage, actor);
+		}
+		close_window(stage, true);
+		assert_int_equal(stage->found[marker][CPU], threads * PERIOD_NS);
+		stage_free(stage);
+	}
+}
+
+/* For 30 ticks, and past the end of a window. */
+static struct actor *block_without_a_stack(struct stage *stage)
+{
+	struct actor *actor = be_born(stage, 0, CAPTURES);
+	struct tkp_estimator *estimator = &stage->estimator;
+
+	stay(stage, actor, RENDER, 10 * TKP_MS, 10 * TKP_MS);
+	tkp_states_await_stack(estimator, tkp_estimator_find_thread(estimator, actor->mark.tid),
+			       10);
+	actor->seen_in = -1;
+	actor->looks_to_miss = 30;
+	stay(stage, actor, WAIT, 30 * TKP_MS, 0);
+	close_window(stage, false);
+	assert_int_equal(total_of(stage->found, WALL), 10 * TKP_MS);
+	return actor;
+}
+
+TEST(a_stack_that_comes_late_stands_for_the_whole_wait)
+{
+	struct stage *stage = stage_make(4);
+	uint64_t losses = tkp_counter(TICKPROF_LOSS_BUFFER_FULL);
+
+	stay(stage, block_without_a_stack(stage), WAIT, 20 * TKP_MS, 0);
+	close_window(stage, true);
+	assert_int_equal(stage->found[WAIT][WALL], 50 * TKP_MS);
+	assert_int_equal(total_of(stage->found, WALL), 60 * TKP_MS);
+	assert_int_equal(tkp_counter(TICKPROF_LOSS_BUFFER_FULL), losses);
+	stage_free(stage);
+}
+
+TEST(a_wait_that_ends_before_its_stack_comes_is_lost_and_counted)
+{
+	for (int ends_thread = 0; ends_thread < 2; ends_thread++) {
+		struct stage *stage = stage_make(5);
+		uint64_t losses = tkp_counter(TICKPROF_LOSS_BUFFER_FULL);
+		struct actor *actor = block_without_a_stack(stage);
+
+		if (ends_thread)
+			end_life(stage, actor);
+		else
+			stay(stage, actor, PARSE, 20 * TKP_MS, 20 * TKP_MS);
+		close_window(stage, true);
+		assert_int_equal(stage->found[TKP_MARKER_LOST][WALL], 30 * TKP_MS);
+		assert_int_equal(stage->found[WAIT][WALL], 0);
+		assert_int_equal(tkp_counter(TICKPROF_LOSS_BUFFER_FULL) - losses, 30);
+		stage_free(stage);
+	}
+}
