@@ -82,7 +82,8 @@ SCENARIO(workers_end_together)
 		{
 			TICKPROF_SCOPE("job");
 
-			rest(30 * TKP_MS);
+			/* Long enough to be sure of a look, which comes once in 50 ms. */
+			rest(110 * TKP_MS);
 			CHECK(read(release[0], &byte, 1) == 0);
 		}
 		exit(0);

@@ -136,7 +136,7 @@ static pid_t find_flusher(void)
 		fd = openat(dirfd(tasks), path, O_RDONLY | O_CLOEXEC);
 		if (fd < 0)
 			continue;
-		if (read(fd, name, sizeof name - 1) > 0 && strcmp(name, "tickprof-flush") == 0)
+		if (read(fd, name, sizeof name - 1) > 0 && strcmp(name, "tickprof-flush\n") == 0)
 			found = (pid_t)strtol(entry->d_name, NULL, 10);
 		close(fd);
 	}

@@ -202,6 +202,7 @@ def test_a_sleep_is_placed_in_time(native):
     native.host("plain")
     samples = tprof.samples(*native.files())
     asleep = [s for s in samples if {"scenario_plain", "sleeps"} <= set(s.stack)]
-    computing = [s for s in samples if {"scenario_plain", "computes"} <= set(s.stack)]
+    # A remainder has no count, and the time of the window's end.
+    computing = [s for s in samples if {"scenario_plain", "computes"} <= set(s.stack) and s.count]
     start_ns = min(sample.time_ns - sample.wall_ns for sample in asleep)
     assert start_ns == pytest.approx(max(sample.time_ns for sample in computing), abs=40 * MS)

@@ -70,8 +70,8 @@ class User:
             if any(frame.partition(".")[0] == function for frame in frames)
         )
 
-    def unknown_share(self):
-        info = self.bench.info()
+    def unknown_share(self, *filters):
+        info = self.bench.info(*filters)
         return sum(cause["cpu_ns"] for cause in info["unknown"].values()) / info["cpu_ns"]
 
     def assert_cpu_shares(self, truth, functions=ALTERNATING):
@@ -102,10 +102,15 @@ def test_a_short_wait_after_a_long_one_has_its_wall_time(user):
     assert user.time_in("in_reply", "wall") == pytest.approx(truth_ns, abs=4 * noise_ns)
 
 
-@each_form
-def test_sixty_four_busy_threads_are_sampled(user, form):
-    user.assert_cpu_shares(user.workload("busy64", 1.5, form))
+@unsanitized
+def test_sixty_four_busy_threads_are_sampled_from_their_start(user):
+    user.assert_cpu_shares(user.workload("busy64", 1.5, "record"))
     assert user.unknown_share() < 0.05
+
+
+def test_and_without_the_preloaded_form_once_they_have_been_found(user):
+    user.workload("busy64", 2.5)
+    assert user.unknown_share("--since", "+1500ms") < 0.05
 
 
 def test_a_daemon_that_blocks_signals_is_sampled_on_the_task_clock(user):
