@@ -1,4 +1,4 @@
-/* Scenarios that leave native sampling short of timers, locked memory, signals or a CPU. */
+/* Scenarios that leave native sampling short of timers, locked memory, signals, looks or a CPU. */
 #include <dirent.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -9,6 +9,8 @@
 
 #define IDLE_THREADS 300
 #define BUSY_THREADS 24
+#define WAITS 36
+#define BRIEF_WAIT_NS (5 * TKP_MS)
 
 /* It reads its CPU clock, which enters the kernel, only every few milliseconds. */
 __attribute__((noinline)) static void stays_busy(uint64_t ns)
@@ -28,6 +30,27 @@ static void *be_busy(void *ns)
 SCENARIO(busy_main_thread)
 {
 	stays_busy(400 * TKP_MS);
+}
+
+__attribute__((noinline)) static uint64_t waits_briefly(void)
+{
+	uint64_t start_ns = now_ns();
+
+	rest(BRIEF_WAIT_NS);
+	return now_ns() - start_ns;
+}
+
+SCENARIO(waits_long_then_briefly)
+{
+	uint64_t measured_ns = 0;
+
+	for (uint64_t round = 0; round < WAITS; round++) {
+		rest(75 * TKP_MS + tkp_mix(round) % (50 * TKP_MS));
+		measured_ns += waits_briefly();
+	}
+	tell("waits", WAITS);
+	tell("asked_ns", WAITS * BRIEF_WAIT_NS);
+	tell("measured_ns", measured_ns);
 }
 
 static void *be_idle(void *barrier)

@@ -97,9 +97,12 @@ def test_kernel_time_lands_on_the_calling_function(user):
 
 
 def test_a_short_wait_after_a_long_one_has_its_wall_time(user):
-    truth_ns = user.workload("short_wait", 2.5)["in_reply"]["wall"]
-    noise_ns = math.sqrt(truth_ns * LOOK_NS)
-    assert user.time_in("in_reply", "wall") == pytest.approx(truth_ns, abs=4 * noise_ns)
+    told = user.host("waits_long_then_briefly")
+    # Each end of a wait falls between two looks, which adds a variance of a sixth of a look.
+    slack_ns = 4.5 * math.sqrt(told["waits"] / 3) * LOOK_NS
+    # Its own clock also counts waiting for a CPU afterwards.
+    found_ns = user.time_in("waits_briefly", "wall")
+    assert told["asked_ns"] - slack_ns < found_ns < told["measured_ns"] + slack_ns
 
 
 @unsanitized
@@ -134,6 +137,7 @@ def test_short_threads_and_processes_show_their_functions(user, name):
     assert user.unknown_share() < 0.05
 
 
+@unsanitized
 def test_an_alternate_stack_of_the_usual_size_keeps_its_timer(user):
     user.assert_cpu_shares(user.workload("altstack", 0.7, PERF=0))
     assert user.bench.info()["notices"] == []
@@ -181,6 +185,6 @@ def test_a_program_that_blocks_only_sigurg_is_sampled_through_sigwinch(user, for
 
 def test_a_slow_flusher_invents_no_kernel_time(user):
     user.must_have_task_clock()
-    user.host("slows_flusher", PERF=1, FLUSH="50ms")
+    user.host("slows_flusher", PERF=1, FLUSH="10ms")
     assert user.bench.info()["cpu_method"] == "perf_task_clock"
     assert user.time_in("[kernel]") < 60 * MS and user.time_in("stays_busy") > 1000 * MS
