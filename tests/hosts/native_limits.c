@@ -3,12 +3,15 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "host.h"
 
 #define IDLE_THREADS 300
 #define BUSY_THREADS 24
+#define CROWD_THREADS 64
 #define WAITS 36
 #define BRIEF_WAIT_NS (5 * TKP_MS)
 
@@ -51,6 +54,27 @@ SCENARIO(waits_long_then_briefly)
 	tell("waits", WAITS);
 	tell("asked_ns", WAITS * BRIEF_WAIT_NS);
 	tell("measured_ns", measured_ns);
+}
+
+static void *spin_until_told(void *is_over)
+{
+	while (!atomic_load((atomic_bool *)is_over))
+		continue;
+	return NULL;
+}
+
+/* "crowds_cpus MILLISECONDS" */
+SCENARIO(crowds_cpus)
+{
+	pthread_t busy[CROWD_THREADS];
+	atomic_bool is_over = false;
+
+	for (size_t at = 0; at < CROWD_THREADS; at++)
+		busy[at] = start_thread(spin_until_told, &is_over);
+	rest(strtoull(argument, NULL, 10) * TKP_MS);
+	is_over = true;
+	for (size_t at = 0; at < CROWD_THREADS; at++)
+		pthread_join(busy[at], NULL);
 }
 
 static void *be_idle(void *barrier)
@@ -122,12 +146,13 @@ SCENARIO(wants_many_rings)
 	tell("ring_bytes", most);
 }
 
+/* It asks the kernel, since the preloaded sigaction() hides our handler. */
 static bool has_handler(int number)
 {
-	struct sigaction action;
+	uint64_t action[4]; /* the handler comes first */
 
-	CHECK(sigaction(number, NULL, &action) == 0);
-	return action.sa_handler != SIG_DFL;
+	CHECK(syscall(SYS_rt_sigaction, number, NULL, action, sizeof(uint64_t)) == 0);
+	return action[0] != (uint64_t)SIG_DFL;
 }
 
 SCENARIO(blocks_sigurg)

@@ -43,8 +43,8 @@ class User:
             return self.run(*under, "bin/tickprof", "record", "--", *command, **settings)
         return self.run(*under, *command, ON=1, NATIVE=1, HZ=1000, **settings)
 
-    def host(self, scenario, **options):
-        told = self.profile("bin/host", scenario, **options)
+    def host(self, *words, **options):
+        told = self.profile("bin/host", *words, **options)
         return {key: int(value) for key, value in re.findall(r"(\w+) (\d+)", told)}
 
     def workload(self, name, seconds, form="linked", **options):
@@ -107,12 +107,13 @@ def test_a_short_wait_after_a_long_one_has_its_wall_time(user):
 
 @unsanitized
 def test_sixty_four_busy_threads_are_sampled_from_their_start(user):
-    user.assert_cpu_shares(user.workload("busy64", 1.5, "record"))
+    user.host("crowds_cpus", 1500, form="record")
+    assert user.time_in("spin_until_told") > 0.9 * user.bench.info()["cpu_ns"]
     assert user.unknown_share() < 0.05
 
 
 def test_and_without_the_preloaded_form_once_they_have_been_found(user):
-    user.workload("busy64", 2.5)
+    user.host("crowds_cpus", 2500)
     assert user.unknown_share("--since", "+1500ms") < 0.05
 
 
