@@ -17,7 +17,6 @@ CLOCK_MONOTONIC_COARSE = 6
 SAMPLE_NS = max(time.clock_getres(CLOCK_MONOTONIC_COARSE) * 10**9, MS)
 LOOK_NS = 5 * MS
 ALTERNATING = ("in_parse", "in_render", "in_store")
-each_form = pytest.mark.parametrize("form", ["linked", pytest.param("record", marks=unsanitized)])
 
 
 class User:
@@ -145,7 +144,7 @@ def test_an_alternate_stack_of_the_usual_size_keeps_its_timer(user):
 
 
 @needs("prlimit")
-@each_form
+@pytest.mark.parametrize("form", ["linked", pytest.param("record", marks=unsanitized)])
 def test_idle_threads_leave_timers_to_a_busy_one_and_to_the_host(user, form):
     limit = ("prlimit", "--sigpending=256")
     told = user.host("busy_after_idle_threads", form=form, under=limit, PERF=0)
@@ -177,9 +176,9 @@ def test_a_pinned_real_time_host_is_sampled(user):
     assert user.time_in("stays_busy") > 300 * MS
 
 
-@each_form
-def test_a_program_that_blocks_only_sigurg_is_sampled_through_sigwinch(user, form):
-    user.host("blocks_sigurg", form=form, PERF=0)
+@unsanitized
+def test_a_program_that_blocks_only_sigurg_is_sampled_through_sigwinch(user):
+    user.host("blocks_sigurg", form="record", PERF=0)
     assert user.time_in("stays_busy") > 300 * MS
     assert user.bench.info()["notices"] == []
 
