@@ -19,7 +19,6 @@ from servers import SERVERS, USER, Server, await_port, free_port
 from truth import Shares, Stacks, as_shares, lacks_stack, output_of, parse_folded
 
 TOP = 10
-SOURCES = {"1": "task clock", "0": "timers", "auto": "auto"}
 SYMBOL = re.compile(r"[\w:<>~, ]+")
 
 
@@ -61,11 +60,12 @@ def named_shares(leaves: Counter[str]) -> Shares:
 
 def with_perf(server: Server, directory: Path, seconds: float) -> Shares:
     data = str(directory / "perf.data")
-    record = "perf record -q -N -e cpu-clock:u -F 1000 --call-graph dwarf -o".split()
+    # Like us, it gives time in the kernel to the function that made the call.
+    record = "perf record -q -N -e cpu-clock -F 1000 -g --user-callchains -o".split()
     exercise(server, [*record, data, *USER], directory, seconds)
-    script = output_of(["perf", "script", "-G", "-F", "ip,sym", "-i", data])
+    script = output_of([*"perf script --max-stack 1 --no-inline -F ip,sym -i".split(), data])
     os.unlink(data)
-    names = (line.split(None, 1)[-1].strip() for line in script.splitlines())
+    names = (line.split(None, 1)[-1].strip() for line in script.splitlines() if line.strip())
     suffix = re.compile(r"@.*|\.(part|isra|constprop|cold).*")
     return named_shares(Counter(suffix.sub("", name) for name in names))
 
@@ -110,13 +110,13 @@ def main() -> None:
     parser.add_argument("--only", help="program names, with commas between")
     parser.add_argument("--no-peers", action="store_true", help="skip the comparison with perf")
     parser.add_argument(
-        "--perf", choices=list(SOURCES), action="append",
-        help="TICKPROF_PERF; may be repeated (default: 1 and 0)",
+        "--perf", choices=["auto", "0", "1"], action="append",
+        help="TICKPROF_PERF; may be repeated (default: auto and 0)",
     )
     args = parser.parse_args()
     tickprof = str(args.build.resolve() / "tools/tickprof")
     columns = [
-        "Program", "Source", "Whole, CPU", "Whole, wall", "CPU time", "No stack", "`[kernel]`",
+        "Program", "Perf", "Whole, CPU", "Whole, wall", "CPU time", "No stack", "`[kernel]`",
         *([] if args.no_peers else [f"perf's top {TOP}", "Overlap"]), "Bytes a sample",
     ]
     print("| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
@@ -127,9 +127,9 @@ def main() -> None:
             directory = Path(name)
             directory.chmod(0o777)
             peer = None if args.no_peers else with_perf(server, directory, args.seconds)
-            for perf in dict.fromkeys(args.perf or ["1", "0"]):
+            for perf in dict.fromkeys(args.perf or ["auto", "0"]):
                 cells = with_tickprof(tickprof, server, perf, directory, args.seconds, peer)
-                print("| " + " | ".join([server.name, SOURCES[perf], *cells]) + " |", flush=True)
+                print("| " + " | ".join([server.name, perf, *cells]) + " |", flush=True)
 
 
 if __name__ == "__main__":

@@ -140,8 +140,8 @@ def services(setup: Setup) -> None:
 
     peers = [gperftools(100), perf(100)]
     native = [
-        setup.tickprof("tickprof, task clock", NATIVE=1),
-        setup.tickprof("tickprof, CPU timers", NATIVE=1, PERF=0), *peers,
+        setup.tickprof("tickprof", NATIVE=1),
+        setup.tickprof("tickprof, task clock", NATIVE=1, PERF=1), *peers,
     ]
     heading("Program", "Profiler, at 100 Hz", "Throughput", "CPU a request", "p99 latency",
             "Its own threads")
@@ -165,8 +165,8 @@ def recorded(setup: Setup, contestant: Contestant, said: str) -> tuple[int, int]
 
 def at_one_kilohertz(setup: Setup) -> list[Profiler]:
     return [
-        setup.tickprof("tickprof, task clock", NATIVE=1, HZ=1000),
-        setup.tickprof("tickprof, CPU timers", NATIVE=1, HZ=1000, PERF=0),
+        setup.tickprof("tickprof", NATIVE=1, HZ=1000),
+        setup.tickprof("tickprof, task clock", NATIVE=1, HZ=1000, PERF=1),
         gperftools(1000), perf(1000),
     ]
 
