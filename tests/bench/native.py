@@ -19,6 +19,7 @@ from servers import SERVERS, USER, Server, await_port, free_port
 from truth import Shares, Stacks, as_shares, lacks_stack, output_of, parse_folded
 
 TOP = 10
+LIBC_ALIAS = re.compile(r"^_*(GI_+)?(libc_)?|64$")  # each tool picks its own of a function's names
 SYMBOL = re.compile(r"[\w:<>~, ]+")
 
 
@@ -55,7 +56,11 @@ def percent(part: int, whole: int) -> str:
 
 def named_shares(leaves: Counter[str]) -> Shares:
     """perf splits a function without a symbol by address, so only named ones can be compared."""
-    return as_shares({name: n for name, n in leaves.items() if SYMBOL.fullmatch(name)})
+    named: Counter[str] = Counter()
+    for name, amount in leaves.items():
+        if SYMBOL.fullmatch(name):
+            named[LIBC_ALIAS.sub("", name)] += amount
+    return as_shares(named)
 
 
 def with_perf(server: Server, directory: Path, seconds: float) -> Shares:
