@@ -51,7 +51,7 @@ tests_hosts_host_SOURCES = \
 	tests/hosts/signals.c \
 	tests/hosts/standby.c \
 	tests/hosts/threads.c
-tests_hosts_host_LDADD = $(LDADD) -ldl -lm
+tests_hosts_host_LDADD = $(LDADD) -ldl -lm -lrt
 tests_hosts_host_LDFLAGS = -no-install -Wl,-z,now
 tests_hosts_cxx_host_SOURCES = tests/hosts/cxx_host.cc
 tests_hosts_cxx_host_LDFLAGS = -no-install

@@ -72,6 +72,8 @@ def symbols(bench, *words):
 )
 def test_a_library_exports_what_its_headers_declare(bench, library, headers):
     text = "".join((SOURCE / "include" / header).read_text() for header in headers)
+    if library == "tickprof":
+        text += (SOURCE / "lib/source/preload_hooks.h").read_text()
     declared = re.findall(
         r"^TICKPROF_(?:CALL|EXPORT|SLOW)_ [^;(]*?(tickprof_\w+)(?:\(|\s+__attr)", text, re.M
     )
