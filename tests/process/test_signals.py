@@ -30,8 +30,10 @@ def test_by_default_sigprof_is_no_concern_of_ours(native):
     assert "with_handler" in native.frames(clock="cpu")
 
 
-def test_ten_thousand_starts_and_stops_leak_nothing(each_mode):
-    told = each_mode.host("restarts", 200 if SANITIZER else 10000, ON=0, SIGNAL="PROF")
+def test_thousands_of_starts_and_stops_leak_nothing(each_mode):
+    """Native runs are slower to start, and what they could leak is whole pages."""
+    rounds = 200 if SANITIZER else 2000 if each_mode.mode else 10000
+    told = each_mode.host("restarts", rounds, ON=0, SIGNAL="PROF")
     assert told["descriptors"] == 3 and (SANITIZER or told["growth_kib"] < 1024)
 
 
