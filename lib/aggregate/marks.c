@@ -133,6 +133,7 @@ void tkp_marks_add_lost(struct tkp_estimator *estimator, const struct tkp_mark *
 {
 	struct tkp_sample *sample = add_ticks(estimator, mark);
 	struct tkp_thread_times *times;
+	int64_t undivided_ns;
 
 	if (!sample)
 		return;
@@ -140,7 +141,10 @@ void tkp_marks_add_lost(struct tkp_estimator *estimator, const struct tkp_mark *
 	tkp_count(TICKPROF_LOSS_BUFFER_FULL, sample->count);
 	sample->count = 0;
 	sample->stack = tkp_marker_stack(TKP_MARKER_LOST);
-	sample->values[TKP_METRIC_CPU] = tkp_sat_sub(mark->cpu_ns, times->marked_cpu_ns);
+	/* The last window may have divided some of that time already. */
+	undivided_ns = times->pending_cpu_ns + (int64_t)(mark->cpu_ns - times->cpu_ns);
+	sample->values[TKP_METRIC_CPU] = tkp_min(tkp_sat_sub(mark->cpu_ns, times->marked_cpu_ns),
+						 undivided_ns > 0 ? (uint64_t)undivided_ns : 0);
 	times->pending_cpu_ns -= (int64_t)sample->values[TKP_METRIC_CPU];
 	times->hits = mark->hits;
 	times->marked_cpu_ns = mark->cpu_ns;

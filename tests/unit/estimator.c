@@ -202,13 +202,13 @@ static void act_at_random(struct stage *stage, size_t number, unsigned *ends)
 	struct actor *actor = &stage->actors[number];
 	uint64_t *seed = &stage->seed;
 	uint64_t wall_ns = 1 + draw(seed, PERIOD_NS << draw(seed, 6));
+	int function = FUNCTION((int)draw(seed, 4));
 
 	if (!actor->is_alive)
 		actor = be_born(stage, number, sampled[number % TKP_COUNT(sampled)]);
 	actor->drops_samples = draw(seed, 20) == 0;
 	actor->looks_to_miss = draw(seed, 20) ? 0 : (unsigned)draw(seed, 5);
-	stay(stage, actor, FUNCTION((int)draw(seed, 4)), wall_ns,
-	     draw(seed, 2) ? draw(seed, wall_ns) : 0);
+	stay(stage, actor, function, wall_ns, draw(seed, 2) ? draw(seed, wall_ns) : 0);
 	if (draw(seed, 60) == 0) {
 		end_life(stage, actor);
 		++*ends;
@@ -217,7 +217,7 @@ static void act_at_random(struct stage *stage, size_t number, unsigned *ends)
 
 TEST(weights_add_up_to_the_clocks_on_any_schedule)
 {
-	for (uint64_t seed = 0; seed < 100; seed++) {
+	for (uint64_t seed = 0; seed < 500; seed++) {
 		struct stage *stage = stage_make(seed);
 		unsigned ends = ACTORS;
 		uint64_t wall_ns;
