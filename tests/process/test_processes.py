@@ -35,7 +35,8 @@ def test_a_push_in_a_vfork_child_takes_no_threads_lane(bench):
 
 def test_children_can_be_left_out(bench):
     child = bench.host("forks", CHILDREN=0)["child"]
-    assert len(frames_by_process(bench).keys() - {child}) == len(bench.files()) == 1
+    (parent,) = frames_by_process(bench)
+    assert parent != child and all(f".{parent}." in file.name for file in bench.files())
 
 
 @no_tsan
