@@ -4,8 +4,6 @@
 
 #include "model/profile.h"
 
-#define MUCH_RUNNABLE 0.1
-
 const char *const unknown_markers[UNKNOWN_CAUSES] = {
 	[UNKNOWN_UNSAMPLED] = "[unsampled]", [UNKNOWN_LOST] = "[lost]",
 	[UNKNOWN_KERNEL] = "[kernel]",	     [UNKNOWN_UNREADABLE] = "[blocked, stack not readable]",
@@ -62,7 +60,6 @@ double outside_focus_share(const struct profile *profile, enum tkp_metric metric
 double runnable_share(const struct profile *profile)
 {
 	int64_t ns = profile->unknown.runnable_ns;
-	double share = share_of(profile, ns > 0 ? (uint64_t)ns : 0, TKP_METRIC_WALL);
 
-	return share > MUCH_RUNNABLE ? share : 0;
+	return share_of(profile, ns > 0 ? (uint64_t)ns : 0, TKP_METRIC_WALL);
 }

@@ -35,7 +35,7 @@ enum unknown_cause stack_cause(const struct profile *profile, uint32_t stack);
 double cause_share(const struct profile *profile, enum unknown_cause cause, enum tkp_metric metric);
 double unknown_share(const struct profile *profile, enum tkp_metric metric);
 double outside_focus_share(const struct profile *profile, enum tkp_metric metric);
-/* The share of wall time spent waiting for a CPU, or 0 if that is too little to mislead. */
+/* The share of wall time spent waiting for a CPU. */
 double runnable_share(const struct profile *profile);
 
 #endif

@@ -1,6 +1,7 @@
 #include "view/unknown.h"
 
 #define MUCH_UNKNOWN 0.05
+#define MUCH_RUNNABLE 0.1
 /* Whenever much is unknown, at least one cause has this share. */
 #define LEAST_SHOWN (MUCH_UNKNOWN / UNKNOWN_CAUSES)
 
@@ -66,7 +67,7 @@ char *explain_runnable(const struct profile *profile)
 {
 	double share = runnable_share(profile);
 
-	if (share == 0)
+	if (share <= MUCH_RUNNABLE)
 		return NULL;
 	return format_text(
 		"%.1f%% of wall time is waiting for a CPU. Linux does not show where, so it is divided as CPU time is. Give the program more CPUs, or fewer busy threads.",
