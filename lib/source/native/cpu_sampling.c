@@ -33,6 +33,7 @@
 #define COMPARED_TICKS 100
 #define TICKS_MISSED_AT_FIRST 6
 #define TICKS_MISSED_LATER 14
+#define IN_STEP_COUNT_MAX 2
 
 /* Less CPU time than this without a sample is not worth a notice. */
 #define NOTICE_AFTER_NS (20 * TKP_MS)
@@ -291,9 +292,15 @@ static void compare_clocks(const struct tkp_native_sampler *sampler,
 	struct tkp_cpu_sampling *cpu = &thread->cpu;
 	uint64_t tick_ns = tkp_kernel_tick_ns();
 	uint64_t expected = (thread->cpu_ns - cpu->compared_cpu_ns) / tick_ns;
+	bool was_in_step = cpu->is_in_step;
 	uint64_t clock_ns;
 	uint64_t found;
 
+	/* Work whose period is close to a number of ticks drifts in and out of step, and each time
+	 * some of it goes unsampled before that shows. So it stays on the task clock. */
+	if (cpu->is_in_step && cpu->in_step_count >= IN_STEP_COUNT_MAX && cpu->ring.memory &&
+	    sampler->now_ns - cpu->blocked_ns < IDLE_NS)
+		return;
 	if (!target->thread_tick_ns(target, thread->tid, &clock_ns))
 		return;
 	found = (clock_ns - cpu->compared_tick_ns + tick_ns / 2) / tick_ns;
@@ -305,6 +312,8 @@ static void compare_clocks(const struct tkp_native_sampler *sampler,
 		cpu->is_in_step = 10 * found < 6 * expected || 2 * found > 3 * expected;
 	else
 		return;
+	if (cpu->is_in_step && !was_in_step && cpu->in_step_count < IN_STEP_COUNT_MAX)
+		cpu->in_step_count++;
 	cpu->has_passed |= !cpu->is_in_step;
 	cpu->compared_cpu_ns = thread->cpu_ns;
 	cpu->compared_tick_ns = clock_ns;

@@ -63,8 +63,9 @@ struct tkp_cpu_sampling {
 	/* Its two clocks at the start of the current comparison. */
 	uint64_t compared_cpu_ns;
 	uint64_t compared_tick_ns;
-	uint64_t blocked_ns; /* the last look that found it blocked after it had run */
-	bool has_passed;     /* one such comparison */
+	uint64_t blocked_ns;   /* the last look that found it blocked after it had run */
+	uint8_t in_step_count; /* how often it has been found to fall into step */
+	bool has_passed;       /* one such comparison */
 	bool is_in_step;
 };
 
