@@ -109,7 +109,7 @@ def test_waiting_for_a_cpu_is_said_and_counts_in_the_wall_margin_alone(bench):
 @pytest.mark.parametrize("cpu, timing, share", [
     (87, NATIVE, 0.104), (88, NATIVE, 0.096), (25, FRAMES, 0),
 ])
-def test_it_is_said_only_above_a_tenth_and_counts_only_for_native_samples(bench, cpu, timing, share):
+def test_it_is_said_above_a_tenth_and_counts_for_native_samples(bench, cpu, timing, share):
     info = crowded(bench, cpu, timing)
     assert info["runnable_share"] == share
     assert (info["margin_points"]["wall"] > 10) == (share > 0)
