@@ -145,8 +145,12 @@ struct tickprof_opts {
 	void *sink_context;
 	tickprof_log_fn *log; /* takes the place of standard error */
 	void *log_context;
-	const char *log_to; /* TICKPROF_LOG */
+	const char *log_to;  /* TICKPROF_LOG */
+	uint64_t budget_ppm; /* TICKPROF_BUDGET, in millionths: 10000 is 1% */
 };
+
+/* For budget_ppm. */
+#define TICKPROF_NO_BUDGET 0xffffffffU
 
 #define TICKPROF_OPTS_INIT TICKPROF_SIZED_(tickprof_opts)
 

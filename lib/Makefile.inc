@@ -41,6 +41,7 @@ lib_libbase_la_CFLAGS = $(LIBRARY_CFLAGS)
 
 lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/aggregate/apportion.c \
+	lib/aggregate/budget.c lib/aggregate/budget.h \
 	lib/aggregate/estimator.c lib/aggregate/estimator.h \
 	lib/aggregate/marks.c lib/aggregate/marks.h \
 	lib/aggregate/remainder.c lib/aggregate/remainder.h \
@@ -55,6 +56,7 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/control/protocol.h \
 	lib/control/socket.c lib/control/socket.h \
 	lib/runtime/callback_thread.c lib/runtime/callback_thread.h \
+	lib/runtime/cost.c lib/runtime/cost.h \
 	lib/runtime/counters.c lib/runtime/counters.h \
 	lib/runtime/fork_guard.c lib/runtime/fork_guard.h \
 	lib/runtime/fork_hold.c lib/runtime/fork_hold.h \
@@ -72,6 +74,7 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/session/pipeline.c lib/session/pipeline.h \
 	lib/session/run.c lib/session/run.h \
 	lib/session/session.c lib/session/session.h \
+	lib/session/throttle.c lib/session/throttle.h \
 	lib/session/timer.c lib/session/timer.h \
 	lib/settings/address.c lib/settings/address.h \
 	lib/settings/parse.c lib/settings/parse.h \

@@ -76,6 +76,11 @@ struct tickprof_process {
 	/* Between two looks at a thread's state. Where it is longer than period_ns, the median
 	 * interval, the ticks and a blocked sample's count are those of the looks. */
 	uint64_t wall_period_ns;
+	uint64_t budget_ppm; /* TICKPROF_BUDGET, in millionths; 0 if there is none */
+	/* To stay within it, period_ns and wall_period_ns are lengthened by these factors. Samples'
+	 * times already allow for that. */
+	uint32_t cpu_stride;
+	uint32_t wall_stride;
 };
 
 struct tickprof_thread {
@@ -127,6 +132,8 @@ struct tickprof_counters {
 	uint64_t late_ticks;
 	uint64_t profiler_cpu_ns;
 	uint64_t losses[TICKPROF_LOSS_SLOTS];
+	uint64_t cost_in_host_ns; /* of taking samples in the host's threads; 0 in older files */
+	uint64_t held_back_ns;	  /* for which a stride was over 1 */
 };
 
 enum tickprof_field_type {

@@ -25,7 +25,8 @@ static void advance_by_samples(struct tkp_estimator *estimator, struct tkp_threa
 	struct tkp_thread_times *times = tkp_times_of(estimator, thread);
 	int64_t worth_ns = (int64_t)tkp_worth_ns(estimator, times);
 
-	if (worth_ns > times->pending_cpu_ns)
+	/* Under a stride, one sample can stand for more than the thread's whole life. */
+	if (worth_ns > times->pending_cpu_ns && estimator->strides[TKP_RATE_CPU] == 1)
 		times->pending_cpu_ns += (int64_t)tkp_estimator_advance(
 			estimator, thread,
 			times->cpu_ns + (uint64_t)(worth_ns - times->pending_cpu_ns));
@@ -140,6 +141,7 @@ static void apportion_among_captures(struct tkp_estimator *estimator, struct tkp
 {
 	struct tkp_thread_times *times = tkp_times_of(estimator, thread);
 	bool is_last = end->is_last || tkp_has_ended(times);
+	uint64_t period_ns = tkp_task_clock_period_ns(estimator);
 	uint64_t each_ns;
 	uint64_t cpu_ns;
 	bool is_fair;
@@ -159,12 +161,10 @@ static void apportion_among_captures(struct tkp_estimator *estimator, struct tkp
 	    (cpu_ns >= (is_fair ? TKP_US : REMAINDER_MIN_NS) || times->pending_wall_ns >= TKP_MS))
 		tkp_report_remainder(estimator, thread, end->time_ns,
 				     tkp_take_pending(times, cpu_ns, cpu_ns), is_fair);
-	else if (!is_last && !is_fair &&
-		 cpu_ns >= UNSAMPLED_AFTER_PERIODS * estimator->cpu_period_ns)
-		tkp_report_remainder(
-			estimator, thread, end->time_ns,
-			tkp_take_pending(times, cpu_ns - cpu_ns % estimator->cpu_period_ns, cpu_ns),
-			false);
+	else if (!is_last && !is_fair && cpu_ns >= UNSAMPLED_AFTER_PERIODS * period_ns)
+		tkp_report_remainder(estimator, thread, end->time_ns,
+				     tkp_take_pending(times, cpu_ns - cpu_ns % period_ns, cpu_ns),
+				     false);
 }
 
 /* Among many busy threads the timer falls behind, and a thread may be listed long before its

@@ -23,6 +23,8 @@ bool tkp_estimator_init(struct tkp_estimator *estimator, struct tkp_thread_table
 			size_t memory)
 {
 	estimator->uncovered_marker = TKP_MARKER_UNSAMPLED;
+	for (int rate = 0; rate < TKP_RATES; rate++)
+		estimator->strides[rate] = 1;
 	estimator->threads = threads;
 	estimator->slot = tkp_thread_table_add_slot(threads, TKP_HELD_BY_FLUSHER,
 						    sizeof(struct tkp_thread_times));

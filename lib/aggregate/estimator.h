@@ -8,6 +8,7 @@
 
 #include "aggregate/stack_table.h"
 #include "metric/metric.h"
+#include "runtime/cost.h"
 #include "thread/schedule.h"
 #include "thread/table.h"
 
@@ -74,6 +75,7 @@ struct tkp_thread_times {
 
 	/* For states.c. */
 	enum tkp_run_state run_state;
+	bool is_seen; /* a look has given that state */
 	struct tkp_location blocked_in;
 	struct tkp_location last_capture; /* its stack is 0 if there is none */
 	uint64_t captured_cpu_ns;	  /* its captures have arrived up to this reading */
@@ -93,6 +95,8 @@ struct tkp_estimator {
 	enum tkp_marker uncovered_marker; /* for the CPU time of threads that nothing covers */
 	uint64_t own_cpu_ns;		  /* of the profiler's threads, so far */
 	uint64_t explained_cpu_ns; /* the part of the process's CPU clock that is accounted for */
+	/* By how much the budget has lengthened each rate's period, for this window. */
+	uint32_t strides[TKP_RATES];
 	/* Whether every thread that is older than this window has a row. */
 	bool knows_all_threads;
 
@@ -133,6 +137,12 @@ static inline bool tkp_has_ended(const struct tkp_thread_times *times)
 static inline bool tkp_has_looks(const struct tkp_thread_times *times)
 {
 	return times->coverage >= TKP_COVERED_BY_LOOKS;
+}
+
+/* The CPU time between two captures of the task clock. */
+static inline uint64_t tkp_task_clock_period_ns(const struct tkp_estimator *estimator)
+{
+	return estimator->cpu_period_ns * estimator->strides[TKP_RATE_CPU];
 }
 
 /* The newest row with this ID, or NULL. */

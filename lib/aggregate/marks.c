@@ -176,3 +176,23 @@ struct tkp_thread *tkp_marks_end(struct tkp_estimator *estimator, const struct t
 		POOLED_BELOW_PERIODS * estimator->schedule.period_ns;
 	return thread;
 }
+
+void tkp_marks_set_period(struct tkp_estimator *estimator, uint64_t period_ns, uint64_t now_ns)
+{
+	const struct tkp_schedule old = estimator->schedule;
+	uint64_t due;
+
+	estimator->schedule.period_ns = period_ns;
+	estimator->cpu_period_ns = period_ns;
+	due = tkp_ticks_due(&estimator->schedule, now_ns);
+	TKP_EACH_THREAD (thread, estimator->threads, TKP_HELD_BY_FLUSHER) {
+		struct tkp_thread_times *times = tkp_times_of(estimator, thread);
+		uint64_t behind_ns =
+			tkp_sat_sub(tkp_ticks_due(&old, now_ns), times->ticks) * old.period_ns;
+		/* Rounded at random, so that it is right on average. */
+		uint64_t behind =
+			(behind_ns + tkp_mix(now_ns + thread->index) % period_ns) / period_ns;
+
+		times->ticks = tkp_sat_sub(due, behind);
+	}
+}

@@ -24,4 +24,7 @@ void tkp_marks_add_lost_threads(struct tkp_estimator *estimator, struct tkp_lost
 /* The thread's last mark. Returns its row, or NULL. */
 struct tkp_thread *tkp_marks_end(struct tkp_estimator *estimator, const struct tkp_mark *mark);
 
+/* Between two windows. Each thread keeps the wall time that it has no sample for yet. */
+void tkp_marks_set_period(struct tkp_estimator *estimator, uint64_t period_ns, uint64_t now_ns);
+
 #endif

@@ -75,7 +75,7 @@ static struct tkp_remainder take_kernel_time(const struct tkp_estimator *estimat
 					     struct tkp_remainder *remainder)
 {
 	struct tkp_remainder kernel = {
-		remainder->cpu_ns - remainder->cpu_ns % estimator->cpu_period_ns, 0
+		remainder->cpu_ns - remainder->cpu_ns % tkp_task_clock_period_ns(estimator), 0
 	};
 
 	if (kernel.cpu_ns)
@@ -95,7 +95,8 @@ void tkp_report_remainder(struct tkp_estimator *estimator, struct tkp_thread *th
 		add_at(estimator, thread, time_ns, marker(TKP_MARKER_KERNEL),
 		       take_kernel_time(estimator, &remainder));
 	if (times->coverage >= TKP_COVERED_BY_TASK_CLOCK)
-		is_fair = remainder.cpu_ns < estimator->cpu_period_ns && times->last_capture.stack;
+		is_fair = remainder.cpu_ns < tkp_task_clock_period_ns(estimator) &&
+			  times->last_capture.stack;
 	if (!is_fair) {
 		add_at(estimator, thread, time_ns, marker(TKP_MARKER_UNSAMPLED), remainder);
 	} else if (times->last_capture.stack) {

@@ -102,6 +102,8 @@ static void account_for_ticks(struct tkp_estimator *estimator, struct tkp_thread
 	struct tkp_thread_times *times = tkp_times_of(estimator, thread);
 	uint64_t ticks = tkp_sat_sub(due, times->ticks);
 	uint64_t wall_ns = ticks * estimator->schedule.period_ns;
+	uint64_t stride = estimator->strides[TKP_RATE_TICKS];
+	uint64_t looks = (ticks + stride - 1) / stride;
 	struct tkp_sample *sample;
 
 	times->ticks += ticks;
@@ -112,8 +114,8 @@ static void account_for_ticks(struct tkp_estimator *estimator, struct tkp_thread
 	sample = tkp_estimator_add_sample(estimator, thread,
 					  tkp_tick_instant(&estimator->schedule, due - 1));
 	sample->values[TKP_METRIC_WALL] = wall_ns;
-	place(estimator, sample, times->blocked_in, ticks);
-	tkp_count(TICKPROF_LOSS_BUFFER_FULL, sample->count ? 0 : ticks);
+	place(estimator, sample, times->blocked_in, looks);
+	tkp_count(TICKPROF_LOSS_BUFFER_FULL, sample->count ? 0 : looks);
 }
 
 void tkp_states_change(struct tkp_estimator *estimator, struct tkp_thread *thread, uint64_t tick,
@@ -126,6 +128,7 @@ void tkp_states_change(struct tkp_estimator *estimator, struct tkp_thread *threa
 		account_for_ticks(estimator, thread, tick);
 	times->run_state = location.stack ? TKP_STATE_BLOCKED : TKP_STATE_RUNNING;
 	times->blocked_in = location;
+	times->is_seen = true;
 }
 
 void tkp_states_await_stack(struct tkp_estimator *estimator, struct tkp_thread *thread,
@@ -145,12 +148,33 @@ void tkp_states_extend(struct tkp_estimator *estimator, struct tkp_thread *threa
 		account_for_ticks(estimator, thread, tick);
 }
 
+/* While the budget spaces looks out, a thread can come and go between two. What it waited for is
+ * then unknown. */
+static void report_unseen_waits(struct tkp_estimator *estimator, struct tkp_thread *thread,
+				uint64_t tick)
+{
+	struct tkp_thread_times *times = tkp_times_of(estimator, thread);
+	uint64_t waited_ns = tkp_sat_sub(times->pending_wall_ns, times->cpu_ns);
+
+	times->pending_wall_ns -= waited_ns;
+	if (waited_ns)
+		tkp_estimator_add_marker(
+			estimator, thread, TKP_MARKER_UNSAMPLED,
+			tkp_tick_instant(&estimator->schedule, tkp_sat_sub(tick, 1)), 0)
+			->values[TKP_METRIC_WALL] = waited_ns;
+}
+
 void tkp_states_end(struct tkp_estimator *estimator, struct tkp_thread *thread, uint64_t tick,
 		    uint64_t cpu_ns)
 {
-	if (tkp_has_looks(tkp_times_of(estimator, thread)))
+	const struct tkp_thread_times *times = tkp_times_of(estimator, thread);
+	bool was_seen = times->is_seen;
+
+	if (tkp_has_looks(times))
 		tkp_states_change(estimator, thread, tick, (struct tkp_location){ 0 });
 	tkp_estimator_end_thread(estimator, thread, cpu_ns);
+	if (!was_seen && estimator->strides[TKP_RATE_TICKS] > 1)
+		report_unseen_waits(estimator, thread, tick);
 }
 
 void tkp_states_expect_late_items(struct tkp_estimator *estimator, struct tkp_thread *thread,

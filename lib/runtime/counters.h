@@ -13,6 +13,8 @@ enum tkp_counter {
 	TKP_TICKS = TICKPROF_LOSS_SLOTS,
 	TKP_LATE_TICKS,
 	TKP_PROFILER_CPU_NS,
+	TKP_COST_IN_HOST_NS, /* CPU time that sampling took in the host's threads */
+	TKP_HELD_BACK_NS,    /* time at less than the full rates, for the budget */
 	TKP_SAMPLES,
 	TKP_CHUNKS,
 	TKP_BYTES,

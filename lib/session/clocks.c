@@ -2,6 +2,9 @@
 
 #include "os/sys.h"
 
+/* A thread's name is read again only if it has run, and for about so many threads in a window. */
+#define NAMES_A_WINDOW 64
+
 /* NULL unless the thread is the host's, and new to the estimator. */
 static struct tkp_thread *add_if_new(struct tkp_pipeline *pipeline, pid_t tid)
 {
@@ -25,7 +28,7 @@ static void add_old_thread(void *context, pid_t tid)
 	uint64_t cpu_ns;
 
 	if (thread && pipeline->target->thread_cpu_ns(pipeline->target, tid, &cpu_ns) &&
-	    cpu_ns > tkp_now_ns() - pipeline->schedule.origin_ns)
+	    cpu_ns > tkp_now_ns() - pipeline->estimator.schedule.origin_ns)
 		tkp_times_of(&pipeline->estimator, thread)->cpu_ns = cpu_ns;
 }
 
@@ -38,7 +41,8 @@ void tkp_clocks_begin(struct tkp_pipeline *pipeline, bool since_fork)
 				     pipeline) == 0;
 }
 
-static void read_thread(struct tkp_pipeline *pipeline, struct tkp_thread *thread)
+static void read_thread(struct tkp_pipeline *pipeline, struct tkp_thread *thread,
+			bool may_be_renamed)
 {
 	const struct tkp_target *target = pipeline->target;
 	uint64_t before_ns = tkp_times_of(&pipeline->estimator, thread)->cpu_ns;
@@ -47,9 +51,8 @@ static void read_thread(struct tkp_pipeline *pipeline, struct tkp_thread *thread
 
 	if (!target->thread_cpu_ns(target, thread->tid, &cpu_ns))
 		cpu_ns = TKP_CLOCK_GONE;
-	/* A thread that has not run has not renamed itself. */
 	if (tkp_estimator_read_clock(&pipeline->estimator, thread, cpu_ns) &&
-	    (cpu_ns != before_ns || !thread->renames) &&
+	    ((may_be_renamed && cpu_ns != before_ns) || !thread->renames) &&
 	    tkp_target_thread_name(target, thread->tid, name))
 		tkp_thread_rename(thread, name);
 }
@@ -63,13 +66,15 @@ void tkp_clocks_close_window(struct tkp_pipeline *pipeline, bool is_last)
 				      .delivered_ns =
 					      pipeline->captures ? pipeline->captures->read_ns : 0,
 				      .is_last = is_last };
+	uint64_t turns = 1 + pipeline->threads.held[TKP_HELD_BY_FLUSHER].count / NAMES_A_WINDOW;
+	uint64_t turn = tkp_mix(end.time_ns) % turns;
 
 	if (estimator->knows_all_threads)
 		estimator->knows_all_threads =
 			target->list_threads(target, add_new_thread, pipeline) == 0;
 	TKP_EACH_THREAD (thread, &pipeline->threads, TKP_HELD_BY_FLUSHER) {
 		if (thread != estimator->others)
-			read_thread(pipeline, thread);
+			read_thread(pipeline, thread, is_last || thread->index % turns == turn);
 	}
 	end.own_cpu_ns = target->profiler_cpu_ns(target);
 	tkp_estimator_close_window(estimator, &end);

@@ -18,11 +18,17 @@ static void write_window(struct tkp_flusher *flusher, enum tkp_drain_reason reas
 {
 	static const struct tkp_modules no_modules;
 	struct tkp_pipeline *pipeline = &flusher->pipeline;
+	const uint32_t *strides = pipeline->estimator.strides;
 	struct tkp_window window = {
 		.estimator = &pipeline->estimator,
 		.modules = pipeline->captures ? &pipeline->captures->unwinder.modules : &no_modules,
-		.timing = { .period_ns = pipeline->estimator.cpu_period_ns,
-			    .wall_period_ns = pipeline->schedule.period_ns,
+		.timing = { .period_ns = TKP_SECOND / pipeline->settings->opts.hz,
+			    .wall_period_ns = pipeline->periods_ns[TKP_RATE_TICKS],
+			    .budget_ppm = flusher->throttle.budget.ppm,
+			    .cpu_stride =
+				    strides[pipeline->periods_ns[TKP_RATE_CPU] ? TKP_RATE_CPU
+									       : TKP_RATE_TICKS],
+			    .wall_stride = strides[TKP_RATE_TICKS],
 			    .median_ns = tkp_counter(TKP_MEDIAN_INTERVAL_NS),
 			    .cpu_method = cpu_method(pipeline) },
 		/* A host flushes before it drops its privileges, so open the file while that is
@@ -32,6 +38,7 @@ static void write_window(struct tkp_flusher *flusher, enum tkp_drain_reason reas
 	int error;
 
 	tkp_clocks_close_window(pipeline, reason == TKP_DRAIN_FOR_LAST_FLUSH);
+	tkp_throttle_count_time(&flusher->throttle, pipeline);
 	error = tkp_writer_write(&flusher->writer, &window);
 	if (error)
 		flusher->error = error;
@@ -51,6 +58,7 @@ void tkp_flusher_begin(struct tkp_flusher *flusher, bool since_fork)
 {
 	flusher->pipeline.make_room = make_room;
 	tkp_clocks_begin(&flusher->pipeline, since_fork);
+	tkp_throttle_begin(&flusher->throttle, &flusher->pipeline);
 }
 
 static void drain_captures(struct tkp_flusher *flusher, enum tkp_drain_reason reason)
@@ -68,19 +76,44 @@ static void drain_captures(struct tkp_flusher *flusher, enum tkp_drain_reason re
 	while (tkp_captures_deliver_next(pipeline->captures, pipeline));
 }
 
+static void flush(struct tkp_flusher *flusher, enum tkp_drain_reason reason)
+{
+	uint64_t began_ns = 0;
+	uint64_t ended_ns = 0;
+
+	tkp_thread_cpu_ns(0, &began_ns);
+	TKP_CALL_SOURCES(&flusher->pipeline, drain, reason);
+	write_window(flusher, reason);
+	tkp_thread_cpu_ns(0, &ended_ns);
+	flusher->throttle.flushes_ns += tkp_sat_sub(ended_ns, began_ns);
+}
+
 int tkp_flusher_drain(struct tkp_flusher *flusher, enum tkp_drain_reason reason)
 {
 	struct tkp_pipeline *pipeline = &flusher->pipeline;
+	/* First, since draining takes longest just when the rates are too high. */
+	bool has_new_rates = reason != TKP_DRAIN_FOR_LAST_FLUSH &&
+			     tkp_throttle_review(&flusher->throttle, pipeline);
 
 	flusher->error = 0;
 	if (pipeline->captures)
 		drain_captures(flusher, reason);
-	TKP_CALL_SOURCES(pipeline, drain, reason);
+	if (reason == TKP_DRAIN_BUFFERS) {
+		TKP_CALL_SOURCES(pipeline, drain, reason);
+		if (has_new_rates || (pipeline->estimator.count > 0 &&
+				      tkp_estimator_is_crowded(&pipeline->estimator)))
+			reason = TKP_DRAIN_FOR_DUE_FLUSH;
+	}
 	if (reason != TKP_DRAIN_BUFFERS)
-		write_window(flusher, reason);
-	else if (pipeline->estimator.count > 0 && tkp_estimator_is_crowded(&pipeline->estimator))
-		return tkp_flusher_drain(flusher, TKP_DRAIN_FOR_DUE_FLUSH);
+		flush(flusher, reason);
+	if (has_new_rates)
+		tkp_throttle_apply(&flusher->throttle, pipeline);
 	return flusher->error;
+}
+
+uint64_t tkp_flusher_due_ns(const struct tkp_flusher *flusher)
+{
+	return tkp_throttle_due_ns(&flusher->throttle, &flusher->pipeline);
 }
 
 int tkp_flusher_end(struct tkp_flusher *flusher)

@@ -63,6 +63,7 @@ void tkp_pipeline_start(struct tkp_pipeline *pipeline, const struct tkp_schedule
 	struct tkp_estimator *estimator = &pipeline->estimator;
 
 	pipeline->schedule = estimator->schedule = *schedule;
+	pipeline->periods_ns[TKP_RATE_TICKS] = schedule->period_ns;
 	if (!since_fork) {
 		estimator->own_cpu_ns = target->profiler_cpu_ns(target);
 		estimator->explained_cpu_ns = target->process_cpu_ns(target);

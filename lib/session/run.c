@@ -150,6 +150,7 @@ static void serve_flushes(struct run *run)
 			tkp_flusher_drain(&run->flusher, TKP_DRAIN_BUFFERS);
 		}
 		wake_ns = tkp_min(due_ns, sink->poll ? sink->poll(sink) : TKP_NEVER);
+		wake_ns = tkp_min(wake_ns, tkp_flusher_due_ns(&run->flusher));
 		tkp_eventcount_wait(&tkp_flusher_wakeup, read,
 				    watching ? tkp_min(wake_ns, now_ns + TKP_LAST_THREAD_POLL_NS)
 					     : wake_ns);

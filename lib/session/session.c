@@ -137,7 +137,7 @@ static int order_start(uint32_t hz)
 		tkp_run_end();
 	}
 	if (hz && !tkp_run_exists())
-		session.settings.opts.hz = hz;
+		tkp_settings_set_rate(&session.settings, hz);
 	error = tkp_run_exists() ? -EBUSY : begin_run();
 	enter_active_state(error ? TKP_SESSION_STANDBY : TKP_SESSION_SAMPLING);
 	return error;

@@ -28,7 +28,7 @@ static void keep_statistics(struct tkp_timer *timer, uint64_t first, uint64_t pr
 	tkp_count(TKP_TICKS, tick->count);
 	if (overdue > first)
 		tkp_count(TKP_LATE_TICKS, overdue - first);
-	if (previous_ns) {
+	if (previous_ns && schedule->period_ns == timer->pipeline->periods_ns[TKP_RATE_TICKS]) {
 		tkp_median_add(&timer->median, tick->now_ns - previous_ns);
 		tkp_counter_set(TKP_MEDIAN_INTERVAL_NS, tkp_median_get(&timer->median));
 	}
@@ -48,6 +48,7 @@ static uint64_t do_round(struct tkp_timer *timer, const struct tkp_tick *tick)
 	}
 	if (pipeline->captures)
 		tkp_captures_publish(pipeline->captures, tick->now_ns);
+	tkp_cost_in_own_thread(TKP_RATE_TICKS, tkp_now_ns() - tick->now_ns);
 	return needed_ns;
 }
 
@@ -68,6 +69,16 @@ static bool may_tick_early(const struct tkp_pipeline *pipeline)
 	return true;
 }
 
+/* Returns whether there was a new one. */
+static bool take_new_period(struct tkp_pipeline *pipeline)
+{
+	uint64_t period_ns = atomic_exchange(&pipeline->new_period_ns, 0);
+
+	if (period_ns)
+		pipeline->schedule.period_ns = period_ns;
+	return period_ns != 0;
+}
+
 static void keep_ticking(struct tkp_timer *timer)
 {
 	const struct tkp_schedule *schedule = &timer->pipeline->schedule;
@@ -84,6 +95,11 @@ static void keep_ticking(struct tkp_timer *timer)
 
 		if (atomic_load(&timer->stopping))
 			return;
+		if (take_new_period(timer->pipeline)) {
+			next = tkp_ticks_due(schedule, tkp_now_ns());
+			previous_ns = 0;
+			continue;
+		}
 		if (atomic_exchange(&timer->wants_round, false)) {
 			do_extra_round(timer, true);
 			tkp_eventcount_signal(&timer->round_done);

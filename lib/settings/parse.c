@@ -40,6 +40,11 @@ static const struct unit sizes[] = {
 	{ "|t|tb|ti|tib|", TKP_GIB << 10 },
 	{ 0 },
 };
+static const struct unit shares[] = { { "|%|percent|pct|", TKP_PPM / 100 }, { 0 } };
+static const struct unit no_limit[] = {
+	{ "|none|off|no|false|unlimited|", TICKPROF_NO_BUDGET },
+	{ 0 },
+};
 
 static const struct unit signals[] = {
 	{ "|urg|sigurg|", SIGURG },
@@ -177,6 +182,15 @@ bool tkp_parse_rate(const char *text, uint64_t *hz)
 bool tkp_parse_size(const char *text, uint64_t *bytes)
 {
 	return parse_term(text, sizes, false, bytes);
+}
+
+bool tkp_parse_share(const char *text, uint64_t *ppm)
+{
+	char trimmed[VALUE_MAX];
+
+	return tkp_trim(text, trimmed, sizeof trimmed) &&
+	       (look_up(no_limit, trimmed, strlen(trimmed), ppm) ||
+		(parse_term(trimmed, shares, false, ppm) && *ppm != TICKPROF_NO_BUDGET));
 }
 
 bool tkp_parse_duration(const char *text, uint64_t *ns)

@@ -17,6 +17,9 @@ bool tkp_parse_rate(const char *text, uint64_t *hz);
 bool tkp_parse_duration(const char *text, uint64_t *ns);
 /* 64M, 1.5 GiB. Units are powers of 1024; a bare number is bytes. */
 bool tkp_parse_size(const char *text, uint64_t *bytes);
+/* 0.5%, as millionths; or none, as TICKPROF_NO_BUDGET. A bare number could be either a fraction or
+ * a percentage, and is refused. */
+bool tkp_parse_share(const char *text, uint64_t *ppm);
 
 /* PROF, SIGPROF, 27, RTMIN+3. */
 bool tkp_parse_signal(const char *text, uint64_t *number);

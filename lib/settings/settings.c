@@ -18,6 +18,7 @@ static const char *variable_value(const char *name)
 	return value && !tkp_trim(value, nothing, sizeof nothing) ? value : NULL;
 }
 
+/* Returns 1 if a value was given, 0 if not, or -EINVAL. */
 static int load_setting(const struct tkp_setting *setting, const struct tickprof_opts *opts,
 			struct tkp_settings *settings)
 {
@@ -30,16 +31,16 @@ static int load_setting(const struct tkp_setting *setting, const struct tickprof
 		if (setting->text_size
 			    ? tkp_setting_store_text(setting, (const char *)option, settings)
 			    : tkp_setting_store_number(setting, option, settings))
-			return 0;
+			return 1;
 		tkp_log_urgent("the option for %s is not valid: it takes %s", setting->variable,
 			       setting->accepts);
 		return -EINVAL;
 	}
 	value = variable_value(setting->variable);
-	if (value && !tkp_setting_apply(setting, value, settings))
-		tkp_log_urgent("%s=\"%.80s\" is not valid: it takes %s; using %s",
-			       setting->variable, value, setting->accepts,
-			       *setting->fallback ? setting->fallback : "the default");
+	if (!value || tkp_setting_apply(setting, value, settings))
+		return value != NULL;
+	tkp_log_urgent("%s=\"%.80s\" is not valid: it takes %s; using %s", setting->variable, value,
+		       setting->accepts, *setting->fallback ? setting->fallback : "the default");
 	return 0;
 }
 
@@ -112,15 +113,30 @@ void tkp_settings_load_route(const struct tickprof_opts *opts, struct tkp_settin
 		tkp_text_copy(route->file, sizeof route->file, log_to);
 }
 
+void tkp_settings_set_rate(struct tkp_settings *settings, uint32_t hz)
+{
+	settings->opts.hz = hz;
+	if (!settings->budget_is_given)
+		settings->opts.budget_ppm = TICKPROF_NO_BUDGET;
+}
+
 int tkp_settings_load(const struct tickprof_opts *opts, struct tkp_settings *settings)
 {
+	bool rate_is_given = false;
+
 	settings->opts = *opts;
 	for (const struct tkp_setting *setting = tkp_setting_table; setting->variable; setting++) {
-		int error = load_setting(setting, opts, settings);
+		int given = load_setting(setting, opts, settings);
 
-		if (error)
-			return error;
+		if (given < 0)
+			return given;
+		if (setting->option == offsetof(struct tickprof_opts, hz))
+			rate_is_given = given;
+		else if (setting->option == offsetof(struct tickprof_opts, budget_ppm))
+			settings->budget_is_given = given;
 	}
+	if (rate_is_given)
+		tkp_settings_set_rate(settings, settings->opts.hz);
 	if (!settings->service[0])
 		tkp_text_copy(settings->service, sizeof settings->service,
 			      program_invocation_short_name);

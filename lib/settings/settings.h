@@ -18,6 +18,7 @@ struct tkp_settings {
 	char service[128];
 	char labels[2048]; /* as tkp_parse_labels() gives them */
 	struct tkp_log_route route;
+	bool budget_is_given;
 };
 
 enum tkp_setting_type {
@@ -27,6 +28,7 @@ enum tkp_setting_type {
 	TKP_SETTING_RATE,
 	TKP_SETTING_DURATION,
 	TKP_SETTING_SIZE,
+	TKP_SETTING_SHARE,
 	TKP_SETTING_SIGNAL,
 	TKP_SETTING_PLACE,
 	TKP_SETTING_TEXT,
@@ -77,6 +79,9 @@ void tkp_settings_load_route(const struct tickprof_opts *opts, struct tkp_settin
 /* An option overrides the environment, which overrides the default. A bad variable is logged and
  * ignored; a bad option is logged and gives -EINVAL. */
 int tkp_settings_load(const struct tickprof_opts *opts, struct tkp_settings *settings);
+
+/* For a rate that someone has asked for, which the default budget does not lower. */
+void tkp_settings_set_rate(struct tkp_settings *settings, uint32_t hz);
 
 /* Reads TICKPROF_PERF without loading the other settings. */
 enum tickprof_switch tkp_settings_perf(void);

@@ -18,6 +18,9 @@ const struct tkp_setting tkp_setting_table[] = {
 	  STRING(TKP_SETTING_PLACE, out) },
 	{ "TICKPROF_HZ", "hz", "ticks a second", "a rate from 1 to 10000", "100",
 	  NUMBER(TKP_SETTING_RATE, hz, 1, 10000) },
+	{ "TICKPROF_BUDGET", "budget", "the most that sampling may cost; none if a rate is given",
+	  "a share from 0.01% to 100%, with its sign, or none", "1%",
+	  NUMBER(TKP_SETTING_SHARE, budget_ppm, TKP_PPM / 10000, TKP_PPM) },
 	{ "TICKPROF_FLUSH", "flush", "longest time before a sample reaches the sink",
 	  "a time from 10ms to 1h", "5s",
 	  NUMBER(TKP_SETTING_DURATION, flush_ns, 10 * TKP_MS, HOUR) },
@@ -77,7 +80,9 @@ enum tickprof_switch tkp_settings_perf(void)
 bool tkp_setting_store_number(const struct tkp_setting *setting, uint64_t value,
 			      struct tkp_settings *settings)
 {
-	if (value < setting->min || value > setting->max ||
+	bool is_none = setting->type == TKP_SETTING_SHARE && value == TICKPROF_NO_BUDGET;
+
+	if (value < setting->min || (value > setting->max && !is_none) ||
 	    (setting->type == TKP_SETTING_SIGNAL && !tkp_signal_is_usable(value)))
 		return false;
 	memcpy((char *)&settings->opts + setting->option, &value, setting->option_size);
@@ -144,6 +149,7 @@ bool tkp_setting_apply(const struct tkp_setting *setting, const char *text,
 		[TKP_SETTING_RATE] = tkp_parse_rate,
 		[TKP_SETTING_DURATION] = tkp_parse_duration,
 		[TKP_SETTING_SIZE] = tkp_parse_size,
+		[TKP_SETTING_SHARE] = tkp_parse_share,
 		[TKP_SETTING_SIGNAL] = tkp_parse_signal,
 	};
 	char trimmed[PATH_MAX];

@@ -16,7 +16,12 @@
 struct tkp_pipeline {
 	const struct tkp_settings *settings;
 	const struct tkp_target *target;
-	struct tkp_schedule schedule;
+	struct tkp_schedule schedule; /* the timer's; the estimator has the flusher's copy */
+	/* Of each rate at its full speed, or 0 if no source has it. Fixed after `start`. */
+	uint64_t periods_ns[TKP_RATES];
+	/* A new period for `schedule`, or 0. From the flusher, which then signals
+	 * tkp_timer_wakeup; sequentially consistent. */
+	_Atomic uint64_t new_period_ns;
 	struct tkp_thread_table threads;
 	struct tkp_estimator estimator;
 	struct tkp_captures *captures; /* NULL unless a source uses them */
@@ -79,6 +84,10 @@ struct tkp_source_type {
 	/* The flusher. `drain` also gives the notices that the source's other threads cannot. */
 	void (*drain)(struct tkp_source *source, enum tkp_drain_reason reason);
 	void (*stacks_cleared)(struct tkp_source *source);
+	/* From now on it takes one sample where it would take so many. The window is then closed,
+	 * and the second is called once the estimator has the same strides. */
+	void (*set_strides)(struct tkp_source *source, const uint32_t strides[TKP_RATES]);
+	void (*strides_changed)(struct tkp_source *source);
 	enum tickprof_cpu_method (*cpu_method)(const struct tkp_source *source);
 	void (*stop)(struct tkp_source *source);
 

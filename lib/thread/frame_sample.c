@@ -9,6 +9,7 @@
 #include <sched.h>
 #include <sys/prctl.h>
 
+#include "runtime/cost.h"
 #include "runtime/counters.h"
 #include "runtime/workers.h"
 #include "util/racy_copy.h"
@@ -23,10 +24,14 @@
 /* For this long after it was over its budget, a thread wants the timer's visits even while it is
  * self-timed. The timer is still running then, and may preempt it in a short stay. */
 #define STAY_AWAKE_NS (100 * TKP_MS)
+/* What a change of stack costs beyond what its own clock readings show. */
+#define CHANGE_COST_NS 50
+#define COST_BATCH_NS (2 * TKP_US)
 #define DRAIN_AT_WORDS (TKP_RING_WORDS / 4)
 
-/* Stored between runs. Relaxed: a thread that sees a mixture of two runs' values takes a sample
- * too many or too few, and the flusher counts ticks by its own copy. */
+/* Stored between runs, and the period by the flusher too. Relaxed: a thread that sees a mixture of
+ * old and new values takes a sample too many or too few, and the flusher counts ticks by its own
+ * copy. */
 static struct {
 	_Atomic uint32_t max_depth; /* 0 while off */
 	_Atomic uint64_t origin_ns;
@@ -57,6 +62,11 @@ void tkp_sampling_start(const struct tkp_schedule *schedule, uint32_t max_depth)
 	atomic_store_explicit(&sampling.period_ns, schedule->period_ns, memory_order_relaxed);
 	atomic_store_explicit(&sampling.seed, schedule->seed, memory_order_relaxed);
 	atomic_store_explicit(&sampling.max_depth, max_depth, memory_order_relaxed);
+}
+
+void tkp_sampling_set_period(uint64_t period_ns)
+{
+	atomic_store_explicit(&sampling.period_ns, period_ns, memory_order_relaxed);
 }
 
 void tkp_sampling_stop(void)
@@ -148,10 +158,10 @@ void tkp_sample_begin(struct tkp_shadow_stack *shadow)
 	expect_next_tick(shadow, now_ns);
 }
 
-static void read_clocks(struct tkp_mark *mark)
+static void read_clocks(struct tkp_mark *mark, uint64_t now_ns)
 {
 	if (mark->kind == TKP_TIMED_BY_OWNER) {
-		mark->time_ns = tkp_now_ns();
+		mark->time_ns = now_ns;
 		mark->cpu_ns = mark->since_cpu_ns + (mark->time_ns - mark->since_ns);
 		if (mark->time_ns - mark->since_ns < TKP_SHORT_STAY_NS)
 			return;
@@ -195,12 +205,24 @@ static void record(struct tkp_shadow_stack *shadow, const struct tkp_mark *mark,
 		tkp_shadow_wake(shadow);
 }
 
+/* The total is shared among threads, so each adds to it in batches. */
+static void charge(struct tkp_shadow_stack *shadow, uint64_t ns)
+{
+	shadow->uncharged_ns += tkp_min(ns, TKP_COST_MAX_NS / 10) + CHANGE_COST_NS;
+	if (shadow->uncharged_ns < COST_BATCH_NS)
+		return;
+	tkp_cost_in_host_thread(TKP_RATE_TICKS, shadow->uncharged_ns);
+	shadow->uncharged_ns = 0;
+}
+
 void tkp_sample_take(struct tkp_shadow_stack *shadow, bool no_timer)
 {
 	struct tkp_mark mark;
 	uint64_t tick = tkp_shadow_mark(shadow, &mark);
 	bool ticked = tick != atomic_load_explicit(&shadow->seen, memory_order_relaxed);
 	uint32_t max_depth = sampling_depth();
+	uint64_t began_ns;
+	uint64_t ended_ns;
 	bool self_timed;
 
 	if (!ticked && mark.kind != TKP_TIMED_BY_OWNER)
@@ -212,12 +234,17 @@ void tkp_sample_take(struct tkp_shadow_stack *shadow, bool no_timer)
 		begin_segment(shadow, false, 0, 0);
 		return;
 	}
-	read_clocks(&mark);
+	began_ns = tkp_now_ns();
+	read_clocks(&mark, began_ns);
+	ended_ns = mark.time_ns;
 	if (mark.kind == TKP_TIMED_BY_OWNER)
 		count_short_stays(shadow, &mark);
 	/* A new run parks every shadow stack, and makes next_tick_ns meaningless. */
-	if (mark.time_ns >= shadow->next_tick_ns || (ticked && tick & TKP_TICK_PARKED))
+	if (mark.time_ns >= shadow->next_tick_ns || (ticked && tick & TKP_TICK_PARKED)) {
 		record(shadow, &mark, max_depth);
+		ended_ns = tkp_now_ns();
+	}
+	charge(shadow, tkp_sat_sub(ended_ns, began_ns));
 	/* A tick that came early is taken, but the next segment starts now. */
 	if (mark.kind == TKP_TIMED_BY_TIMER)
 		mark.time_ns = tkp_now_ns();

@@ -33,6 +33,7 @@ struct tkp_raw_sample {
 };
 
 void tkp_sampling_start(const struct tkp_schedule *schedule, uint32_t max_depth);
+void tkp_sampling_set_period(uint64_t period_ns);
 void tkp_sampling_stop(void);
 
 /* The owner's side; the shadow stack must be locked. tkp_sample_begin() is for a newly claimed

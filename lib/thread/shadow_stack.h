@@ -50,6 +50,9 @@ struct tkp_cpu_timer {
 		signals; /* counted by the owner's handler; relaxed, as it is only a hint */
 	_Atomic pid_t cramped_tid; /* stored by that handler: its alternate stack is too small */
 	_Atomic pid_t barred_tid;  /* stored by the timer thread: it is not to start a timer */
+	/* The owner's: the mean of the gap that it last drew, and `home` as it was then. */
+	uint64_t drawn_period_ns;
+	uint64_t drawn_for;
 	uint64_t paused; /* the owner's: `home` as it was when it paused the timer, or 0 */
 };
 
@@ -85,6 +88,7 @@ struct tkp_shadow_stack {
 	uint64_t next_tick_ns;
 	uint64_t spent_until_ns; /* the self-timing budget is used up to this time */
 	uint64_t awake_until_ns; /* it wakes the shadow stack at each change up to this time */
+	uint64_t uncharged_ns;
 	uintptr_t locked_at;
 	uint64_t interrupted_ns; /* when a push or pop first found it locked */
 	struct tickprof_fiber *fiber;

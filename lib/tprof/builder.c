@@ -54,6 +54,8 @@ void tkp_put_counters_record(struct tkp_output *out, const uint64_t counts[TKP_C
 	tkp_put_number(out, causes);
 	for (unsigned cause = 0; cause < causes; cause++)
 		tkp_put_number(out, counts[cause]);
+	tkp_put_number(out, counts[TKP_COST_IN_HOST_NS]);
+	tkp_put_number(out, counts[TKP_HELD_BACK_NS]);
 	tkp_record_end(out, record);
 }
 

@@ -62,6 +62,9 @@ void tkp_encoder_begin(struct tkp_encoder *encoder, const struct tkp_process *pr
 		tkp_put_number(out, timing->median_ns);
 		tkp_put_number(out, timing->cpu_method);
 		tkp_put_number(out, timing->wall_period_ns);
+		tkp_put_number(out, timing->budget_ppm);
+		tkp_put_number(out, timing->cpu_stride);
+		tkp_put_number(out, timing->wall_stride);
 		tkp_record_end(out, record);
 		encoder->timing = *timing;
 	}

@@ -16,6 +16,9 @@ struct tkp_timing {
 	uint64_t median_ns;
 	uint64_t cpu_method;
 	uint64_t wall_period_ns;
+	uint64_t budget_ppm; /* 0 if there is none */
+	uint64_t cpu_stride;
+	uint64_t wall_stride;
 };
 
 struct tkp_encoder {

@@ -103,4 +103,10 @@ static inline struct tkp_input tkp_get_span(struct tkp_input *in)
 	return span;
 }
 
+/* For a field that older files lack. */
+static inline uint64_t tkp_get_number_or(struct tkp_input *in, uint64_t absent)
+{
+	return tkp_input_more(in) ? tkp_get_number(in) : absent;
+}
+
 #endif

@@ -13,6 +13,7 @@
 #define TKP_US UINT64_C(1000)
 #define TKP_MS UINT64_C(1000000)
 #define TKP_SECOND UINT64_C(1000000000)
+#define TKP_PPM 1000000 /* parts in a million */
 #define TKP_KIB (UINT64_C(1) << 10)
 #define TKP_MIB (UINT64_C(1) << 20)
 #define TKP_GIB (UINT64_C(1) << 30)

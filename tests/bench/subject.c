@@ -2,9 +2,10 @@
  *
  *   subject chain       for each line of input, a fixed piece of work 20 calls deep
  *   subject parked N    N threads block in frames, until the input ends
+ *   subject waking N    N threads work for a moment 10 times a second, until the input ends
  *   subject dense       pushes and pops every microsecond, until the input ends
  *   subject sparse      the same every 100 microseconds
- *   subject floor       a thread sleeps and wakes at 1 kHz beside a busy one
+ *   subject floor N     a thread sleeps and wakes N times a second beside a busy one
  *   subject start       prints the time at which main began */
 #include <pthread.h>
 #include <stdatomic.h>
@@ -47,6 +48,22 @@ static void *park(void *unused)
 	return unused;
 }
 
+static void *wake_often(void *number)
+{
+	usleep((useconds_t)((long)number * 7919 % 100000));
+	while (!is_over) {
+		{
+			TICKPROF_SCOPE("work");
+
+			multiply(10000);
+		}
+		TICKPROF_SCOPE("wait");
+
+		usleep(100000);
+	}
+	return NULL;
+}
+
 static void *keep_busy(void *steps)
 {
 	while (!is_over) {
@@ -57,19 +74,20 @@ static void *keep_busy(void *steps)
 	return NULL;
 }
 
-static void *sleep_and_wake(void *unused)
+static void *sleep_and_wake(void *hz)
 {
+	long period_ns = 1000000000 / (long)hz;
 	struct timespec due;
 
 	prctl(PR_SET_NAME, "tickprof-floor");
 	prctl(PR_SET_TIMERSLACK, 1);
 	clock_gettime(CLOCK_MONOTONIC, &due);
 	while (!is_over) {
-		due.tv_sec += (due.tv_nsec + 1000000) / 1000000000;
-		due.tv_nsec = (due.tv_nsec + 1000000) % 1000000000;
+		due.tv_sec += (due.tv_nsec + period_ns) / 1000000000;
+		due.tv_nsec = (due.tv_nsec + period_ns) % 1000000000;
 		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
 	}
-	return unused;
+	return NULL;
 }
 
 static void start(void *(*run)(void *), long argument)
@@ -83,18 +101,21 @@ static void start(void *(*run)(void *), long argument)
 int main(int argc, char **argv)
 {
 	const char *kind = argc > 1 ? argv[1] : "";
+	long number = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
 	struct timespec now;
 	char line[8];
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	if (strcmp(kind, "start") == 0)
 		return printf("%ld\n", now.tv_sec * 1000000000 + now.tv_nsec) < 0;
-	for (long count = argc > 2 ? strtol(argv[2], NULL, 10) : 0; count > 0; count--)
-		start(park, 0);
-	if (strcmp(kind, "floor") == 0)
-		start(sleep_and_wake, 0);
-	if (strcmp(kind, "chain") != 0 && strcmp(kind, "parked") != 0)
+	if (strcmp(kind, "parked") == 0 || strcmp(kind, "waking") == 0) {
+		while (number-- > 0)
+			start(*kind == 'p' ? park : wake_often, number);
+	} else if (strcmp(kind, "chain") != 0) {
 		start(keep_busy, strcmp(kind, "sparse") == 0 ? 80000 : 800);
+	}
+	if (strcmp(kind, "floor") == 0)
+		start(sleep_and_wake, number);
 	printf("%d\n", getpid());
 	while (fflush(stdout) == 0 && fgets(line, sizeof line, stdin)) {
 		descend(20);

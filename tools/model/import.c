@@ -41,6 +41,7 @@ uint32_t profile_import_process(struct profile *profile, struct tickprof_process
 				.labels = import_labels(profile, &process->labels),
 				.period_ns = process->period_ns,
 				.wall_period_ns = process->wall_period_ns,
+				.budget_ppm = process->budget_ppm,
 				.cpu_method = import_cpu_method(process),
 			};
 		process->user = 1 + number;

@@ -19,8 +19,11 @@ static double square_of_run(uint64_t value, uint64_t samples, uint64_t period)
 
 void set_squares(struct weight *weight, const struct process *process)
 {
-	const uint64_t periods[TKP_METRICS] = { [TKP_METRIC_CPU] = cpu_resolution_ns(process),
-						[TKP_METRIC_WALL] = process->wall_period_ns };
+	const uint64_t periods[TKP_METRICS] = {
+		[TKP_METRIC_CPU] = tkp_max(cpu_resolution_ns(process),
+					   process->period_ns * process->strides.cpu),
+		[TKP_METRIC_WALL] = process->wall_period_ns * tkp_max(process->strides.wall, 1),
+	};
 	uint64_t wall_ns = weight->values[TKP_METRIC_WALL];
 
 	if (weight->samples == 0)
@@ -32,7 +35,7 @@ void set_squares(struct weight *weight, const struct process *process)
 	if (is_counted_in_cpu_periods(process, weight))
 		weight->squares[TKP_METRIC_WALL] =
 			(double)wall_ns *
-			(double)tkp_max(wall_ns / weight->samples, process->wall_period_ns);
+			(double)tkp_max(wall_ns / weight->samples, periods[TKP_METRIC_WALL]);
 }
 
 double share_variance(const struct weight *part, const struct weight *whole, enum tkp_metric metric)

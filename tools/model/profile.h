@@ -47,6 +47,12 @@ struct cpu_method {
 /* Number 0 is the unknown method. NULL past the last one. */
 const struct cpu_method *cpu_method(uint32_t number);
 
+/* By how much the budget had lengthened the two periods; 0 or 1 if it had not. */
+struct strides {
+	uint32_t cpu;
+	uint32_t wall;
+};
+
 struct process {
 	uint32_t pid;
 	uint32_t parent_pid;
@@ -59,6 +65,8 @@ struct process {
 	uint64_t period_ns;
 	uint64_t wall_period_ns; /* between two looks at a thread's state */
 	uint64_t median_interval_ns;
+	uint64_t budget_ppm;		/* 0 if there is none */
+	struct strides strides;		/* as of the sample being read */
 	bool has_idle_threads;		/* some were left out as idle */
 	ARRAY(struct mapping) mappings; /* the latest */
 	struct weight weight;
@@ -104,6 +112,13 @@ struct profile_counters {
 	uint64_t ticks;
 	uint64_t late_ticks;
 	uint64_t profiler_cpu_ns;
+	uint64_t cost_in_host_ns;
+	struct {
+		uint64_t ns;
+		struct span span;
+		uint64_t cpu_period_ns; /* the longest */
+		uint64_t wall_period_ns;
+	} held_back;
 	uint64_t losses[TICKPROF_LOSS_SLOTS];
 };
 

@@ -62,6 +62,21 @@ static bool update_process(struct profile *profile, struct tickprof_process *sou
 	return true;
 }
 
+static void add_time_held_back(struct profile_counters *sum, const struct tickprof_record *record)
+{
+	const struct tickprof_process *process = record->process;
+	uint64_t start_ns = tkp_sat_sub(record->time_ns, record->counters->held_back_ns);
+	struct span *span = &sum->held_back.span;
+
+	span->start_ns = sum->held_back.ns ? tkp_min(span->start_ns, start_ns) : start_ns;
+	span->end_ns = tkp_max(span->end_ns, record->time_ns);
+	sum->held_back.ns += record->counters->held_back_ns;
+	sum->held_back.cpu_period_ns =
+		tkp_max(sum->held_back.cpu_period_ns, process->period_ns * process->cpu_stride);
+	sum->held_back.wall_period_ns = tkp_max(sum->held_back.wall_period_ns,
+						process->wall_period_ns * process->wall_stride);
+}
+
 static void take_counters(struct profile *profile, const struct tickprof_record *record)
 {
 	struct profile_counters *sum = &profile->counters;
@@ -72,6 +87,9 @@ static void take_counters(struct profile *profile, const struct tickprof_record 
 	sum->ticks += record->counters->ticks;
 	sum->late_ticks += record->counters->late_ticks;
 	sum->profiler_cpu_ns += record->counters->profiler_cpu_ns;
+	sum->cost_in_host_ns += record->counters->cost_in_host_ns;
+	if (record->counters->held_back_ns)
+		add_time_held_back(sum, record);
 	for (int cause = 0; cause < TICKPROF_LOSS_SLOTS; cause++)
 		sum->losses[cause] += record->counters->losses[cause];
 }
@@ -187,6 +205,8 @@ static void take_sample(struct scan *scan, const struct tickprof_record *record)
 	struct sample sample;
 
 	profile_import_sample(profile, record, &sample);
+	profile->processes.items[profile->threads.items[sample.thread].process].strides =
+		(struct strides){ record->process->cpu_stride, record->process->wall_stride };
 	brief_observe(&scan->brief, profile, &sample);
 	if (!filter_clip(&scan->filter, &sample)) {
 		refuse_sample(scan, &sample);

@@ -73,6 +73,10 @@ static void json_timing(const struct process *process)
 		json_number("median_interval_ns", process->median_interval_ns);
 	else
 		fputs("\"median_interval_ns\": null, ", stdout);
+	if (process->budget_ppm)
+		json_number("budget_ppm", process->budget_ppm);
+	else
+		fputs("\"budget_ppm\": null, ", stdout);
 	json_string("cpu_method", cpu_method(process->cpu_method)->key);
 }
 
@@ -186,6 +190,8 @@ void show_info_json(const struct profile *profile)
 	json_number("ticks", profile->counters.ticks);
 	json_number("late_ticks", profile->counters.late_ticks);
 	json_number("profiler_cpu_ns", profile->counters.profiler_cpu_ns);
+	json_number("cost_in_host_ns", profile->counters.cost_in_host_ns);
+	json_number("held_back_ns", profile->counters.held_back.ns);
 	fputs("\n \"margin_points\": {", stdout);
 	for (size_t at = 0; at < metrics.count; at++)
 		printf("%s\"%s\": %.3f", at ? ", " : "", tkp_metrics[metrics.items[at]].name,

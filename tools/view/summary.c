@@ -216,6 +216,33 @@ static void print_unknown(FILE *out, const struct profile *profile)
 	}
 }
 
+static void print_cost(FILE *out, const struct profile *profile)
+{
+	const struct profile_counters *counters = &profile->counters;
+	const struct process *process = main_process(profile);
+
+	fprintf(out, "Cost      %s of CPU in the profiler's threads",
+		say_duration(counters->profiler_cpu_ns).text);
+	if (counters->cost_in_host_ns)
+		fprintf(out, " and %s in the program's",
+			say_duration(counters->cost_in_host_ns).text);
+	fprintf(out, " (%.2f%% of a core)",
+		percent(counters->profiler_cpu_ns + counters->cost_in_host_ns,
+			profile->last_ns - profile->first_ns));
+	if (process && process->budget_ppm)
+		fprintf(out, "; the budget is %g%%", percent(process->budget_ppm, TKP_PPM));
+	fputc('\n', out);
+	if (!counters->held_back.ns)
+		return;
+	fprintf(out,
+		"Held back for %s within %s, to keep to TICKPROF_BUDGET: the interval grew to %s for CPU time and %s for wall time. The shares and margins allow for that.\n",
+		say_duration(counters->held_back.ns).text,
+		say_time_range(counters->held_back.span.start_ns, counters->held_back.span.end_ns)
+			.text,
+		say_duration(counters->held_back.cpu_period_ns).text,
+		say_duration(counters->held_back.wall_period_ns).text);
+}
+
 static void print_summary(FILE *out, const struct profile *profile)
 {
 	struct weight all = profile->total;
@@ -235,9 +262,7 @@ static void print_summary(FILE *out, const struct profile *profile)
 	print_margins(out, profile);
 	print_unknown(out, profile);
 	print_timing(out, profile);
-	fprintf(out, "Cost      %s of CPU in the profiler's threads (%.2f%% of a core)\n",
-		say_duration(profile->counters.profiler_cpu_ns).text,
-		percent(profile->counters.profiler_cpu_ns, elapsed_ns));
+	print_cost(out, profile);
 	print_losses(out, profile);
 	print_notices(out, &profile->notices);
 }

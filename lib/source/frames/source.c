@@ -1,6 +1,8 @@
 #include "source/frames/source.h"
 
+#include "aggregate/marks.h"
 #include "runtime/counters.h"
+#include "runtime/workers.h"
 #include "source/frames/drain.h"
 #include "source/frames/probe.h"
 
@@ -127,6 +129,26 @@ static void drain(struct tkp_source *source, enum tkp_drain_reason reason)
 	tkp_frames_drain(&self_of(source)->drain, reason);
 }
 
+static void set_strides(struct tkp_source *source, const uint32_t strides[TKP_RATES])
+{
+	struct tkp_pipeline *pipeline = source->pipeline;
+	uint64_t period_ns = pipeline->periods_ns[TKP_RATE_TICKS] * strides[TKP_RATE_TICKS];
+
+	tkp_sampling_set_period(period_ns);
+	atomic_store(&pipeline->new_period_ns, period_ns);
+	tkp_eventcount_signal(&tkp_timer_wakeup);
+}
+
+static void strides_changed(struct tkp_source *source)
+{
+	struct tkp_estimator *estimator = &source->pipeline->estimator;
+
+	tkp_marks_set_period(estimator,
+			     source->pipeline->periods_ns[TKP_RATE_TICKS] *
+				     estimator->strides[TKP_RATE_TICKS],
+			     tkp_now_ns());
+}
+
 static enum tickprof_cpu_method cpu_method(const struct tkp_source *source)
 {
 	return tkp_probes_method(&self_of(source)->probes);
@@ -147,6 +169,8 @@ const struct tkp_source_type tkp_frames_source = {
 	.tick = tick,
 	.end_ticks = end_ticks,
 	.drain = drain,
+	.set_strides = set_strides,
+	.strides_changed = strides_changed,
 	.cpu_method = cpu_method,
 	.stop = stop,
 	.disarm = tkp_sampling_stop,

@@ -136,7 +136,8 @@ static bool open_ring(struct tkp_native_sampler *sampler, struct tkp_sampled_thr
 
 	if (sampler->no_rings)
 		return false;
-	if (sampler->ring_bytes + tkp_task_clock_bytes(size) > sampler->ring_bytes_max) {
+	if (sampler->ring_bytes + tkp_task_clock_bytes(size) > sampler->ring_bytes_max &&
+	    !(thread->cpu.ring.memory && size == thread->cpu.ring.size)) {
 		sampler->is_short = true;
 		return false;
 	}
@@ -278,7 +279,7 @@ static void review_timer(struct tkp_native_sampler *sampler, struct tkp_sampled_
 		cpu->obstacle = TKP_TIMER_POSSIBLE;
 	}
 	cpu->heard_at_ns = thread->cpu_ns;
-	cpu->review_ns = sampler->now_ns + cpu->review_gap_ns;
+	cpu->review_ns = sampler->now_ns + cpu->review_gap_ns * sampler->stride;
 	cpu->review_gap_ns =
 		tkp_min(2 * cpu->review_gap_ns + sampler->schedule->period_ns, REVIEW_GAP_MAX_NS);
 }
@@ -300,6 +301,9 @@ static void compare_clocks(const struct tkp_native_sampler *sampler,
 	 * some of it goes unsampled before that shows. So it stays on the task clock. */
 	if (cpu->is_in_step && cpu->in_step_count >= IN_STEP_COUNT_MAX && cpu->ring.memory &&
 	    sampler->now_ns - cpu->blocked_ns < IDLE_NS)
+		return;
+	/* A signal shows that ticks find it, so the next reading can wait. */
+	if (cpu->has_passed && !cpu->is_in_step && expected < COMPARED_TICKS && !is_silent(thread))
 		return;
 	if (!target->thread_tick_ns(target, thread->tid, &clock_ns))
 		return;
@@ -388,6 +392,8 @@ static bool use_task_clock(struct tkp_native_sampler *sampler, struct tkp_sample
 		open_ring(sampler, thread, first_ring_size(sampler));
 	else if (ring->wanted_size > ring->size)
 		open_ring(sampler, thread, ring->wanted_size);
+	if (ring->memory && ring->period_ns != sampler->cpu_period_ns)
+		open_ring(sampler, thread, ring->size);
 	if (!ring->memory)
 		return false;
 	bar_timer(thread, true);

@@ -5,11 +5,14 @@
 #include "capture/capture.h"
 #include "os/procfs.h"
 #include "runtime/counters.h"
+#include "runtime/workers.h"
 #include "source/native/items.h"
 #include "thread/self.h"
 
-/* What our timers carry, to tell their signals from any other. */
+/* What our timers carry, to tell their signals from any other. Above it is the period, in
+ * microseconds, with which the first gap was drawn. */
 #define SIGNAL_VALUE 0x7469636b
+#define FIRST_PERIOD_SHIFT 32
 #define SIGPENDING_SHARE 8 /* one in so many */
 #define TIMERS_MAX 4096
 /* What the host's handler and ours may need of an alternate stack, beside the kernel's two frames.
@@ -17,6 +20,13 @@
 #define HANDLERS_ROOM (4 * TKP_KIB)
 /* An alternate stack that is really in use is trusted to have room for ours from this size on. */
 #define USED_ALTERNATE_STACK_MIN (32 * TKP_KIB)
+
+/* What the kernel takes to deliver a signal and to return from it, which no clock of ours sees. */
+#define DELIVERY_COST_NS (5 * TKP_US)
+
+/* The timer may be asleep when a burst of work begins. It is woken once for so much of the queue.
+ */
+#define UNPUBLISHED_MAX (TKP_QUEUE_SIZE / 8)
 
 /* A home holds the thread's ID, the signal and the timer's ID, from the top down. */
 #define TID_SHIFT 40
@@ -26,7 +36,8 @@
  * and giving up do the reverse. */
 static struct {
 	atomic_bool enabled;
-	_Atomic uint64_t period_ns; /* these two are stored before `enabled` */
+	_Atomic uint64_t
+		period_ns; /* these two are stored before `enabled`, and this by the flusher too */
 	_Atomic uint64_t tick_ns;
 	_Atomic uint64_t ours;	    /* a bit for each signal */
 	_Atomic uint64_t installed; /* likewise, for those that have ever been */
@@ -71,9 +82,8 @@ uint64_t tkp_cpu_timer_period_ns(void)
 /* The number of ticks to the next capture. It averages a period, and is random so that periodic
  * work cannot keep step with it. After a start, each of the first ticks has the same chance as any
  * other, which makes it fair to threads that end soon. */
-static uint64_t draw_ticks(bool is_start, uint64_t tick_ns)
+static uint64_t draw_ticks(bool is_start, uint64_t period_ns, uint64_t tick_ns)
 {
-	uint64_t period_ns = tkp_cpu_timer_period_ns();
 	uint64_t random = tkp_mix(tkp_now_ns());
 
 	if (is_start)
@@ -82,12 +92,13 @@ static uint64_t draw_ticks(bool is_start, uint64_t tick_ns)
 }
 
 /* It expires between two ticks, and its overruns count the ticks that come before the handler. */
-static bool set_timer(int timer, bool is_start)
+static bool set_timer(int timer, bool is_start, uint64_t period_ns)
 {
 	uint64_t tick_ns = atomic_load(&timers.tick_ns);
-	struct itimerspec times = { tkp_timespec(tick_ns),
-				    tkp_timespec(draw_ticks(is_start, tick_ns) * tick_ns -
-						 tick_ns / 2) };
+	struct itimerspec times = {
+		tkp_timespec(tick_ns),
+		tkp_timespec(draw_ticks(is_start, period_ns, tick_ns) * tick_ns - tick_ns / 2)
+	};
 
 	return TKP_SYS(SYS_timer_settime, timer, 0, &times, NULL) == 0;
 }
@@ -113,31 +124,58 @@ static bool may_overflow_alternate_stack(const ucontext_t *context)
 		       (is_on_it ? USED_ALTERNATE_STACK_MIN : 2 * frame_size + HANDLERS_ROOM);
 }
 
-static void capture(const siginfo_t *info, const ucontext_t *context)
+static void capture(const siginfo_t *info, const ucontext_t *context, uint64_t period_ns)
 {
 	uint64_t overruns = info->si_overrun > 0 ? (uint64_t)info->si_overrun : 0;
-	uint64_t worth_ns = tkp_cpu_timer_period_ns() + overruns * atomic_load(&timers.tick_ns);
+	uint64_t worth_ns = period_ns + overruns * atomic_load(&timers.tick_ns);
 	struct tkp_item *item = tkp_capture_self(tkp_on_cpu_capture, context);
 
 	if (item) {
+		bool is_overdue =
+			item->position % UNPUBLISHED_MAX + item->size >= UNPUBLISHED_MAX &&
+			item->position - tkp_queue_tail() >= UNPUBLISHED_MAX;
+
 		item->value = worth_ns;
 		tkp_queue_commit(item);
+		if (is_overdue)
+			tkp_request_round();
 		return;
 	}
 	tkp_count(TICKPROF_LOSS_BUFFER_FULL, 1);
 	tkp_queue_post(tkp_on_cpu_lost, tkp_gettid(), tkp_now_ns(), worth_ns);
 }
 
+/* Returns the period with which the gap that has just ended was drawn. The budget may have changed
+ * it since. */
+static uint64_t draw_next_gap(struct tkp_cpu_timer *timer, uint64_t word, const siginfo_t *info)
+{
+	uint64_t period_ns = tkp_cpu_timer_period_ns();
+	uint64_t drawn_ns =
+		word && timer->drawn_for == word
+			? timer->drawn_period_ns
+			: ((uint64_t)info->si_value.sival_ptr >> FIRST_PERIOD_SHIFT) * TKP_US;
+
+	if (period_ns > atomic_load(&timers.tick_ns) && !(word && timer->paused == word))
+		set_timer(info->si_timerid, false, period_ns);
+	timer->drawn_period_ns = period_ns;
+	timer->drawn_for = word;
+	return drawn_ns;
+}
+
 static void on_signal(int signal, siginfo_t *info, void *context)
 {
 	TKP_KEEP_ERRNO();
 	struct tkp_shadow_stack *shadow;
+	uint64_t began_ns;
+	uint64_t drawn_ns;
+	uint64_t cost_ns;
 	uint64_t word;
 
 	/* A host that has taken the signal may call us as the former handler, without `info`. */
 	if (!tkp_signal_is_ours(signal) || info->si_code != SI_TIMER ||
 	    info->si_value.sival_int != SIGNAL_VALUE || !tkp_cpu_timers_are_enabled())
 		return;
+	began_ns = tkp_now_ns();
 	/* With a shadow stack, the thread will report its own end. */
 	shadow = tkp_self();
 	if (!shadow)
@@ -152,10 +190,10 @@ static void on_signal(int signal, siginfo_t *info, void *context)
 		atomic_store(&shadow->cpu_timer.cramped_tid, tkp_gettid());
 		return;
 	}
-	if (tkp_cpu_timer_period_ns() > atomic_load(&timers.tick_ns) &&
-	    !(word && shadow->cpu_timer.paused == word))
-		set_timer(info->si_timerid, false);
-	capture(info, context);
+	drawn_ns = draw_next_gap(&shadow->cpu_timer, word, info);
+	capture(info, context, drawn_ns);
+	cost_ns = DELIVERY_COST_NS + tkp_min(tkp_now_ns() - began_ns, TKP_COST_MAX_NS);
+	tkp_cost_in_host_thread(tkp_rate_of_capture(drawn_ns, tkp_cpu_timer_period_ns()), cost_ns);
 }
 
 void tkp_cpu_timers_read_limit(void)
@@ -165,15 +203,18 @@ void tkp_cpu_timers_read_limit(void)
 	atomic_store(&timers.limit, (unsigned)tkp_min(share, TIMERS_MAX));
 }
 
+void tkp_cpu_timers_set_period(uint64_t period_ns)
+{
+	atomic_store(&timers.period_ns, tkp_max(period_ns, atomic_load(&timers.tick_ns)));
+}
+
 void tkp_cpu_timers_enable(uint64_t period_ns)
 {
-	uint64_t tick_ns = tkp_kernel_tick_ns();
-
 	/* A forked child keeps the figure. */
 	if (!atomic_load(&timers.limit))
 		tkp_cpu_timers_read_limit();
-	atomic_store(&timers.tick_ns, tick_ns);
-	atomic_store(&timers.period_ns, tkp_max(period_ns, tick_ns));
+	atomic_store(&timers.tick_ns, tkp_kernel_tick_ns());
+	tkp_cpu_timers_set_period(period_ns);
 	atomic_store(&timers.enabled, true);
 }
 
@@ -315,9 +356,12 @@ static void put_in(_Atomic uint64_t *home, uint64_t word)
 
 bool tkp_cpu_timer_create(_Atomic uint64_t *home, pid_t tid, int signal)
 {
+	uint64_t period_ns = tkp_cpu_timer_period_ns();
 	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID,
 				  .sigev_signo = signal,
-				  .sigev_value.sival_int = SIGNAL_VALUE,
+				  .sigev_value.sival_ptr =
+					  (void *)(period_ns / TKP_US << FIRST_PERIOD_SHIFT |
+						   SIGNAL_VALUE),
 				  ._sigev_un._tid = tid };
 	int timer = 0;
 	uint64_t word;
@@ -329,7 +373,7 @@ bool tkp_cpu_timer_create(_Atomic uint64_t *home, pid_t tid, int signal)
 	}
 	word = (uint64_t)tid << TID_SHIFT | (uint64_t)signal << SIGNAL_SHIFT | (uint32_t)timer;
 	put_in(home, word);
-	if (!set_timer(timer, true))
+	if (!set_timer(timer, true, period_ns))
 		delete_if(home, word);
 	return tkp_cpu_timer_signal(home, tid) != 0;
 }
@@ -364,9 +408,11 @@ void tkp_cpu_timer_pause(struct tkp_shadow_stack *shadow, bool paused)
 	if (!word || paused == (shadow->cpu_timer.paused == word) || !tkp_in_own_process())
 		return;
 	shadow->cpu_timer.paused = paused ? word : 0;
+	shadow->cpu_timer.drawn_period_ns = tkp_cpu_timer_period_ns();
+	shadow->cpu_timer.drawn_for = word;
 	atomic_signal_fence(memory_order_seq_cst);
 	if (paused)
 		stop_timer((int)word);
 	else if (atomic_load(&shadow->cpu_timer.cramped_tid) != tid_in(word))
-		set_timer((int)word, true);
+		set_timer((int)word, true, shadow->cpu_timer.drawn_period_ns);
 }

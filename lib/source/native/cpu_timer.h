@@ -11,6 +11,7 @@
 #ifndef TKP_SOURCE_NATIVE_CPU_TIMER_H
 #define TKP_SOURCE_NATIVE_CPU_TIMER_H
 
+#include "runtime/cost.h"
 #include "thread/shadow_stack.h"
 
 /* The time between the kernel's ticks. */
@@ -18,7 +19,16 @@ uint64_t tkp_kernel_tick_ns(void);
 /* The CPU time that one capture stands for. */
 uint64_t tkp_cpu_timer_period_ns(void);
 
+/* Whom to charge for a capture. One whose gap was drawn before the rate fell says nothing of what
+ * the rate costs now, and would make it fall further. */
+static inline enum tkp_rate tkp_rate_of_capture(uint64_t worth_ns, uint64_t period_ns)
+{
+	return worth_ns >= period_ns ? TKP_RATE_CPU : TKP_RATE_TICKS;
+}
+
 void tkp_cpu_timers_enable(uint64_t period_ns);
+/* Each timer takes it up at its next capture. */
+void tkp_cpu_timers_set_period(uint64_t period_ns);
 bool tkp_cpu_timers_are_enabled(void);
 /* Also deletes the timers in shadow stacks. */
 void tkp_cpu_timers_disable(void);

@@ -162,6 +162,11 @@ void tkp_host_hooks_disable(void)
 	tkp_threads_hook(NULL);
 }
 
+bool tkp_host_hooks_see_new_threads(void)
+{
+	return atomic_load(&hooks.is_preloaded) && atomic_load(&hooks.signal);
+}
+
 void tkp_host_hooks_timer_is_asleep(bool asleep)
 {
 	atomic_store(&hooks.timer_is_asleep, asleep);

@@ -21,6 +21,8 @@ bool tkp_is_real_time(void);
 /* Only if we can hide our handler, and the process has no terminal to send it the real signal. */
 bool tkp_may_take_sigwinch(void);
 
+/* True if each thread that pthread_create() starts makes itself known. */
+bool tkp_host_hooks_see_new_threads(void);
 /* For the timer: while it sleeps through ticks, a new thread must wake it. */
 void tkp_host_hooks_timer_is_asleep(bool asleep);
 

@@ -2,13 +2,14 @@
 
 #include "aggregate/states.h"
 #include "runtime/counters.h"
+#include "source/native/cpu_timer.h"
 #include "source/source.h"
 
 /* NULL if the thread has ended, or there is no room. */
 static struct tkp_thread *live_thread(struct tkp_pipeline *pipeline, const struct tkp_item *item)
 {
 	return tkp_states_thread(&pipeline->estimator, item->tid, item->time_ns,
-				 tkp_ticks_due(&pipeline->schedule, item->time_ns));
+				 tkp_ticks_due(&pipeline->estimator.schedule, item->time_ns));
 }
 
 static struct tkp_location marker(enum tkp_marker which)
@@ -37,8 +38,13 @@ static bool add_capture(struct tkp_pipeline *pipeline, const struct tkp_item *it
 
 void tkp_on_cpu_capture(struct tkp_pipeline *pipeline, const struct tkp_item *item)
 {
+	enum tkp_rate rate =
+		tkp_rate_of_capture(item->value, tkp_task_clock_period_ns(&pipeline->estimator));
+	uint64_t began_ns = tkp_now_ns();
+
 	if (!add_capture(pipeline, item, locate(pipeline, item)))
 		tkp_count(TICKPROF_LOSS_BUFFER_FULL, 1);
+	tkp_cost_in_own_thread(rate, tkp_min(tkp_now_ns() - began_ns, TKP_COST_MAX_NS));
 }
 
 void tkp_on_cpu_lost(struct tkp_pipeline *pipeline, const struct tkp_item *item)
@@ -149,7 +155,7 @@ void tkp_on_exiting(struct tkp_pipeline *pipeline, const struct tkp_item *item)
 		return;
 	tkp_thread_rename(thread, tkp_item_body(item));
 	tkp_states_end(&pipeline->estimator, thread,
-		       tkp_ticks_due(&pipeline->schedule, item->time_ns), item->value);
+		       tkp_ticks_due(&pipeline->estimator.schedule, item->time_ns), item->value);
 	tkp_states_expect_late_items(&pipeline->estimator, thread, item->time_ns);
 }
 
@@ -159,7 +165,8 @@ void tkp_on_ended(struct tkp_pipeline *pipeline, const struct tkp_item *item)
 	struct tkp_thread *thread = tkp_estimator_find_thread(&pipeline->estimator, item->tid);
 
 	if (thread && !tkp_has_ended(tkp_times_of(&pipeline->estimator, thread)))
-		tkp_states_end(&pipeline->estimator, thread,
-			       tkp_sat_sub(tkp_ticks_due(&pipeline->schedule, item->time_ns), 1),
-			       item->value);
+		tkp_states_end(
+			&pipeline->estimator, thread,
+			tkp_sat_sub(tkp_ticks_due(&pipeline->estimator.schedule, item->time_ns), 1),
+			item->value);
 }

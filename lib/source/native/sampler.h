@@ -80,7 +80,8 @@ struct tkp_sampled_thread {
 	uint64_t cpu_ns; /* its CPU clock at the last look */
 	uint64_t looked_ns;
 	uint64_t moved_ns; /* the last look that found it had run */
-	/* Its state is sampled at each tick in this range, and otherwise by sweeps. */
+	/* Its state is sampled by looks of its own in this range of ticks, and otherwise
+	 * by sweeps. The first moves on with each look. */
 	uint64_t active_from;
 	uint64_t dormant_from;
 
@@ -99,20 +100,28 @@ struct tkp_native_sampler {
 	struct tkp_thread_table *threads;
 	struct tkp_slot slot;
 	const struct tkp_schedule *schedule;
-	uint64_t cpu_period_ns;
+	uint64_t asked_cpu_period_ns;
 	uint32_t perf;	/* an enum tickprof_switch */
 	int signals[2]; /* to be tried in turn; the second may be 0 */
 
 	/* Shared with the flusher; sequentially consistent. */
 	_Atomic uint64_t notices; /* a bit each, set by the timer */
 	atomic_uint methods; /* likewise, for each enum tickprof_cpu_method that has been used */
-	_Atomic uint64_t stratum_start; /* by the timer: the first tick that no sweep has covered */
+	/* By the timer: the first tick that no sweep has covered, and the first for which some
+	 * thread has yet to be looked at. */
+	_Atomic uint64_t stratum_start;
+	_Atomic uint64_t watermark;
+	atomic_uint wanted_strides[TKP_RATES]; /* by the flusher */
 	atomic_bool wants_stacks; /* set by the flusher when it has forgotten where threads are
 				     blocked */
 
 	/* The timer's. */
 	uint64_t now_ns; /* of this round */
 	uint64_t tick;	 /* that this round's looks are for */
+	uint64_t stride; /* an active thread is looked at once in so many ticks */
+	uint64_t cpu_period_ns;
+	uint64_t woken_ns; /* the last sweep that found a thread awake, or had none to look at */
+	uint64_t scan_tick;
 	uint64_t stratum_end;
 	uint64_t sweep_tick;
 	uint64_t full_sweep_ns;	  /* when the next sweep must look at every dormant thread */

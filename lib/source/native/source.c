@@ -55,7 +55,8 @@ static void start(struct tkp_source *source, bool since_fork)
 
 	if (!since_fork)
 		count_start_of_process(estimator);
-	tkp_cpu_timers_enable(sampler->cpu_period_ns);
+	source->pipeline->periods_ns[TKP_RATE_CPU] = sampler->asked_cpu_period_ns;
+	tkp_cpu_timers_enable(sampler->asked_cpu_period_ns);
 	estimator->timer_period_ns = tkp_cpu_timer_period_ns();
 	tkp_host_hooks_enable(sampler->perf == TICKPROF_ON ? 0 : sampler->signals[0],
 			      sampler->perf != TICKPROF_OFF);
@@ -126,7 +127,7 @@ static void give_notice(unsigned notice)
 
 static bool is_starved_by_real_time(const struct tkp_pipeline *pipeline)
 {
-	return tkp_ticks_due(&pipeline->schedule, tkp_now_ns()) > STARVED_TICKS_MIN &&
+	return tkp_ticks_due(&pipeline->estimator.schedule, tkp_now_ns()) > STARVED_TICKS_MIN &&
 	       2 * tkp_counter(TKP_LATE_TICKS) >= tkp_counter(TKP_TICKS) && tkp_is_real_time();
 }
 
@@ -136,8 +137,7 @@ static void drain(struct tkp_source *source, enum tkp_drain_reason reason)
 	struct native_source *self = (struct native_source *)source;
 	struct tkp_pipeline *pipeline = source->pipeline;
 	uint64_t fresh = atomic_load(&self->sampler.notices) & ~self->notices_given;
-	uint64_t due = tkp_min(tkp_ticks_due(&pipeline->schedule, pipeline->captures->read_ns),
-			       atomic_load(&self->sampler.stratum_start));
+	uint64_t due = tkp_ticks_due(&pipeline->estimator.schedule, pipeline->captures->read_ns);
 
 	if (reason != TKP_DRAIN_BUFFERS && is_starved_by_real_time(pipeline))
 		fresh |= UINT64_C(1) << TKP_NOTICE_REAL_TIME & ~self->notices_given;
@@ -145,6 +145,9 @@ static void drain(struct tkp_source *source, enum tkp_drain_reason reason)
 		give_notice((unsigned)__builtin_ctzll(fresh));
 	if (reason == TKP_DRAIN_BUFFERS)
 		return;
+	/* At the end, a stretch that has had no look yet takes the state before it. */
+	if (reason != TKP_DRAIN_FOR_LAST_FLUSH)
+		due = tkp_min(due, atomic_load(&self->sampler.watermark));
 	TKP_EACH_THREAD (thread, &pipeline->threads, TKP_HELD_BY_FLUSHER) {
 		tkp_states_extend(&pipeline->estimator, thread, due);
 		pipeline->make_room(pipeline);
@@ -154,6 +157,20 @@ static void drain(struct tkp_source *source, enum tkp_drain_reason reason)
 static void stacks_cleared(struct tkp_source *source)
 {
 	atomic_store(&sampler_of(source)->wants_stacks, true);
+}
+
+static void set_strides(struct tkp_source *source, const uint32_t strides[TKP_RATES])
+{
+	struct tkp_native_sampler *sampler = sampler_of(source);
+
+	for (int rate = 0; rate < TKP_RATES; rate++)
+		atomic_store(&sampler->wanted_strides[rate], strides[rate]);
+	tkp_cpu_timers_set_period(sampler->asked_cpu_period_ns * strides[TKP_RATE_CPU]);
+}
+
+static void strides_changed(struct tkp_source *source)
+{
+	source->pipeline->estimator.timer_period_ns = tkp_cpu_timer_period_ns();
 }
 
 static enum tickprof_cpu_method cpu_method(const struct tkp_source *source)
@@ -189,6 +206,8 @@ const struct tkp_source_type tkp_native_source = {
 	.end_ticks = end_ticks,
 	.drain = drain,
 	.stacks_cleared = stacks_cleared,
+	.set_strides = set_strides,
+	.strides_changed = strides_changed,
 	.cpu_method = cpu_method,
 	.disarm = disarm,
 	.after_fork = after_fork,

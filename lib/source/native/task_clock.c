@@ -3,9 +3,13 @@
 #include "capture/capture.h"
 #include "os/perf.h"
 #include "os/safe_read.h"
+#include "runtime/cost.h"
 #include "runtime/counters.h"
 #include "source/native/cpu_timer.h"
 #include "source/native/items.h"
+
+/* The kernel's interrupt and its copy of the stack, which no clock of ours sees. */
+#define SAMPLE_COST_NS (20 * TKP_US)
 
 struct sample_start {
 	struct perf_event_header header;
@@ -132,6 +136,7 @@ bool tkp_task_clock_drain(struct tkp_task_clock *ring, pid_t tid, uint64_t tcb_a
 		read_ring(control, tail, &record, sizeof record);
 		if (record.header.type == PERF_RECORD_SAMPLE) {
 			take_sample(ring, tail, tid, tcb_addr);
+			tkp_cost_in_host_thread(TKP_RATE_CPU, SAMPLE_COST_NS);
 		} else if (record.header.type == PERF_RECORD_LOST) {
 			report_lost(ring, tid, record.lost_count);
 		} else if (record.header.type == PERF_RECORD_THROTTLE) {

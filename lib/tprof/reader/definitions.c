@@ -143,12 +143,20 @@ static void read_process(struct tkp_definitions *definitions, struct tkp_input *
 	process->labels = get_labels(definitions, in);
 }
 
+static uint32_t get_stride(struct tkp_input *in)
+{
+	return (uint32_t)tkp_min(tkp_max(tkp_get_number_or(in, 1), 1), UINT32_MAX);
+}
+
 static void read_timing(struct tkp_definitions *definitions, struct tkp_input *in)
 {
 	definitions->process.period_ns = tkp_get_number(in);
 	definitions->process.median_interval_ns = tkp_get_number(in);
 	definitions->process.cpu_method = (uint32_t)tkp_get_number(in);
-	definitions->process.wall_period_ns = tkp_input_more(in) ? tkp_get_number(in) : 0;
+	definitions->process.wall_period_ns = tkp_get_number_or(in, 0);
+	definitions->process.budget_ppm = tkp_get_number_or(in, 0);
+	definitions->process.cpu_stride = get_stride(in);
+	definitions->process.wall_stride = get_stride(in);
 	if (!definitions->process.wall_period_ns)
 		definitions->process.wall_period_ns = definitions->process.period_ns;
 }

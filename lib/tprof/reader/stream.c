@@ -110,9 +110,15 @@ static bool read_counters(struct tkp_stream *stream, struct tkp_input *in)
 	counters->ticks = tkp_get_number(in);
 	counters->late_ticks = tkp_get_number(in);
 	counters->profiler_cpu_ns = tkp_get_number(in);
-	causes = tkp_min(tkp_get_number(in), TICKPROF_LOSS_SLOTS);
-	for (size_t cause = 0; cause < causes; cause++)
-		counters->losses[cause] = tkp_get_number(in);
+	causes = tkp_get_number(in);
+	for (uint64_t cause = 0; cause < causes && !in->bad; cause++) {
+		uint64_t count = tkp_get_number(in);
+
+		if (cause < TICKPROF_LOSS_SLOTS)
+			counters->losses[cause] = count;
+	}
+	counters->cost_in_host_ns = tkp_get_number_or(in, 0);
+	counters->held_back_ns = tkp_get_number_or(in, 0);
 	set_record(stream, TICKPROF_RECORD_COUNTERS, stream->header.last_ns);
 	return !in->bad;
 }
