@@ -127,12 +127,18 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/tprof/encoder.c lib/tprof/encoder.h \
 	lib/tprof/output.h \
 	lib/tprof/writer.c lib/tprof/writer.h \
+	lib/unwind/cfa_program.c lib/unwind/cfa_program.h \
+	lib/unwind/cursor.c lib/unwind/cursor.h \
+	lib/unwind/expression.c lib/unwind/expression.h \
+	lib/unwind/fde.c lib/unwind/fde.h \
+	lib/unwind/fde_index.c lib/unwind/fde_index.h \
 	lib/unwind/frame_pointer.c lib/unwind/frame_pointer.h \
-	lib/unwind/library.h \
 	lib/unwind/registers.h \
 	lib/unwind/rules.c lib/unwind/rules.h \
+	lib/unwind/stack_copy.h \
+	lib/unwind/step.c lib/unwind/step.h \
 	lib/unwind/unwinder.c lib/unwind/unwinder.h
-lib_libtickprof_la_CFLAGS = $(LIBRARY_CFLAGS) $(UNWIND_CFLAGS)
+lib_libtickprof_la_CFLAGS = $(LIBRARY_CFLAGS)
 lib_libtickprof_la_LIBADD = lib/libbase.la $(ZLIB_LIBS) -ldl
 # Its threads and TLS destructor outlive dlclose, and lazy binding would need the host's stack.
 lib_libtickprof_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete -Wl,-z,now \

@@ -6,6 +6,7 @@
 #include "capture/queue.h"
 #include "thread/shadow_stack.h"
 #include "unwind/registers.h"
+#include "unwind/stack_copy.h"
 
 /* The most that a perf sample can hold, rounded down to let eight fit in a ring. */
 #define TKP_STACK_COPY_MAX (63 * TKP_KIB)
@@ -29,6 +30,13 @@ static inline char *tkp_capture_labels(const struct tkp_capture *capture)
 static inline char *tkp_capture_stack(const struct tkp_capture *capture)
 {
 	return tkp_capture_labels(capture) + tkp_round_up(capture->label_bytes, sizeof(uint64_t));
+}
+
+static inline struct tkp_stack_copy tkp_capture_stack_copy(const struct tkp_capture *capture)
+{
+	return (struct tkp_stack_copy){ .bytes = tkp_capture_stack(capture),
+					.start = capture->registers.values[TKP_REG_SP],
+					.size = capture->stack_bytes };
 }
 
 /* As tkp_queue_reserve(). It fills in the explicit part from `shadow`, which may be NULL and whose

@@ -81,8 +81,8 @@ struct tkp_location tkp_captures_locate(struct tkp_captures *captures,
 {
 	const struct tkp_capture *capture = tkp_item_body(item);
 
-	tkp_unwind(&captures->unwinder, &capture->registers, tkp_capture_stack(capture),
-		   capture->stack_bytes, item->time_ns);
+	tkp_unwind(&captures->unwinder, &capture->registers, tkp_capture_stack_copy(capture),
+		   item->time_ns);
 	return (struct tkp_location){
 		tkp_merge_stacks(table, &captures->unwinder, capture, captures->max_depth),
 		tkp_stack_table_labels(table, tkp_capture_labels(capture), capture->label_bytes),

@@ -40,14 +40,9 @@ struct tkp_mode tkp_mode_of(const struct tkp_settings *settings)
 
 void tkp_mode_prepare(struct tkp_settings *settings)
 {
-	const char *obstacle;
-
-	if (!tkp_mode_of(settings).uses_captures)
+	if (!tkp_mode_of(settings).uses_captures || tkp_can_leave_host_descriptors())
 		return;
-	obstacle = tkp_can_leave_host_descriptors() ? tkp_rules_load() : TKP_NO_CLOSE_RANGE;
-	if (!obstacle)
-		return;
-	tkp_log_urgent("no native stacks: %s; sampling explicit frames only", obstacle);
+	tkp_log_urgent("no native stacks: %s; sampling explicit frames only", TKP_NO_CLOSE_RANGE);
 	settings->opts.native = TICKPROF_OFF;
 }
 

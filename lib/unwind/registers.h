@@ -1,4 +1,4 @@
-/* A thread's registers, numbered as DWARF and libunwind number them. */
+/* A thread's registers, numbered as DWARF numbers them. */
 #ifndef TKP_UNWIND_REGISTERS_H
 #define TKP_UNWIND_REGISTERS_H
 
@@ -8,18 +8,20 @@
 
 #if defined(__x86_64__)
 #define TKP_REGISTERS 17
-#define TKP_REG_EXTRA 3 /* rbx, on which the dynamic linker bases its frames */
 #define TKP_REG_FP 6
 #define TKP_REG_SP 7
 #define TKP_REG_PC 16
+#define TKP_REG_RETURN 16 /* the usual column of the return address */
+#define TKP_SAVED_MAX 7	  /* the callee-saved registers, and that address */
 #define TKP_PERF_REGISTER_MASK 0xff01ffU
 #define TKP_CODE_ADDRESS_MASK UINT64_MAX
 #else
 #define TKP_REGISTERS 33
 #define TKP_REG_FP 29
-#define TKP_REG_EXTRA 30 /* the link register */
+#define TKP_REG_RETURN 30 /* the link register */
 #define TKP_REG_SP 31
 #define TKP_REG_PC 32
+#define TKP_SAVED_MAX 12
 #define TKP_PERF_REGISTER_MASK UINT64_C(0x1ffffffff)
 #define TKP_CODE_ADDRESS_MASK ((UINT64_C(1) << 48) - 1) /* without its authentication code */
 #endif
@@ -36,9 +38,15 @@ static inline void tkp_register_set(struct tkp_registers *registers, unsigned nu
 	registers->known |= UINT64_C(1) << number;
 }
 
-static inline bool tkp_register_known(const struct tkp_registers *registers, unsigned number)
+static inline void tkp_register_forget(struct tkp_registers *registers, unsigned number)
 {
-	return registers->known >> number & 1;
+	registers->known &= ~(UINT64_C(1) << number);
+}
+
+/* The number may be any that the tables give. */
+static inline bool tkp_register_known(const struct tkp_registers *registers, uint64_t number)
+{
+	return number < TKP_REGISTERS && registers->known >> number & 1;
 }
 
 static inline uint64_t tkp_context_register(const ucontext_t *context, unsigned number)

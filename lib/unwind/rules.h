@@ -1,46 +1,40 @@
-/* How to step from an address to its caller. libunwind reads the module's tables and takes the step
- * once, on symbolic values for the registers and stack memory. The result says which register,
- * offsets and loads lead to each of the caller's registers, for every later sample. */
+/* How to step from an address in a module to its caller. This is where a module's tables are
+ * chosen, and what was read from them is cached. The flusher's alone. */
 #ifndef TKP_UNWIND_RULES_H
 #define TKP_UNWIND_RULES_H
 
 #include "symbol/modules.h"
-#include "unwind/registers.h"
+#include "unwind/step.h"
 
-#define TKP_LOADS_MAX 2
+#define TKP_CACHED_ROWS 16
 
-/* value = register + offsets[0], and then for each load: value = *value + offsets[load]. */
-struct tkp_reg_rule {
-	int32_t offsets[TKP_LOADS_MAX + 1];
-	uint8_t base; /* TKP_REGISTERS if there is no rule */
-	uint8_t loads;
+/* Zeroed memory is an empty cache. */
+struct tkp_rule_cache {
+	/* The latest rows that have no compact form. */
+	struct tkp_cached_row {
+		uint32_t module_serial;
+		struct tkp_row row;
+	} rows[TKP_CACHED_ROWS];
+	unsigned next_row;
+	struct tkp_block_cache blocks;
 };
 
-/* The registers that are followed from frame to frame. */
-enum tkp_followed {
-	TKP_FOLLOW_PC,
-	TKP_FOLLOW_SP,
-	TKP_FOLLOW_FP,
-	TKP_FOLLOW_EXTRA,
-	TKP_FOLLOWED
-};
+/* Returns the first address of the function, or 0 if the tables do not cover it. */
+uint64_t tkp_rule_derive(struct tkp_rule_cache *cache, const struct tkp_module *module,
+			 uint64_t address, struct tkp_rule *rule);
 
-extern const uint8_t tkp_followed_registers[TKP_FOLLOWED];
+/* As tkp_step_by_row(), for an address whose rule is TKP_RULE_ROW. It updates `*interrupted` for
+ * the caller's frame. */
+bool tkp_step_by_tables(struct tkp_rule_cache *cache, const struct tkp_module *module,
+			uint64_t address, const struct tkp_stack_copy *stack, bool *interrupted,
+			struct tkp_registers *registers);
 
-struct tkp_rule {
-	enum {
-		TKP_RULE_NONE,
-		TKP_RULE_CALL,
-		TKP_RULE_SIGNAL, /* the "caller" was interrupted, and its address is exact */
-		TKP_RULE_OUTERMOST,
-	} kind;
-	struct tkp_reg_rule reg_rules[TKP_FOLLOWED];
-};
+void tkp_rule_cache_clear(struct tkp_rule_cache *cache);
 
-/* Loads libunwind, privately and permanently. Returns NULL, or why it could not. */
-const char *tkp_rules_load(void);
-
-/* The flusher's. Returns the first address of the function, or 0 if the tables do not cover it. */
-uint64_t tkp_rule_derive(const struct tkp_module *module, uint64_t address, struct tkp_rule *rule);
+/* Nothing has to be loaded. Only tools/internals still asks. */
+static inline const char *tkp_rules_load(void)
+{
+	return NULL;
+}
 
 #endif

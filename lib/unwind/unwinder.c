@@ -5,12 +5,12 @@
 #include "unwind/frame_pointer.h"
 
 #define GUESSES_MAX 8
+/* A walk is cut short once it has run this many of the tables' instructions and operators. */
+#define WORK_MAX 1000000
 
 struct walk {
 	struct tkp_unwinder *unwinder;
-	const char *stack;
-	uint64_t stack_start;
-	size_t stack_size;
+	struct tkp_stack_copy stack;
 	uint64_t time_ns;
 	unsigned guesses;
 };
@@ -103,65 +103,25 @@ static const struct tkp_pc_entry *entry_at(const struct walk *walk, uint64_t add
 	entry->address = address;
 	entry->module_slot = (uint32_t)(module - unwinder->modules.slots);
 	entry->module_serial = module->serial;
-	start = tkp_rule_derive(module, address, &entry->rule);
+	start = tkp_rule_derive(&unwinder->rule_cache, module, address, &entry->rule);
 	entry->method = tkp_module_function(&unwinder->modules, module, address, &start);
 	entry->offset = (uint32_t)(address - start);
 	return entry;
 }
 
-static bool load(const struct walk *walk, uint64_t address, uint64_t *word)
-{
-	uint64_t offset = address - walk->stack_start;
-
-	if (offset >= walk->stack_size || walk->stack_size - offset < sizeof *word)
-		return false;
-	memcpy(word, walk->stack + offset, sizeof *word);
-	return true;
-}
-
-/* `*value` is left at the address of a load that fails. */
-static bool follow(const struct walk *walk, const struct tkp_registers *registers,
-		   const struct tkp_reg_rule *reg_rule, uint64_t *value)
-{
-	*value = UINT64_MAX;
-	if (reg_rule->base == TKP_REGISTERS || !tkp_register_known(registers, reg_rule->base))
-		return false;
-	*value = registers->values[reg_rule->base] + (uint64_t)(int64_t)reg_rule->offsets[0];
-	for (unsigned at = 1; at <= reg_rule->loads; at++) {
-		if (!load(walk, *value, value))
-			return false;
-		*value += (uint64_t)(int64_t)reg_rule->offsets[at];
-	}
-	return true;
-}
-
-static bool step(const struct walk *walk, const struct tkp_rule *rule, bool innermost,
+/* Updates `*exact` for the caller's frame. */
+static bool step(const struct walk *walk, const struct tkp_pc_entry *entry, bool *exact,
 		 struct tkp_registers *registers)
 {
-	uint64_t sp = registers->values[TKP_REG_SP];
-	uint64_t values[TKP_FOLLOWED];
-	uint64_t known = 0;
+	struct tkp_unwinder *unwinder = walk->unwinder;
+	bool interrupted = *exact;
 
-	for (int at = 0; at < TKP_FOLLOWED; at++) {
-		unsigned number = tkp_followed_registers[at];
-		bool found = follow(walk, registers, &rule->reg_rules[at], &values[at]);
-
-		/* Tables go on naming a register's slot after an epilogue has popped it. */
-		if (!found && innermost && at >= TKP_FOLLOW_FP && values[at] < sp) {
-			found = tkp_register_known(registers, number);
-			values[at] = registers->values[number];
-		}
-		if (!found && at < TKP_FOLLOW_FP)
-			return false;
-		known |= (uint64_t)found << number;
-	}
-	if (rule->kind == TKP_RULE_CALL && values[TKP_FOLLOW_SP] < sp + !innermost)
-		return false;
-	for (int at = 0; at < TKP_FOLLOWED; at++)
-		registers->values[tkp_followed_registers[at]] = values[at];
-	registers->values[TKP_REG_PC] &= TKP_CODE_ADDRESS_MASK;
-	registers->known = known;
-	return true;
+	if (entry->rule.kind == TKP_RULE_ROW)
+		return tkp_step_by_tables(&unwinder->rule_cache,
+					  &unwinder->modules.slots[entry->module_slot],
+					  entry->address, &walk->stack, exact, registers);
+	*exact = false;
+	return tkp_step_by_rule(&entry->rule, &walk->stack, interrupted, registers);
 }
 
 static bool walk_frames(struct walk *walk, struct tkp_registers registers, bool exact);
@@ -180,16 +140,18 @@ static bool guess_frame_pointer(struct walk *walk, struct tkp_registers register
 	size_t count = unwinder->count;
 	uint64_t address;
 
-	for (; walk->guesses < GUESSES_MAX && load(walk, fp + sizeof fp, &address);
+	for (; walk->guesses < GUESSES_MAX &&
+	       tkp_stack_load(&walk->stack, fp + sizeof fp, sizeof address, &address);
 	     fp += sizeof fp) {
 		struct tkp_registers guess = registers;
+		bool exact = false;
 
 		if (!tkp_module_at(&unwinder->modules, address, walk->time_ns) ||
 		    !tkp_follows_call(unwinder->modules.memory, address, named ? function : 0))
 			continue;
 		walk->guesses++;
 		tkp_register_set(&guess, TKP_REG_FP, fp);
-		if (step(walk, &entry.rule, false, &guess) && walk_frames(walk, guess, false))
+		if (step(walk, &entry, &exact, &guess) && walk_frames(walk, guess, exact))
 			return true;
 		unwinder->count = count;
 	}
@@ -200,7 +162,8 @@ static bool walk_frames(struct walk *walk, struct tkp_registers registers, bool 
 {
 	struct tkp_unwinder *unwinder = walk->unwinder;
 
-	while (unwinder->count < TKP_NATIVE_FRAMES_MAX) {
+	while (unwinder->count < TKP_NATIVE_FRAMES_MAX &&
+	       unwinder->rule_cache.blocks.work < WORK_MAX) {
 		/* A return address may be the first of the next function. */
 		const struct tkp_pc_entry *entry =
 			entry_at(walk, registers.values[TKP_REG_PC] - !exact);
@@ -214,38 +177,36 @@ static bool walk_frames(struct walk *walk, struct tkp_registers registers, bool 
 			return false;
 		if (entry->rule.kind == TKP_RULE_OUTERMOST)
 			return true;
-		if (entry->rule.reg_rules[TKP_FOLLOW_SP].base == TKP_REG_FP &&
+		if (entry->rule.cfa_register == TKP_REG_FP &&
 		    !tkp_register_known(&registers, TKP_REG_FP))
 			return guess_frame_pointer(walk, registers, *entry, true);
-		if (!step(walk, &entry->rule, exact, &registers))
+		if (!step(walk, entry, &exact, &registers))
 			return false;
-		exact = entry->rule.kind == TKP_RULE_SIGNAL;
 	}
 	return false;
 }
 
 void tkp_unwind(struct tkp_unwinder *unwinder, const struct tkp_registers *registers,
-		const void *stack, size_t stack_size, uint64_t time_ns)
+		struct tkp_stack_copy stack, uint64_t time_ns)
 {
-	struct walk walk = { .unwinder = unwinder,
-			     .stack = stack,
-			     .stack_start = registers->values[TKP_REG_SP],
-			     .stack_size = stack_size,
-			     .time_ns = time_ns };
+	struct walk walk = { .unwinder = unwinder, .stack = stack, .time_ns = time_ns };
 
 	if (!unwinder->entries) {
 		unwinder->entries = unwinder->first_entries;
 		unwinder->sets = TKP_PC_CACHE_SETS_MIN;
 	}
 	unwinder->count = 0;
+	unwinder->rule_cache.blocks.work = 0;
 	unwinder->whole = walk_frames(&walk, *registers, true);
 }
 
 void tkp_unwinder_free(struct tkp_unwinder *unwinder)
 {
 	tkp_modules_free(&unwinder->modules);
-	if (unwinder->entries)
+	if (unwinder->entries) {
 		memset(unwinder->first_entries, 0, sizeof unwinder->first_entries);
+		tkp_rule_cache_clear(&unwinder->rule_cache);
+	}
 	unmap_cache(unwinder);
 	unwinder->entries = NULL;
 	unwinder->misses = 0;

@@ -36,15 +36,17 @@ struct tkp_unwinder {
 	uint64_t misses;
 	struct tkp_pc_entry first_entries[TKP_PC_CACHE_SETS_MIN * TKP_PC_CACHE_WAYS];
 
+	struct tkp_rule_cache rule_cache;
+
 	/* The result, innermost first. */
 	bool whole; /* it reaches the thread's first function */
 	size_t count;
 	struct tkp_native_frame frames[TKP_NATIVE_FRAMES_MAX];
 };
 
-/* The copy starts at the stack pointer. It was made at `time_ns`, which says what was loaded. */
+/* The copy was made at `time_ns`, which says what was loaded. */
 void tkp_unwind(struct tkp_unwinder *unwinder, const struct tkp_registers *registers,
-		const void *stack, size_t stack_size, uint64_t time_ns);
+		struct tkp_stack_copy stack, uint64_t time_ns);
 /* Closes its files and unmaps its tables, which leaves it as new. */
 void tkp_unwinder_free(struct tkp_unwinder *unwinder);
 

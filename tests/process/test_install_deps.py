@@ -53,7 +53,7 @@ def test_what_is_missing_is_installed(bench):
 
 @pytest.mark.parametrize(
     "conflict, cost, status",
-    [("libunwind-dev", "no native stacks", 0), ("zlib1g-dev", "cannot be built", 1)],
+    [("libjansson-dev", "has no JSON", 0), ("zlib1g-dev", "cannot be built", 1)],
 )
 def test_a_conflicting_package_is_left_out_and_the_rest_installed(bench, conflict, cost, status):
     said, left = install(bench, ["make", conflict, "libdw-dev"], conflict, status)
@@ -62,6 +62,6 @@ def test_a_conflicting_package_is_left_out_and_the_rest_installed(bench, conflic
 
 
 def test_a_package_that_was_left_out_needs_no_root_the_next_time(bench):
-    said, _ = install(bench, ["libunwind-dev"], "libunwind-dev")
-    assert "Left out libunwind-dev" in said
+    said, _ = install(bench, ["libjansson-dev"], "libjansson-dev")
+    assert "Left out libjansson-dev" in said
     assert all("--simulate" in call for call in (bench.path / "calls").read_text().splitlines())

@@ -165,7 +165,6 @@ int main(void) { hidden(); return sink == VARIANT; }
 
 
 @built_with("DW")
-@built_with("UNWIND")
 def test_debug_files_add_names_and_inlined_frames_only_if_they_match(bench):
     (bench.path / "work.c").write_text(WORK)
     for variant in (1, 2):

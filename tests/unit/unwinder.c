@@ -44,6 +44,13 @@ extern char *main_stack_end __asm__("__libc_stack_end");
 static struct tkp_unwinder unwinder;
 static struct snapshot chain;
 
+/* The registers that are copied with the chain. The last is rbx, or the link register. */
+#ifdef __x86_64__
+static const unsigned chain_registers[] = { TKP_REG_PC, TKP_REG_SP, TKP_REG_FP, 3 };
+#else
+static const unsigned chain_registers[] = { TKP_REG_PC, TKP_REG_SP, TKP_REG_FP, TKP_REG_RETURN };
+#endif
+
 static int list_module(struct dl_phdr_info *object, size_t size, void *context)
 {
 	struct tkp_module_list *list = context;
@@ -78,7 +85,9 @@ static void unwind_request(void *argument)
 	const struct request *request = argument;
 	const struct snapshot *snapshot = request->snapshot;
 
-	tkp_unwind(&unwinder, &snapshot->registers, snapshot->stack, snapshot->size,
+	tkp_unwind(&unwinder, &snapshot->registers,
+		   (struct tkp_stack_copy){ snapshot->stack, snapshot->registers.values[TKP_REG_SP],
+					    snapshot->size },
 		   request->time_ns);
 }
 
@@ -130,10 +139,8 @@ static OWN_FRAME void chain_leaf(void)
 			 : "r"(values)
 			 : "x9", "x10", "memory");
 #endif
-	tkp_register_set(&chain.registers, TKP_REG_PC, values[0]);
-	tkp_register_set(&chain.registers, TKP_REG_SP, values[1]);
-	tkp_register_set(&chain.registers, TKP_REG_FP, values[2]);
-	tkp_register_set(&chain.registers, TKP_REG_EXTRA, values[3]);
+	for (size_t at = 0; at < TKP_COUNT(values); at++)
+		tkp_register_set(&chain.registers, chain_registers[at], values[at]);
 	chain.size = tkp_min((uint64_t)main_stack_end - values[1], sizeof chain.stack);
 	tkp_racy_copy(chain.stack, (const void *)values[1], chain.size);
 	NO_TAIL_CALL();
@@ -179,7 +186,7 @@ static OWN_FRAME __attribute__((no_sanitize_address)) void overwrite_stack(void)
 /* The chain is copied once, by the first test to ask. */
 static const struct snapshot *set_up(void)
 {
-	if (!tkp_can_leave_host_descriptors() || tkp_rules_load())
+	if (!tkp_can_leave_host_descriptors())
 		skip();
 	run_on_worker(reset_unwinder, NULL);
 	if (!chain.size)
@@ -374,7 +381,7 @@ TEST(unwinder_ends_on_corrupt_stacks_and_registers)
 		corrupt = *snapshot;
 		for (uint64_t left = 1 + draw(&seed, 16); left > 0; left--) {
 			uint64_t word = wrong_word(snapshot, &seed);
-			unsigned number = tkp_followed_registers[draw(&seed, TKP_FOLLOWED)];
+			unsigned number = chain_registers[draw(&seed, TKP_COUNT(chain_registers))];
 
 			if (draw(&seed, 16))
 				corrupt.stack[draw(&seed, words)] = word;

@@ -1,6 +1,5 @@
 #include "doctor/checks.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -16,7 +15,6 @@
 #include "settings/settings.h"
 #include "source/frames/switches.h"
 #include "source/native/task_clock.h"
-#include "unwind/library.h"
 
 static const char *failure(const char *call, long error)
 {
@@ -98,13 +96,7 @@ static const char *short_slices(void)
 
 static const char *native_stacks(void)
 {
-#ifdef HAVE_UNWIND
-	if (!dlopen(TKP_UNWIND_LIBRARY, RTLD_NOW))
-		return TKP_NO_UNWIND_LIBRARY;
 	return tkp_task_count() > 0 ? private_descriptors() : "/proc is not mounted";
-#else
-	return TKP_BUILT_WITHOUT_UNWIND;
-#endif
 }
 
 static const char *task_clock(bool user_only)

@@ -49,7 +49,7 @@ static double unwind_known(struct timing *timing)
 
 	for (int count = 0; count < REPEATS; count++)
 		tkp_unwind(&pipeline->captures->unwinder, &capture->registers,
-			   tkp_capture_stack(capture), capture->stack_bytes, start_ns);
+			   tkp_capture_stack_copy(capture), start_ns);
 	timing->units = pipeline->captures->unwinder.count;
 	return ns_since(start_ns) / REPEATS;
 }
@@ -63,11 +63,17 @@ static double unwind_unknown(struct timing *timing)
 		       pipeline->captures->unwinder.sets * TKP_PC_CACHE_WAYS *
 			       sizeof *pipeline->captures->unwinder.entries);
 	start_ns = tkp_now_ns();
-	tkp_unwind(&pipeline->captures->unwinder, &capture->registers, tkp_capture_stack(capture),
-		   capture->stack_bytes, start_ns);
+	tkp_unwind(&pipeline->captures->unwinder, &capture->registers,
+		   tkp_capture_stack_copy(capture), start_ns);
 	timing->units = pipeline->captures->unwinder.misses - timing->size;
 	timing->size = pipeline->captures->unwinder.misses;
 	return ns_since(start_ns);
+}
+
+static double unwind_unread(struct timing *timing)
+{
+	tkp_rule_cache_clear(&pipeline->captures->unwinder.rule_cache);
+	return unwind_unknown(timing);
 }
 
 void time_unwinding(void)
@@ -80,4 +86,6 @@ void time_unwinding(void)
 	timing.once = unwind_unknown;
 	timing.unit = "addresses";
 	time_part(timing, "an unwind, through new addresses");
+	timing.once = unwind_unread;
+	time_part(timing, "an unwind, through new addresses and tables");
 }
