@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "os/safe_read.h"
+#include "target/target.h"
 #include "thread/self.h"
 #include "util/racy_copy.h"
 
@@ -77,7 +77,7 @@ struct tkp_item *tkp_capture_reserve(tkp_item_fn *deliver, pid_t tid, uint64_t t
 	item = tkp_queue_reserve(deliver, tid, time_ns,
 				 sizeof *capture +
 					 (depth + tkp_words(label_bytes)) * sizeof(uint64_t) +
-					 stack_bytes);
+					 TKP_RED_ZONE + stack_bytes);
 	if (!item)
 		return NULL;
 	capture = tkp_item_body(item);
@@ -85,12 +85,40 @@ struct tkp_item *tkp_capture_reserve(tkp_item_fn *deliver, pid_t tid, uint64_t t
 	capture->depth = depth;
 	capture->label_bytes = label_bytes;
 	capture->stack_bytes = 0;
+	capture->red_zone_bytes = 0;
 	capture->in_kernel = false;
 	for (uint32_t at = 0; at < depth; at++)
 		capture->frames[at] = __atomic_load_n(&shadow->abi.frames[at], __ATOMIC_RELAXED);
 	if (label_bytes)
 		tkp_racy_copy(tkp_capture_labels(capture), shadow->labels.text, label_bytes);
 	return item;
+}
+
+static bool red_zone_is_on_another_page(uint64_t sp)
+{
+	return (sp - TKP_RED_ZONE) / TKP_PAGE_MIN != sp / TKP_PAGE_MIN;
+}
+
+void tkp_capture_read_stack(struct tkp_capture *capture, const struct tkp_image *memory,
+			    uint64_t sp, size_t size)
+{
+	char *to = tkp_capture_stack(capture);
+	size_t copied = tkp_image_read(memory, to, sp - TKP_RED_ZONE, TKP_RED_ZONE + size);
+
+	capture->red_zone_bytes = copied ? TKP_RED_ZONE : 0;
+	if (!copied && red_zone_is_on_another_page(sp))
+		copied = tkp_image_read(memory, to, sp, size);
+	capture->stack_bytes = (uint32_t)copied;
+}
+
+static void copy_own_stack(struct tkp_capture *capture, uint64_t sp, size_t size)
+{
+	if (!red_zone_is_on_another_page(sp) || is_readable(sp - TKP_RED_ZONE))
+		capture->red_zone_bytes = TKP_RED_ZONE;
+	capture->stack_bytes = (uint32_t)(capture->red_zone_bytes + size);
+	tkp_racy_copy_words((uint64_t *)tkp_capture_stack(capture),
+			    (const uint64_t *)(sp - capture->red_zone_bytes),
+			    capture->stack_bytes / sizeof sp);
 }
 
 struct tkp_item *tkp_capture_self(tkp_item_fn *deliver, const ucontext_t *context)
@@ -110,10 +138,8 @@ struct tkp_item *tkp_capture_self(tkp_item_fn *deliver, const ucontext_t *contex
 		tkp_register_set(&capture->registers, number,
 				 tkp_context_register(context, number));
 	if (own)
-		tkp_racy_copy_words((uint64_t *)tkp_capture_stack(capture), (const uint64_t *)sp,
-				    size / sizeof sp);
+		copy_own_stack(capture, sp, size);
 	else
-		size = tkp_safe_read(tkp_capture_stack(capture), sp, size);
-	capture->stack_bytes = (uint32_t)size;
+		tkp_capture_read_stack(capture, &tkp_this_process.memory, sp, size);
 	return item;
 }

@@ -4,6 +4,7 @@
 #define TKP_CAPTURE_CAPTURE_H
 
 #include "capture/queue.h"
+#include "os/image.h"
 #include "thread/shadow_stack.h"
 #include "unwind/registers.h"
 #include "unwind/stack_copy.h"
@@ -12,12 +13,13 @@
 #define TKP_STACK_COPY_MAX (63 * TKP_KIB)
 
 /* An item's body. The explicit frames are followed by the labels, and those by the stack from the
- * stack pointer up. */
+ * red zone up, or from the stack pointer if the red zone could not be copied. */
 struct tkp_capture {
 	struct tkp_registers registers;
 	uint32_t depth;
 	uint32_t label_bytes;
 	uint32_t stack_bytes;
+	uint16_t red_zone_bytes; /* the part of `stack_bytes` that is below the stack pointer */
 	bool in_kernel;
 	uint64_t frames[];
 };
@@ -35,14 +37,18 @@ static inline char *tkp_capture_stack(const struct tkp_capture *capture)
 static inline struct tkp_stack_copy tkp_capture_stack_copy(const struct tkp_capture *capture)
 {
 	return (struct tkp_stack_copy){ .bytes = tkp_capture_stack(capture),
-					.start = capture->registers.values[TKP_REG_SP],
+					.start = capture->registers.values[TKP_REG_SP] -
+						 capture->red_zone_bytes,
 					.size = capture->stack_bytes };
 }
 
 /* As tkp_queue_reserve(). It fills in the explicit part from `shadow`, which may be NULL and whose
- * owner must be the caller or standing still. */
+ * owner must be the caller or standing still. Room for the red zone is added to `stack_bytes`. */
 struct tkp_item *tkp_capture_reserve(tkp_item_fn *deliver, pid_t tid, uint64_t time_ns,
 				     struct tkp_shadow_stack *shadow, size_t stack_bytes);
+/* Copies the red zone if it can be read, and up to `size` bytes from `sp` up. */
+void tkp_capture_read_stack(struct tkp_capture *capture, const struct tkp_image *memory,
+			    uint64_t sp, size_t size);
 /* Reserves and fills a capture of the calling thread, as it was in `context`. The caller commits
  * it. */
 struct tkp_item *tkp_capture_self(tkp_item_fn *deliver, const ucontext_t *context);

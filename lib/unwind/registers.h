@@ -13,6 +13,7 @@
 #define TKP_REG_PC 16
 #define TKP_REG_RETURN 16 /* the usual column of the return address */
 #define TKP_SAVED_MAX 7	  /* the callee-saved registers, and that address */
+#define TKP_RED_ZONE 128  /* bytes below the stack pointer that a function may use */
 #define TKP_PERF_REGISTER_MASK 0xff01ffU
 #define TKP_CODE_ADDRESS_MASK UINT64_MAX
 #else
@@ -22,6 +23,7 @@
 #define TKP_REG_SP 31
 #define TKP_REG_PC 32
 #define TKP_SAVED_MAX 12
+#define TKP_RED_ZONE 0
 #define TKP_PERF_REGISTER_MASK UINT64_C(0x1ffffffff)
 #define TKP_CODE_ADDRESS_MASK ((UINT64_C(1) << 48) - 1) /* without its authentication code */
 #endif

@@ -92,8 +92,7 @@ static void note_blocked(struct tkp_native_sampler *sampler, struct tkp_sampled_
 	capture = tkp_item_body(item);
 	tkp_register_set(&capture->registers, TKP_REG_SP, sp);
 	tkp_register_set(&capture->registers, TKP_REG_PC, pc);
-	capture->stack_bytes =
-		(uint32_t)tkp_image_read(&target->memory, tkp_capture_stack(capture), sp, size);
+	tkp_capture_read_stack(capture, &target->memory, sp, size);
 	thread->run_state = TKP_RUN_STATE_BLOCKED;
 	if (!target->thread_cpu_ns(target, thread->tid, &after_ns) ||
 	    after_ns != thread->state_cpu_ns) {
