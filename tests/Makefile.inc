@@ -69,6 +69,8 @@ tests_hosts_benchmarks_LDFLAGS = $(BENCH_LINKING)
 
 # The tests build these themselves, each in several ways.
 EXTRA_DIST += \
+	tests/hosts/cfi_rows.c \
+	tests/hosts/cfi_shapes.c \
 	tests/hosts/clock_step.c \
 	tests/hosts/early_handler.c \
 	tests/hosts/instrumented.cc \
@@ -115,6 +117,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/spans.c \
 	tests/unit/states.c \
 	tests/unit/unit.h \
+	tests/unit/unwind_tables.c \
 	tests/unit/unwinder.c
 tests_unit_unit_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)
 tests_unit_unit_LDADD = lib/libtickprof.la lib/libtickprof-reader.la $(CMOCKA_LIBS) -lm
