@@ -68,8 +68,8 @@ static bool read_cie(const struct tkp_tables *tables, uint64_t position, struct 
 		tkp_cursor_take(&cie, sizeof(uint64_t));
 	else if (letters[0] && !*has_augmentation_data)
 		return false;
-	/* The sizes of an address and of a segment selector. */
-	if (version == 4 && (tkp_read_byte(&cie) != sizeof(uint64_t) || tkp_read_byte(&cie) != 0))
+	/* A byte for the size of an address, and one for that of a segment selector, which is 0. */
+	if (version == 4 && tkp_read_unsigned(&cie, 2) != sizeof(uint64_t))
 		return false;
 	fde->code_alignment = tkp_read_uleb(&cie);
 	fde->data_alignment = tkp_read_sleb(&cie);
