@@ -40,7 +40,6 @@ AC_DEFUN([TICKPROF_OPTIONAL], [
   optional_summary="$optional_summary
   $4 ($3): $have_$2"
 ])
-AC_DEFINE([HAVE_UNWIND], [1], [Native stacks are always built. The tests still ask.])
 TICKPROF_OPTIONAL([DW], [libdw], [libdw libelf], [source lines and separate debug files])
 TICKPROF_OPTIONAL([CURL], [libcurl], [libcurl >= 7.66], [tickprof push])
 TICKPROF_OPTIONAL([TRACEFS], [libtracefs], [libtracefs >= 1.6 libtraceevent], [kernel events])

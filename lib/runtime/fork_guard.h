@@ -1,4 +1,4 @@
-/* The dynamic linker and libunwind have locks that fork() would copy as they are. Our threads take
+/* The dynamic linker has locks that fork() would copy as they are. Our threads take
  * them only between tkp_fork_guard_enter() and tkp_fork_guard_leave(), and a fork waits the few
  * microseconds until they have left. */
 #ifndef TKP_RUNTIME_FORK_GUARD_H

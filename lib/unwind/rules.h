@@ -31,10 +31,4 @@ bool tkp_step_by_tables(struct tkp_rule_cache *cache, const struct tkp_module *m
 
 void tkp_rule_cache_clear(struct tkp_rule_cache *cache);
 
-/* Nothing has to be loaded. Only tools/internals still asks. */
-static inline const char *tkp_rules_load(void)
-{
-	return NULL;
-}
-
 #endif

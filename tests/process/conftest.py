@@ -36,10 +36,8 @@ MODES = {
 
 
 def in_mode(bench, name):
-    from support import SANITIZER, is_built_with
+    from support import SANITIZER
 
-    if name != "explicit" and not is_built_with("UNWIND"):
-        pytest.skip("built without libunwind")
     if name != "explicit" and SANITIZER == "thread":
         pytest.skip("ThreadSanitizer holds signals back")
     bench.mode = MODES[name]

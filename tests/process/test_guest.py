@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 import tprof
-from support import HOST, LINK, SOURCE, built_with, unsanitized, wait_until
+from support import HOST, LINK, SOURCE, unsanitized, wait_until
 
 BLOCKED = "blocks our signal"
 TIMERS = {"NATIVE": 1, "PERF": 0}
@@ -20,7 +20,6 @@ def test_a_file_that_took_descriptor_2_gets_nothing(each_mode, out, log):
 
 
 @unsanitized
-@built_with("UNWIND")
 def test_a_notice_is_in_every_file_and_not_on_stderr(bench):
     bench.host("blocks_signals", ROTATE_AGE="100ms", **TIMERS)
     assert len(bench.files()) >= 4
@@ -31,7 +30,6 @@ def test_a_notice_is_in_every_file_and_not_on_stderr(bench):
 
 
 @unsanitized
-@built_with("UNWIND")
 @pytest.mark.parametrize("log", ["stderr", " STDERR ", "none", "logs/../notices.log"])
 def test_the_log_gets_each_notice_once(bench, log):
     (bench.path / "logs").mkdir()
@@ -62,7 +60,6 @@ def test_that_nothing_can_be_written_is_said_while_the_host_runs(bench, prefix):
 
 
 @unsanitized
-@built_with("UNWIND")
 def test_under_record_notices_reach_only_record(bench):
     script = f"'{HOST}' blocks_signals 2>inner; TICKPROF_OUT=/dev/null/x '{HOST}' simple 2>>inner"
     stderr = " ".join(bench.tool("record", "--perf", "0", "sh", "-c", script).stderr.split())
@@ -71,7 +68,6 @@ def test_under_record_notices_reach_only_record(bench):
 
 
 @unsanitized
-@built_with("UNWIND")
 def test_posix_spawn_is_not_taken_for_a_blocked_signal(bench):
     bench.host("spawns", **TIMERS)
     assert bench.info()["notices"] == []

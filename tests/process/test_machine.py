@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from support import HOST, TICKPROF, built_with, no_tsan, unsanitized
+from support import HOST, TICKPROF, no_tsan, unsanitized
 
 pytestmark = no_tsan
 
@@ -15,7 +15,6 @@ def verdicts(text):
     }
 
 
-@built_with("UNWIND")
 def test_doctor_says_what_a_run_then_does(bench):
     said = verdicts(bench.tool("doctor").stdout)
     assert said["explicit frames"] == said["native stacks"] == said["tickprof ctl"] == "yes"

@@ -3,9 +3,9 @@
 import shutil
 
 import pytest
-from support import LINK, built_with, unsanitized
+from support import LINK, unsanitized
 
-pytestmark = [built_with("UNWIND"), unsanitized]
+pytestmark = unsanitized
 
 
 def plugin(bench, name, function):

@@ -9,10 +9,10 @@ import time
 
 import native_accuracy
 import pytest
-from support import AS_NOBODY, BUILD, HOST, MS, built_with, needs, no_tsan, unsanitized
+from support import AS_NOBODY, BUILD, HOST, MS, needs, no_tsan, unsanitized
 from truth import parse_folded
 
-pytestmark = [built_with("UNWIND"), no_tsan]
+pytestmark = no_tsan
 CLOCK_MONOTONIC_COARSE = 6
 SAMPLE_NS = max(time.clock_getres(CLOCK_MONOTONIC_COARSE) * 10**9, MS)
 LOOK_NS = 5 * MS

@@ -10,10 +10,10 @@ import pytest
 import servers
 import tprof
 from support import (
-    AS_NOBODY, LIBRARIES, SOURCE, TICKPROF, as_root, built_with, needs, unsanitized, wait_until,
+    AS_NOBODY, LIBRARIES, SOURCE, TICKPROF, as_root, needs, unsanitized, wait_until,
 )
 
-pytestmark = [unsanitized, built_with("UNWIND")]
+pytestmark = unsanitized
 BUSY = [sys.executable, "-c", "import time\nwhile time.process_time() < 0.3: sum(range(9999))"]
 BARE_SHELL = """#include <stdlib.h>
 #include <unistd.h>

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from support import (
-    AS_NOBODY, BUILD, FIXTURES, HOST, LIBRARIES, LINK, SANITIZER, SOURCE, as_root, built_with,
+    AS_NOBODY, BUILD, FIXTURES, HOST, LIBRARIES, LINK, SANITIZER, SOURCE, as_root,
     no_tsan, unsanitized,
 )
 
@@ -70,7 +70,6 @@ def test_a_seccomp_filter_is_not_provoked(each_mode, action):
 
 
 @unsanitized
-@built_with("UNWIND")
 def test_nor_for_threads_that_no_timer_can_serve(bench):
     told = under_filter(bench, "kill", ["perf_event_open"], "wants_many_rings", NATIVE=1)
     assert told["ring_bytes"] == 0

@@ -4,9 +4,9 @@ import shutil
 import subprocess
 
 import pytest
-from support import HOSTS, LIBRARIES, TICKPROF, built_with, unsanitized
+from support import HOSTS, LIBRARIES, TICKPROF, unsanitized
 
-pytestmark = [built_with("UNWIND"), unsanitized]
+pytestmark = unsanitized
 
 BUILDS = [
     *(("gcc", kind) for kind in ("address", "thread", "undefined", "leak")),

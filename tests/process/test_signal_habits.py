@@ -1,9 +1,9 @@
 """Under record, a host may treat our signal as one that nobody uses."""
 
 import pytest
-from support import HOST, built_with, unsanitized
+from support import HOST, unsanitized
 
-pytestmark = [unsanitized, built_with("UNWIND")]
+pytestmark = unsanitized
 
 
 def record(bench, scenario):

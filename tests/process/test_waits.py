@@ -11,7 +11,7 @@ import pytest
 import tprof
 import waits
 from support import (
-    AS_NOBODY, BUILD, FIXTURES, MS, SANITIZER, TICKPROF, built_with, is_built_with, no_tsan,
+    AS_NOBODY, BUILD, FIXTURES, MS, SANITIZER, TICKPROF, is_built_with, no_tsan,
     wait_until,
 )
 
@@ -69,7 +69,7 @@ def tracing(bench):
     assert it.global_state() == before
 
 
-@pytest.mark.parametrize("native", [0, pytest.param(1, marks=built_with("UNWIND"))])
+@pytest.mark.parametrize("native", [0, 1])
 def test_known_waits_are_split_rightly_with_the_right_waker(bench, tracing, native):
     done = tracing.record("--sched", "--native", native, WAITER, "mixed", 1500, 5000)
     seen, wakers = waits.read_report(bench.tool("report", "--waits", "-n", 0).stdout)

@@ -21,8 +21,7 @@ static struct tkp_arena arena;
 
 bool native_is_possible(const char *name)
 {
-	const char *obstacle =
-		tkp_can_leave_host_descriptors() ? tkp_rules_load() : TKP_NO_CLOSE_RANGE;
+	const char *obstacle = tkp_can_leave_host_descriptors() ? NULL : TKP_NO_CLOSE_RANGE;
 
 	if (obstacle)
 		skip_part(name, obstacle);

@@ -5,7 +5,6 @@
 
 #include "common/fail.h"
 #include "internals/timing.h"
-#include "unwind/rules.h"
 
 /* Nothing is sampled in so short a life, and nothing listens on this socket. */
 #define NO_OUTPUT "TICKPROF_OUT=unix:/dev/null"
@@ -44,12 +43,7 @@ static double start_once(struct timing *timing)
 
 void time_start(void)
 {
-	static const char native[] = "start-up before main, native stacks";
-	const char *obstacle = tkp_rules_load();
-
 	time_part((struct timing){ .once = start_once }, "start-up before main, explicit frames");
-	if (obstacle)
-		skip_part(native, obstacle);
-	else
-		time_part((struct timing){ .once = start_once, .size = true }, native);
+	time_part((struct timing){ .once = start_once, .size = true },
+		  "start-up before main, native stacks");
 }
