@@ -94,6 +94,7 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/source/native/cpu_sampling.c \
 	lib/source/native/cpu_timer.c lib/source/native/cpu_timer.h \
 	lib/source/native/host_hooks.c lib/source/native/host_hooks.h \
+	lib/source/native/in_step.c lib/source/native/in_step.h \
 	lib/source/native/items.c lib/source/native/items.h \
 	lib/source/native/run_state.c \
 	lib/source/native/sampler.c lib/source/native/sampler.h \

@@ -103,7 +103,9 @@ EXTRA_DIST += \
 if HAVE_CMOCKA
 check_PROGRAMS += tests/unit/unit
 tests_unit_unit_SOURCES = \
+	tests/unit/budget.c \
 	tests/unit/estimator.c \
+	tests/unit/in_step.c \
 	tests/unit/labels.c \
 	tests/unit/main.c \
 	tests/unit/median.c \

@@ -25,6 +25,9 @@ from truth import output_of
 SOURCE = Path(__file__).resolve().parents[2]
 ROUNDS = 25
 TURN_SECONDS = 0.04
+SETTLING_SECONDS = 2.5
+FLUSH_SECONDS = 5
+BUDGET_SECONDS = 90
 LUA_WORK = """
 local function fib(n) return n < 2 and n or fib(n - 1) + fib(n - 2) end
 repeat print(fib(27)); io.flush() until not io.read()
@@ -58,12 +61,24 @@ def perf(hz: int) -> Profiler:
     return Profiler("perf, DWARF stacks", [*words.split(), "sh", "-c", '"$@"; exit', "sh"])
 
 
+def processor() -> str:
+    lines = Path("/proc/cpuinfo").read_text().split("\n\n")[0].splitlines()
+    fields = {key.strip(): text.strip() for key, _, text in (s.partition(":") for s in lines)}
+    return ", ".join(
+        f"{key} {fields[key]}" for key in ("model name", "cpu family", "model") if key in fields
+    ).removeprefix("model name ")
+
+
 def heading(*columns: str) -> None:
     print("\n| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
 
 
 def row(*cells: str) -> None:
     print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def say_time(seconds: list[float]) -> str:
+    return "{:.0f} ± {:.0f} µs".format(*(1e6 * value for value in interval(seconds)))
 
 
 @contextmanager
@@ -189,15 +204,70 @@ def contest_samples(setup: Setup, name: str, command: list[str]) -> None:
                 count = recorded(setup, contestant, contestant.finish())[0]
                 results.append((extra / bare, extra / count * (ROUNDS + WARM_UP_TURNS) / ROUNDS))
     for profiler, results in zip(profilers, found):
-        mean, margin = interval([each for _, each in results])
         share = say_change([share for share, _ in results])
-        row(name, profiler.name, share, f"{1e6 * mean:.0f} ± {1e6 * margin:.0f} µs")
+        row(name, profiler.name, share, say_time([each for _, each in results]))
 
 
 def samples(setup: Setup) -> None:
     heading("Program", "Profiler, asked for 1 kHz", "CPU time added", "For each sample")
     contest_samples(setup, "arithmetic", [setup.plain_subject, "chain"])
     contest_samples(setup, "Lua", ["lua5.4", "-e", LUA_WORK])
+
+
+def defaults(setup: Setup) -> None:
+    """At 100 Hz the cost is too small to show in a program's speed. So the program spins on the
+    clock and adds up the gaps in it, and the profiler's own threads are read from their clocks."""
+
+    def spin(profiler: Profiler) -> tuple[float, float, float]:
+        with started([profiler], lambda _: [setup.plain_subject, "gaps"]) as (it,):
+            it.ask()
+            it.ask(f"{SETTLING_SECONDS}\n")
+            before = it.own_cpu()
+            gaps = float(it.ask(f"{FLUSH_SECONDS}\n"))
+            own = it.own_cpu() - before
+            count = recorded(setup, it, it.finish())[0] if profiler is not BARE else 0
+        return gaps, own, count * FLUSH_SECONDS / (SETTLING_SECONDS + FLUSH_SECONDS)
+
+    def floor() -> float:
+        with started([BARE], lambda _: [setup.plain_subject, "floor", "100"]) as contestants:
+            return share_of_core(contestants, 2)[0] / 100 * FLUSH_SECONDS
+
+    profilers = [setup.tickprof("tickprof", NATIVE=1), gperftools(100), perf(100)]
+    floors, costs = [], []
+    for _ in range(max(setup.generations // 8, 3)):
+        floors.append(floor())
+        bare_gaps = spin(BARE)[0]
+        costs.append([(gaps - bare_gaps, own, count) for gaps, own, count in map(spin, profilers)])
+    heading("Profiler, at 100 Hz", "In the sampled thread", "In its own threads", "A sample in all",
+            "Own threads, times the floor")
+    for profiler, turns in zip(profilers, zip(*costs)):
+        row(
+            profiler.name,
+            say_time([inside / count for inside, _, count in turns]),
+            say_time([own / count for _, own, count in turns]),
+            say_time([(inside + own) / count for inside, own, count in turns]),
+            "{:.2f} ± {:.2f}".format(*interval([t[1] / f for t, f in zip(turns, floors)])),
+        )
+    print(f"\nThe floor is {100 * statistics.mean(floors) / FLUSH_SECONDS:.2f}% of a core.")
+
+
+def budget(setup: Setup) -> None:
+    heading("2,000 threads that wake 10 times a second", "Cost, by the profile", "Its threads' part",
+            "The same, by the kernel", "Longest interval")
+    for profiler in setup.tickprof("explicit frames"), setup.tickprof("native stacks", NATIVE=1):
+        with started([profiler], lambda _: [setup.subject, "waking", "2000"]) as (it,):
+            time.sleep(BUDGET_SECONDS)
+            own = it.own_cpu()
+            it.finish()
+            out = it.directory / "tickprof-data"
+            info = json.loads(output_of([setup.tool, "info", "--json", out]))
+            said = re.search(r"grew to (.*?)\. The", output_of([setup.tool, "info", out]))
+        seconds = [
+            (info["profiler_cpu_ns"] + info["cost_in_host_ns"]) / 1e9,
+            info["profiler_cpu_ns"] / 1e9, own,
+        ]
+        shares = (f"{100 * each / BUDGET_SECONDS:.2f}%" for each in seconds)
+        row(profiler.name, *shares, said[1] if said else "as asked")
 
 
 def sizes(setup: Setup) -> None:
@@ -229,7 +299,7 @@ def share_of_core(contestants: list[Contestant], seconds: float) -> list[float]:
 
 def timer(setup: Setup) -> None:
     def measure(profiler: Profiler, kind: str) -> float:
-        with started([profiler], lambda _: [setup.subject, kind]) as contestants:
+        with started([profiler], lambda _: [setup.subject, kind, "1000"]) as contestants:
             return share_of_core(contestants, 1)[0]
 
     cases = {
@@ -282,7 +352,10 @@ def start(setup: Setup) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (services, samples, timer, idle, sizes, start)}
+    parts = {
+        part.__name__: part
+        for part in (services, defaults, samples, timer, idle, budget, sizes, start)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
@@ -290,6 +363,7 @@ def main() -> None:
     args = parser.parse_args()
     if os.geteuid() != 0:
         print("perf may refuse call graphs to an ordinary user.")
+    print("Processor:", processor())
     for name in args.only:
         parts[name](Setup(args.build.resolve(), args.generations))
 

@@ -1,6 +1,8 @@
 /* For overhead.py: programs that do one thing each.
  *
  *   subject chain       for each line of input, a fixed piece of work 20 calls deep
+ *   subject gaps        for each line of input, spins for so many seconds 20 calls deep, and
+ *                       prints the seconds that interruptions took
  *   subject parked N    N threads block in frames, until the input ends
  *   subject waking N    N threads work for a moment 10 times a second, until the input ends
  *   subject dense       pushes and pops every microsecond, until the input ends
@@ -18,7 +20,20 @@
 
 #include <tickprof.h>
 
+/* A shorter gap between two readings of the clock is no interruption, and a longer one is another
+ * program's turn. */
+#define GAP_MIN_NS 500
+#define GAP_MAX_NS 1000000
+
 static atomic_bool is_over;
+
+static long now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000 + now.tv_nsec;
+}
 
 /* Each step waits for the last, so its speed does not depend on who shares the core. */
 static void multiply(long steps)
@@ -29,14 +44,37 @@ static void multiply(long steps)
 	}
 }
 
-__attribute__((noinline)) static void descend(int depth)
+static void do_fixed_work(const char *line)
+{
+	(void)line;
+	multiply(25000000);
+	puts("done");
+}
+
+static void add_up_gaps(const char *line)
+{
+	long last_ns = now_ns();
+	long end_ns = last_ns + (long)(1e9 * strtod(line, NULL));
+	long gaps_ns = 0;
+
+	while (last_ns < end_ns) {
+		long gap_ns = now_ns() - last_ns;
+
+		gaps_ns += gap_ns >= GAP_MIN_NS && gap_ns < GAP_MAX_NS ? gap_ns : 0;
+		last_ns += gap_ns;
+	}
+	printf("%.9f\n", (double)gaps_ns / 1e9);
+}
+
+__attribute__((noinline)) static void descend(int depth, void (*work)(const char *),
+					      const char *line)
 {
 	volatile char room[100] = "";
 
 	if (depth > 0)
-		descend(depth - 1);
+		descend(depth - 1, work, line);
 	else
-		multiply(25000000);
+		work(line);
 	room[1] = room[0];
 }
 
@@ -102,25 +140,21 @@ int main(int argc, char **argv)
 {
 	const char *kind = argc > 1 ? argv[1] : "";
 	long number = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
-	struct timespec now;
-	char line[8];
+	char line[16];
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
 	if (strcmp(kind, "start") == 0)
-		return printf("%ld\n", now.tv_sec * 1000000000 + now.tv_nsec) < 0;
+		return printf("%ld\n", now_ns()) < 0;
 	if (strcmp(kind, "parked") == 0 || strcmp(kind, "waking") == 0) {
 		while (number-- > 0)
 			start(*kind == 'p' ? park : wake_often, number);
-	} else if (strcmp(kind, "chain") != 0) {
+	} else if (strcmp(kind, "chain") != 0 && strcmp(kind, "gaps") != 0) {
 		start(keep_busy, strcmp(kind, "sparse") == 0 ? 80000 : 800);
 	}
 	if (strcmp(kind, "floor") == 0)
 		start(sleep_and_wake, number);
 	printf("%d\n", getpid());
-	while (fflush(stdout) == 0 && fgets(line, sizeof line, stdin)) {
-		descend(20);
-		puts("done");
-	}
+	while (fflush(stdout) == 0 && fgets(line, sizeof line, stdin))
+		descend(20, strcmp(kind, "gaps") == 0 ? add_up_gaps : do_fixed_work, line);
 	is_over = 1;
 	return 0;
 }

@@ -1,7 +1,9 @@
 /* Scenarios about the host's threads and their state. */
 #include <fenv.h>
+#include <poll.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/resource.h>
 
 #include "host.h"
@@ -208,4 +210,31 @@ SCENARIO(switches_often)
 		}
 	}
 	tell("rings", count_perf_rings());
+}
+
+static atomic_bool is_quiet;
+
+static void *wake_often(void *unused)
+{
+	while (!is_quiet) {
+		spin_in("brief", TKP_US);
+		rest(2 * TKP_MS);
+	}
+	return unused;
+}
+
+/* Many threads wake often until a line of input. Then one works lightly until the input ends. */
+SCENARIO(wakes_until_told)
+{
+	struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
+	pthread_t threads[100];
+
+	for (size_t at = 0; at < TKP_COUNT(threads); at++)
+		threads[at] = start_thread(wake_often, NULL);
+	CHECK(getchar() == '\n');
+	is_quiet = true;
+	for (size_t at = 0; at < TKP_COUNT(threads); at++)
+		CHECK(pthread_join(threads[at], NULL) == 0);
+	while (poll(&input, 1, 700) == 0)
+		spin_in("light", TKP_MS);
 }

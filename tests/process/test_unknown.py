@@ -107,13 +107,13 @@ def test_waiting_for_a_cpu_is_said_and_counts_in_the_wall_margin_alone(bench):
 
 
 @pytest.mark.parametrize("cpu, timing, share", [
-    (87, NATIVE, 0.104), (88, NATIVE, 0.096), (25, FRAMES, 0),
+    (93, NATIVE, 0.056), (94, NATIVE, 0.048), (25, FRAMES, 0),
 ])
-def test_it_is_said_above_a_tenth_and_counts_for_native_samples(bench, cpu, timing, share):
+def test_it_is_said_above_a_twentieth_and_counts_for_native_samples(bench, cpu, timing, share):
     info = crowded(bench, cpu, timing)
     assert info["runnable_share"] == share
-    assert (info["margin_points"]["wall"] > 10) == (share > 0)
-    assert ("waiting for a CPU" in head(bench, "report")) == (share > 0.1)
+    assert (info["margin_points"]["wall"] > 7) == (share > 0)
+    assert ("waiting for a CPU" in head(bench, "report")) == (share > 0.05)
 
 
 def test_a_trace_has_no_gap_between_looks(bench):

@@ -1,5 +1,6 @@
 """A second reader and writer of .tprof files, from docs/format.md alone."""
 
+import contextlib
 import struct
 import zlib
 from collections import namedtuple
@@ -16,6 +17,9 @@ MARKERS = (
 
 Chunk = namedtuple("Chunk", "offset size sequence first_ns last_ns definitions events")
 Event = namedtuple("Event", "time_ns name tid fields")
+Timing = namedtuple(
+    "Timing", "period_ns median_ns method wall_period_ns budget_ppm cpu_stride wall_stride"
+)
 Sample = namedtuple("Sample", "time_ns pid tid thread stack labels count wall_ns cpu_ns")
 
 
@@ -123,6 +127,16 @@ def samples(*paths):
             for kind, payload in chunk.events:
                 if kind == SAMPLES:
                     found += decode_samples(tables, chunk.first_ns, Fields(payload))
+    return found
+
+
+def timings(data):
+    """Of a file that may be being written, and so may end within a chunk."""
+    found = []
+    with contextlib.suppress(AssertionError, struct.error):
+        for chunk in chunks(data):
+            for fields in (Fields(payload) for kind, payload in chunk.definitions if kind == TIMING):
+                found.append(Timing(*(fields.number() for _ in Timing._fields)))
     return found
 
 

@@ -43,6 +43,12 @@ static const struct {
 	{ tkp_parse_size, "4096", 4096 },
 	{ tkp_parse_size, "64X", REFUSED },
 	{ tkp_parse_size, "", REFUSED },
+	{ tkp_parse_share, "1%", 10000 },
+	{ tkp_parse_share, "' .25 % '\r", 2500 },
+	{ tkp_parse_share, "2 Percent", 20000 },
+	{ tkp_parse_share, "OFF", TICKPROF_NO_BUDGET },
+	{ tkp_parse_share, "1", REFUSED },
+	{ tkp_parse_share, "0,5%", REFUSED },
 };
 
 TEST(values_are_read_as_people_type_them)

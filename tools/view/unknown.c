@@ -1,7 +1,7 @@
 #include "view/unknown.h"
 
 #define MUCH_UNKNOWN 0.05
-#define MUCH_RUNNABLE 0.1
+#define MUCH_RUNNABLE 0.05
 /* Whenever much is unknown, at least one cause has this share. */
 #define LEAST_SHOWN (MUCH_UNKNOWN / UNKNOWN_CAUSES)
 

@@ -28,13 +28,6 @@
 /* Signals 32 and 33, which glibc lets no program block. */
 #define LIBC_SIGNALS (UINT64_C(3) << 31)
 
-/* A thread's two clocks are compared over this many ticks' worth of CPU time. If none of the ticks
- * has found it running, fewer will do: the chance of that is e to the minus their number. */
-#define COMPARED_TICKS 100
-#define TICKS_MISSED_AT_FIRST 6
-#define TICKS_MISSED_LATER 14
-#define IN_STEP_COUNT_MAX 2
-
 /* Less CPU time than this without a sample is not worth a notice. */
 #define NOTICE_AFTER_NS (20 * TKP_MS)
 
@@ -284,43 +277,13 @@ static void review_timer(struct tkp_native_sampler *sampler, struct tkp_sampled_
 		tkp_min(2 * cpu->review_gap_ns + sampler->schedule->period_ns, REVIEW_GAP_MAX_NS);
 }
 
-/* The kernel's ticks fall at fixed instants, so work that a clock drives may always or never meet
- * them. Then the thread's profiling clock runs far faster or slower than its CPU clock. */
-static void compare_clocks(const struct tkp_native_sampler *sampler,
-			   struct tkp_sampled_thread *thread)
+/* Work whose period is close to a number of ticks drifts in and out of step, and each time some of
+ * it goes unsampled before that shows. So it stays on the task clock. */
+static bool stays_on_task_clock(const struct tkp_native_sampler *sampler,
+				const struct tkp_cpu_sampling *cpu)
 {
-	const struct tkp_target *target = sampler->target;
-	struct tkp_cpu_sampling *cpu = &thread->cpu;
-	uint64_t tick_ns = tkp_kernel_tick_ns();
-	uint64_t expected = (thread->cpu_ns - cpu->compared_cpu_ns) / tick_ns;
-	bool was_in_step = cpu->is_in_step;
-	uint64_t clock_ns;
-	uint64_t found;
-
-	/* Work whose period is close to a number of ticks drifts in and out of step, and each time
-	 * some of it goes unsampled before that shows. So it stays on the task clock. */
-	if (cpu->is_in_step && cpu->in_step_count >= IN_STEP_COUNT_MAX && cpu->ring.memory &&
-	    sampler->now_ns - cpu->blocked_ns < IDLE_NS)
-		return;
-	/* A signal shows that ticks find it, so the next reading can wait. */
-	if (cpu->has_passed && !cpu->is_in_step && expected < COMPARED_TICKS && !is_silent(thread))
-		return;
-	if (!target->thread_tick_ns(target, thread->tid, &clock_ns))
-		return;
-	found = (clock_ns - cpu->compared_tick_ns + tick_ns / 2) / tick_ns;
-	if ((found == 0 &&
-	     expected >= (cpu->has_passed ? TICKS_MISSED_LATER : TICKS_MISSED_AT_FIRST)) ||
-	    found >= 2 * expected + TICKS_MISSED_LATER)
-		cpu->is_in_step = true;
-	else if (expected >= (cpu->is_in_step ? COMPARED_TICKS / 4 : COMPARED_TICKS))
-		cpu->is_in_step = 10 * found < 6 * expected || 2 * found > 3 * expected;
-	else
-		return;
-	if (cpu->is_in_step && !was_in_step && cpu->in_step_count < IN_STEP_COUNT_MAX)
-		cpu->in_step_count++;
-	cpu->has_passed |= !cpu->is_in_step;
-	cpu->compared_cpu_ns = thread->cpu_ns;
-	cpu->compared_tick_ns = clock_ns;
+	return cpu->step.is_in_step && cpu->step.keeps_returning && cpu->ring.memory &&
+	       sampler->now_ns - cpu->blocked_ns < IDLE_NS;
 }
 
 /* What rules a timer out without a look at the thread's mask, if anything. */
@@ -332,7 +295,7 @@ static enum tkp_timer_obstacle lasting_obstacle(const struct tkp_sampled_thread 
 		return TKP_TIMER_FILTERED;
 	if (shadow && atomic_load(&shadow->cpu_timer.cramped_tid) == thread->tid)
 		return TKP_TIMER_SMALL_ALTERNATE_STACK;
-	return thread->cpu.is_in_step ? TKP_TIMER_IN_STEP : TKP_TIMER_POSSIBLE;
+	return thread->cpu.step.is_in_step ? TKP_TIMER_IN_STEP : TKP_TIMER_POSSIBLE;
 }
 
 static bool wants_review(const struct tkp_native_sampler *sampler,
@@ -418,7 +381,9 @@ static void review_busy_thread(struct tkp_native_sampler *sampler,
 	if (sampler->perf == TICKPROF_ON && !thread->shadow && !timer_signal(thread) &&
 	    use_task_clock(sampler, thread))
 		return;
-	compare_clocks(sampler, thread);
+	if (!stays_on_task_clock(sampler, cpu))
+		tkp_in_step_update(&cpu->step, sampler->target, thread->tid, thread->cpu_ns,
+				   !is_silent(thread));
 	obstacle = lasting_obstacle(thread);
 	if (thread->run_state == TKP_RUN_STATE_BLOCKED)
 		cpu->blocked_ns = sampler->now_ns;

@@ -3,6 +3,7 @@
 #ifndef TKP_SOURCE_NATIVE_SAMPLER_H
 #define TKP_SOURCE_NATIVE_SAMPLER_H
 
+#include "source/native/in_step.h"
 #include "source/native/task_clock.h"
 #include "source/source.h"
 #include "thread/shadow_stack.h"
@@ -60,13 +61,8 @@ struct tkp_cpu_sampling {
 	/* Its count of signals, and its CPU clock when that last moved or its mask was read. */
 	uint32_t signals;
 	uint64_t heard_at_ns;
-	/* Its two clocks at the start of the current comparison. */
-	uint64_t compared_cpu_ns;
-	uint64_t compared_tick_ns;
-	uint64_t blocked_ns;   /* the last look that found it blocked after it had run */
-	uint8_t in_step_count; /* how often it has been found to fall into step */
-	bool has_passed;       /* one such comparison */
-	bool is_in_step;
+	uint64_t blocked_ns; /* the last look that found it blocked after it had run */
+	struct tkp_in_step step;
 };
 
 /* The sampler's slot in the thread table. */
