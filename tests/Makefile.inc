@@ -73,6 +73,7 @@ EXTRA_DIST += \
 	tests/hosts/cfi_shapes.c \
 	tests/hosts/clock_step.c \
 	tests/hosts/early_handler.c \
+	tests/hosts/hot_lines.cc \
 	tests/hosts/instrumented.cc \
 	tests/hosts/loader.c \
 	tests/hosts/locking_malloc.c \

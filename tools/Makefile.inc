@@ -3,6 +3,7 @@ bin_PROGRAMS = tools/tickprof
 # The unit tests link these too.
 model_sources = \
 	lib/metric/metric.c \
+	tools/model/annotation.c tools/model/annotation.h \
 	tools/model/blame.c tools/model/blame.h \
 	tools/model/brief.c tools/model/brief.h \
 	tools/model/compare.c tools/model/compare.h \
@@ -21,6 +22,7 @@ model_sources = \
 	tools/model/query.h \
 	tools/model/scan.c \
 	tools/model/scheduler.c tools/model/scheduler.h \
+	tools/model/source_file.c tools/model/source_file.h \
 	tools/model/tail.c tools/model/tail.h \
 	tools/model/tree.c tools/model/tree.h \
 	tools/model/unknown.c tools/model/unknown.h \
@@ -31,6 +33,7 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c li
 	lib/sink/prune.c \
 	lib/os/descriptors.c lib/os/perf.c lib/os/procfs.c lib/source/frames/switches.c \
 	$(model_sources) \
+	tools/cmd/annotate.c \
 	tools/cmd/bench.c \
 	tools/cmd/collect.c \
 	tools/cmd/commands.h \
@@ -71,6 +74,7 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c li
 	tools/upload/series.c tools/upload/series.h \
 	tools/upload/server.c tools/upload/server.h \
 	tools/upload/window.c tools/upload/window.h \
+	tools/view/annotation.c tools/view/annotation.h \
 	tools/view/diff.c tools/view/diff.h \
 	tools/view/info.c tools/view/info.h \
 	tools/view/page.c tools/view/page.h \

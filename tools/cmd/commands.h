@@ -4,6 +4,7 @@
 
 #include "common/options.h"
 
+extern const struct command annotate_command;
 extern const struct command bench_command;
 extern const struct command collect_command;
 extern const struct command ctl_command;

@@ -11,9 +11,9 @@
 #include "common/output.h"
 
 static const struct command *const commands[] = {
-	&record_command, &report_command, &top_command,	   &flame_command,
-	&diff_command,	 &export_command, &info_command,   &collect_command,
-	&ctl_command,	 &push_command,	  &doctor_command, &bench_command,
+	&record_command, &report_command, &annotate_command, &top_command,     &flame_command,
+	&diff_command,	 &export_command, &info_command,     &collect_command, &ctl_command,
+	&push_command,	 &doctor_command, &bench_command,
 };
 
 static void print_usage(FILE *out)

@@ -131,6 +131,10 @@ static uint32_t add_native_frames(struct profile *profile, uint32_t caller,
 	struct source_places places = { 0 };
 
 	frame.module = 1 + import_module(profile, function->module);
+	if (profile->wants_addresses) {
+		frame.address = function->address + stack->offset;
+		frame.function_address = function->address;
+	}
 	if (info)
 		places = debug_info_look_up(info, function->address + stack->offset);
 	if (symbolizer->no_inline && places.count > 1)

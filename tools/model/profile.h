@@ -19,6 +19,10 @@ struct frame {
 	uint32_t kind;	 /* the reader's enum tickprof_function_kind */
 	uint32_t module; /* plus one; 0 unless native */
 	uint32_t inlined;
+	/* As the module's file gives them, if the caller wants them. The second is the start of the
+	 * function that is not inlined. */
+	uint64_t address;
+	uint64_t function_address;
 };
 
 struct module {
@@ -135,9 +139,10 @@ struct profile_input {
 typedef void sample_visitor(void *context, const struct sample *sample);
 
 struct profile {
-	/* The caller sets the query before the scan, and may set the next three. */
+	/* The caller sets the query before the scan, and may set the next four. */
 	const struct query *query; /* must outlive the profile */
 	bool may_be_empty;	   /* go on when there is nothing to read yet */
+	bool wants_addresses; /* tell native frames apart by them, which takes more memory */
 	/* Gets every kernel event, also those before the range, once all threads are known. */
 	void (*visit_event)(void *context, const struct event *event);
 	sample_visitor *visit_refused; /* gets the samples that the filters refuse */
