@@ -124,6 +124,7 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/thread/self.c lib/thread/self.h \
 	lib/thread/shadow_stack.c lib/thread/shadow_stack.h \
 	lib/thread/table.c lib/thread/table.h \
+	lib/thread/trampoline.c lib/thread/trampoline.h \
 	lib/tprof/builder.c lib/tprof/builder.h \
 	lib/tprof/encoder.c lib/tprof/encoder.h \
 	lib/tprof/output.h \

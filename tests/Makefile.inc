@@ -82,7 +82,8 @@ EXTRA_DIST += \
 	tests/hosts/own_malloc.c \
 	tests/hosts/plugin.c \
 	tests/hosts/prune_without_memory.c \
-	tests/hosts/sanitized.c
+	tests/hosts/sanitized.c \
+	tests/hosts/slow_path.c
 
 EXTRA_DIST += \
 	tests/bench/accuracy.py \

@@ -50,6 +50,38 @@ TICKPROF_SLOW_ unsigned tickprof_abi_enter(struct tickprof_abi_site *site, uint6
 TICKPROF_SLOW_ void tickprof_abi_leave(unsigned depth);
 TICKPROF_SLOW_ void tickprof_abi_pop_to(unsigned depth);
 
+#ifdef __x86_64__
+/* The same, but they keep every register except r10 and r11, and the red zone. Not for C to call.
+ */
+TICKPROF_SLOW_ void tickprof_abi_push_trampoline(void);
+TICKPROF_SLOW_ void tickprof_abi_enter_trampoline(void);
+TICKPROF_SLOW_ void tickprof_abi_leave_trampoline(void);
+TICKPROF_SLOW_ void tickprof_abi_pop_to_trampoline(void);
+#endif
+
+#if defined(__x86_64__) && !defined(__code_model_large__) && !defined(__clang_analyzer__)
+#ifdef __CET__
+#define TICKPROF_LANDING_ "\n\tendbr64"
+#else
+#define TICKPROF_LANDING_ ""
+#endif
+/* For a call, the compiler would save registers on the fast path too. This goes through the GOT,
+ * since lazy binding would overwrite r10 and r11. The trampoline supplies the place. */
+#define TICKPROF_GO_SLOW_(half, argument)                                                          \
+	__asm__ __volatile__("{movq %q0, %%r10|mov r10, %q0}\n\t"                                  \
+			     "{leaq .Ltickprof%=(%%rip), %%r11|lea r11, [rip + .Ltickprof%=]}\n\t" \
+			     "{jmp *" #half "_trampoline@GOTPCREL(%%rip)"                          \
+			     "|jmp qword ptr [rip + " #half "_trampoline@GOTPCREL]}\n"             \
+			     ".Ltickprof%=:" TICKPROF_LANDING_                                     \
+			     :                                                                     \
+			     : "r"(argument)                                                       \
+			     : "r10", "r11", "cc", "memory")
+#define TICKPROF_SLOW_ENTER_(site) TICKPROF_GO_SLOW_(tickprof_abi_enter, site)
+#else
+#define TICKPROF_GO_SLOW_(half, argument) half(argument)
+#define TICKPROF_SLOW_ENTER_(site) tickprof_abi_enter(site, tickprof_sp_() << 32)
+#endif
+
 #define TICKPROF_RARELY_(condition) __builtin_expect(!!(condition), 0)
 #define TICKPROF_LOAD_(object) __atomic_load_n(&(object), __ATOMIC_RELAXED)
 
@@ -71,32 +103,65 @@ TICKPROF_INLINE_ struct tickprof_abi_thread *tickprof_thread_(void)
 #endif
 }
 
+#if defined(__x86_64__) && defined(__clang__)
+register uint64_t tickprof_rsp_ __asm__("rsp");
+#endif
+
+/* The compiler has to know that this depends on the stack pointer, or it may put off the function's
+ * prologue until afterwards. gcc learns it from an operand on the stack, which is not read. */
 TICKPROF_INLINE_ uint64_t tickprof_sp_(void)
 {
-#ifdef __x86_64__
+#if defined(__x86_64__) && defined(__clang__)
+	return tickprof_rsp_;
+#elif defined(__x86_64__)
 	uint64_t address;
 
-	__asm__("{movq %%rsp, %0|mov %0, rsp}" : "=r"(address));
+	__asm__("{movq %%rsp, %0|mov %0, rsp}"
+		: "=r"(address)
+		: "m"(*TICKPROF_CAST_(const char *, __builtin_dwarf_cfa())));
 	return address;
 #else
 	return TICKPROF_CAST_(uint64_t, __builtin_frame_address(0));
 #endif
 }
 
+/* These two are relaxed atomic accesses. gcc would spend an extra instruction on each. */
 TICKPROF_INLINE_ int tickprof_barred_(const struct tickprof_abi_thread *thread, unsigned frame)
 {
+#if defined(__x86_64__) && !defined(__clang__)
+	__asm__ goto("{cmpl %1, %0|cmp %0, %1}\n\tjae %l2"
+		     :
+		     : "r"(frame), "m"(thread->limit)
+		     : "cc"
+		     : barred);
+	return 0;
+barred:
+	return 1;
+#else
 	return frame >= TICKPROF_LOAD_(thread->limit);
+#endif
+}
+
+TICKPROF_INLINE_ void tickprof_set_frame_(struct tickprof_abi_thread *thread, unsigned depth,
+					  uint64_t frame)
+{
+#if defined(__x86_64__) && !defined(__clang__)
+	__asm__ __volatile__("{movq %1, %0|mov %0, %1}" : "=m"(thread->frames[depth]) : "r"(frame));
+#else
+	__atomic_store_n(&thread->frames[depth], frame, __ATOMIC_RELAXED);
+#endif
 }
 
 TICKPROF_INLINE_ void tickprof_store_(struct tickprof_abi_thread *thread, unsigned depth,
 				      uint64_t frame)
 {
-	__atomic_store_n(&thread->frames[depth], frame, __ATOMIC_RELAXED);
+	tickprof_set_frame_(thread, depth, frame);
 	/* Hands the frame to the library's acquire when it copies a blocked thread's stack. */
 	__atomic_store_n(&thread->depth, depth + 1, __ATOMIC_RELEASE);
-	/* A signal handler that ran between those two stores has used the slot. */
+	/* A signal handler that ran between those two stores has used the slot. Storing the depth
+	 * first would save this store, but a sample in between would show the slot's last frame. */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	__atomic_store_n(&thread->frames[depth], frame, __ATOMIC_RELAXED);
+	tickprof_set_frame_(thread, depth, frame);
 }
 
 TICKPROF_INLINE_ unsigned tickprof_depth(void)
@@ -110,7 +175,7 @@ TICKPROF_INLINE_ void tickprof_push_frame_(uint64_t frame)
 	unsigned depth = thread->depth;
 
 	if (TICKPROF_RARELY_(tickprof_barred_(thread, depth)))
-		tickprof_abi_push(frame);
+		TICKPROF_GO_SLOW_(tickprof_abi_push, frame);
 	else
 		tickprof_store_(thread, depth, frame);
 }
@@ -130,7 +195,7 @@ TICKPROF_INLINE_ void tickprof_pop_to(unsigned depth)
 	struct tickprof_abi_thread *thread = tickprof_thread_();
 
 	if (TICKPROF_RARELY_(tickprof_barred_(thread, depth) || depth > thread->depth))
-		tickprof_abi_pop_to(depth);
+		TICKPROF_GO_SLOW_(tickprof_abi_pop_to, depth);
 	else
 		__atomic_store_n(&thread->depth, depth, __ATOMIC_RELAXED);
 }
@@ -142,7 +207,7 @@ TICKPROF_INLINE_ void tickprof_pop(void)
 
 	/* Without any frame, this wraps round to one past every limit. */
 	if (TICKPROF_RARELY_(tickprof_barred_(thread, depth - 1)))
-		tickprof_abi_pop_to(depth ? depth - 1 : 1);
+		TICKPROF_GO_SLOW_(tickprof_abi_pop_to, depth ? depth - 1 : 1);
 	else
 		__atomic_store_n(&thread->depth, depth - 1, __ATOMIC_RELAXED);
 }
@@ -152,38 +217,45 @@ TICKPROF_INLINE_ void tickprof_poll(void)
 	struct tickprof_abi_thread *thread = tickprof_thread_();
 
 	if (TICKPROF_RARELY_(tickprof_barred_(thread, 0)))
-		tickprof_abi_pop_to(thread->depth);
+		TICKPROF_GO_SLOW_(tickprof_abi_pop_to, thread->depth);
 }
 
-TICKPROF_INLINE_ unsigned tickprof_enter_(struct tickprof_abi_site *site)
+/* In a function that calls setjmp, gcc warns of named variables that it keeps in registers. It
+ * does not of a struct's members, and the padding keeps the whole out of a register. */
+struct tickprof_scope_ {
+	unsigned depth;
+	char padding[8];
+};
+
+TICKPROF_INLINE_ struct tickprof_scope_ tickprof_enter_(struct tickprof_abi_site *site)
 {
 	struct tickprof_abi_thread *thread = tickprof_thread_();
-	unsigned depth = thread->depth;
+	struct tickprof_scope_ scope = { thread->depth, { 0 } };
 	tickprof_method_id id = TICKPROF_LOAD_(site->id);
 
-	if (TICKPROF_RARELY_(tickprof_barred_(thread, depth) || !id))
-		return tickprof_abi_enter(site, tickprof_sp_() << 32);
-	tickprof_store_(thread, depth, tickprof_sp_() << 32 | id);
-	return depth;
+	if (TICKPROF_RARELY_(tickprof_barred_(thread, scope.depth)) || TICKPROF_RARELY_(!id))
+		TICKPROF_SLOW_ENTER_(site);
+	else
+		tickprof_store_(thread, scope.depth, tickprof_sp_() << 32 | id);
+	return scope;
 }
 
-TICKPROF_INLINE_ void tickprof_leave_(const volatile unsigned *saved)
+TICKPROF_INLINE_ void tickprof_leave_(const struct tickprof_scope_ *scope)
 {
 	struct tickprof_abi_thread *thread = tickprof_thread_();
-	unsigned depth = *saved;
 
-	if (TICKPROF_RARELY_(tickprof_barred_(thread, depth) || thread->depth != depth + 1))
-		tickprof_abi_leave(depth);
+	if (TICKPROF_RARELY_(tickprof_barred_(thread, scope->depth)) ||
+	    TICKPROF_RARELY_(thread->depth != scope->depth + 1))
+		TICKPROF_GO_SLOW_(tickprof_abi_leave, scope->depth);
 	else
-		__atomic_store_n(&thread->depth, depth, __ATOMIC_RELAXED);
+		__atomic_store_n(&thread->depth, scope->depth, __ATOMIC_RELAXED);
 }
 
-/* Unless the saved depth is volatile, gcc warns of it in any function that calls setjmp. */
 #define TICKPROF_SCOPE_(name, signature, unique) TICKPROF_SCOPE_AT_(name, signature, unique)
 #define TICKPROF_SCOPE_AT_(name, signature, unique)                                                \
 	static struct tickprof_abi_site tickprof_site_##unique = { name, signature, __FILE__,      \
 								   __LINE__, 0 };                  \
-	const volatile unsigned tickprof_scope_##unique                                            \
+	struct tickprof_scope_ tickprof_scope_##unique                                             \
 		__attribute__((cleanup(tickprof_leave_), unused)) =                                \
 			tickprof_enter_(&tickprof_site_##unique)
 

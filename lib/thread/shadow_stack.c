@@ -1,6 +1,7 @@
 #include "thread/shadow_stack.h"
 
 #include "runtime/workers.h"
+#include "thread/trampoline.h"
 
 #define BITS 64
 #define PAGE_SLOTS 512
@@ -8,6 +9,12 @@
 /* The table of shadow stacks is mapped a page at a time, and never unmapped. */
 struct page {
 	struct tkp_shadow_stack *_Atomic slots[PAGE_SLOTS];
+};
+
+/* What is mapped for each thread. */
+struct block {
+	struct tkp_shadow_stack shadow;
+	struct tkp_xsave_area registers;
 };
 
 static struct page first_page;
@@ -112,14 +119,14 @@ static struct tkp_shadow_stack *take_abandoned(void)
 
 static struct tkp_shadow_stack *make_shadow(void)
 {
-	struct tkp_shadow_stack *shadow = tkp_map(sizeof *shadow);
+	struct tkp_shadow_stack *shadow = tkp_map(sizeof(struct block));
 	uint32_t index = tkp_shadow_count();
 
 	if (!shadow)
 		return NULL;
 	do {
 		if (index == TKP_SHADOWS_MAX || !map_page(index)) {
-			tkp_unmap(shadow, sizeof *shadow);
+			tkp_unmap(shadow, sizeof(struct block));
 			return NULL;
 		}
 	} while (!atomic_compare_exchange_weak(&shadows.count, &index, index + 1));
@@ -135,7 +142,11 @@ struct tkp_shadow_stack *tkp_shadow_claim(void)
 
 	if (!shadow)
 		shadow = take_abandoned();
-	return shadow ? shadow : make_shadow();
+	if (!shadow)
+		shadow = make_shadow();
+	if (shadow)
+		tkp_trampoline_use_area(&shadow->abi, &((struct block *)shadow)->registers);
+	return shadow;
 }
 
 uint64_t tkp_shadow_claims(void)
