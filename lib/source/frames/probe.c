@@ -26,16 +26,24 @@
 #define REVIEW_GAP_NS (50 * TKP_MS)
 #define RETRY_GAP_NS (30 * TKP_SECOND)
 #define STATUS_FILES_MAX 256
+/* A thread that is preempted this often in each period has surely been preempted since the last
+ * tick. Its state is then all that the timer needs, and its count is read only now and then. */
+#define PREEMPTIONS_OFTEN 4
+#define UNCOUNTED_PERIODS 16
 
 /* What the timer remembers of a shadow stack; no one else touches it. */
 struct probe {
 	pid_t tid;
 	int status_fd; /* plus one, so that zero is none */
+	int stat_fd;   /* the same */
 	uint32_t visits;
 	uint32_t sequence;
 	uint32_t self_timed_ticks;
 	bool runnable;
+	bool is_preempted_often;
 	uint64_t preemptions;
+	uint64_t counted_ns; /* when was_displaced() last read that count */
+	uint64_t counted_preemptions;
 	uint64_t time_ns;
 	uint64_t cpu_ns;
 	void *switches;
@@ -82,13 +90,19 @@ enum tickprof_cpu_method tkp_probes_method(const struct tkp_probes *probes)
 						     : TICKPROF_CPU_SWITCH_EVENTS;
 }
 
+static void close_file(struct tkp_probes *probes, int *held_fd)
+{
+	if (!*held_fd)
+		return;
+	tkp_close(*held_fd - 1);
+	*held_fd = 0;
+	probes->status_files--;
+}
+
 static void close_status(struct tkp_probes *probes, struct probe *probe)
 {
-	if (!probe->status_fd)
-		return;
-	tkp_close(probe->status_fd - 1);
-	probe->status_fd = 0;
-	probes->status_files--;
+	close_file(probes, &probe->status_fd);
+	close_file(probes, &probe->stat_fd);
 }
 
 static void close_ring(struct tkp_probes *probes, struct probe *probe)
@@ -136,6 +150,22 @@ static struct probe *probe_for(struct tkp_probes *probes, struct tkp_shadow_stac
 	return probe;
 }
 
+/* Reads one of the thread's files in procfs, and holds it open if it may. */
+static bool read_file(struct tkp_probes *probes, pid_t tid, const char *name, int *held_fd,
+		      char *text, size_t size)
+{
+	if (!*held_fd && tkp_has_own_descriptors() && probes->status_files < STATUS_FILES_MAX) {
+		int fd = tkp_task_open(tid, name);
+
+		if (fd < 0)
+			return false;
+		*held_fd = fd + 1;
+		probes->status_files++;
+	}
+	return (*held_fd ? tkp_read_text(*held_fd - 1, text, size)
+			 : tkp_task_read(tid, name, text, size)) > 0;
+}
+
 /* Updates `runnable` and `preemptions`. False without procfs. */
 static bool read_status(struct tkp_probes *probes, struct probe *probe)
 {
@@ -143,17 +173,7 @@ static bool read_status(struct tkp_probes *probes, struct probe *probe)
 	const char *preemptions;
 	char status[8192];
 
-	if (!probe->status_fd && tkp_has_own_descriptors() &&
-	    probes->status_files < STATUS_FILES_MAX) {
-		int fd = tkp_task_open(probe->tid, "status");
-
-		if (fd < 0)
-			return false;
-		probe->status_fd = fd + 1;
-		probes->status_files++;
-	}
-	if ((probe->status_fd ? tkp_read_text(probe->status_fd - 1, status, sizeof status)
-			      : tkp_task_read(probe->tid, "status", status, sizeof status)) <= 0)
+	if (!read_file(probes, probe->tid, "status", &probe->status_fd, status, sizeof status))
 		return false;
 	preemptions = strstr(status, preemptions_key);
 	probe->runnable = strstr(status, "\nState:\tR");
@@ -162,19 +182,51 @@ static bool read_status(struct tkp_probes *probes, struct probe *probe)
 	return preemptions;
 }
 
+/* Updates `runnable` alone, from a file that costs the kernel a third less. "syscall" and "wchan"
+ * are cheaper still, but for a thread that has just blocked and is still on its run queue, the
+ * first can wait for the kernel's next tick, and the second says that it runs. */
+static bool read_state(struct tkp_probes *probes, struct probe *probe)
+{
+	const char *state;
+	char stat[64];
+
+	if (!read_file(probes, probe->tid, "stat", &probe->stat_fd, stat, sizeof stat))
+		return false;
+	state = tkp_stat_field(stat, 3);
+	probe->runnable = state && *state == 'R';
+	return state;
+}
+
+static void rate_preemptions(struct probe *probe, const struct tkp_tick *tick)
+{
+	uint64_t periods = (tick->now_ns - probe->counted_ns) / tick->period_ns + 1;
+
+	probe->is_preempted_often =
+		probe->counted_ns &&
+		probe->preemptions - probe->counted_preemptions >= PREEMPTIONS_OFTEN * periods;
+	probe->counted_preemptions = probe->preemptions;
+	probe->counted_ns = tick->now_ns;
+}
+
 /* Whether the timer preempted a thread that has run on this CPU since the last tick and is not
  * running now. The thread may instead have blocked, or have been woken by the same interrupt as the
  * timer. */
 static bool was_displaced(struct tkp_probes *probes, struct probe *probe, uint64_t ran_ns,
-			  uint64_t now_ns)
+			  const struct tkp_tick *tick)
 {
 	uint64_t preemptions = probe->preemptions;
 
-	if (read_status(probes, probe))
+	if (probe->is_preempted_often &&
+	    tick->now_ns - probe->counted_ns < UNCOUNTED_PERIODS * tick->period_ns &&
+	    read_state(probes, probe))
+		return probe->runnable;
+	if (read_status(probes, probe)) {
+		rate_preemptions(probe, tick);
 		return probe->runnable && probe->preemptions != preemptions;
+	}
 	/* Without procfs, choose at random, weighted by the share of the interval in which it
 	 * ran. */
-	return tkp_mix(now_ns) % (now_ns - probe->time_ns + 1) < ran_ns;
+	return tkp_mix(tick->now_ns) % (tick->now_ns - probe->time_ns + 1) < ran_ns;
 }
 
 static uint32_t hits_within(const struct tkp_tick *tick, uint64_t ran_ns)
@@ -230,8 +282,7 @@ static struct tkp_finding probe_clock(struct tkp_probes *probes, struct probe *p
 	} else if (shares_cpu(shadow)) {
 		uint64_t until_ns = ran_until(shadow, finding.cpu_ns);
 
-		if (was_displaced(probes, probe, ran_ns, tick->now_ns) ||
-		    was_blocking(tick, until_ns)) {
+		if (was_displaced(probes, probe, ran_ns, tick) || was_blocking(tick, until_ns)) {
 			finding.hits = hits_within(tick, ran_ns);
 			finding.ran_until_ns = until_ns;
 		}
