@@ -1,7 +1,8 @@
 """Runs one program under several profilers at once, and lets them work in turns.
 
 This machine's speed changes by tens of percent within seconds. So turns are short, and all but one
-contestant are stopped, which also keeps each profiler's own threads within its own turns.
+contestant are stopped, which also keeps each profiler's own threads within its own turns. Stopping and
+continuing wakes those threads, which costs them more than their work does.
 """
 
 import os
@@ -10,11 +11,13 @@ import signal
 import statistics
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 WARM_UP_TURNS = 5
+IDLE_LOOP = "while :; do :; done"
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,9 @@ class Contestant:
         used_ns = sum(int((task / "schedstat").read_text().split()[0]) for task in ours)
         return used_ns / 1e9 + sum(map(cpu_seconds, outer))
 
+    def cpu(self) -> float:
+        return sum(map(cpu_seconds, descendants(self.process.pid)))
+
     def take_turn(self, load: Callable[["Contestant"], Turn]) -> None:
         pids = descendants(self.process.pid)
         before, own_before = sum(map(cpu_seconds, pids)), self.own_cpu()
@@ -97,6 +103,22 @@ class Contestant:
         if number:
             os.kill(descendants(self.process.pid)[-1], number)
         return self.process.communicate(timeout=60)[1]
+
+
+@contextmanager
+def cpus_kept_awake() -> Iterator[None]:
+    """A virtual CPU that has halted is slow to wake, by an amount that changes all the time. These
+    loops prevent that, and give way to any other thread."""
+    loops = [
+        subprocess.Popen(["chrt", "--idle", "0", "taskset", "-c", str(cpu), "sh", "-c", IDLE_LOOP])
+        for cpu in os.sched_getaffinity(0)
+    ]
+    try:
+        yield
+    finally:
+        for loop in loops:
+            loop.kill()
+            loop.wait()
 
 
 def hold(contestants: list[Contestant], load: Callable[[Contestant], Turn], rounds: int) -> None:

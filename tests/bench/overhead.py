@@ -17,7 +17,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from contest import (
-    WARM_UP_TURNS, Contestant, Profiler, Turn, hold, interval, say_change, typical_change,
+    WARM_UP_TURNS, Contestant, Profiler, Turn, cpus_kept_awake, hold, interval, say_change,
+    typical_change,
 )
 from servers import await_port, free_port, redis_options
 from truth import output_of
@@ -111,6 +112,24 @@ def ask_redis(contestant: Contestant, requests: int = 800) -> Turn:
     return Turn(requests, seconds, float(result["p99_latency_ms"]))
 
 
+def own_share_without_stops(
+    profiler: Profiler, command: Callable[[int], list[str]], load: Callable[[Contestant], Turn]
+) -> float:
+    """Of the program's CPU time, over one flush period under unbroken load."""
+
+    def load_for(seconds: float) -> tuple[float, float]:
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            load(it)
+        return it.own_cpu(), it.cpu()
+
+    with started([profiler], command) as (it,):
+        await_port(it.port)
+        before, after = load_for(SETTLING_SECONDS), load_for(FLUSH_SECONDS)
+    own, whole = (b - a for a, b in zip(before, after))
+    return own / (whole - own)
+
+
 def contest_servers(
     setup: Setup, name: str, command: Callable[[int], list[str]],
     load: Callable[[Contestant], Turn],
@@ -122,22 +141,28 @@ def contest_servers(
             typical_change([a.requests / a.seconds / (b.requests / b.seconds) for a, b in pairs]),
             typical_change([a.cpu / a.requests / (b.cpu / b.requests) for a, b in pairs]),
             typical_change([a.p99 / b.p99 for a, b in pairs]),
-            sum(turn.own_cpu for turn in turns) / sum(turn.cpu for turn in turns),
+            typical_change([
+                (a.cpu - a.own_cpu) / a.requests / (b.cpu / b.requests) for a, b in pairs
+            ]),
+            sum(turn.own_cpu for turn in turns),
         ]
 
     profilers = [Profiler("none, as a control"), *profilers]
     changes: list[list[list[float]]] = [[] for _ in profilers]
     for _ in range(setup.generations):
-        with started([BARE, *profilers], command) as contestants:
+        with cpus_kept_awake(), started([BARE, *profilers], command) as contestants:
             for contestant in contestants:
                 await_port(contestant.port)
             hold(contestants, load, ROUNDS)
         for found, contestant in zip(changes, contestants[1:]):
             found.append(figures(contestant.turns, contestants[0].turns))
     for profiler, found in zip(profilers, changes):
-        *columns, own = (list(column) for column in zip(*found))
-        own_share = f"{100 * statistics.mean(own):.2f}%" if any(own) else ""
-        row(name, profiler.name, *map(say_change, columns), own_share)
+        *columns, in_program, own = (list(column) for column in zip(*found))
+        share = own_share_without_stops(profiler, command, load) if any(own) else 0
+        row(
+            name, profiler.name, *map(say_change, columns), f"{100 * share:.2f}%" if share else "",
+            say_change([change + share for change in in_program]),
+        )
 
 
 def services(setup: Setup) -> None:
@@ -158,8 +183,8 @@ def services(setup: Setup) -> None:
         setup.tickprof("tickprof", NATIVE=1),
         setup.tickprof("tickprof, task clock", NATIVE=1, PERF=1), *peers,
     ]
-    heading("Program", "Profiler, at 100 Hz", "Throughput", "CPU a request", "p99 latency",
-            "Its own threads")
+    heading("Program", "Profiler, at 100 Hz", "Throughput", "CPU a request, with the stops",
+            "p99 latency", "Its own threads", "CPU a request")
     contest_servers(setup, "sample service", notes, ask_http, [setup.tickprof("tickprof"), *peers])
     contest_servers(
         setup, "Redis", lambda port: ["redis-server", *redis_options(port)], ask_redis, native
