@@ -1,8 +1,8 @@
 """Runs one program under several profilers at once, and lets them work in turns.
 
 This machine's speed changes by tens of percent within seconds. So turns are short, and all but one
-contestant are stopped, which also keeps each profiler's own threads within its own turns. Stopping and
-continuing wakes those threads, which costs them more than their work does.
+contestant are stopped, which also keeps each profiler's own threads within its own turns.
+Stopping and continuing wakes those threads, which costs them more than their work does.
 """
 
 import os
@@ -132,10 +132,14 @@ def hold(contestants: list[Contestant], load: Callable[[Contestant], Turn], roun
             contestant.take_turn(load)
 
 
+def middle(values: list[float]) -> list[float]:
+    """Without the outer fifths, where the machine's speed changed between two turns."""
+    cut = len(values) // 5
+    return sorted(values)[cut : len(values) - cut]
+
+
 def typical_change(ratios: list[float]) -> float:
-    """Without the outer fifths, where the machine's speed changed between the two turns."""
-    cut = len(ratios) // 5
-    return statistics.geometric_mean(sorted(ratios)[cut : len(ratios) - cut]) - 1
+    return statistics.geometric_mean(middle(ratios)) - 1
 
 
 def interval(values: list[float]) -> tuple[float, float]:

@@ -17,14 +17,15 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from contest import (
-    WARM_UP_TURNS, Contestant, Profiler, Turn, cpus_kept_awake, hold, interval, say_change,
-    typical_change,
+    WARM_UP_TURNS, Contestant, Profiler, Turn, cpus_kept_awake, hold, interval, middle,
+    say_change, typical_change,
 )
 from servers import await_port, free_port, redis_options
 from truth import output_of
 
 SOURCE = Path(__file__).resolve().parents[2]
 ROUNDS = 25
+GAP_ROUNDS = 50
 TURN_SECONDS = 0.04
 SETTLING_SECONDS = 2.5
 FLUSH_SECONDS = 5
@@ -239,46 +240,55 @@ def samples(setup: Setup) -> None:
     contest_samples(setup, "Lua", ["lua5.4", "-e", LUA_WORK])
 
 
+def time_in_gaps(contestants: list[Contestant]) -> list[float]:
+    """What each takes of a spinning thread's time beyond the first, as a share."""
+    gaps: dict[Contestant, list[float]] = {contestant: [] for contestant in contestants}
+    for _ in range(GAP_ROUNDS):
+        for contestant in random.sample(contestants, len(contestants)):
+            gaps[contestant].append(float(contestant.ask(f"{TURN_SECONDS}\n")) / TURN_SECONDS)
+    bare, *others = gaps.values()
+    return [statistics.mean(middle([a - b for a, b in zip(found, bare)])) for found in others]
+
+
+def own_share(contestant: Contestant) -> float:
+    """Of a core, beside a thread that spins without a break."""
+    contestant.ask(f"{SETTLING_SECONDS}\n")
+    before = contestant.own_cpu()
+    contestant.ask(f"{FLUSH_SECONDS}\n")
+    return (contestant.own_cpu() - before) / FLUSH_SECONDS
+
+
 def defaults(setup: Setup) -> None:
     """At 100 Hz the cost is too small to show in a program's speed. So the program spins on the
     clock and adds up the gaps in it, and the profiler's own threads are read from their clocks."""
-
-    def spin(profiler: Profiler) -> tuple[float, float, float]:
-        with started([profiler], lambda _: [setup.plain_subject, "gaps"]) as (it,):
-            it.ask()
-            it.ask(f"{SETTLING_SECONDS}\n")
-            before = it.own_cpu()
-            gaps = float(it.ask(f"{FLUSH_SECONDS}\n"))
-            own = it.own_cpu() - before
-            count = recorded(setup, it, it.finish())[0] if profiler is not BARE else 0
-        return gaps, own, count * FLUSH_SECONDS / (SETTLING_SECONDS + FLUSH_SECONDS)
-
-    def floor() -> float:
-        with started([BARE], lambda _: [setup.plain_subject, "floor", "100"]) as contestants:
-            return share_of_core(contestants, 2)[0] / 100 * FLUSH_SECONDS
-
     profilers = [setup.tickprof("tickprof", NATIVE=1), gperftools(100), perf(100)]
-    floors, costs = [], []
+    spun = SETTLING_SECONDS + FLUSH_SECONDS + GAP_ROUNDS * TURN_SECONDS
+    floors: list[float] = []
+    found: list[list[tuple[float, float, float]]] = [[] for _ in profilers]
     for _ in range(max(setup.generations // 8, 3)):
-        floors.append(floor())
-        bare_gaps = spin(BARE)[0]
-        costs.append([(gaps - bare_gaps, own, count) for gaps, own, count in map(spin, profilers)])
+        with started([BARE], lambda _: [setup.plain_subject, "floor", "100"]) as contestants:
+            floors.append(share_of_core(contestants, 2)[0] / 100)
+        with started([BARE, *profilers], lambda _: [setup.plain_subject, "gaps"]) as contestants:
+            for contestant in contestants:
+                contestant.ask()
+            owns = [own_share(contestant) for contestant in contestants[1:]]
+            gaps = time_in_gaps(contestants)
+            for results, it, inside, own in zip(found, contestants[1:], gaps, owns):
+                rate = recorded(setup, it, it.finish())[0] / spun
+                results.append((inside / rate, own / rate, own / floors[-1]))
     heading("Profiler, at 100 Hz", "In the sampled thread", "In its own threads", "A sample in all",
             "Own threads, times the floor")
-    for profiler, turns in zip(profilers, zip(*costs)):
-        row(
-            profiler.name,
-            say_time([inside / count for inside, _, count in turns]),
-            say_time([own / count for _, own, count in turns]),
-            say_time([(inside + own) / count for inside, own, count in turns]),
-            "{:.2f} ± {:.2f}".format(*interval([t[1] / f for t, f in zip(turns, floors)])),
-        )
-    print(f"\nThe floor is {100 * statistics.mean(floors) / FLUSH_SECONDS:.2f}% of a core.")
+    for profiler, results in zip(profilers, found):
+        insides, owns, ratios = (list(column) for column in zip(*results))
+        row(profiler.name, say_time(insides), say_time(owns),
+            say_time([a + b for a, b in zip(insides, owns)]),
+            "{:.2f} ± {:.2f}".format(*interval(ratios)))
+    print(f"\nThe floor is {100 * statistics.mean(floors):.2f}% of a core.")
 
 
 def budget(setup: Setup) -> None:
-    heading("2,000 threads that wake 10 times a second", "Cost, by the profile", "Its threads' part",
-            "The same, by the kernel", "Longest interval")
+    heading("2,000 threads that wake 10 times a second", "Cost, by the profile",
+            "Its threads' part", "The same, by the kernel", "Longest interval")
     for profiler in setup.tickprof("explicit frames"), setup.tickprof("native stacks", NATIVE=1):
         with started([profiler], lambda _: [setup.subject, "waking", "2000"]) as (it,):
             time.sleep(BUDGET_SECONDS)

@@ -135,7 +135,7 @@ def timings(data):
     found = []
     with contextlib.suppress(AssertionError, struct.error):
         for chunk in chunks(data):
-            for fields in (Fields(payload) for kind, payload in chunk.definitions if kind == TIMING):
+            for fields in (Fields(body) for kind, body in chunk.definitions if kind == TIMING):
                 found.append(Timing(*(fields.number() for _ in Timing._fields)))
     return found
 
