@@ -98,6 +98,7 @@ EXTRA_DIST += \
 	tests/bench/report_speed.py \
 	tests/bench/same_functions.cc \
 	tests/bench/servers.py \
+	tests/bench/short_processes.py \
 	tests/bench/truth.py \
 	tests/bench/waits.py \
 	tests/bench/word_server.cc
@@ -146,6 +147,7 @@ bench: check-programs
 	tests/bench/frame_cost
 	tests/bench/frame_cost_static
 	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/pruning.py' .
+	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/short_processes.py' .
 	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/overhead.py' . $(BENCH_FLAGS)
 
 check-local: check-unit check-process
