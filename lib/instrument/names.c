@@ -32,8 +32,8 @@ struct search {
 	char name[1024];
 };
 
-static const struct tkp_symbols *symbols_for(const struct tkp_module_facts *facts,
-					     const struct tkp_image *file)
+static struct tkp_symbols *symbols_for(const struct tkp_module_facts *facts,
+				       const struct tkp_image *file)
 {
 	unsigned at = 0;
 

@@ -82,15 +82,21 @@ uint64_t tkp_thread_tcb_addr(pid_t tid)
 	return robust_list;
 }
 
+/* A lone page is about to be used. Left to faults, a read before the first write would take two,
+ * and the second interrupts the CPUs of the other threads. */
 void *tkp_map(size_t size)
 {
-	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	bool is_one_page = size <= (size_t)getpagesize();
+	void *memory =
+		mmap(NULL, size, PROT_READ | PROT_WRITE,
+		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (is_one_page ? MAP_POPULATE : 0),
+		     -1, 0);
 
 	if (memory == MAP_FAILED)
 		return NULL;
 	/* One touched byte must not cost a huge page. */
-	TKP_SYS(SYS_madvise, memory, size, MADV_NOHUGEPAGE);
+	if (!is_one_page)
+		TKP_SYS(SYS_madvise, memory, size, MADV_NOHUGEPAGE);
 	return memory;
 }
 

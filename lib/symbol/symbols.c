@@ -6,7 +6,10 @@
 #include "util/sort.h"
 
 #define BATCH 256
+#define SECTION_BATCH 32
 #define ALIASES_MAX 16
+/* Sorting costs about as much as this many scans, and a short process needs only a few names. */
+#define SCANS_BEFORE_SORT 64
 #define DYNAMIC_ENTRIES_MAX 512
 #define HASH_WORDS_MAX (UINT32_C(1) << 20)
 
@@ -45,7 +48,7 @@ static bool is_lower(const void *left, const void *right)
 
 void tkp_symbols_free(struct tkp_symbols *symbols)
 {
-	tkp_unmap(symbols->sorted, symbols->mapped_bytes);
+	tkp_unmap(symbols->items, symbols->mapped_bytes);
 	*symbols = (struct tkp_symbols){ 0 };
 }
 
@@ -56,8 +59,8 @@ static bool load(struct tkp_symbols *symbols, const struct tkp_image *image, uin
 
 	if (count == 0 || count > budget / sizeof(struct tkp_symbol))
 		return false;
-	symbols->sorted = tkp_map_uninherited(count * sizeof(struct tkp_symbol));
-	if (!symbols->sorted)
+	symbols->items = tkp_map_uninherited(count * sizeof(struct tkp_symbol));
+	if (!symbols->items)
 		return false;
 	symbols->mapped_bytes = count * sizeof(struct tkp_symbol);
 	for (uint64_t done = 0, got = BATCH; done < count && got == BATCH; done += got) {
@@ -67,13 +70,32 @@ static bool load(struct tkp_symbols *symbols, const struct tkp_image *image, uin
 		for (const Elf64_Sym *symbol = batch; symbol < batch + got; symbol++) {
 			if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
 			    symbol->st_shndx != SHN_UNDEF)
-				symbols->sorted[symbols->count++] = (struct tkp_symbol){
+				symbols->items[symbols->count++] = (struct tkp_symbol){
 					symbol->st_value, (uint32_t)symbol->st_size, symbol->st_name
 				};
 		}
 	}
-	tkp_sort(symbols->sorted, symbols->count, sizeof *symbols->sorted, is_lower);
 	return true;
+}
+
+static bool find_section(const struct tkp_image *file, const Elf64_Ehdr *header, uint32_t type,
+			 Elf64_Shdr *section)
+{
+	Elf64_Shdr batch[SECTION_BATCH] = { 0 };
+
+	for (size_t done = 0, got = SECTION_BATCH; done < header->e_shnum && got == SECTION_BATCH;
+	     done += got) {
+		got = file->read(file, header->e_shoff + done * sizeof *batch, batch,
+				 tkp_min(header->e_shnum - done, SECTION_BATCH) * sizeof *batch) /
+		      sizeof *batch;
+		for (size_t at = 0; at < got; at++) {
+			if (batch[at].sh_type == type) {
+				*section = batch[at];
+				return true;
+			}
+		}
+	}
+	return false;
 }
 
 static bool load_section(struct tkp_symbols *symbols, const struct tkp_image *file,
@@ -82,11 +104,7 @@ static bool load_section(struct tkp_symbols *symbols, const struct tkp_image *fi
 	Elf64_Shdr section = { 0 };
 	Elf64_Shdr names = { 0 };
 
-	for (unsigned index = 0; index < header->e_shnum && section.sh_type != type; index++) {
-		if (!READ(file, header->e_shoff + index * sizeof section, &section))
-			return false;
-	}
-	if (section.sh_type != type ||
+	if (!find_section(file, header, type, &section) ||
 	    !READ(file, header->e_shoff + section.sh_link * sizeof names, &names))
 		return false;
 	symbols->names = names.sh_offset;
@@ -173,24 +191,73 @@ static bool read_name(const struct tkp_symbols *symbols, const struct tkp_image 
 	return *name;
 }
 
-bool tkp_symbols_name(const struct tkp_symbols *symbols, const struct tkp_image *image,
-		      uint64_t address, uint64_t *start, char *name, size_t size)
+/* Each of these two gives the highest symbols that start at or below the address, from the top
+ * down, and returns their number. */
+static size_t search_nearest(const struct tkp_symbols *symbols, uint64_t address,
+			     const struct tkp_symbol *nearest[ALIASES_MAX])
 {
-	const struct tkp_symbol *best = NULL;
-	size_t best_rank = SIZE_MAX;
+	size_t count = 0;
 	size_t end = 0;
 
 	for (size_t high = symbols->count; end < high;) {
 		size_t middle = end + (high - end) / 2;
 
-		if (symbols->sorted[middle].start <= address)
+		if (symbols->items[middle].start <= address)
 			end = middle + 1;
 		else
 			high = middle;
 	}
+	while (end > 0 && count < ALIASES_MAX)
+		nearest[count++] = &symbols->items[--end];
+	return count;
+}
+
+static size_t scan_nearest(const struct tkp_symbols *symbols, uint64_t address,
+			   const struct tkp_symbol *nearest[ALIASES_MAX])
+{
+	uint64_t lowest = 0;
+	size_t count = 0;
+
+	/* Backwards, since tables tend to rise, and then few symbols displace another. */
+	for (size_t index = symbols->count; index-- > 0;) {
+		const struct tkp_symbol *symbol = &symbols->items[index];
+		size_t at;
+
+		if (symbol->start - lowest > address - lowest ||
+		    (count == ALIASES_MAX && !is_lower(nearest[count - 1], symbol)))
+			continue;
+		count += count < ALIASES_MAX;
+		for (at = count - 1; at > 0 && is_lower(nearest[at - 1], symbol); at--)
+			nearest[at] = nearest[at - 1];
+		nearest[at] = symbol;
+		if (count == ALIASES_MAX)
+			lowest = nearest[count - 1]->start;
+	}
+	return count;
+}
+
+static size_t find_nearest(struct tkp_symbols *symbols, uint64_t address,
+			   const struct tkp_symbol *nearest[ALIASES_MAX])
+{
+	if (symbols->scans == SCANS_BEFORE_SORT)
+		return search_nearest(symbols, address, nearest);
+	if (++symbols->scans < SCANS_BEFORE_SORT)
+		return scan_nearest(symbols, address, nearest);
+	tkp_sort(symbols->items, symbols->count, sizeof *symbols->items, is_lower);
+	return search_nearest(symbols, address, nearest);
+}
+
+bool tkp_symbols_name(struct tkp_symbols *symbols, const struct tkp_image *image, uint64_t address,
+		      uint64_t *start, char *name, size_t size)
+{
+	const struct tkp_symbol *nearest[ALIASES_MAX];
+	size_t count = find_nearest(symbols, address, nearest);
+	const struct tkp_symbol *best = NULL;
+	size_t best_rank = SIZE_MAX;
+
 	/* Of a function's aliases, people know the one with the fewest underscores and letters. */
-	for (size_t at = end; at-- > tkp_sat_sub(end, ALIASES_MAX);) {
-		const struct tkp_symbol *symbol = &symbols->sorted[at];
+	for (size_t at = 0; at < count; at++) {
+		const struct tkp_symbol *symbol = nearest[at];
 		size_t rank;
 
 		if (best && symbol->start != best->start)

@@ -17,8 +17,9 @@ struct tkp_symbol {
 
 /* Zeroed memory is an empty table. Names stay in the image until they are asked for. */
 struct tkp_symbols {
-	struct tkp_symbol *sorted;
+	struct tkp_symbol *items; /* sorted once enough names have been asked for */
 	size_t count;
+	unsigned scans;
 	size_t mapped_bytes;
 	uint64_t names;
 	uint64_t names_size;
@@ -34,7 +35,7 @@ void tkp_symbols_free(struct tkp_symbols *symbols);
 
 /* Names the function that holds `address`, and sets `*start` to its first. A symbol without a size
  * counts only if it stands at `*start` already. */
-bool tkp_symbols_name(const struct tkp_symbols *symbols, const struct tkp_image *image,
-		      uint64_t address, uint64_t *start, char *name, size_t size);
+bool tkp_symbols_name(struct tkp_symbols *symbols, const struct tkp_image *image, uint64_t address,
+		      uint64_t *start, char *name, size_t size);
 
 #endif

@@ -22,7 +22,7 @@ static size_t read_buffer(const struct tkp_image *image, uint64_t offset, void *
 static void name_some(struct tkp_symbols *symbols, const struct tkp_image *image)
 {
 	for (size_t at = 0; at < tkp_min(symbols->count, 8); at++) {
-		uint64_t address = symbols->sorted[at].start;
+		uint64_t address = symbols->items[at].start;
 		uint64_t start = address;
 		char name[64];
 
