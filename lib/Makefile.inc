@@ -67,6 +67,7 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/session/api.c \
 	lib/session/clocks.c lib/session/clocks.h \
 	lib/session/copies.c lib/session/copies.h \
+	lib/session/deferral.c lib/session/deferral.h \
 	lib/session/flusher.c lib/session/flusher.h \
 	lib/session/fork.c lib/session/fork.h \
 	lib/session/median.c lib/session/median.h \
@@ -125,6 +126,7 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/thread/shadow_stack.c lib/thread/shadow_stack.h \
 	lib/thread/table.c lib/thread/table.h \
 	lib/thread/trampoline.c lib/thread/trampoline.h \
+	lib/tprof/brief_note.c lib/tprof/brief_note.h \
 	lib/tprof/builder.c lib/tprof/builder.h \
 	lib/tprof/encoder.c lib/tprof/encoder.h \
 	lib/tprof/output.h \

@@ -62,6 +62,7 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c li
 	tools/export/speedscope.c \
 	tools/export/trace.c \
 	tools/ftrace/tracer.h \
+	tools/record/brief_file.c tools/record/brief_file.h \
 	tools/record/child.c tools/record/child.h \
 	tools/record/fifo.c tools/record/fifo.h \
 	tools/record/installed.c tools/record/installed.h \
@@ -84,6 +85,7 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c li
 	tools/view/waits.c tools/view/waits.h
 if HAVE_TRACEFS
 tools_tickprof_SOURCES += \
+	lib/tprof/brief_note.c \
 	lib/tprof/builder.c lib/tprof/kernel_events.c lib/tprof/kernel_events.h \
 	tools/ftrace/event_file.c tools/ftrace/event_file.h \
 	tools/ftrace/fields.c tools/ftrace/fields.h \

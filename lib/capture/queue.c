@@ -216,6 +216,18 @@ const struct tkp_item *tkp_queue_item(uint64_t position)
 	return NULL;
 }
 
+bool tkp_queue_may_hold_stacks(void)
+{
+	const struct tkp_item *item;
+
+	for (uint64_t at = tkp_queue_tail(); at < tkp_queue_head(); at += item->size) {
+		item = tkp_queue_item(at);
+		if (!item || item->size > SMALL_ITEM_MAX)
+			return true;
+	}
+	return false;
+}
+
 static void recycle(uint64_t position)
 {
 	char *segment = atomic_exchange(slot_for(position), NULL);

@@ -47,6 +47,9 @@ uint64_t tkp_queue_head(void);
 bool tkp_queue_wants_draining(void);
 /* What can wait should, so that what cannot finds room. */
 bool tkp_queue_is_half_full(void);
+/* Whether any item is large enough to hold a stack, or is still being written. Only while the
+ * flusher takes none. */
+bool tkp_queue_may_hold_stacks(void);
 
 /* The flusher's side. */
 uint64_t tkp_queue_tail(void);

@@ -23,6 +23,20 @@ static struct {
 	_Atomic uint64_t ids[FOREIGN_IDS]; /* a thread's own above the listed one */
 } foreign;
 
+#define LIMITS_SIZE 2048
+
+enum limits_state {
+	LIMITS_UNREAD,
+	LIMITS_BEING_KEPT,
+	LIMITS_KEPT,
+};
+
+/* The thread that leaves UNREAD writes the text; `state` publishes it, sequentially consistent. */
+static struct {
+	_Atomic enum limits_state state;
+	char text[LIMITS_SIZE];
+} kept_limits;
+
 static bool is_foreign(void)
 {
 	uint64_t pid = (uint64_t)tkp_getpid();
@@ -175,12 +189,30 @@ const char *tkp_stat_field(const char *stat, int number)
 	return at ? at + 1 : NULL;
 }
 
+void tkp_limits_forget(void)
+{
+	atomic_store(&kept_limits.state, LIMITS_UNREAD);
+}
+
+/* Returns the kept text, or `text` filled. It is empty without procfs. */
+static const char *read_limits(char text[static LIMITS_SIZE])
+{
+	enum limits_state state = LIMITS_UNREAD;
+
+	if (atomic_load(&kept_limits.state) == LIMITS_KEPT)
+		return kept_limits.text;
+	if (tkp_read_file("/proc/self/limits", text, LIMITS_SIZE) > 0 &&
+	    atomic_compare_exchange_strong(&kept_limits.state, &state, LIMITS_BEING_KEPT)) {
+		tkp_text_copy(kept_limits.text, LIMITS_SIZE, text);
+		atomic_store(&kept_limits.state, LIMITS_KEPT);
+	}
+	return text;
+}
+
 uint64_t tkp_soft_limit(const char *label, uint64_t fallback)
 {
-	char limits[2048];
-	const char *line = tkp_read_file("/proc/self/limits", limits, sizeof limits) > 0
-				   ? strstr(limits, label)
-				   : NULL;
+	char text[LIMITS_SIZE];
+	const char *line = strstr(read_limits(text), label);
 	uint64_t limit;
 	char *end;
 

@@ -24,8 +24,10 @@ int tkp_task_list(void (*visit)(void *context, pid_t tid), void *context);
 const char *tkp_stat_field(const char *stat, int number);
 
 /* The limit on the line of /proc/self/limits with that label. Seccomp filters may forbid prlimit.
- */
+ * The file is read once, until the next function is called. */
 uint64_t tkp_soft_limit(const char *label, uint64_t fallback);
+/* Only while no other thread can ask for a limit. */
+void tkp_limits_forget(void);
 
 /* True if a seccomp filter is in force on the calling thread, or that cannot be ruled out. */
 bool tkp_may_be_filtered(void);

@@ -24,6 +24,8 @@
 
 #define TICKS_WORTH_A_FILE 4
 
+void (*const tickprof_preload_target)(void) = tickprof_preload_before_filter;
+
 struct capabilities {
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
 };
@@ -109,7 +111,7 @@ static int after_call(enum precaution precaution, int result)
 #define AROUND(name, parameters, arguments, before)                                                \
 	WRAPPER(int, name, parameters)                                                             \
 	{                                                                                          \
-		enum precaution precaution = before;                                               \
+		enum precaution precaution = (tickprof_preload_finish_start(), before);            \
                                                                                                    \
 		return after_call(precaution, NEXT(name) arguments);                               \
 	}
@@ -131,6 +133,10 @@ AROUND(unshare, (int flags), (flags),
        suspend_if(flags &(CLONE_NEWUSER | CLONE_THREAD | CLONE_SIGHAND | CLONE_VM)))
 AROUND(setns, (int fd, int type), (fd, type),
        suspend_if(type == 0 || type & (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWTIME)))
+
+AROUND(chroot, (const char *path), (path), NONE)
+/* Modules must be listed before one goes, or its captures would be named after the next there. */
+AROUND(dlclose, (void *handle), (handle), NONE)
 
 /* A shell's child that only goes on to exec has nothing worth a file, and the next program counts
  * its CPU time. */
@@ -163,7 +169,7 @@ WRAPPER(void, _exit, (int status))
 {
 	struct tickprof_stats stats = TICKPROF_STATS_INIT;
 
-	if (tickprof_stats_get(&stats) == 0 && stats.running &&
+	if (!tickprof_preload_before_exit() && tickprof_stats_get(&stats) == 0 && stats.running &&
 	    (stats.ticks > 0 || tickprof_preload_wants_threads()))
 		tickprof_flush();
 	NEXT(_exit)(status);

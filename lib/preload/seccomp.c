@@ -18,8 +18,10 @@ WRAPPER(int, prctl, (int option, ...))
 	for (int at = 0; at < 4; at++)
 		words[at] = va_arg(list, unsigned long);
 	va_end(list);
-	if (option == PR_SET_SECCOMP || option == PR_SET_NO_NEW_PRIVS)
+	if (option == PR_SET_SECCOMP || option == PR_SET_NO_NEW_PRIVS) {
+		tickprof_preload_finish_start();
 		tickprof_preload_before_filter();
+	}
 	/* An allocator may call this while it starts, when dlsym() cannot be called. */
 	if (!next_prctl)
 		return (int)syscall(SYS_prctl, option, words[0], words[1], words[2], words[3]);

@@ -31,7 +31,7 @@ static bool is_original(const struct stat *status)
 	       status->st_ino == original.st_ino;
 }
 
-void tkp_write_line(int fd, const char *line, size_t length)
+bool tkp_write_line(int fd, const char *line, size_t length)
 {
 	uint64_t signals = SIGNAL_BIT(SIGPIPE) | SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(SIGTTOU);
 	struct timespec no_wait = { 0 };
@@ -40,18 +40,19 @@ void tkp_write_line(int fd, const char *line, size_t length)
 	int error;
 
 	if (fd < 0 || fd >= FD_SETSIZE)
-		return;
+		return false;
 	FD_SET(fd, &writable);
 	/* poll would fail for a host that has set its limit on descriptors to zero. */
 	if (TKP_SYS(SYS_pselect6, fd + 1, NULL, &writable, NULL, &no_wait) != 1 ||
 	    TKP_SYS(SYS_rt_sigprocmask, SIG_BLOCK, &signals, &host_mask, sizeof signals) < 0)
-		return;
+		return false;
 	error = tkp_write_all(fd, line, length);
 	if (error == -EPIPE || error == -EFBIG) {
 		signals = SIGNAL_BIT(error == -EPIPE ? SIGPIPE : SIGXFSZ);
 		TKP_SYS(SYS_rt_sigtimedwait, &signals, NULL, &no_wait, sizeof signals);
 	}
 	TKP_SYS(SYS_rt_sigprocmask, SIG_SETMASK, &host_mask, NULL, sizeof host_mask);
+	return !error;
 }
 
 static void write_if_original(int fd, const char *line, size_t length)

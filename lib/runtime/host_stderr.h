@@ -12,6 +12,6 @@ void tkp_stderr_identify(void);
 bool tkp_stderr_write(const char *line, size_t length);
 
 /* Writes to any descriptor without waiting for room, and without raising a signal. */
-void tkp_write_line(int fd, const char *line, size_t length);
+bool tkp_write_line(int fd, const char *line, size_t length);
 
 #endif

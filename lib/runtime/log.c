@@ -133,6 +133,15 @@ static void append_to(enum file file, const char *text)
 	tkp_close(fd);
 }
 
+bool tkp_log_send_to_recorder(const char *line, size_t length)
+{
+	int fd = *logger.recorder ? open_file(RECORDER) : -1;
+	bool sent = tkp_write_line(fd, line, length);
+
+	tkp_close(fd);
+	return sent;
+}
+
 static bool write_to_stderr(const char *text)
 {
 	char line[LINE_SIZE];

@@ -28,6 +28,9 @@ void tkp_log_route(const struct tkp_log_route *route);
 /* Once this returns, the callback is not called again before the next tkp_log_route(). It waits
  * for calls that are under way, until the deadline. */
 void tkp_log_drop_callback(uint64_t deadline_ns);
+/* For a line that is no notice. False, without waiting, if `tickprof record` cannot take it.
+ * Async-signal-safe. */
+bool tkp_log_send_to_recorder(const char *line, size_t length);
 void tkp_log_after_fork(void);
 
 /* Control characters become '?'. Not for the timer thread, nor for the sampling path. */

@@ -288,4 +288,5 @@ void tkp_workers_after_fork(void)
 	}
 	atomic_store(&workers.expected, 0);
 	atomic_store(&workers.main_has_left, false);
+	atomic_store(&round_requested, false);
 }

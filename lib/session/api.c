@@ -7,7 +7,14 @@
 #include "session/run.h"
 #include "session/session.h"
 #include "source/native/cpu_timer.h"
+#include "source/native/host_hooks.h"
+#include "source/preload_hooks.h"
 #include "thread/self.h"
+#include "tprof/writer.h"
+
+/* A sanitizer checks at exit for threads that are left, and what they hold. */
+extern void sanitizer_function(void) __asm__("__sanitizer_set_death_callback")
+	__attribute__((weak));
 
 int tickprof_start(const struct tickprof_opts *given)
 {
@@ -103,6 +110,26 @@ int tickprof_stats_get(struct tickprof_stats *stats)
 	return 0;
 }
 
+void tickprof_preload_finish_start(void)
+{
+	TKP_KEEP_ERRNO();
+
+	if (tkp_session_state() == TKP_SESSION_SAMPLING && !tkp_workers_includes_caller())
+		tkp_run_finish_start();
+}
+
+/* The caller may be a signal handler that interrupted the lock's holder. */
+int tickprof_preload_before_exit(void)
+{
+	TKP_KEEP_ERRNO();
+
+	if (sanitizer_function || tkp_session_state() != TKP_SESSION_SAMPLING ||
+	    tkp_workers_includes_caller())
+		return false;
+	TKP_SESSION_LOCK_UNTIL_RETURN(guard, 0);
+	return guard.held && tkp_session_exit();
+}
+
 /* The earliest priority open to us, so that a statically linked host's own constructors and
  * destructors are profiled. */
 __attribute__((constructor(101))) static void load(void)
@@ -110,6 +137,7 @@ __attribute__((constructor(101))) static void load(void)
 	TKP_KEEP_ERRNO();
 
 	tkp_log_setup();
+	tkp_writer_setup();
 	tkp_workers_setup();
 	tkp_threads_setup();
 	tkp_session_setup();
@@ -125,7 +153,9 @@ __attribute__((destructor(101))) static void unload(void)
 {
 	TKP_KEEP_ERRNO();
 
-	tickprof_stop();
+	/* Only the preloaded form is never unloaded before the process ends. */
+	if (!tkp_is_preloaded() || !tickprof_preload_before_exit())
+		tickprof_stop();
 	tkp_signals_withdraw();
 	tkp_threads_teardown();
 	tkp_session_teardown();

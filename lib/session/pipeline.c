@@ -19,7 +19,7 @@ size_t tkp_pipeline_memory(const struct tkp_settings *settings)
 
 bool tkp_pipeline_init(struct tkp_pipeline *pipeline, struct tkp_arena *arena,
 		       const struct tkp_settings *settings, const struct tkp_target *target,
-		       size_t memory)
+		       size_t memory, bool is_deferred)
 {
 	struct tkp_mode mode = tkp_mode_of(settings);
 
@@ -27,7 +27,7 @@ bool tkp_pipeline_init(struct tkp_pipeline *pipeline, struct tkp_arena *arena,
 	pipeline->target = target;
 	pipeline->estimator.cpu_period_ns = TKP_SECOND / settings->opts.hz;
 	tkp_thread_table_init(&pipeline->threads, memory / BYTES_A_THREAD);
-	if (!tkp_estimator_init(&pipeline->estimator, &pipeline->threads, memory))
+	if (!is_deferred && !tkp_estimator_init(&pipeline->estimator, &pipeline->threads, memory))
 		return false;
 	for (size_t at = 0; at < mode.count; at++) {
 		pipeline->sources[at] = tkp_arena_take(arena, 1, mode.types[at]->size);
@@ -41,36 +41,37 @@ bool tkp_pipeline_init(struct tkp_pipeline *pipeline, struct tkp_arena *arena,
 	return tkp_captures_open(pipeline->captures, target, settings->opts.max_depth);
 }
 
-/* The caller runs on while the flusher is still waking, so its clock is read here. */
-static void adopt_caller(struct tkp_pipeline *pipeline)
+void tkp_pipeline_adopt(struct tkp_pipeline *pipeline, const struct tkp_starter *starter)
 {
-	const struct tkp_target *target = pipeline->target;
 	struct tkp_estimator *estimator = &pipeline->estimator;
-	pid_t tid = tkp_gettid();
 	struct tkp_thread *thread;
 
-	if (target->is_profiler_thread(target, tid) || tkp_estimator_find_thread(estimator, tid))
+	if (!starter->tid || tkp_estimator_find_thread(estimator, starter->tid))
 		return;
-	thread = tkp_estimator_add_thread(estimator, tid);
+	thread = tkp_estimator_add_thread(estimator, starter->tid);
 	if (thread)
-		target->thread_cpu_ns(target, tid, &tkp_times_of(estimator, thread)->cpu_ns);
+		tkp_times_of(estimator, thread)->cpu_ns = starter->cpu_ns;
 }
 
-void tkp_pipeline_start(struct tkp_pipeline *pipeline, const struct tkp_schedule *schedule,
-			bool since_fork)
+struct tkp_starter tkp_pipeline_start(struct tkp_pipeline *pipeline,
+				      const struct tkp_schedule *schedule, bool since_fork)
 {
 	const struct tkp_target *target = pipeline->target;
 	struct tkp_estimator *estimator = &pipeline->estimator;
+	struct tkp_starter starter = { 0 };
+	pid_t tid = tkp_gettid();
 
 	pipeline->schedule = estimator->schedule = *schedule;
 	pipeline->periods_ns[TKP_RATE_TICKS] = schedule->period_ns;
 	if (!since_fork) {
 		estimator->own_cpu_ns = target->profiler_cpu_ns(target);
 		estimator->explained_cpu_ns = target->process_cpu_ns(target);
+		if (!target->is_profiler_thread(target, tid) &&
+		    target->thread_cpu_ns(target, tid, &starter.cpu_ns))
+			starter.tid = tid;
 	}
 	TKP_CALL_SOURCES(pipeline, start, since_fork);
-	if (!since_fork)
-		adopt_caller(pipeline);
+	return starter;
 }
 
 void tkp_pipeline_free(struct tkp_pipeline *pipeline)

@@ -4,14 +4,23 @@
 #include "runtime/callback_thread.h"
 #include "runtime/log.h"
 #include "runtime/workers.h"
+#include "session/deferral.h"
 #include "session/flusher.h"
 #include "session/modes.h"
 #include "session/pipeline.h"
 #include "settings/address.h"
 #include "sink/sink.h"
+#include "source/native/cpu_timer.h"
+#include "source/native/host_hooks.h"
 #include "thread/self.h"
 
 #define RUN_THREADS (TKP_FLUSHER + 1)
+/* After the last flush of a process that exits, the run is freed only if the process lasts this
+ * long. */
+#define EXIT_GRACE_NS (100 * TKP_MS)
+#define DEFERRAL_MAX_NS (50 * TKP_MS)
+/* The caller of tkp_run_finish_start() may hold the linker's lock, which the timer needs. */
+#define FINISH_START_WAIT_NS (200 * TKP_MS)
 
 enum phase {
 	ABSENT,
@@ -24,6 +33,12 @@ enum phase {
 struct run {
 	const struct tkp_settings *settings;
 	bool since_fork;
+	bool is_deferred; /* see deferral.h */
+	struct tkp_starter starter;
+	/* For a deferred start: the host's CPU time before it that counts, and its clock after it.
+	 */
+	uint64_t starting_cpu_ns;
+	uint64_t started_cpu_ns;
 	struct tkp_timer timer;
 	struct tkp_flusher flusher;
 };
@@ -35,11 +50,15 @@ static struct {
 	struct tkp_eventcount changed;
 	_Atomic enum phase phase;
 	atomic_uint users; /* the run's threads, and whoever is making one; the last frees it */
-	bool has_callback_thread;	/* under the session lock */
+	bool has_callback_thread; /* these two under the session lock */
+	bool is_native;
 	_Atomic uint64_t flushes_asked; /* by any thread */
 	_Atomic uint64_t flushes_done;	/* by the flusher, after `result` */
 	atomic_int result;
 	atomic_bool abandoned;
+	atomic_bool process_exits; /* under the session lock, before the phase ENDING */
+	atomic_bool is_written;	   /* by the flusher, after `result`, if the process exits */
+	atomic_bool has_opened;	   /* by the flusher, once it has had a list of the modules */
 } shared;
 
 bool tkp_run_exists(void)
@@ -91,23 +110,49 @@ static void leave_run(void)
 static bool prepare_thread(enum tkp_role role)
 {
 	tkp_thread_ignore();
-	if (role != TKP_CALLBACK_THREAD) {
+	if (role != TKP_CALLBACK_THREAD)
 		tkp_leave_host_descriptors();
-		tkp_tasks_hold();
-	}
-	if (role == TKP_FLUSHER)
-		tkp_log_hold_files();
 	TKP_AWAIT(&shared.changed, !phase_is(STARTING), TKP_NEVER);
 	tkp_workers_await_start();
 	return !phase_is(ABORTING);
+}
+
+/* The pipeline takes less than half of what it is given. */
+static size_t pipeline_memory(const struct tkp_settings *settings)
+{
+	return settings->opts.memory_bytes - TKP_WRITER_MEMORY * 3 / 2;
+}
+
+/* Returns false if the run is over. */
+static bool end_deferral(struct run *run)
+{
+	struct tkp_pipeline *pipeline = &run->flusher.pipeline;
+	uint64_t until_ns = tkp_min(tkp_tick_instant(&pipeline->schedule, 0),
+				    pipeline->schedule.origin_ns +
+					    tkp_min(run->settings->opts.flush_ns, DEFERRAL_MAX_NS));
+	bool is_open;
+
+	if (!tkp_deferral_sleep(until_ns))
+		return false;
+	is_open = tkp_estimator_init(&pipeline->estimator, &pipeline->threads,
+				     pipeline_memory(run->settings)) &&
+		  tkp_estimator_open(&pipeline->estimator);
+	if (is_open)
+		tkp_pipeline_adopt(pipeline, &run->starter);
+	tkp_deferral_set(is_open ? TKP_DEFERRAL_OVER : TKP_DEFERRAL_FAILED);
+	return is_open;
 }
 
 static void timer_main(void *argument)
 {
 	struct run *run = argument;
 
-	if (prepare_thread(TKP_TIMER))
-		tkp_timer_run(&run->timer);
+	if (prepare_thread(TKP_TIMER)) {
+		if (!run->is_deferred || end_deferral(run)) {
+			tkp_tasks_hold();
+			tkp_timer_run(&run->timer);
+		}
+	}
 	leave_run();
 }
 
@@ -124,7 +169,8 @@ static void serve_flushes(struct run *run)
 {
 	struct tkp_sink *sink = run->flusher.writer.sink;
 	uint64_t period_ns = run->settings->opts.flush_ns;
-	uint64_t due_ns = tkp_now_ns() + period_ns;
+	uint64_t due_ns = period_ns + (run->is_deferred ? run->flusher.pipeline.schedule.origin_ns
+							: tkp_now_ns());
 
 	for (;;) {
 		unsigned read = tkp_eventcount_read(&tkp_flusher_wakeup);
@@ -149,6 +195,10 @@ static void serve_flushes(struct run *run)
 		} else {
 			tkp_flusher_drain(&run->flusher, TKP_DRAIN_BUFFERS);
 		}
+		if (!atomic_load(&shared.has_opened) && run->flusher.pipeline.captures->read_ns) {
+			atomic_store(&shared.has_opened, true);
+			tkp_eventcount_signal(&shared.changed);
+		}
 		wake_ns = tkp_min(due_ns, sink->poll ? sink->poll(sink) : TKP_NEVER);
 		wake_ns = tkp_min(wake_ns, tkp_flusher_due_ns(&run->flusher));
 		tkp_eventcount_wait(&tkp_flusher_wakeup, read,
@@ -162,19 +212,41 @@ static void flush_until_end(struct run *run)
 	struct tkp_flusher *flusher = &run->flusher;
 	int error;
 
+	tkp_tasks_hold();
+	tkp_log_hold_files();
 	tkp_flusher_begin(flusher, run->since_fork);
 	serve_flushes(run);
+	flusher->writer.process_exits = atomic_load(&shared.process_exits);
 	atomic_store(&shared.result, tkp_flusher_drain(flusher, TKP_DRAIN_FOR_LAST_FLUSH));
+	/* A sink that polls may still have a backlog, which closing it sends. */
+	if (flusher->writer.process_exits && !flusher->writer.sink->poll) {
+		atomic_store(&shared.is_written, true);
+		tkp_eventcount_signal(&shared.changed);
+		tkp_sleep(EXIT_GRACE_NS);
+	}
 	error = tkp_flusher_end(flusher);
 	if (error)
 		atomic_store(&shared.result, error);
+}
+
+/* Returns false if the run is over. */
+static bool await_deferred_start(void)
+{
+	enum tkp_deferral outcome = tkp_deferral_await_outcome();
+
+	if (outcome == TKP_DEFERRAL_FAILED) {
+		tkp_sources_disarm();
+		atomic_store(&shared.result, -ENOMEM);
+		tkp_log_urgent("cannot start sampling: %s", tkp_error_text(-ENOMEM));
+	}
+	return outcome == TKP_DEFERRAL_OVER;
 }
 
 static void flusher_main(void *argument)
 {
 	struct run *run = argument;
 
-	if (prepare_thread(TKP_FLUSHER))
+	if (prepare_thread(TKP_FLUSHER) && await_deferred_start())
 		flush_until_end(run);
 	tkp_timer_stop(&run->timer);
 	tkp_callback_thread_stop();
@@ -222,6 +294,7 @@ int tkp_run_outlive_main_thread(void)
 			return 0;
 	} while (!atomic_compare_exchange_weak(&shared.users, &users, users + 1));
 	error = add_thread(TKP_CALLBACK_THREAD);
+	tkp_deferral_cut_short();
 	leave_run();
 	return error;
 }
@@ -234,22 +307,30 @@ static struct tkp_sink *lay_out_sink(struct tkp_arena *arena, const struct tkp_s
 					     : tkp_directory_sink(arena, settings);
 }
 
-/* A quarter of the memory goes to names. The pipeline takes less than half of what it is given. */
+/* A quarter of the memory goes to names. */
 static bool lay_out_parts(struct run *run, struct tkp_arena *arena)
 {
 	const struct tkp_settings *settings = run->settings;
 	struct tkp_pipeline *pipeline = &run->flusher.pipeline;
-	size_t memory = settings->opts.memory_bytes;
 
-	tkp_methods_limit(memory / 4);
+	tkp_methods_limit(settings->opts.memory_bytes / 4);
 	run->timer.pipeline = pipeline;
 	run->flusher.timer = &run->timer;
 	if (!tkp_pipeline_init(pipeline, arena, settings, &tkp_this_process,
-			       memory - TKP_WRITER_MEMORY * 3 / 2))
+			       pipeline_memory(settings), run->is_deferred))
 		return false;
 	tkp_writer_layout(&run->flusher.writer, arena, settings, &pipeline->threads,
 			  lay_out_sink(arena, settings));
-	return tkp_estimator_open(&pipeline->estimator);
+	return run->is_deferred || tkp_estimator_open(&pipeline->estimator);
+}
+
+/* Only the preloaded form hears of the calls before which a start must be finished. The task clock
+ * needs the timer from the first. */
+static bool may_defer(const struct tkp_settings *settings)
+{
+	return tkp_is_preloaded() && !tkp_signals_are_forbidden() &&
+	       settings->opts.native == TICKPROF_ON && settings->opts.perf != TICKPROF_ON &&
+	       settings->opts.control != TICKPROF_ON && !settings->opts.sink && !settings->opts.log;
 }
 
 static struct run *lay_out(const struct tkp_settings *settings)
@@ -264,17 +345,24 @@ static struct run *lay_out(const struct tkp_settings *settings)
 		return NULL;
 	run = tkp_arena_take(arena, 1, sizeof *run);
 	run->settings = settings;
+	run->is_deferred = may_defer(settings);
 	if (lay_out_parts(run, arena))
 		return run;
 	free_run();
 	return NULL;
 }
 
-static void reset_shared(void)
+static void reset_shared(const struct run *run)
 {
+	tkp_deferral_reset(run->is_deferred);
+	atomic_store(&shared.has_opened, !run->is_deferred);
+	atomic_store(&shared.process_exits, false);
+	atomic_store(&shared.is_written, false);
 	tkp_callback_thread_reset();
+	tkp_limits_forget();
 	atomic_store(&shared.users, 1);
 	shared.has_callback_thread = false;
+	shared.is_native = run->settings->opts.native == TICKPROF_ON;
 	atomic_store(&shared.abandoned, false);
 	tkp_counter_set(TKP_MEDIAN_INTERVAL_NS, 0);
 }
@@ -328,6 +416,32 @@ static void await_exits(void)
 		tkp_worker_await_exit(role, deadline_ns);
 }
 
+static uint64_t host_cpu_ns(void)
+{
+	uint64_t own_ns = tkp_workers_cpu_ns();
+
+	return tkp_sat_sub(tkp_process_cpu_ns(), own_ns);
+}
+
+static void start_parts(struct run *run, const struct tkp_schedule *since_fork)
+{
+	struct tkp_schedule schedule = since_fork ? *since_fork : tkp_sources_arm(run->settings);
+	struct tkp_pipeline *pipeline = &run->flusher.pipeline;
+	const struct tkp_estimator *estimator = &pipeline->estimator;
+
+	run->since_fork = since_fork != NULL;
+	tkp_writer_open(&run->flusher.writer, schedule.origin_ns, run->since_fork);
+	run->starter = tkp_pipeline_start(pipeline, &schedule, run->since_fork);
+	if (!run->is_deferred) {
+		tkp_pipeline_adopt(pipeline, &run->starter);
+		return;
+	}
+	run->started_cpu_ns = host_cpu_ns();
+	run->starting_cpu_ns = tkp_sat_sub(run->started_cpu_ns + estimator->own_cpu_ns,
+					   estimator->explained_cpu_ns) +
+			       estimator->starting_cpu_ns;
+}
+
 int tkp_run_begin(const struct tkp_settings *settings, const struct tkp_schedule *since_fork,
 		  bool may_outlive_main)
 {
@@ -336,16 +450,11 @@ int tkp_run_begin(const struct tkp_settings *settings, const struct tkp_schedule
 
 	if (!run)
 		return -ENOMEM;
-	reset_shared();
+	reset_shared(run);
 	set_phase(STARTING);
 	error = add_threads(run, may_outlive_main);
-	if (!error) {
-		struct tkp_schedule schedule = since_fork ? *since_fork : tkp_sources_arm(settings);
-
-		run->since_fork = since_fork != NULL;
-		tkp_writer_open(&run->flusher.writer, schedule.origin_ns, run->since_fork);
-		tkp_pipeline_start(&run->flusher.pipeline, &schedule, run->since_fork);
-	}
+	if (!error)
+		start_parts(run, since_fork);
 	set_phase(error ? ABORTING : LIVE);
 	leave_run();
 	if (error && await_run(has_ended, 0))
@@ -357,8 +466,30 @@ int tkp_run_flush(void)
 {
 	uint64_t request = atomic_fetch_add(&shared.flushes_asked, 1) + 1;
 
+	tkp_deferral_cut_short();
 	tkp_eventcount_signal(&tkp_flusher_wakeup);
 	return await_run(has_flushed, request) ? atomic_load(&shared.result) : -ETIMEDOUT;
+}
+
+static bool has_opened(uint64_t unused)
+{
+	(void)unused;
+	return atomic_load(&shared.has_opened) || !tkp_run_is_live();
+}
+
+/* A run that kept the caller waiting once is not waited for again. */
+void tkp_run_finish_start(void)
+{
+	if (has_opened(0))
+		return;
+	tkp_deferral_cut_short();
+	TKP_AWAIT(&shared.changed, has_opened(0), tkp_now_ns() + FINISH_START_WAIT_NS);
+	atomic_store(&shared.has_opened, true);
+}
+
+static bool is_over(uint64_t unused)
+{
+	return has_ended(unused) || atomic_load(&shared.is_written);
 }
 
 int tkp_run_end(void)
@@ -366,9 +497,11 @@ int tkp_run_end(void)
 	enum phase live = LIVE;
 
 	atomic_compare_exchange_strong(&shared.phase, &live, ENDING);
+	tkp_deferral_cut_short();
 	tkp_eventcount_signal(&tkp_flusher_wakeup);
-	if (await_run(has_ended, 0)) {
-		await_exits();
+	if (await_run(is_over, 0)) {
+		if (!atomic_load(&shared.process_exits))
+			await_exits();
 		return atomic_load(&shared.result);
 	}
 	atomic_store(&shared.abandoned, true);
@@ -377,6 +510,52 @@ int tkp_run_end(void)
 		tkp_log_urgent(
 			"gave up waiting for the last samples to be written: the disk is stalled, or our threads are held up or get no CPU time");
 	return -ETIMEDOUT;
+}
+
+/* For a run whose threads have yet to wake. A process that they were too late for may have waited,
+ * so it takes the usual way. */
+static bool send_note(struct run *run)
+{
+	const struct tkp_pipeline *pipeline = &run->flusher.pipeline;
+	uint64_t ticks = tkp_ticks_due(&pipeline->schedule, tkp_now_ns());
+	uint64_t fields[TKP_BRIEF_FIELDS] = {
+		[TKP_BRIEF_PERIOD_NS] = TKP_SECOND / run->settings->opts.hz,
+		[TKP_BRIEF_WALL_PERIOD_NS] = pipeline->schedule.period_ns,
+		[TKP_BRIEF_STARTING_CPU_NS] = run->starting_cpu_ns,
+		[TKP_BRIEF_CPU_NS] = tkp_sat_sub(host_cpu_ns(), run->started_cpu_ns),
+		[TKP_BRIEF_WALL_NS] = ticks * pipeline->schedule.period_ns,
+		[TKP_BRIEF_TICKS] = ticks,
+		[TKP_BRIEF_PROFILER_CPU_NS] = tkp_workers_cpu_ns(),
+	};
+
+	return ticks <= 1 && !tkp_queue_may_hold_stacks() &&
+	       tkp_writer_send_note(&run->flusher.writer, fields);
+}
+
+/* Our threads do not leave a run whose start is held, so its memory stays. */
+static bool exit_without_threads(void)
+{
+	bool is_sent;
+
+	if (!tkp_deferral_hold())
+		return false;
+	is_sent = send_note((struct run *)shared.arena.base);
+	if (is_sent)
+		atomic_store(&shared.phase, ENDING);
+	tkp_deferral_release(is_sent);
+	return is_sent;
+}
+
+bool tkp_run_exit(void)
+{
+	if (!tkp_run_is_live() || !shared.is_native || shared.has_callback_thread)
+		return false;
+	if (exit_without_threads())
+		return true;
+	tkp_host_hooks_caller_exits();
+	atomic_store(&shared.process_exits, true);
+	tkp_run_end();
+	return true;
 }
 
 void tkp_run_after_fork(void)

@@ -21,6 +21,12 @@ int tkp_run_begin(const struct tkp_settings *settings, const struct tkp_schedule
 int tkp_run_outlive_main_thread(void);
 int tkp_run_flush(void);
 int tkp_run_end(void);
+/* For a process that is about to end: waits only until the samples are written, and leaves our
+ * threads and memory to the kernel. False, with nothing done, for a run that is not native or has a
+ * callback thread. */
+bool tkp_run_exit(void);
+/* Ends a deferred start, and waits until our threads have opened what they need. Needs no lock. */
+void tkp_run_finish_start(void);
 
 /* A run exists from its beginning until its threads are done, and is live until asked to end. */
 bool tkp_run_exists(void);

@@ -383,6 +383,16 @@ int tkp_session_stop(void)
 	return end_threads(TKP_SESSION_OFF);
 }
 
+bool tkp_session_exit(void)
+{
+	if (!state_is(TKP_SESSION_SAMPLING) || session.settings.opts.control == TICKPROF_ON ||
+	    !tkp_run_exit())
+		return false;
+	tkp_log_catch_up();
+	enter_inactive_state(TKP_SESSION_OFF);
+	return true;
+}
+
 int tkp_session_suspend(void)
 {
 	session.children_resume &= state_is(TKP_SESSION_SUSPENDED);

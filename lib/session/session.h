@@ -43,6 +43,9 @@ bool tkp_session_is_running(void);
 void tkp_session_autostart(void);
 int tkp_session_start(const struct tickprof_opts *opts);
 int tkp_session_stop(void);
+/* Stops as cheaply as a process can that is about to end. False, with nothing done, in the modes
+ * that need a whole stop. Async-signal-safe. */
+bool tkp_session_exit(void);
 int tkp_session_suspend(void);
 int tkp_session_resume(void);
 /* Ends the state FORKED early. */

@@ -24,8 +24,6 @@
 /* The expected number of scans while the cap's worth of blocks is written. The chance of no scan
  * within the sixteenth that tkp_prune_target() leaves free is e^-8. */
 #define SCANS_PER_CAP 128
-/* A cap this large is treated as no cap. */
-#define UNLIMITED (TKP_GIB * TKP_MIB)
 /* A directory whose own size is at most this is cheap to scan: it holds up to some 70 of our names
  * on ext4, or 200 on tmpfs. */
 #define SMALL_DIRECTORY (4 * TKP_KIB)
@@ -199,7 +197,7 @@ void tkp_prune_for_new_file(int directory, const char *service, uint64_t cap, ui
 	struct stat status = { 0 };
 	uint64_t size;
 
-	if (cap >= UNLIMITED)
+	if (cap >= TKP_DISK_UNLIMITED)
 		return;
 	TKP_SYS(SYS_fstat, directory, &status);
 	size = (uint64_t)status.st_size;
@@ -209,5 +207,6 @@ void tkp_prune_for_new_file(int directory, const char *service, uint64_t cap, ui
 
 bool tkp_prune_is_due(uint64_t cap, uint64_t growth)
 {
-	return growth > 0 && cap < UNLIMITED && tkp_random() % cap < growth * SCANS_PER_CAP;
+	return growth > 0 && cap < TKP_DISK_UNLIMITED &&
+	       tkp_random() % cap < growth * SCANS_PER_CAP;
 }

@@ -6,6 +6,9 @@
 
 #include "util/util.h"
 
+/* A cap this large is treated as no cap. */
+#define TKP_DISK_UNLIMITED (TKP_GIB * TKP_MIB)
+
 /* The usual file system block, and the least that a file counts for, even an empty one. */
 #define TKP_DISK_BLOCK (4 * TKP_KIB)
 

@@ -21,5 +21,13 @@ TICKPROF_EXPORT_ void tickprof_preload_before_sigaction(int signal);
 TICKPROF_EXPORT_ void tickprof_preload_before_filter(void);
 /* Whether the host should be told that there is no handler, and not of this one. */
 TICKPROF_EXPORT_ int tickprof_preload_hides_handler(void (*handler)(int));
+/* For a call after which our threads could no longer open or list what they need. */
+TICKPROF_EXPORT_ void tickprof_preload_finish_start(void);
+/* Writes what is left, for a process that ends next. Returns 0 if the caller should flush instead.
+ */
+TICKPROF_EXPORT_ int tickprof_preload_before_exit(void);
+
+/* libtickprof-preload defines this, as the tickprof_preload_before_filter() that it calls. */
+TICKPROF_EXPORT_ extern void (*const tickprof_preload_target)(void);
 
 #endif

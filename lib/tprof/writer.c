@@ -1,12 +1,27 @@
 #include "tprof/writer.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/utsname.h>
 
 #include "os/sys.h"
+#include "runtime/log.h"
 #include "runtime/notices.h"
 
 #define CLOCK_STEP_NS (10 * TKP_MS)
+/* zlib clears its tables, so small ones spare a short process most of its page faults. */
+#define SMALL_WINDOW_BITS 13
+#define SMALL_MEMORY_LEVEL 5
+#define FULL_MEMORY_LEVEL 8
+
+static uint64_t recorder_digest; /* fixed at load; 0 if there is none */
+
+void tkp_writer_setup(void)
+{
+	const char *digest = secure_getenv(TKP_BRIEF_VARIABLE);
+
+	recorder_digest = digest ? strtoull(digest, NULL, 10) : 0;
+}
 
 static void *zlib_allocate(void *arena, unsigned count, unsigned size)
 {
@@ -34,6 +49,17 @@ void tkp_writer_layout(struct tkp_writer *writer, struct tkp_arena *arena,
 	writer->zlib.opaque = &writer->zlib_arena;
 }
 
+/* It is read once, under the session lock, and holds for forked children too. */
+static void copy_program(struct tkp_process *process)
+{
+	static char program[sizeof process->program];
+
+	if (!*program)
+		TKP_SYS(SYS_readlinkat, AT_FDCWD, TKP_PROGRAM_LINK, program, sizeof program - 1);
+	tkp_text_copy(process->program, sizeof process->program,
+		      *program ? program : program_invocation_name);
+}
+
 void tkp_writer_open(struct tkp_writer *writer, uint64_t start_ns, bool since_fork)
 {
 	struct tkp_process *process = &writer->process;
@@ -41,9 +67,7 @@ void tkp_writer_open(struct tkp_writer *writer, uint64_t start_ns, bool since_fo
 
 	TKP_SYS(SYS_uname, &system);
 	tkp_text_copy(process->host, sizeof process->host, system.nodename);
-	if (TKP_SYS(SYS_readlinkat, AT_FDCWD, TKP_PROGRAM_LINK, process->program,
-		    sizeof process->program - 1) < 0)
-		tkp_text_copy(process->program, sizeof process->program, program_invocation_name);
+	copy_program(process);
 	process->pid = tkp_getpid();
 	process->parent = (pid_t)TKP_SYS(SYS_getppid);
 	process->start_ns = start_ns;
@@ -58,6 +82,22 @@ void tkp_writer_open(struct tkp_writer *writer, uint64_t start_ns, bool since_fo
 	writer->reported[TICKPROF_LOSS_THREAD] = 0;
 }
 
+static bool prepare_zlib(struct tkp_writer *writer)
+{
+	const struct tkp_output *sections = writer->encoder.sections;
+	bool is_small = tkp_max(sections[TKP_DEFINITIONS].size, sections[TKP_EVENTS].size) <
+			(size_t)1 << SMALL_WINDOW_BITS;
+
+	if (writer->zlib.state && (is_small || writer->zlib_is_full_size))
+		return true;
+	writer->zlib_arena.used = 0;
+	writer->zlib_is_full_size = !is_small;
+	return deflateInit2(&writer->zlib, Z_DEFAULT_COMPRESSION, Z_DEFLATED,
+			    is_small ? SMALL_WINDOW_BITS : MAX_WBITS,
+			    is_small ? SMALL_MEMORY_LEVEL : FULL_MEMORY_LEVEL,
+			    Z_DEFAULT_STRATEGY) == Z_OK;
+}
+
 /* Returns the chunk's size, or 0 if zlib fails. */
 static size_t assemble(struct tkp_writer *writer)
 {
@@ -65,7 +105,7 @@ static size_t assemble(struct tkp_writer *writer)
 	z_stream *zlib = &writer->zlib;
 	struct tkp_output chunk = { .bytes = writer->chunk, .capacity = TKP_CHUNK_CAPACITY };
 
-	if (!zlib->state && deflateInit(zlib, Z_DEFAULT_COMPRESSION) != Z_OK)
+	if (!prepare_zlib(writer))
 		return 0;
 	header->first_ns = writer->encoder.first_ns;
 	header->last_ns = writer->encoder.last_ns;
@@ -137,6 +177,7 @@ static int send_chunk(struct tkp_writer *writer, uint64_t samples)
 		return result;
 	}
 	writer->header.sequence++;
+	writer->has_sent = true;
 	writer->notices_sent = writer->encoder.notices;
 	writer->bytes_since_first += chunk.size;
 	for (unsigned counter = 0; counter < TKP_COUNTERS; counter++)
@@ -165,6 +206,44 @@ static uint64_t samples_in(const struct tkp_estimator *estimator, uint32_t from,
 	return samples;
 }
 
+bool tkp_writer_send_note(struct tkp_writer *writer, uint64_t fields[TKP_BRIEF_FIELDS])
+{
+	char *line = (char *)writer->chunk;
+	size_t length;
+
+	if (writer->has_sent || writer->settings->opts.sink ||
+	    recorder_digest != tkp_brief_digest(writer->settings) ||
+	    has_unreported_loss_or_notice(writer))
+		return false;
+	fields[TKP_BRIEF_REAL_END_NS] = read_both_clocks(&fields[TKP_BRIEF_END_NS]);
+	length = tkp_brief_encode(&writer->process, fields, line);
+	return length > 0 && tkp_log_send_to_recorder(line, length);
+}
+
+static bool send_window_as_note(struct tkp_writer *writer, const struct tkp_window *window)
+{
+	const struct tkp_estimator *estimator = window->estimator;
+	uint64_t fields[TKP_BRIEF_FIELDS] = {
+		[TKP_BRIEF_PERIOD_NS] = window->timing.period_ns,
+		[TKP_BRIEF_WALL_PERIOD_NS] = window->timing.wall_period_ns,
+		[TKP_BRIEF_TICKS] = tkp_counter(TKP_TICKS) - writer->reported[TKP_TICKS],
+		[TKP_BRIEF_PROFILER_CPU_NS] =
+			tkp_counter(TKP_PROFILER_CPU_NS) - writer->reported[TKP_PROFILER_CPU_NS],
+	};
+
+	for (uint32_t at = 0; at < estimator->count; at++) {
+		const struct tkp_sample *sample = &estimator->samples[at];
+		bool is_starting = sample->stack == tkp_marker_stack(TKP_MARKER_STARTING);
+
+		if (!is_starting && sample->stack != tkp_marker_stack(TKP_MARKER_TOO_BRIEF))
+			return false;
+		fields[is_starting ? TKP_BRIEF_STARTING_CPU_NS : TKP_BRIEF_CPU_NS] +=
+			sample->values[TKP_METRIC_CPU];
+		fields[TKP_BRIEF_WALL_NS] += sample->values[TKP_METRIC_WALL];
+	}
+	return tkp_writer_send_note(writer, fields);
+}
+
 int tkp_writer_write(struct tkp_writer *writer, const struct tkp_window *window)
 {
 	struct tkp_estimator *estimator = window->estimator;
@@ -175,6 +254,8 @@ int tkp_writer_write(struct tkp_writer *writer, const struct tkp_window *window)
 	take_back_dropped_counts(writer);
 	if (estimator->count == 0 && !has_unreported_loss_or_notice(writer) &&
 	    !(window->starts_file && writer->header.sequence == 0))
+		return 0;
+	if (writer->process_exits && send_window_as_note(writer, window))
 		return 0;
 	if (first_chunk_is_due(writer))
 		tkp_writer_restart(writer);

@@ -2,6 +2,7 @@
 #ifndef TKP_TPROF_WRITER_H
 #define TKP_TPROF_WRITER_H
 
+#include "tprof/brief_note.h"
 #include "tprof/encoder.h"
 #include "tprof/output.h"
 
@@ -28,8 +29,12 @@ struct tkp_writer {
 	struct tkp_chunk_header header; /* of the next chunk; sequence 0 makes it a first one */
 	uint64_t bytes_since_first;
 
+	bool has_sent;
+	bool process_exits; /* the next window is the process's last */
+
 	unsigned notices_sent;
 	z_stream zlib;
+	bool zlib_is_full_size;
 	struct tkp_arena zlib_arena;
 	uint8_t *chunk;
 
@@ -46,6 +51,12 @@ void tkp_writer_open(struct tkp_writer *writer, uint64_t start_ns, bool since_fo
 /* Writes nothing if there is no sample, loss or notice to tell of. Samples that the sink does
  * not take are counted as lost, and its error is returned. */
 int tkp_writer_write(struct tkp_writer *writer, const struct tkp_window *window);
+
+/* Sends a note in place of all chunks, and fills in its times of the end. False if the recorder
+ * takes none, or there is more to tell than a note holds. Async-signal-safe. */
+bool tkp_writer_send_note(struct tkp_writer *writer, uint64_t fields[TKP_BRIEF_FIELDS]);
+/* At load. */
+void tkp_writer_setup(void);
 
 static inline void tkp_writer_restart(struct tkp_writer *writer)
 {

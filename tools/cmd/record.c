@@ -5,6 +5,7 @@
 #include "common/fail.h"
 #include "ftrace/tracer.h"
 #include "os/sys.h"
+#include "record/brief_file.h"
 #include "record/child.h"
 #include "record/fifo.h"
 #include "record/outcome.h"
@@ -14,6 +15,7 @@
 #include "settings/parse.h"
 #include "settings/settings.h"
 #include "sink/files.h"
+#include "sink/prune.h"
 
 #define SETTINGS_MAX 32
 
@@ -24,6 +26,7 @@ static const char *const defaults[][2] = {
 };
 
 static struct tkp_settings settings;
+static struct tkp_settings exported; /* the same, with the directory's absolute path */
 static struct words events;
 static bool with_scheduler;
 static struct outcome outcome = { .settings = &settings, .notices.is_bounded = true };
@@ -79,6 +82,7 @@ static void export_settings(void)
 			setenv(setting->variable, value, 1);
 	}
 	setenv("TICKPROF", "1", 1);
+	unsetenv(TKP_BRIEF_VARIABLE);
 }
 
 /* Children may change directory before they exec, so they are given an absolute path. */
@@ -91,6 +95,11 @@ static void export_directory(const char *directory)
 		fail("cannot write in %s: %s; choose another directory with -o", directory,
 		     strerror(fd < 0 ? -fd : errno));
 	setenv("TICKPROF_OUT", absolute, 1);
+	exported = settings;
+	tkp_text_copy(exported.out, sizeof exported.out, absolute);
+	/* A cap is for each service's own files, which a shared one would escape. */
+	if (settings.opts.disk_bytes >= TKP_DISK_UNLIMITED)
+		brief_file_open(&exported);
 	free(absolute);
 	close(fd);
 }
@@ -174,6 +183,7 @@ static int run(const struct words *command)
 	outcome.start_ns = tkp_real_ns();
 	outcome.child = run_child(argv, events.count ? &tracing : &plain);
 	fifo_close();
+	brief_file_close();
 	if (events.count)
 		tracer_close();
 	free(argv);

@@ -33,7 +33,8 @@ static void begin(enum tickprof_switch native)
 	settings.opts.native = native;
 	arena = (struct tkp_arena){ .base = tkp_map(MEMORY), .size = MEMORY };
 	pipeline = arena.base ? tkp_arena_take(&arena, 1, sizeof *pipeline) : NULL;
-	if (!pipeline || !tkp_pipeline_init(pipeline, &arena, &settings, &tkp_this_process, MEMORY))
+	if (!pipeline ||
+	    !tkp_pipeline_init(pipeline, &arena, &settings, &tkp_this_process, MEMORY, false))
 		fail("out of memory");
 	encoder = (struct tkp_encoder){ 0 };
 	tkp_encoder_layout(&encoder, &arena, &pipeline->threads);

@@ -34,24 +34,28 @@ static bool reap(pid_t child, struct child_end *end)
 	return true;
 }
 
+/* Waking up costs more than reading, so after a little input the next is left to gather. */
 static void await_end(pid_t child, int signal_fd, int input_fd, const struct child_hooks *hooks,
 		      struct child_end *end)
 {
-	for (;;) {
-		struct pollfd fds[] = { { signal_fd, POLLIN, 0 }, { input_fd, POLLIN, 0 } };
+	for (bool gathers = false;;) {
+		struct pollfd fds[] = { { signal_fd, POLLIN, 0 },
+					{ gathers ? -1 : input_fd, POLLIN, 0 } };
 		struct signalfd_siginfo info;
 
-		poll(fds, TKP_COUNT(fds), hooks->poll ? POLL_MS : -1);
+		poll(fds, TKP_COUNT(fds), gathers || hooks->poll ? POLL_MS : -1);
 		if (hooks->poll)
 			hooks->poll();
-		if (fds[1].revents)
-			hooks->read();
+		if (fds[1].revents || gathers)
+			gathers = hooks->read();
 		if (read(signal_fd, &info, sizeof info) != sizeof info)
 			continue;
 		if (info.ssi_signo == SIGCHLD && reap(child, end))
 			return;
-		/* What the terminal sends has reached the whole process group already. */
-		if (info.ssi_signo != SIGCHLD && info.ssi_code <= 0 && (pid_t)info.ssi_pid != child)
+		/* What the terminal sends has reached the whole process group already. Our own
+		 * writes may raise SIGXFSZ or SIGPIPE. */
+		if (info.ssi_signo != SIGCHLD && info.ssi_code <= 0 &&
+		    (pid_t)info.ssi_pid != child && (pid_t)info.ssi_pid != getpid())
 			kill(child, (int)info.ssi_signo);
 	}
 }

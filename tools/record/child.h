@@ -9,8 +9,8 @@
 /* Each is called with signals blocked, and they stay blocked afterwards. The last two may be NULL.
  */
 struct child_hooks {
-	int (*prepare)(void);	     /* before the fork; returns a descriptor, or -1 */
-	void (*read)(void);	     /* whenever that descriptor has input */
+	int (*prepare)(void); /* before the fork; returns a descriptor, or -1 */
+	bool (*read)(void); /* soon after that has input; returns whether there was only a little */
 	void (*follow)(pid_t child); /* before the child has done anything */
 	void (*poll)(void);	     /* often, while it runs */
 };

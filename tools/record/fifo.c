@@ -10,9 +10,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "record/brief_file.h"
+
 #define PREFIX "tickprof: "
 /* The library's lines are shorter. The rest of a longer one is dropped. */
 #define LINE_BYTES_MAX 1024
+
+_Static_assert(TKP_BRIEF_LINE_MAX <= LINE_BYTES_MAX, "no note is cut");
 
 static struct {
 	int fd;
@@ -109,9 +113,12 @@ static void end_line(void)
 {
 	struct notice_origin origin = { .host = "" };
 	char *text = fifo.line;
+	struct tkp_brief_note note;
 
 	fifo.line[fifo.length] = '\0';
 	fifo.length = 0;
+	if (tkp_brief_decode(text, &note) && brief_file_add(&note))
+		return;
 	if (strncmp(text, PREFIX, strlen(PREFIX)) == 0)
 		text = split_origin(text + strlen(PREFIX), &origin);
 	notices_add(fifo.notices, text, origin);
@@ -128,15 +135,18 @@ static void take_bytes(const char *bytes, size_t size)
 }
 
 /* Only what is there now is read, so that a writer that never stops cannot hold us. */
-void fifo_drain(void)
+bool fifo_drain(void)
 {
 	char bytes[16384];
 	int waiting = 0;
+	bool is_little;
 	ssize_t size;
 
 	ioctl(fifo.fd, FIONREAD, &waiting);
+	is_little = waiting > 0 && waiting < (int)sizeof bytes;
 	for (; waiting > 0 && (size = read(fifo.fd, bytes, sizeof bytes)) > 0; waiting -= (int)size)
 		take_bytes(bytes, (size_t)size);
+	return is_little;
 }
 
 void fifo_close(void)

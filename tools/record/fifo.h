@@ -10,7 +10,8 @@
  * that none ends us before the FIFO is removed. */
 int fifo_open(const char *fallback, struct notices *notices);
 /* Takes in what has been written so far. It never waits. */
-void fifo_drain(void);
+/* Returns whether there was some input, but far less than the FIFO holds. */
+bool fifo_drain(void);
 /* Drains it once more, and removes it. */
 void fifo_close(void);
 

@@ -1,5 +1,7 @@
 #include "record/outcome.h"
 
+#include <malloc.h>
+
 #include <tickprof/reader.h>
 
 #include "common/fail.h"
@@ -8,6 +10,7 @@
 #include "runtime/counters.h"
 #include "settings/address.h"
 
+#define HEAP_KEPT (16 << 20)
 #define NO_SAMPLES "no samples so far: "
 
 struct tally {
@@ -53,6 +56,8 @@ static void read_profile(const char *directory, uint64_t start_ns, struct tally 
 	const struct tickprof_reader_summary *summary;
 	struct tickprof_reader *reader;
 
+	/* Otherwise each process's tables are given back to the kernel, and faulted in again. */
+	mallopt(M_TRIM_THRESHOLD, HEAP_KEPT);
 	if (tickprof_reader_open(&directory, 1, NULL, &reader) != 0)
 		return;
 	summary = tickprof_reader_summary_get(reader);

@@ -23,12 +23,21 @@ static struct {
 	atomic_int signal; /* 0 while threads are to start no timer */
 	atomic_bool may_use_task_clock;
 	atomic_bool timer_is_asleep;
-	atomic_bool is_preloaded;
+	_Atomic pid_t exiting_tid;
 	_Atomic uint64_t next_round_ns;
 } hooks;
 
 /* The calling thread's stack size, once it is known; SIZE_MAX for the main thread. */
 static __thread size_t stack_size __attribute__((tls_model("initial-exec")));
+
+#pragma weak tickprof_preload_target
+
+/* A program with a copy of its own hears nothing from the wrappers. */
+bool tkp_is_preloaded(void)
+{
+	return &tickprof_preload_target &&
+	       tickprof_preload_target == tickprof_preload_before_filter;
+}
 
 static bool has_room_for_signals(void)
 {
@@ -113,7 +122,7 @@ bool tkp_is_real_time(void)
 
 bool tkp_may_take_sigwinch(void)
 {
-	return atomic_load(&hooks.is_preloaded) && own_stat_field(STAT_FIELD_TERMINAL, 1) == 0;
+	return tkp_is_preloaded() && own_stat_field(STAT_FIELD_TERMINAL, 1) == 0;
 }
 
 static void begin_thread(size_t size)
@@ -149,10 +158,10 @@ void tkp_host_hooks_enable(int signal, bool may_use_task_clock)
 		return;
 	atomic_store(&hooks.may_use_task_clock, may_use_task_clock);
 	atomic_store(&hooks.timer_is_asleep, false);
+	atomic_store(&hooks.exiting_tid, 0);
 	atomic_store(&hooks.signal, signal);
 	tkp_threads_hook(&thread_hooks);
-	if (signal && tkp_signal_claim(signal) &&
-	    (atomic_load(&hooks.is_preloaded) || tkp_is_real_time()))
+	if (signal && tkp_signal_claim(signal) && (tkp_is_preloaded() || tkp_is_real_time()))
 		begin_thread(0);
 }
 
@@ -164,7 +173,23 @@ void tkp_host_hooks_disable(void)
 
 bool tkp_host_hooks_see_new_threads(void)
 {
-	return atomic_load(&hooks.is_preloaded) && atomic_load(&hooks.signal);
+	return tkp_is_preloaded() && atomic_load(&hooks.signal);
+}
+
+/* The report comes first, so that the timer's own is taken for a late one. */
+void tkp_host_hooks_caller_exits(void)
+{
+	struct tkp_shadow_stack *shadow = tkp_self_if_attached();
+
+	if (!shadow || !atomic_load(&hooks.signal))
+		return;
+	on_end(shadow);
+	atomic_store(&hooks.exiting_tid, atomic_load(&shadow->tid));
+}
+
+bool tkp_host_hooks_is_exiting(pid_t tid)
+{
+	return tid == atomic_load(&hooks.exiting_tid);
 }
 
 void tkp_host_hooks_timer_is_asleep(bool asleep)
@@ -181,7 +206,6 @@ void tickprof_preload_thread_begins(size_t size)
 {
 	TKP_KEEP_ERRNO();
 
-	atomic_store(&hooks.is_preloaded, true);
 	begin_thread(size);
 }
 

@@ -16,6 +16,14 @@
 void tkp_host_hooks_enable(int signal, bool may_use_task_clock);
 void tkp_host_hooks_disable(void);
 
+/* Whether the wrappers of libtickprof-preload call this copy of the library. */
+bool tkp_is_preloaded(void);
+
+/* For the thread that ends the process. It reports its end now, so that its wait for the last
+ * flush is not sampled. */
+void tkp_host_hooks_caller_exits(void);
+bool tkp_host_hooks_is_exiting(pid_t tid);
+
 /* Our threads inherit a real-time policy, and on a shared CPU never run before the host blocks. */
 bool tkp_is_real_time(void);
 /* Only if we can hide our handler, and the process has no terminal to send it the real signal. */
