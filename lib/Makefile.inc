@@ -41,6 +41,7 @@ lib_libbase_la_CFLAGS = $(LIBRARY_CFLAGS)
 
 lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/aggregate/apportion.c \
+	lib/aggregate/brief_process.c lib/aggregate/brief_process.h \
 	lib/aggregate/budget.c lib/aggregate/budget.h \
 	lib/aggregate/estimator.c lib/aggregate/estimator.h \
 	lib/aggregate/marks.c lib/aggregate/marks.h \

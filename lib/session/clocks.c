@@ -1,5 +1,6 @@
 #include "session/clocks.h"
 
+#include "aggregate/brief_process.h"
 #include "os/sys.h"
 
 /* A thread's name is read again only if it has run, and for about so many threads in a window. */
@@ -78,4 +79,6 @@ void tkp_clocks_close_window(struct tkp_pipeline *pipeline, bool is_last)
 	}
 	end.own_cpu_ns = target->profiler_cpu_ns(target);
 	tkp_estimator_close_window(estimator, &end);
+	if (is_last)
+		tkp_brief_process_cap_samples(estimator, &end);
 }

@@ -161,6 +161,15 @@ def test_brief_processes_are_estimated_from_their_like(brief):
     assert info["margin_points"]["cpu"] == pytest.approx(136 / math.sqrt(8), abs=0.001)
 
 
+def test_a_sample_weighs_the_same_whether_or_not_its_process_drew_another(bench):
+    alone = tprof.Writer(1, timing=RECORD).add("middle", 4, cpu=4, count=1)
+    alone.add(["[too brief]"], 8, cpu=2, count=0).save(bench.out / "1.tprof")
+    pair = tprof.Writer(2, timing=RECORD).add("first", 0, cpu=3, count=1)
+    pair.add("last", 0, cpu=3, count=1).add("wait", 5, cpu=0, count=1).save(bench.out / "2.tprof")
+    assert bench.folded(clock="cpu") == {"first": 4, "middle": 4, "last": 4}
+    assert bench.folded() == {"first": 4, "middle": 4, "last": 4, "wait": 5}
+
+
 def test_filters_choose_from_the_same_estimate(brief):
     assert brief.folded("--process", 1, clock="cpu") == {"main;hash": 2}
     assert brief.folded("--focus", "read", clock="cpu") == {"main;read": 20}

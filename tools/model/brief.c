@@ -1,15 +1,21 @@
 #include "model/brief.h"
 
+#include <math.h>
+
 #include "model/margin.h"
 
-/* A process is brief if it took less than this many sampling periods. */
+/* A process is brief if it took less than this many sampling periods, as in
+ * lib/aggregate/brief_process.h. */
 #define BRIEF_PERIODS 4
 /* A process with more runs of samples than this is not brief, however little they are worth. */
 #define RUNS_MAX 1024
 
+/* A sample of a brief process on a CPU. */
 struct donor {
 	uint32_t stack;
+	uint32_t process;
 	struct weight weight;
+	double worth_ns; /* the CPU time that it stands for */
 };
 
 struct donors {
@@ -21,24 +27,22 @@ struct donors {
 /* A process that may turn out to be brief. */
 struct candidate {
 	uint64_t cpu_ns;
-	uint64_t wall_ns;
 	bool is_long;
 	struct donors donors;
 };
 
 /* Divides one metric of one program's held time. The donors and the held samples are both taken in
- * the order of time, and each donor's part is in proportion to its value. */
+ * the order of time. */
 struct division {
-	struct donors donors;
-	enum tkp_metric by; /* the donors' value to go by */
-	uint64_t sampled;   /* the sum of those values */
+	uint64_t *
+		ends; /* by donor: the sum of the parts up to its own; NULL if nothing is divided */
 	uint64_t held;
 	uint64_t given;
-	size_t next;	 /* the current donor */
-	uint64_t passed; /* the values of the donors before it */
+	size_t next; /* the current donor */
 };
 
 struct program {
+	struct donors donors;
 	struct division divisions[TKP_METRICS];
 };
 
@@ -53,23 +57,21 @@ void brief_observe(struct brief_processes *brief, const struct profile *profile,
 	uint32_t number = profile->threads.items[sample->thread].process;
 	const struct process *process = &profile->processes.items[number];
 	struct candidate *candidate = &ARRAY_AT(&brief->candidates, number);
-	struct donor donor;
 
 	if (candidate->is_long)
 		return;
 	candidate->cpu_ns += sample->weight.values[TKP_METRIC_CPU];
-	candidate->wall_ns += sample->weight.values[TKP_METRIC_WALL];
 	if (candidate->cpu_ns / BRIEF_PERIODS >= tkp_max(process->period_ns, KERNEL_TICK_NS) ||
 	    candidate->donors.count == RUNS_MAX) {
 		free(candidate->donors.items);
 		*candidate = (struct candidate){ .is_long = true };
 		return;
 	}
-	if (sample->weight.samples == 0 || stack_cause(profile, sample->stack) != STACK_IS_KNOWN)
-		return;
-	donor = (struct donor){ sample->stack, sample->weight };
-	set_squares(&donor.weight, process);
-	ARRAY_PUSH(&candidate->donors) = donor;
+	/* Held time was spent on a CPU or waiting for one, so blocked samples take none of it. */
+	if (sample->weight.samples > 0 && sample->weight.values[TKP_METRIC_CPU] > 0 &&
+	    stack_cause(profile, sample->stack) == STACK_IS_KNOWN)
+		ARRAY_PUSH(&candidate->donors) =
+			(struct donor){ sample->stack, number, sample->weight, 0 };
 }
 
 void brief_hold(struct brief_processes *brief, const struct sample *sample)
@@ -77,17 +79,60 @@ void brief_hold(struct brief_processes *brief, const struct sample *sample)
 	ARRAY_PUSH(&brief->held) = *sample;
 }
 
-static void add_donors(struct division *division, const struct donors *donors, enum tkp_metric by)
+/* A process's samples stand for a period each on average. One that came late stands for more than
+ * the others, which their values show. */
+static void add_donors(struct program *program, const struct donors *donors,
+		       const struct process *process)
 {
-	division->by = by;
-	for (size_t at = 0; at < donors->count; at++) {
-		uint64_t value = donors->items[at].weight.values[by];
+	double samples = 0;
+	double cpu_ns = 0;
 
-		if (value == 0 || value > UINT64_MAX - division->sampled)
-			continue;
-		ARRAY_PUSH(&division->donors) = donors->items[at];
-		division->sampled += value;
+	for (size_t at = 0; at < donors->count; at++) {
+		samples += (double)donors->items[at].weight.samples;
+		cpu_ns += (double)donors->items[at].weight.values[TKP_METRIC_CPU];
 	}
+	for (size_t at = 0; at < donors->count; at++) {
+		struct donor donor = donors->items[at];
+
+		donor.worth_ns = samples * (double)tkp_max(cpu_resolution_ns(process), 1) *
+				 (double)donor.weight.values[TKP_METRIC_CPU] / cpu_ns;
+		ARRAY_PUSH(&program->donors) = donor;
+	}
+}
+
+/* What a donor lacks of its share of all the time, at `rate` for each unit of worth. */
+static double shortfall(const struct donor *donor, enum tkp_metric metric, double rate)
+{
+	return fmax(donor->worth_ns * rate - (double)donor->weight.values[metric], 0);
+}
+
+static void plan_division(struct program *program, enum tkp_metric metric)
+{
+	struct division *division = &program->divisions[metric];
+	const struct donor *donors = program->donors.items;
+	size_t count = program->donors.count;
+	double total = (double)division->held;
+	double worth_ns = 0;
+	double lacking = 0;
+	double passed = 0;
+
+	if (division->held == 0 || count == 0)
+		return;
+	for (size_t at = 0; at < count; at++) {
+		total += (double)donors[at].weight.values[metric];
+		worth_ns += donors[at].worth_ns;
+	}
+	for (size_t at = 0; at < count; at++)
+		lacking += shortfall(&donors[at], metric, total / worth_ns);
+	division->ends = allocate(count, sizeof *division->ends);
+	for (size_t at = 0; at + 1 < count && lacking > 0; at++) {
+		double end;
+
+		passed += shortfall(&donors[at], metric, total / worth_ns);
+		end = round((double)division->held * passed / lacking);
+		division->ends[at] = end < (double)division->held ? (uint64_t)end : division->held;
+	}
+	division->ends[count - 1] = division->held;
 }
 
 static struct program *program_of(struct programs *programs, const struct process *process)
@@ -103,67 +148,66 @@ static void find_donors(struct programs *programs, const struct brief_processes 
 			const struct profile *profile)
 {
 	for (size_t at = 0; at < brief->candidates.count; at++) {
-		const struct candidate *candidate = &brief->candidates.items[at];
 		const struct process *process = &profile->processes.items[at];
-		struct division *divisions = program_of(programs, process)->divisions;
 
 		/* Processes whose program is not named are not known to be alike. */
-		if (!*string_text(process->program))
-			continue;
-		add_donors(&divisions[TKP_METRIC_CPU], &candidate->donors, TKP_METRIC_CPU);
-		/* One that waited for long says nothing of the wall time of those that did not. */
-		if (candidate->wall_ns / BRIEF_PERIODS <
-		    tkp_max(process->wall_period_ns, KERNEL_TICK_NS))
-			add_donors(&divisions[TKP_METRIC_WALL], &candidate->donors,
-				   TKP_METRIC_WALL);
+		if (*string_text(process->program))
+			add_donors(program_of(programs, process),
+				   &brief->candidates.items[at].donors, process);
 	}
 	for (size_t at = 0; at < programs->all.count; at++) {
-		struct division *divisions = programs->all.items[at].divisions;
-
-		if (divisions[TKP_METRIC_WALL].sampled == 0)
-			add_donors(&divisions[TKP_METRIC_WALL], &divisions[TKP_METRIC_CPU].donors,
-				   TKP_METRIC_CPU);
+		for (enum tkp_metric metric = 0; metric < TKP_METRICS; metric++)
+			plan_division(&programs->all.items[at], metric);
 	}
+}
+
+static double growth_of_square(const struct profile *profile, const struct donor *donor,
+			       enum tkp_metric metric, uint64_t added)
+{
+	const struct process *process = &profile->processes.items[donor->process];
+	struct weight before = donor->weight;
+	struct weight after = donor->weight;
+
+	after.values[metric] += added;
+	set_squares(&before, process);
+	set_squares(&after, process);
+	return after.squares[metric] - before.squares[metric];
 }
 
 /* Takes up to `wanted` from the current donor's part, and sets the stack and weight of `part`. */
-static void take_part(struct division *division, enum tkp_metric metric, uint64_t wanted,
-		      struct sample *part)
+static void take_part(struct program *program, const struct profile *profile,
+		      enum tkp_metric metric, uint64_t wanted, struct sample *part)
 {
-	double ratio = (double)division->held / (double)division->sampled;
+	struct division *division = &program->divisions[metric];
 	const struct donor *donor;
-	uint64_t value;
-	uint64_t left;
+	uint64_t whole;
 
-	for (;; division->next++, division->passed += value) {
-		donor = &division->donors.items[division->next];
-		value = donor->weight.values[division->by];
-		left = tkp_mul_div(division->held, division->passed + value, division->sampled) -
-		       division->given;
-		if (left > 0)
-			break;
-	}
+	while (division->ends[division->next] == division->given)
+		division->next++;
+	donor = &program->donors.items[division->next];
+	whole = division->ends[division->next] -
+		(division->next ? division->ends[division->next - 1] : 0);
 	part->stack = donor->stack;
-	part->weight.values[metric] = tkp_min(wanted, left);
+	part->weight.values[metric] =
+		tkp_min(wanted, division->ends[division->next] - division->given);
 	division->given += part->weight.values[metric];
-	/* The donor comes to weigh 1 + ratio times as much, so its parts add up to the growth of
-	 * its square. They are no new evidence. */
-	part->weight.squares[metric] = (double)part->weight.values[metric] * (2 + ratio) *
-				       donor->weight.squares[division->by] / (double)value;
+	/* The parts are no new evidence: they only make the donor weigh more. */
+	part->weight.squares[metric] = growth_of_square(profile, donor, metric, whole) *
+				       (double)part->weight.values[metric] / (double)whole;
 }
 
-static void divide_sample(struct program *program, struct sample rest, sample_visitor *visit,
-			  void *context)
+static void divide_sample(struct program *program, const struct profile *profile,
+			  struct sample rest, sample_visitor *visit, void *context)
 {
 	for (enum tkp_metric metric = 0; metric < TKP_METRICS; metric++) {
 		struct division *division = &program->divisions[metric];
 		uint64_t *value = &rest.weight.values[metric];
 
-		while (*value > 0 && division->sampled > 0 && division->given < division->held) {
+		while (*value > 0 && division->ends && division->given < division->held) {
 			struct sample part = rest;
 
 			part.weight = (struct weight){ 0 };
-			take_part(division, metric, *value, &part);
+			take_part(program, profile, metric, *value, &part);
 			*value -= part.weight.values[metric];
 			if (metric == TKP_METRIC_WALL)
 				part.time_ns = tkp_sat_sub(rest.time_ns, *value);
@@ -191,12 +235,13 @@ void brief_finish(struct brief_processes *brief, const struct profile *profile,
 	for (size_t at = 0; at < brief->held.count; at++) {
 		const struct sample *sample = &brief->held.items[at];
 
-		divide_sample(program_of(&programs, sample_process(profile, sample)), *sample,
-			      visit, context);
+		divide_sample(program_of(&programs, sample_process(profile, sample)), profile,
+			      *sample, visit, context);
 	}
 	for (size_t at = 0; at < programs.all.count; at++) {
 		for (int metric = 0; metric < TKP_METRICS; metric++)
-			free(programs.all.items[at].divisions[metric].donors.items);
+			free(programs.all.items[at].divisions[metric].ends);
+		free(programs.all.items[at].donors.items);
 	}
 	free(programs.all.items);
 	map_free(&programs.numbers);

@@ -1,5 +1,6 @@
 /* Estimates the stacks of processes that ended before their first sample. Their "[too brief]" time
- * is divided among the stacks of the brief processes of the same program that did draw a sample.
+ * is divided among the stacks of the brief processes of the same program that did draw a sample,
+ * so that each of those samples comes to weigh the same.
  *
  * Only the end of the input shows which processes were brief, so that time is held until then. A
  * bounded number of samples is kept for each process. */
