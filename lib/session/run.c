@@ -148,9 +148,10 @@ static void timer_main(void *argument)
 	struct run *run = argument;
 
 	if (prepare_thread(TKP_TIMER)) {
+		tkp_timer_prepare(&run->timer);
 		if (!run->is_deferred || end_deferral(run)) {
 			tkp_tasks_hold();
-			tkp_timer_run(&run->timer);
+			tkp_timer_run(&run->timer, run->is_deferred);
 		}
 	}
 	leave_run();

@@ -79,10 +79,10 @@ static bool take_new_period(struct tkp_pipeline *pipeline)
 	return period_ns != 0;
 }
 
-static void keep_ticking(struct tkp_timer *timer)
+static void keep_ticking(struct tkp_timer *timer, bool from_first_tick)
 {
 	const struct tkp_schedule *schedule = &timer->pipeline->schedule;
-	uint64_t next = tkp_ticks_due(schedule, tkp_now_ns());
+	uint64_t next = from_first_tick ? 0 : tkp_ticks_due(schedule, tkp_now_ns());
 	bool leads = may_tick_early(timer->pipeline);
 	uint64_t previous_ns = 0;
 	uint64_t lead_ns = 0;
@@ -134,7 +134,7 @@ static void keep_ticking(struct tkp_timer *timer)
 	}
 }
 
-void tkp_timer_run(struct tkp_timer *timer)
+void tkp_timer_prepare(struct tkp_timer *timer)
 {
 	struct tkp_pipeline *pipeline = timer->pipeline;
 	/* Some seccomp filters kill the process for a call that they do not list. */
@@ -145,9 +145,16 @@ void tkp_timer_run(struct tkp_timer *timer)
 	if (unfiltered || pipeline->settings->opts.perf == TICKPROF_ON)
 		tkp_ask_for_short_slices();
 	tkp_safe_read_allow_direct(unfiltered);
+}
+
+void tkp_timer_run(struct tkp_timer *timer, bool was_deferred)
+{
+	struct tkp_pipeline *pipeline = timer->pipeline;
+
 	TKP_CALL_SOURCES(pipeline, begin_ticks);
-	do_extra_round(timer, false);
-	keep_ticking(timer);
+	if (!was_deferred || tkp_ticks_due(&pipeline->schedule, tkp_now_ns()) == 0)
+		do_extra_round(timer, false);
+	keep_ticking(timer, was_deferred);
 	TKP_CALL_SOURCES(pipeline, end_ticks);
 }
 

@@ -18,8 +18,11 @@ struct tkp_timer {
 	struct tkp_median median; /* the timer thread's */
 };
 
-/* The timer thread's main loop. It returns after tkp_timer_stop(). */
-void tkp_timer_run(struct tkp_timer *timer);
+/* For the timer thread, before its first sleep: sees to it that it wakes on time. */
+void tkp_timer_prepare(struct tkp_timer *timer);
+/* Its main loop, which returns after tkp_timer_stop(). After a deferred start, the first tick may
+ * have fallen already, and still gets its round. */
+void tkp_timer_run(struct tkp_timer *timer, bool was_deferred);
 /* For the flusher: has the timer call the sources now, and waits a little for that. */
 void tkp_timer_catch_up(struct tkp_timer *timer);
 void tkp_timer_stop(struct tkp_timer *timer);

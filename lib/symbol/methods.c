@@ -7,7 +7,9 @@
 #define WORD sizeof(uint64_t)
 #define SEGMENT_SIZE (64 * TKP_KIB)
 #define SEGMENTS 4096
-#define BUCKETS 32768
+/* One page of them, so that a short process touches no more. Each is the root of a binary tree,
+ * which branches by further bits of the hash. */
+#define BUCKETS 1024
 #define FIRST_ID 64
 
 #define MARKER(text)                                                                               \
@@ -107,20 +109,13 @@ static bool same_text(const char *stored, const char *text, size_t length)
 	return strncmp(stored, text, length) == 0 && stored[length] == '\0';
 }
 
-static tickprof_method_id search(const struct query *query, tickprof_method_id id)
+static bool matches(const struct query *query, const struct tkp_method *method)
 {
-	while (id) {
-		const struct tkp_method *method = tkp_method_get(id);
-
-		if (method->key.line == query->key->line && method->key.kind == query->key->kind &&
-		    method->key.module == query->key->module &&
-		    method->key.address == query->key->address &&
-		    same_text(method->key.name, query->key->name, query->name_length) &&
-		    same_text(method->key.file, query->key->file, query->file_length))
-			return id;
-		id = method->next;
-	}
-	return 0;
+	return method->key.line == query->key->line && method->key.kind == query->key->kind &&
+	       method->key.module == query->key->module &&
+	       method->key.address == query->key->address &&
+	       same_text(method->key.name, query->key->name, query->name_length) &&
+	       same_text(method->key.file, query->key->file, query->file_length);
 }
 
 static struct tkp_method *create(const struct query *query)
@@ -146,25 +141,26 @@ static tickprof_method_id intern(const struct tkp_method_key *key, size_t name_l
 	struct query query = { key, name_length, tkp_text_fit(key->file, TKP_NAME_MAX) };
 	uint64_t hash = tkp_hash(tkp_hash(key->line ^ key->address, key->name, name_length),
 				 key->file, query.file_length);
-	_Atomic tickprof_method_id *bucket = &buckets[hash % BUCKETS];
-	tickprof_method_id first = atomic_load(bucket);
-	struct tkp_method *method = NULL;
+	_Atomic tickprof_method_id *link = &buckets[hash % BUCKETS];
+	struct tkp_method *fresh = NULL;
 
-	for (;;) {
+	for (hash /= BUCKETS;; hash /= 2) {
+		tickprof_method_id id = atomic_load(link);
+		struct tkp_method *method;
+
 		/* A thread that loses a race for the same key leaves its entry unused. */
-		tickprof_method_id id = search(&query, first);
-
-		if (id)
-			return id;
-		if (!method)
-			method = create(&query);
-		if (!method) {
+		if (!id && !fresh)
+			fresh = create(&query);
+		if (!id && !fresh) {
 			tkp_count(TICKPROF_LOSS_NAME, 1);
 			return TKP_MARKER_OVERFLOW;
 		}
-		method->next = first;
-		if (atomic_compare_exchange_strong(bucket, &first, method->id))
-			return method->id;
+		if (!id && atomic_compare_exchange_strong(link, &id, fresh->id))
+			return fresh->id;
+		method = tkp_method_get(id);
+		if (matches(&query, method))
+			return id;
+		link = &method->children[hash % 2];
 	}
 }
 

@@ -49,8 +49,8 @@ struct tkp_method_key {
 struct tkp_method {
 	struct tkp_method_key key; /* fixed before the ID is known to anyone */
 	_Atomic tickprof_method_id id;
-	tickprof_method_id next;    /* in its bucket; fixed once it is there */
-	struct tkp_file_id written; /* the flusher's */
+	_Atomic tickprof_method_id children[2]; /* in its bucket; each is set once, by anyone */
+	struct tkp_file_id written;		/* the flusher's */
 };
 
 tickprof_method_id tkp_method_intern(const struct tkp_method_key *key);

@@ -5,7 +5,7 @@
 #include "unwind/rules.h"
 
 #define TKP_NATIVE_FRAMES_MAX 4096
-#define TKP_PC_CACHE_SETS_MIN 128
+#define TKP_PC_CACHE_SETS_MIN 32
 #define TKP_PC_CACHE_SETS_MAX 8192
 #define TKP_PC_CACHE_WAYS 4
 

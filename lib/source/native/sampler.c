@@ -112,7 +112,8 @@ static bool look(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *
 	if (ran_ns || !thread->looked_ns)
 		thread->moved_ns = sampler->now_ns;
 	thread->looked_ns = sampler->now_ns;
-	if (tick != NO_TICK) {
+	thread->passive |= tkp_host_hooks_is_exiting(thread->tid);
+	if (tick != NO_TICK && !thread->passive) {
 		account_for_missed_ticks(sampler, thread, tick, missed, ran_ns);
 		tkp_run_state_update(sampler, thread, tick,
 				     ran_ns && ran_ns + UNEXPLAINED_MAX_NS >= gap_ns);
