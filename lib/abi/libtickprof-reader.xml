@@ -12,7 +12,7 @@
   <abi-instr address-size='64' path='../../lib/tprof/reader/reader.c' language='LANG_C11'>
     <type-decl name='char' size-in-bits='8' id='a84c031d'/>
     <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
-    <class-decl name='tickprof_counters' size-in-bits='1216' is-struct='yes' visibility='default' id='9b52e931'>
+    <class-decl name='tickprof_counters' size-in-bits='1344' is-struct='yes' visibility='default' id='9b52e931'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='ticks' type-id='9c313c2d' visibility='default'/>
       </data-member>
@@ -24,6 +24,12 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='192'>
         <var-decl name='losses' type-id='b316cf0d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1216'>
+        <var-decl name='cost_in_host_ns' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1280'>
+        <var-decl name='held_back_ns' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='tickprof_event' size-in-bits='256' is-struct='yes' visibility='default' id='bfa7d61c'>
@@ -140,7 +146,7 @@
         <var-decl name='opaque' type-id='85c64d26' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='tickprof_process' size-in-bits='1024' is-struct='yes' visibility='default' id='96c8ef79'>
+    <class-decl name='tickprof_process' size-in-bits='1152' is-struct='yes' visibility='default' id='96c8ef79'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='user' type-id='e475ab95' visibility='default'/>
       </data-member>
@@ -188,6 +194,15 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='960'>
         <var-decl name='wall_period_ns' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1024'>
+        <var-decl name='budget_ppm' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1088'>
+        <var-decl name='cpu_stride' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1120'>
+        <var-decl name='wall_stride' type-id='8f92235e' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='tickprof_reader_opts' size-in-bits='320' is-struct='yes' visibility='default' id='5dd3beee'>

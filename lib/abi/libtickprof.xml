@@ -26,9 +26,11 @@
     <elf-symbol name='tickprof_label_set' version='TICKPROF_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_method_register' version='TICKPROF_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_preload_after_sigmask' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tickprof_preload_before_exit' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_preload_before_filter' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_preload_before_sigaction' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_preload_before_sigmask' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tickprof_preload_finish_start' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_preload_hides_handler' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_preload_thread_begins' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_preload_wants_threads' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -44,7 +46,7 @@
   <abi-instr address-size='64' path='../../lib/session/api.c' language='LANG_C11'>
     <type-decl name='char' size-in-bits='8' id='a84c031d'/>
     <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
-    <class-decl name='tickprof_opts' size-in-bits='1152' is-struct='yes' visibility='default' id='ea118342'>
+    <class-decl name='tickprof_opts' size-in-bits='1216' is-struct='yes' visibility='default' id='ea118342'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='8f92235e' visibility='default'/>
       </data-member>
@@ -110,6 +112,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='1088'>
         <var-decl name='log_to' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1152'>
+        <var-decl name='budget_ppm' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='tickprof_stats' size-in-bits='1600' is-struct='yes' visibility='default' id='f363820f'>
@@ -186,6 +191,12 @@
     </function-decl>
     <function-decl name='tickprof_stats_get' mangled-name='tickprof_stats_get' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_stats_get@@TICKPROF_0.1'>
       <parameter type-id='03b81257'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tickprof_preload_finish_start' mangled-name='tickprof_preload_finish_start' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_preload_finish_start@@TICKPROF_PRIVATE'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='tickprof_preload_before_exit' mangled-name='tickprof_preload_before_exit' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_preload_before_exit@@TICKPROF_PRIVATE'>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-type size-in-bits='64' id='c6f550fd'>
