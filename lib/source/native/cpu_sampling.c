@@ -23,6 +23,8 @@
 /* A thread's signal mask is read soon after it gets a timer, then ever less often, and whenever its
  * signals stay away. */
 #define REVIEW_GAP_MAX_NS (10 * TKP_SECOND)
+/* In the preloaded form a thread has read it itself, and tells of most changes. */
+#define FIRST_HOOKED_REVIEW_NS (20 * TKP_MS)
 #define SILENT_PERIODS 4
 #define SIGNAL_CHECK_GAP_NS (20 * TKP_MS)
 /* Signals 32 and 33, which glibc lets no program block. */
@@ -36,9 +38,6 @@ void tkp_cpu_sampling_begin(struct tkp_native_sampler *sampler)
 	tkp_cpu_timers_read_limit();
 	sampler->ring_bytes_max =
 		tkp_min(tkp_soft_limit("Max locked memory", 0) / MEMLOCK_SHARE, RING_BYTES_MAX);
-	if (!tkp_may_use_perf(sampler->perf))
-		sampler->no_rings =
-			sampler->perf == TICKPROF_OFF ? TKP_RING_SWITCHED_OFF : TKP_RING_FILTERED;
 }
 
 static _Atomic uint64_t *timer_home(struct tkp_sampled_thread *thread)
@@ -127,6 +126,10 @@ static bool open_ring(struct tkp_native_sampler *sampler, struct tkp_sampled_thr
 	struct tkp_task_clock ring;
 	int error;
 
+	if (!sampler->has_checked_filter && !tkp_may_use_perf(sampler->perf))
+		sampler->no_rings =
+			sampler->perf == TICKPROF_OFF ? TKP_RING_SWITCHED_OFF : TKP_RING_FILTERED;
+	sampler->has_checked_filter = true;
 	if (sampler->no_rings)
 		return false;
 	if (sampler->ring_bytes + tkp_task_clock_bytes(size) > sampler->ring_bytes_max &&
@@ -441,6 +444,10 @@ void tkp_cpu_sampling_review(struct tkp_native_sampler *sampler, struct tkp_samp
 	if (is_new && sampler->now_ns < tkp_tick_instant(sampler->schedule, 0) &&
 	    thread->tid == tkp_getpid() && !timer_signal(thread) && sampler->perf != TICKPROF_ON)
 		return;
+	if (is_new && thread->shadow && timer_signal(thread) && tkp_host_hooks_see_new_threads()) {
+		thread->cpu.review_ns = sampler->now_ns + FIRST_HOOKED_REVIEW_NS;
+		thread->cpu.heard_at_ns = thread->cpu_ns;
+	}
 	/* A new thread that is blocked may be a worker that is about to be busy. */
 	if (is_new && thread->run_state == TKP_RUN_STATE_BLOCKED && !timer_signal(thread) &&
 	    !tkp_cpu_timers_are_plenty())

@@ -22,7 +22,7 @@
 #define USED_ALTERNATE_STACK_MIN (32 * TKP_KIB)
 
 /* What the kernel takes to deliver a signal and to return from it, which no clock of ours sees. */
-#define DELIVERY_COST_NS (5 * TKP_US)
+#define DELIVERY_COST_NS (20 * TKP_US)
 
 /* The timer may be asleep when a burst of work begins. It is woken once for so much of the queue.
  */

@@ -129,7 +129,8 @@ struct tkp_native_sampler {
 
 	/* The timer's, for cpu_sampling.c. */
 	enum tkp_ring_outcome
-		no_rings; /* why there can be none; TKP_RING_LACKS_FRAMES if there can */
+		no_rings;	 /* why there can be none; TKP_RING_LACKS_FRAMES if there can */
+	bool has_checked_filter; /* only once a ring is wanted, since that reads procfs */
 	bool user_only;
 	bool is_short; /* of timers or rings, so that idle threads give theirs up sooner */
 	size_t ring_bytes;

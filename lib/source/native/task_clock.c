@@ -9,7 +9,7 @@
 #include "source/native/items.h"
 
 /* The kernel's interrupt and its copy of the stack, which no clock of ours sees. */
-#define SAMPLE_COST_NS (20 * TKP_US)
+#define SAMPLE_COST_NS (40 * TKP_US)
 
 struct sample_start {
 	struct perf_event_header header;
