@@ -118,6 +118,22 @@ static void account_for_ticks(struct tkp_estimator *estimator, struct tkp_thread
 	tkp_count(TICKPROF_LOSS_BUFFER_FULL, sample->count ? 0 : looks);
 }
 
+/* While the budget spaces looks out, a thread may be old at its first one, or never have any. What
+ * it waited for until then is unknown. */
+static void report_unseen_waits(struct tkp_estimator *estimator, struct tkp_thread *thread,
+				uint64_t tick)
+{
+	struct tkp_thread_times *times = tkp_times_of(estimator, thread);
+	uint64_t waited_ns = tkp_sat_sub(times->pending_wall_ns, times->cpu_ns);
+
+	times->pending_wall_ns -= waited_ns;
+	if (waited_ns)
+		tkp_estimator_add_marker(
+			estimator, thread, TKP_MARKER_UNSAMPLED,
+			tkp_tick_instant(&estimator->schedule, tkp_sat_sub(tick, 1)), 0)
+			->values[TKP_METRIC_WALL] = waited_ns;
+}
+
 void tkp_states_change(struct tkp_estimator *estimator, struct tkp_thread *thread, uint64_t tick,
 		       struct tkp_location location)
 {
@@ -126,6 +142,8 @@ void tkp_states_change(struct tkp_estimator *estimator, struct tkp_thread *threa
 	/* A stack that was asked for again also stands for the ticks since it was forgotten. */
 	if (times->run_state != TKP_STATE_BLOCKED_SOMEWHERE || !location.stack)
 		account_for_ticks(estimator, thread, tick);
+	if (!times->is_seen && estimator->strides[TKP_RATE_TICKS] > 1)
+		report_unseen_waits(estimator, thread, tick);
 	times->run_state = location.stack ? TKP_STATE_BLOCKED : TKP_STATE_RUNNING;
 	times->blocked_in = location;
 	times->is_seen = true;
@@ -148,33 +166,12 @@ void tkp_states_extend(struct tkp_estimator *estimator, struct tkp_thread *threa
 		account_for_ticks(estimator, thread, tick);
 }
 
-/* While the budget spaces looks out, a thread can come and go between two. What it waited for is
- * then unknown. */
-static void report_unseen_waits(struct tkp_estimator *estimator, struct tkp_thread *thread,
-				uint64_t tick)
-{
-	struct tkp_thread_times *times = tkp_times_of(estimator, thread);
-	uint64_t waited_ns = tkp_sat_sub(times->pending_wall_ns, times->cpu_ns);
-
-	times->pending_wall_ns -= waited_ns;
-	if (waited_ns)
-		tkp_estimator_add_marker(
-			estimator, thread, TKP_MARKER_UNSAMPLED,
-			tkp_tick_instant(&estimator->schedule, tkp_sat_sub(tick, 1)), 0)
-			->values[TKP_METRIC_WALL] = waited_ns;
-}
-
 void tkp_states_end(struct tkp_estimator *estimator, struct tkp_thread *thread, uint64_t tick,
 		    uint64_t cpu_ns)
 {
-	const struct tkp_thread_times *times = tkp_times_of(estimator, thread);
-	bool was_seen = times->is_seen;
-
-	if (tkp_has_looks(times))
-		tkp_states_change(estimator, thread, tick, (struct tkp_location){ 0 });
 	tkp_estimator_end_thread(estimator, thread, cpu_ns);
-	if (!was_seen && estimator->strides[TKP_RATE_TICKS] > 1)
-		report_unseen_waits(estimator, thread, tick);
+	if (tkp_has_looks(tkp_times_of(estimator, thread)))
+		tkp_states_change(estimator, thread, tick, (struct tkp_location){ 0 });
 }
 
 void tkp_states_expect_late_items(struct tkp_estimator *estimator, struct tkp_thread *thread,

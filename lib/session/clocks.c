@@ -20,26 +20,34 @@ static void add_new_thread(void *pipeline, pid_t tid)
 	add_if_new(pipeline, tid);
 }
 
-/* The flusher may start late. A thread that has used no more CPU time than the run has lasted is
- * taken to be new, and all of its time counts. */
-static void add_old_thread(void *context, pid_t tid)
+struct first_listing {
+	struct tkp_pipeline *pipeline;
+	enum tkp_history history;
+};
+
+/* The flusher may start late. In a process's first run, a thread that has used no more CPU time
+ * than the run has lasted is taken to be new, and all of its time counts. */
+static void add_first_thread(void *context, pid_t tid)
 {
-	struct tkp_pipeline *pipeline = context;
+	const struct first_listing *listing = context;
+	struct tkp_pipeline *pipeline = listing->pipeline;
 	struct tkp_thread *thread = add_if_new(pipeline, tid);
 	uint64_t cpu_ns;
 
-	if (thread && pipeline->target->thread_cpu_ns(pipeline->target, tid, &cpu_ns) &&
-	    cpu_ns > tkp_now_ns() - pipeline->estimator.schedule.origin_ns)
+	if (thread && listing->history != TKP_HISTORY_NONE &&
+	    pipeline->target->thread_cpu_ns(pipeline->target, tid, &cpu_ns) &&
+	    (listing->history == TKP_HISTORY_REPORTED ||
+	     cpu_ns > tkp_now_ns() - pipeline->estimator.schedule.origin_ns))
 		tkp_times_of(&pipeline->estimator, thread)->cpu_ns = cpu_ns;
 }
 
-void tkp_clocks_begin(struct tkp_pipeline *pipeline, bool since_fork)
+void tkp_clocks_begin(struct tkp_pipeline *pipeline, enum tkp_history history)
 {
 	const struct tkp_target *target = pipeline->target;
 
 	pipeline->estimator.knows_all_threads =
-		target->list_threads(target, since_fork ? add_new_thread : add_old_thread,
-				     pipeline) == 0;
+		target->list_threads(target, add_first_thread,
+				     &(struct first_listing){ pipeline, history }) == 0;
 }
 
 static void read_thread(struct tkp_pipeline *pipeline, struct tkp_thread *thread,

@@ -1,6 +1,5 @@
 #include "session/flusher.h"
 
-#include "session/clocks.h"
 #include "session/modes.h"
 
 static enum tickprof_cpu_method cpu_method(const struct tkp_pipeline *pipeline)
@@ -54,10 +53,10 @@ static void make_room(struct tkp_pipeline *pipeline)
 		write_window((struct tkp_flusher *)pipeline, TKP_DRAIN_BUFFERS);
 }
 
-void tkp_flusher_begin(struct tkp_flusher *flusher, bool since_fork)
+void tkp_flusher_begin(struct tkp_flusher *flusher, enum tkp_history history)
 {
 	flusher->pipeline.make_room = make_room;
-	tkp_clocks_begin(&flusher->pipeline, since_fork);
+	tkp_clocks_begin(&flusher->pipeline, history);
 	tkp_throttle_begin(&flusher->throttle, &flusher->pipeline);
 }
 

@@ -3,6 +3,7 @@
 #ifndef TKP_SESSION_FLUSHER_H
 #define TKP_SESSION_FLUSHER_H
 
+#include "session/clocks.h"
 #include "session/throttle.h"
 #include "session/timer.h"
 #include "source/source.h"
@@ -16,7 +17,7 @@ struct tkp_flusher {
 	int error; /* the sink's last, in the current flush */
 };
 
-void tkp_flusher_begin(struct tkp_flusher *flusher, bool since_fork);
+void tkp_flusher_begin(struct tkp_flusher *flusher, enum tkp_history history);
 /* Drains the sources, and flushes if that is the reason. Returns 0 or the sink's error. */
 int tkp_flusher_drain(struct tkp_flusher *flusher, enum tkp_drain_reason reason);
 /* When it must next drain, even if nothing wakes it and no flush is due. */

@@ -33,7 +33,8 @@ enum phase {
 struct run {
 	const struct tkp_settings *settings;
 	bool since_fork;
-	bool is_deferred; /* see deferral.h */
+	bool follows_another; /* run in this process */
+	bool is_deferred;     /* see deferral.h */
 	struct tkp_starter starter;
 	/* For a deferred start: the host's CPU time before it that counts, and its clock after it.
 	 */
@@ -52,6 +53,7 @@ static struct {
 	atomic_uint users; /* the run's threads, and whoever is making one; the last frees it */
 	bool has_callback_thread; /* these two under the session lock */
 	bool is_native;
+	bool has_had_run;		/* in this process; likewise */
 	_Atomic uint64_t flushes_asked; /* by any thread */
 	_Atomic uint64_t flushes_done;	/* by the flusher, after `result` */
 	atomic_int result;
@@ -215,7 +217,9 @@ static void flush_until_end(struct run *run)
 
 	tkp_tasks_hold();
 	tkp_log_hold_files();
-	tkp_flusher_begin(flusher, run->since_fork);
+	tkp_flusher_begin(flusher, run->since_fork	  ? TKP_HISTORY_NONE
+				   : run->follows_another ? TKP_HISTORY_REPORTED
+							  : TKP_HISTORY_UNKNOWN);
 	serve_flushes(run);
 	flusher->writer.process_exits = atomic_load(&shared.process_exits);
 	atomic_store(&shared.result, tkp_flusher_drain(flusher, TKP_DRAIN_FOR_LAST_FLUSH));
@@ -326,10 +330,10 @@ static bool lay_out_parts(struct run *run, struct tkp_arena *arena)
 }
 
 /* Only the preloaded form hears of the calls before which a start must be finished. The task clock
- * needs the timer from the first. */
+ * needs the timer from the first, and so does a later run, whose threads have a past. */
 static bool may_defer(const struct tkp_settings *settings)
 {
-	return tkp_is_preloaded() && !tkp_signals_are_forbidden() &&
+	return !shared.has_had_run && tkp_is_preloaded() && !tkp_signals_are_forbidden() &&
 	       settings->opts.native == TICKPROF_ON && settings->opts.perf != TICKPROF_ON &&
 	       settings->opts.control != TICKPROF_ON && !settings->opts.sink && !settings->opts.log;
 }
@@ -353,7 +357,7 @@ static struct run *lay_out(const struct tkp_settings *settings)
 	return NULL;
 }
 
-static void reset_shared(const struct run *run)
+static void reset_shared(struct run *run)
 {
 	tkp_deferral_reset(run->is_deferred);
 	atomic_store(&shared.has_opened, !run->is_deferred);
@@ -363,6 +367,8 @@ static void reset_shared(const struct run *run)
 	tkp_limits_forget();
 	atomic_store(&shared.users, 1);
 	shared.has_callback_thread = false;
+	run->follows_another = shared.has_had_run;
+	shared.has_had_run = true;
 	shared.is_native = run->settings->opts.native == TICKPROF_ON;
 	atomic_store(&shared.abandoned, false);
 	tkp_counter_set(TKP_MEDIAN_INTERVAL_NS, 0);
@@ -566,6 +572,7 @@ void tkp_run_after_fork(void)
 	if (phase_is(LIVE) && !tkp_workers_includes_caller())
 		tkp_unmap(shared.arena.base, shared.arena.size);
 	shared.arena.base = NULL;
+	shared.has_had_run = false;
 	atomic_store(&shared.users, 0);
 	atomic_store(&shared.phase, ABSENT);
 	tkp_queue_after_fork();

@@ -59,8 +59,9 @@ void tkp_session_unlock(const struct tkp_session_guard *guard)
 
 enum tkp_session_state tkp_session_state(void)
 {
-	return atomic_load(&session.pid) == tkp_getpid() ? atomic_load(&session.state)
-							 : TKP_SESSION_OFF;
+	return atomic_load(&session.pid) == tkp_getpid() && tkp_in_own_process()
+		       ? atomic_load(&session.state)
+		       : TKP_SESSION_OFF;
 }
 
 static bool state_is(enum tkp_session_state state)

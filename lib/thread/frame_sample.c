@@ -137,6 +137,7 @@ static void expect_next_tick(struct tkp_shadow_stack *shadow, uint64_t now_ns)
 {
 	struct tkp_schedule schedule = sampling_schedule();
 
+	shadow->next_tick_period_ns = schedule.period_ns;
 	shadow->next_tick_ns = tkp_tick_instant(&schedule, tkp_ticks_due(&schedule, now_ns));
 }
 
@@ -239,8 +240,12 @@ void tkp_sample_take(struct tkp_shadow_stack *shadow, bool no_timer)
 	ended_ns = mark.time_ns;
 	if (mark.kind == TKP_TIMED_BY_OWNER)
 		count_short_stays(shadow, &mark);
-	/* A new run parks every shadow stack, and makes next_tick_ns meaningless. */
-	if (mark.time_ns >= shadow->next_tick_ns || (ticked && tick & TKP_TICK_PARKED)) {
+	/* A new period makes next_tick_ns meaningless. So does a new run, which parks every shadow
+	 * stack. */
+	if (mark.time_ns >= shadow->next_tick_ns ||
+	    shadow->next_tick_period_ns !=
+		    atomic_load_explicit(&sampling.period_ns, memory_order_relaxed) ||
+	    (ticked && tick & TKP_TICK_PARKED)) {
 		record(shadow, &mark, max_depth);
 		ended_ns = tkp_now_ns();
 	}

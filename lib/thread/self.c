@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <sys/mman.h>
 
 #include "runtime/counters.h"
 #include "thread/frame_sample.h"
@@ -18,8 +19,9 @@ __thread struct tickprof_abi_thread *tickprof_abi_self __attribute__((tls_model(
 	(struct tickprof_abi_thread *)&unattached;
 
 /* A child of vfork shares our memory, and must not act on it as a thread. Stored at load and in a
- * forked child; 0 until then. */
-static _Atomic pid_t own_pid;
+ * forked child. Linux clears the page in a child of clone(), which in a new PID namespace may have
+ * its parent's ID. NULL until load. */
+static _Atomic pid_t *_Atomic own_pid;
 
 static pthread_key_t exit_key;
 static atomic_bool have_exit_key; /* publishes exit_key; sequentially consistent */
@@ -38,9 +40,22 @@ static void set_self(const struct tickprof_abi_thread *abi)
 
 bool tkp_in_own_process(void)
 {
-	pid_t pid = atomic_load(&own_pid);
+	_Atomic pid_t *pid = atomic_load(&own_pid);
 
-	return !pid || pid == tkp_getpid();
+	return !pid || atomic_load(pid) == tkp_getpid();
+}
+
+/* The page is never unmapped, since other threads may read it until the process ends. */
+static void store_own_pid(void)
+{
+	static _Atomic pid_t without_memory;
+	_Atomic pid_t *pid = atomic_load(&own_pid);
+
+	if (!pid && (pid = tkp_map(sizeof *pid)))
+		TKP_SYS(SYS_madvise, pid, sizeof *pid, MADV_WIPEONFORK);
+	pid = pid ? pid : &without_memory;
+	atomic_store(pid, tkp_getpid());
+	atomic_store(&own_pid, pid);
 }
 
 void tkp_thread_ignore(void)
@@ -240,7 +255,7 @@ bool tkp_threads_undefer(void)
 /* Without the key, shadow stacks are taken back when their threads are found dead. */
 void tkp_threads_setup(void)
 {
-	atomic_store(&own_pid, tkp_getpid());
+	store_own_pid();
 	atomic_store(&have_exit_key, pthread_key_create(&exit_key, detach) == 0);
 }
 
@@ -254,7 +269,7 @@ void tkp_threads_after_fork(void)
 {
 	struct tkp_shadow_stack *shadow = tkp_self_if_attached();
 
-	atomic_store(&own_pid, tkp_getpid());
+	store_own_pid();
 	tkp_threads_undefer();
 	TKP_EACH_SHADOW (other) {
 		if (other != shadow)

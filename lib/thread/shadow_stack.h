@@ -86,6 +86,7 @@ struct tkp_shadow_stack {
 
 	/* The owner's alone. */
 	uint64_t next_tick_ns;
+	uint64_t next_tick_period_ns;
 	uint64_t spent_until_ns; /* the self-timing budget is used up to this time */
 	uint64_t awake_until_ns; /* it wakes the shadow stack at each change up to this time */
 	uint64_t uncharged_ns;

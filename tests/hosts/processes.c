@@ -1,6 +1,7 @@
 /* Scenarios about fork, exec and the ways in which a process ends. */
 #include <sched.h>
 #include <signal.h>
+#include <sys/syscall.h>
 
 #include "host.h"
 
@@ -209,4 +210,41 @@ SCENARIO(dies)
 		abort();
 	for (;;)
 		spin_in("late", TKP_MS);
+}
+
+static void *work_then_park(void *barrier)
+{
+	spin(3 * TKP_MS);
+	pthread_barrier_wait(barrier);
+	pause();
+	return NULL;
+}
+
+SCENARIO(resumes_beside_parked_threads)
+{
+	static pthread_barrier_t barrier;
+	const unsigned threads = 16;
+
+	CHECK(pthread_barrier_init(&barrier, NULL, threads + 1) == 0);
+	for (unsigned at = 0; at < threads; at++)
+		start_thread(work_then_park, &barrier);
+	pthread_barrier_wait(&barrier);
+	for (int turn = 0; turn < 8; turn++) {
+		CHECK(tickprof_suspend() == 0 && tickprof_resume() == 0);
+		rest(60 * TKP_MS);
+	}
+	tell("cpu_ns", (uint64_t)clock() * (TKP_SECOND / CLOCKS_PER_SEC));
+}
+
+/* As the first process of a PID namespace, it has the same ID as its child in a new one. */
+SCENARIO(clones_with_its_own_id)
+{
+	long child;
+
+	CHECK(getpid() == 1);
+	work_visibly("parent");
+	child = syscall(SYS_clone, CLONE_NEWPID | SIGCHLD, 0, 0, 0, 0);
+	if (child == 0)
+		_exit(7);
+	CHECK(child > 0 && wait_for((pid_t)child) == 7);
 }

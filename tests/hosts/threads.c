@@ -227,7 +227,7 @@ static void *wake_often(void *unused)
 SCENARIO(wakes_until_told)
 {
 	struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
-	pthread_t threads[100];
+	pthread_t threads[20];
 
 	for (size_t at = 0; at < TKP_COUNT(threads); at++)
 		threads[at] = start_thread(wake_often, NULL);

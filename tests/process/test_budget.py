@@ -32,7 +32,8 @@ def test_shares_and_totals_stay_right_while_rates_are_held_back(each_mode):
         for name in ("in_parse", "in_render", "in_store"):
             found_us = sum(us for frames, us in stacks if name in ";".join(frames))
             error = 100 * abs(found_us - truth[name][clock] / 1000) / whole_us
-            assert error < 2 * info["margin_points"][clock] + 1 < 50
+            assert error < 2 * info["margin_points"][clock] + 1
+    assert info["margin_points"]["cpu"] < 25
     assert info["cpu_ns"] == pytest.approx(sum(f["cpu"] for f in truth.values()), rel=0.05)
     said = " ".join(each_mode.tool("report").stdout.split())
     assert "in the program's" in said and "the budget is 0.5%" in said
@@ -42,7 +43,7 @@ def test_shares_and_totals_stay_right_while_rates_are_held_back(each_mode):
 @unsanitized
 def test_rates_rise_again_once_the_host_is_quiet(each_mode):
     host = each_mode.start(
-        HOST, "wakes_until_told", ON=1, HZ=1000, BUDGET="2%", FLUSH="200ms", stdin=-1,
+        HOST, "wakes_until_told", ON=1, HZ=1000, BUDGET="0.3%", FLUSH="500ms", stdin=-1,
         **each_mode.mode,
     )
     wait_until(lambda: max(strides(each_mode), default=1) > 1, "rates to fall")

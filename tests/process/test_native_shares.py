@@ -188,3 +188,20 @@ def test_a_slow_flusher_invents_no_kernel_time(user):
     user.host("slows_flusher", PERF=1, FLUSH="10ms")
     assert user.bench.info()["cpu_method"] == "perf_task_clock"
     assert user.time_in("[kernel]") < 60 * MS and user.time_in("stays_busy") > 1000 * MS
+
+
+@unsanitized
+def test_a_resumed_run_does_not_count_old_threads_again(user):
+    told = user.host("resumes_beside_parked_threads", form="record", HZ=20)
+    assert 0.3 * told["cpu_ns"] < user.bench.info()["cpu_ns"] < 1.1 * told["cpu_ns"]
+
+
+@unsanitized
+@needs("unshare")
+def test_a_cloned_child_with_the_id_of_its_parent_exits_unharmed(user):
+    inside = user.must_be_allowed("unshare", "--map-root-user", "--pid", "--fork", "--mount-proc")
+    preload = f"LD_PRELOAD={user.bench.path}/lib/libtickprof-preload.so"
+    user.run(
+        *inside, "env", preload, "TICKPROF=1", "TICKPROF_NATIVE=1", "bin/host",
+        "clones_with_its_own_id",
+    )

@@ -183,3 +183,20 @@ TEST(a_wait_that_ends_before_its_stack_comes_is_lost_and_counted)
 		stage_free(stage);
 	}
 }
+
+TEST(under_a_stride_the_waits_before_a_first_look_are_unknown)
+{
+	struct stage *stage = stage_make(1);
+	struct tkp_estimator *estimator = &stage->estimator;
+	struct tkp_thread *thread = tkp_states_thread(estimator, 7, 0, 0);
+
+	estimator->strides[TKP_RATE_TICKS] = 64;
+	tkp_states_read_clock(estimator, thread, 10 * PERIOD_NS);
+	tkp_states_change(estimator, thread, 100, (struct tkp_location){ 0 });
+	tkp_states_change(estimator, thread, 164, (struct tkp_location){ 0 });
+	assert_int_equal(estimator->count, 1);
+	assert_int_equal(estimator->samples[0].stack, tkp_marker_stack(TKP_MARKER_UNSAMPLED));
+	assert_int_equal(estimator->samples[0].values[WALL], 90 * PERIOD_NS);
+	assert_int_equal(tkp_times_of(estimator, thread)->pending_wall_ns, 74 * PERIOD_NS);
+	stage_free(stage);
+}

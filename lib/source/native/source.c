@@ -145,8 +145,9 @@ static void drain(struct tkp_source *source, enum tkp_drain_reason reason)
 		give_notice((unsigned)__builtin_ctzll(fresh));
 	if (reason == TKP_DRAIN_BUFFERS)
 		return;
-	/* At the end, a stretch that has had no look yet takes the state before it. */
-	if (reason != TKP_DRAIN_FOR_LAST_FLUSH)
+	/* An asked flush may be the last too. A stretch without a look yet takes the state before
+	 * it. */
+	if (reason < TKP_DRAIN_FOR_ASKED_FLUSH)
 		due = tkp_min(due, atomic_load(&self->sampler.watermark));
 	TKP_EACH_THREAD (thread, &pipeline->threads, TKP_HELD_BY_FLUSHER) {
 		tkp_states_extend(&pipeline->estimator, thread, due);
