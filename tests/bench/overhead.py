@@ -38,8 +38,12 @@ BARE = Profiler("bare")
 
 
 class Setup:
-    def __init__(self, build: Path, generations: int) -> None:
-        self.build, self.generations = build, generations
+    def __init__(self, args: argparse.Namespace) -> None:
+        build: Path = args.build.resolve()
+        self.build = build
+        self.generations: int = args.generations
+        self.service: str = args.service
+        self.has_peers: bool = not args.no_peers
         self.tool = str(build / "tools/tickprof")
         self.subject = str(build / "tests/bench/subject")
         self.plain_subject = str(build / "tests/bench/plain_subject")
@@ -148,7 +152,7 @@ def contest_servers(
             sum(turn.own_cpu for turn in turns),
         ]
 
-    profilers = [Profiler("none, as a control"), *profilers]
+    profilers = [Profiler("none, as a control"), *profilers] if setup.has_peers else profilers[:1]
     changes: list[list[list[float]]] = [[] for _ in profilers]
     for _ in range(setup.generations):
         with cpus_kept_awake(), started([BARE, *profilers], command) as contestants:
@@ -176,6 +180,9 @@ def services(setup: Setup) -> None:
         handlers = SOURCE / "samples/service/handlers.lua"
         return [str(setup.build / "samples/service/notes"), str(handlers), "notes.db", str(port)]
 
+    def redis(port: int) -> list[str]:
+        return ["redis-server", *redis_options(port)]
+
     def python(port: int) -> list[str]:
         return ["/usr/bin/python3", str(SOURCE / "tests/bench/json_server.py"), str(port)]
 
@@ -186,11 +193,14 @@ def services(setup: Setup) -> None:
     ]
     heading("Program", "Profiler, at 100 Hz", "Throughput", "CPU a request, with the stops",
             "p99 latency", "Its own threads", "CPU a request")
-    contest_servers(setup, "sample service", notes, ask_http, [setup.tickprof("tickprof"), *peers])
-    contest_servers(
-        setup, "Redis", lambda port: ["redis-server", *redis_options(port)], ask_redis, native
-    )
-    contest_servers(setup, "python3", python, ask_http, native)
+    programs = {
+        "sample service": (notes, ask_http, [setup.tickprof("tickprof"), *peers]),
+        "Redis": (redis, ask_redis, native),
+        "python3": (python, ask_http, native),
+    }
+    for name, program in programs.items():
+        if name.startswith(setup.service):
+            contest_servers(setup, name, *program)
 
 
 def recorded(setup: Setup, contestant: Contestant, said: str) -> tuple[int, int]:
@@ -395,12 +405,14 @@ def main() -> None:
     parser.add_argument("build", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--generations", type=int, default=16, help="fresh sets of processes")
+    parser.add_argument("--service", choices=["sample", "Redis", "python3"], default="")
+    parser.add_argument("--no-peers", action="store_true", help="for many generations of services")
     args = parser.parse_args()
     if os.geteuid() != 0:
         print("perf may refuse call graphs to an ordinary user.")
     print("Processor:", processor())
     for name in args.only:
-        parts[name](Setup(args.build.resolve(), args.generations))
+        parts[name](Setup(args))
 
 
 if __name__ == "__main__":
