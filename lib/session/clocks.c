@@ -15,11 +15,6 @@ static struct tkp_thread *add_if_new(struct tkp_pipeline *pipeline, pid_t tid)
 	return tkp_estimator_add_thread(&pipeline->estimator, tid);
 }
 
-static void add_new_thread(void *pipeline, pid_t tid)
-{
-	add_if_new(pipeline, tid);
-}
-
 struct first_listing {
 	struct tkp_pipeline *pipeline;
 	enum tkp_history history;
@@ -50,7 +45,8 @@ void tkp_clocks_begin(struct tkp_pipeline *pipeline, enum tkp_history history)
 				     &(struct first_listing){ pipeline, history }) == 0;
 }
 
-static void read_thread(struct tkp_pipeline *pipeline, struct tkp_thread *thread,
+/* Returns whether the thread is still there. */
+static bool read_thread(struct tkp_pipeline *pipeline, struct tkp_thread *thread,
 			bool may_be_renamed)
 {
 	const struct tkp_target *target = pipeline->target;
@@ -64,6 +60,28 @@ static void read_thread(struct tkp_pipeline *pipeline, struct tkp_thread *thread
 	    ((may_be_renamed && cpu_ns != before_ns) || !thread->renames) &&
 	    tkp_target_thread_name(target, thread->tid, name))
 		tkp_thread_rename(thread, name);
+	return cpu_ns != TKP_CLOCK_GONE;
+}
+
+static void add_new_thread(void *pipeline, pid_t tid)
+{
+	struct tkp_thread *thread = add_if_new(pipeline, tid);
+
+	if (thread)
+		read_thread(pipeline, thread, true);
+}
+
+/* Listing is dear, and finds nothing new if no thread has gone and their number is the same. */
+static void find_new_threads(struct tkp_pipeline *pipeline, bool none_has_gone)
+{
+	const struct tkp_target *target = pipeline->target;
+	long count = target->count_threads(target);
+
+	if (none_has_gone && count == pipeline->listed_threads)
+		return;
+	pipeline->estimator.knows_all_threads =
+		target->list_threads(target, add_new_thread, pipeline) == 0;
+	pipeline->listed_threads = count == target->count_threads(target) ? count : 0;
 }
 
 void tkp_clocks_close_window(struct tkp_pipeline *pipeline, bool is_last)
@@ -77,14 +95,15 @@ void tkp_clocks_close_window(struct tkp_pipeline *pipeline, bool is_last)
 				      .is_last = is_last };
 	uint64_t turns = 1 + pipeline->threads.held[TKP_HELD_BY_FLUSHER].count / NAMES_A_WINDOW;
 	uint64_t turn = tkp_mix(end.time_ns) % turns;
+	bool none_has_gone = true;
 
-	if (estimator->knows_all_threads)
-		estimator->knows_all_threads =
-			target->list_threads(target, add_new_thread, pipeline) == 0;
 	TKP_EACH_THREAD (thread, &pipeline->threads, TKP_HELD_BY_FLUSHER) {
 		if (thread != estimator->others)
-			read_thread(pipeline, thread, is_last || thread->index % turns == turn);
+			none_has_gone &= read_thread(pipeline, thread,
+						     is_last || thread->index % turns == turn);
 	}
+	if (estimator->knows_all_threads)
+		find_new_threads(pipeline, none_has_gone && !is_last);
 	end.own_cpu_ns = target->profiler_cpu_ns(target);
 	tkp_estimator_close_window(estimator, &end);
 	if (is_last)

@@ -24,6 +24,7 @@ struct tkp_pipeline {
 	_Atomic uint64_t new_period_ns;
 	struct tkp_thread_table threads;
 	struct tkp_estimator estimator;
+	long listed_threads; /* the flusher's: how many there were when it last listed them */
 	struct tkp_captures *captures; /* NULL unless a source uses them */
 
 	/* For the flusher, before each addition to the estimator. It may close the window. */

@@ -29,7 +29,7 @@
 #define IDLE_STRATUM_PERIODS 50
 /* Under a stride, so many threads share the tick of their look. */
 #define THREADS_A_ROUND 128
-#define SLEEP_MAX_NS TKP_SECOND
+#define SLEEP_MAX_NS (2 * STRATUM_MAX_NS)
 /* Less than a thread needs to wake and block again, and more than two clocks differ by. */
 #define UNEXPLAINED_MAX_NS (2 * TKP_US)
 #define FULL_SWEEP_GAP_NS (10 * TKP_SECOND)
