@@ -30,6 +30,7 @@ lib_libbase_la_SOURCES = \
 	lib/os/sanitizers.h \
 	lib/os/slice.h \
 	lib/os/sys.c lib/os/sys.h \
+	lib/symbol/dynamic.c lib/symbol/dynamic.h \
 	lib/symbol/loader.c lib/symbol/loader.h \
 	lib/symbol/symbols.c lib/symbol/symbols.h \
 	lib/util/arena.h \
@@ -113,6 +114,9 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/symbol/methods.c lib/symbol/methods.h \
 	lib/symbol/module_file.c lib/symbol/module_file.h \
 	lib/symbol/modules.c lib/symbol/modules.h \
+	lib/symbol/plt.c lib/symbol/plt.h \
+	lib/symbol/sections.c lib/symbol/sections.h \
+	lib/target/namespaces.c lib/target/namespaces.h \
 	lib/target/target.c lib/target/target.h \
 	lib/target/this_process.c \
 	lib/thread/fiber.c \
@@ -137,7 +141,10 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/unwind/expression.c lib/unwind/expression.h \
 	lib/unwind/fde.c lib/unwind/fde.h \
 	lib/unwind/fde_index.c lib/unwind/fde_index.h \
+	lib/unwind/fde_scan.c lib/unwind/fde_scan.h \
 	lib/unwind/frame_pointer.c lib/unwind/frame_pointer.h \
+	lib/unwind/module_index.c lib/unwind/module_index.h \
+	lib/unwind/red_zone.c lib/unwind/red_zone.h \
 	lib/unwind/registers.h \
 	lib/unwind/rules.c lib/unwind/rules.h \
 	lib/unwind/stack_copy.h \

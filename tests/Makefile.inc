@@ -69,6 +69,7 @@ tests_hosts_benchmarks_LDFLAGS = $(BENCH_LINKING)
 
 # The tests build these themselves, each in several ways.
 EXTRA_DIST += \
+	tests/hosts/call_chain.c \
 	tests/hosts/cfi_rows.c \
 	tests/hosts/cfi_shapes.c \
 	tests/hosts/clock_step.c \
@@ -80,8 +81,11 @@ EXTRA_DIST += \
 	tests/hosts/many_keys.c \
 	tests/hosts/many_modules.c \
 	tests/hosts/own_malloc.c \
+	tests/hosts/plt_stubs.c \
 	tests/hosts/plugin.c \
+	tests/hosts/plugin_steps.c \
 	tests/hosts/prune_without_memory.c \
+	tests/hosts/red_zone.c \
 	tests/hosts/sanitized.c \
 	tests/hosts/slow_path.c
 

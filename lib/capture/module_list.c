@@ -2,7 +2,8 @@
  *
  * The linker appends what it loads. So if N objects were listed and U have been unloaded since, the
  * first N - U are known to the flusher, and only the rest need describing. A list that the queue
- * has no room for ends early, and the next round goes on from there. */
+ * has no room for ends early, and the next round goes on from there. Objects in other namespaces
+ * come last, and are always described. */
 #include "capture/module_list.h"
 
 #include "symbol/loader.h"
@@ -20,13 +21,12 @@ struct listing {
 	struct tkp_item *piece; /* reserved, and not yet committed */
 };
 
-static int read_counts(struct dl_phdr_info *object, size_t size, void *context)
+static int read_counts(const struct tkp_object *object, void *context)
 {
 	struct listing *listing = context;
 
-	(void)size;
-	listing->loads = object->dlpi_adds;
-	listing->unloads = object->dlpi_subs;
+	listing->loads = object->loads;
+	listing->unloads = object->unloads;
 	return 1;
 }
 
@@ -59,14 +59,14 @@ static struct tkp_module_list *piece_with_room(struct listing *listing, size_t s
 	return list;
 }
 
-static int list_object(struct dl_phdr_info *object, size_t size, void *context)
+static int list_object(const struct tkp_object *object, void *context)
 {
 	struct listing *listing = context;
 	const struct tkp_module_watch *watch = listing->watch;
 	struct tkp_module_list *list;
 
 	if (listing->listed == 0) {
-		read_counts(object, size, listing);
+		read_counts(object, listing);
 		if (watch->loads) {
 			listing->new_unloads = listing->unloads - watch->unloads;
 			listing->known =
@@ -74,19 +74,19 @@ static int list_object(struct dl_phdr_info *object, size_t size, void *context)
 					    listing->new_unloads ? listing->new_unloads : OVERLAP);
 		}
 	}
-	if (listing->listed >= listing->known) {
+	if (listing->listed >= listing->known || object->in_other_namespace) {
 		list = piece_with_room(listing, sizeof(struct tkp_module_facts));
 		if (!list)
 			return 1;
 		list->described +=
-			tkp_module_describe(object, tkp_list_facts(list, list->described));
+			tkp_module_describe(object->info, tkp_list_facts(list, list->described));
 	} else if (listing->new_unloads) {
 		list = piece_with_room(listing, sizeof *list->words);
 		if (!list)
 			return 1;
-		list->words[list->remaining++] = tkp_module_code_start(object);
+		list->words[list->remaining++] = tkp_module_code_start(object->info);
 	}
-	listing->listed++;
+	listing->listed += !object->in_other_namespace;
 	return 0;
 }
 

@@ -18,4 +18,8 @@ static inline size_t tkp_image_read(const struct tkp_image *image, void *to, uin
 	return image->read(image, offset, to, size);
 }
 
+/* Whether it got the whole object. */
+#define TKP_IMAGE_READ(image, offset, object)                                                      \
+	(tkp_image_read(image, object, offset, sizeof *(object)) == sizeof *(object))
+
 #endif

@@ -166,7 +166,9 @@ static tickprof_method_id intern(const struct tkp_method_key *key, size_t name_l
 
 tickprof_method_id tkp_method_intern(const struct tkp_method_key *key)
 {
-	return intern(key, tkp_text_fit(key->name, TKP_NAME_MAX));
+	size_t length_max = key->module ? TKP_SYMBOL_MAX : TKP_NAME_MAX;
+
+	return intern(key, tkp_text_fit(key->name, length_max));
 }
 
 tickprof_method_id tickprof_method_register(const char *name, const char *file, unsigned line)

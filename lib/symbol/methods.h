@@ -11,6 +11,8 @@
 #include "util/util.h"
 
 #define TKP_NAME_MAX 1023
+/* For a native function, whose mangled name is of no use in part. Readers take up to 16 KiB. */
+#define TKP_SYMBOL_MAX 16383
 
 /* IDs of the frames that the profiler adds to say what it could not see. */
 enum tkp_marker {

@@ -11,6 +11,12 @@
 void tkp_module_open(struct tkp_modules *modules, struct tkp_module *module);
 void tkp_module_close(struct tkp_modules *modules, struct tkp_module *module);
 
+/* A descriptor of the loaded file, or -1. It must be returned. */
+int tkp_module_borrow_file(struct tkp_module *module);
+void tkp_module_return_file(const struct tkp_module *module, int fd);
+/* A file can be overwritten in place, so this must hold after reading from it. */
+bool tkp_module_file_unchanged(const struct tkp_module *module, int fd);
+
 /* Whether the module is still mapped, so that what was just read from its memory is valid. */
 bool tkp_module_still_there(const struct tkp_module *module);
 

@@ -64,6 +64,7 @@ static void add(struct tkp_modules *modules, const struct tkp_module_facts *fact
 		return;
 	}
 	modules->slots[slot] = (struct tkp_module){ .facts = *facts,
+						    .table = modules,
 						    .memory = modules->memory,
 						    .serial = ++modules->last_serial,
 						    .from_ns = from_ns,
@@ -156,6 +157,14 @@ void tkp_modules_update(struct tkp_modules *modules, const struct tkp_module_lis
 	modules->changes++;
 }
 
+void tkp_module_drop_index(struct tkp_module *module, struct tkp_section_index *index)
+{
+	module->table->index_bytes -= index->copy.size + index->entries.size;
+	tkp_release(&index->copy);
+	tkp_release(&index->entries);
+	*index = (struct tkp_section_index){ .tried = true };
+}
+
 void tkp_modules_forget(struct tkp_modules *modules, uint64_t before_ns)
 {
 	uint32_t kept = 0;
@@ -172,6 +181,8 @@ void tkp_modules_forget(struct tkp_modules *modules, uint64_t before_ns)
 		}
 		modules->unloaded -= !is_loaded(module);
 		tkp_module_close(modules, module);
+		tkp_module_drop_index(module, &module->eh_frame);
+		tkp_module_drop_index(module, &module->debug_frame);
 		module->serial = 0;
 		module->next_free = modules->first_free;
 		modules->first_free = slot + 1;

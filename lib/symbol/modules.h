@@ -3,14 +3,28 @@
 #ifndef TKP_SYMBOL_MODULES_H
 #define TKP_SYMBOL_MODULES_H
 
+#include "os/buffer.h"
 #include "symbol/loader.h"
 #include "symbol/methods.h"
 #include "symbol/symbols.h"
 
 #define TKP_SYMBOL_BUDGET (32 * TKP_MIB)
+#define TKP_INDEX_BUDGET (32 * TKP_MIB)
+
+/* A section of unwind tables that has no search table of its own; see unwind/module_index.h. */
+struct tkp_section_index {
+	struct tkp_image image;	    /* reads `copy`; it must come first */
+	struct tkp_buffer_map copy; /* of a section that is not loaded */
+	struct tkp_buffer_map entries;
+	uint64_t start;
+	uint32_t size;
+	uint32_t count;
+	bool tried;
+};
 
 struct tkp_module {
 	struct tkp_module_facts facts;
+	struct tkp_modules *table;
 	const struct tkp_image *memory; /* of the process that it is loaded in */
 	uint32_t serial;		/* 0 in a free slot */
 	uint64_t from_ns;
@@ -25,8 +39,11 @@ struct tkp_module {
 	tickprof_method_id identity; /* its path and build ID */
 	uint64_t file_stamp;	     /* identifies the loaded file; 0 if it cannot be opened */
 	int fd;			     /* of that file if it is kept open, or -1 */
+	bool file_lacks_symbols;     /* or they do not fit */
 	bool symbols_tried;
-	struct tkp_symbols symbols; /* from the file if it has a stamp, else from memory */
+	struct tkp_symbols symbols; /* from the file if it has a stamp and any, else from memory */
+	struct tkp_section_index eh_frame;
+	struct tkp_section_index debug_frame;
 };
 
 struct tkp_module_range {
@@ -55,6 +72,7 @@ struct tkp_modules {
 	uint32_t open_files;
 	uint32_t open_files_max; /* 0 until it is known */
 	size_t symbol_bytes;
+	size_t index_bytes;
 };
 
 void tkp_modules_update(struct tkp_modules *modules, const struct tkp_module_list *list,
@@ -62,6 +80,8 @@ void tkp_modules_update(struct tkp_modules *modules, const struct tkp_module_lis
 /* Frees the modules that were gone before the time. */
 void tkp_modules_forget(struct tkp_modules *modules, uint64_t before_ns);
 void tkp_modules_free(struct tkp_modules *modules);
+
+void tkp_module_drop_index(struct tkp_module *module, struct tkp_section_index *index);
 
 static inline bool tkp_module_held(const struct tkp_module *module, uint64_t time_ns)
 {

@@ -1,6 +1,8 @@
 #include "symbol/symbols.h"
 
 #include <elf.h>
+#include <inttypes.h>
+#include <stdio.h>
 
 #include "os/sys.h"
 #include "util/sort.h"
@@ -10,7 +12,10 @@
 #define ALIASES_MAX 16
 /* Sorting costs about as much as this many scans, and a short process needs only a few names. */
 #define SCANS_BEFORE_SORT 64
-#define DYNAMIC_ENTRIES_MAX 512
+#define NAME_PIECE 256
+#define HASHED_NAME_MAX TKP_MIB
+#define DIGEST_FORMAT "#%016" PRIx64
+#define DIGEST_SIZE sizeof("#0123456789abcdef")
 #define HASH_WORDS_MAX (UINT32_C(1) << 20)
 
 static size_t read_file(const struct tkp_image *image, uint64_t offset, void *to, size_t size)
@@ -35,9 +40,6 @@ bool tkp_image_has_fingerprint(const struct tkp_image *image, uint64_t offset,
 	       memcmp(found, facts->fingerprint, facts->fingerprint_size) == 0;
 }
 
-#define READ(image, offset, object)                                                                \
-	((image)->read(image, offset, object, sizeof *(object)) == sizeof *(object))
-
 static bool is_lower(const void *left, const void *right)
 {
 	const struct tkp_symbol *a = left;
@@ -50,6 +52,14 @@ void tkp_symbols_free(struct tkp_symbols *symbols)
 {
 	tkp_unmap(symbols->items, symbols->mapped_bytes);
 	*symbols = (struct tkp_symbols){ 0 };
+}
+
+/* An indirect function's symbol is at its resolver, which is how a PLT stub refers to it. */
+static bool is_function(const Elf64_Sym *symbol)
+{
+	unsigned type = ELF64_ST_TYPE(symbol->st_info);
+
+	return (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol->st_shndx != SHN_UNDEF;
 }
 
 static bool load(struct tkp_symbols *symbols, const struct tkp_image *image, uint64_t table,
@@ -68,8 +78,7 @@ static bool load(struct tkp_symbols *symbols, const struct tkp_image *image, uin
 				  tkp_min(count - done, BATCH) * sizeof *batch) /
 		      sizeof *batch;
 		for (const Elf64_Sym *symbol = batch; symbol < batch + got; symbol++) {
-			if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
-			    symbol->st_shndx != SHN_UNDEF)
+			if (is_function(symbol))
 				symbols->items[symbols->count++] = (struct tkp_symbol){
 					symbol->st_value, (uint32_t)symbol->st_size, symbol->st_name
 				};
@@ -105,7 +114,7 @@ static bool load_section(struct tkp_symbols *symbols, const struct tkp_image *fi
 	Elf64_Shdr names = { 0 };
 
 	if (!find_section(file, header, type, &section) ||
-	    !READ(file, header->e_shoff + section.sh_link * sizeof names, &names))
+	    !TKP_IMAGE_READ(file, header->e_shoff + section.sh_link * sizeof names, &names))
 		return false;
 	symbols->names = names.sh_offset;
 	symbols->names_size = names.sh_size;
@@ -116,7 +125,7 @@ bool tkp_symbols_from_file(struct tkp_symbols *symbols, const struct tkp_image *
 {
 	Elf64_Ehdr header = { 0 };
 
-	return READ(file, 0, &header) && memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
+	return TKP_IMAGE_READ(file, 0, &header) && memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
 	       header.e_ident[EI_CLASS] == ELFCLASS64 &&
 	       (load_section(symbols, file, &header, SHT_SYMTAB, budget) ||
 		load_section(symbols, file, &header, SHT_DYNSYM, budget));
@@ -136,7 +145,7 @@ static uint64_t count_by_gnu_hash(const struct tkp_image *memory, uint64_t table
 	uint32_t last = 0;
 	uint32_t word = 0;
 
-	if (!READ(memory, table, &header) || header.buckets > HASH_WORDS_MAX)
+	if (!TKP_IMAGE_READ(memory, table, &header) || header.buckets > HASH_WORDS_MAX)
 		return 0;
 	buckets = table + sizeof header + header.filter_words * sizeof(uint64_t);
 	for (uint32_t done = 0; done < header.buckets; done += BATCH) {
@@ -147,48 +156,69 @@ static uint64_t count_by_gnu_hash(const struct tkp_image *memory, uint64_t table
 			last = (uint32_t)tkp_max(last, batch[at]);
 	}
 	while (last >= header.first_symbol && last < HASH_WORDS_MAX && !(word & 1) &&
-	       READ(memory, buckets + (header.buckets + last - header.first_symbol) * sizeof word,
-		    &word))
+	       TKP_IMAGE_READ(memory,
+			      buckets + (header.buckets + last - header.first_symbol) * sizeof word,
+			      &word))
 		last++;
 	return last;
 }
 
 bool tkp_symbols_from_memory(struct tkp_symbols *symbols, const struct tkp_image *memory,
-			     uint64_t dynamic, uint64_t bias, size_t budget)
+			     uint64_t dynamic_section, uint64_t bias, size_t budget)
 {
-	Elf64_Dyn entry = { 0 };
-	uint64_t table = 0;
-	uint64_t count = 0;
+	struct tkp_dynamic dynamic = tkp_dynamic_read(memory, dynamic_section, bias);
 	uint32_t chains = 0;
+	uint64_t count = 0;
 
-	for (size_t index = 0; index < DYNAMIC_ENTRIES_MAX &&
-			       READ(memory, dynamic + index * sizeof entry, &entry) && entry.d_tag;
-	     index++) {
-		/* The linker relocates these, except in the vDSO. */
-		uint64_t address = entry.d_un.d_ptr + (entry.d_un.d_ptr < bias ? bias : 0);
+	if (dynamic.hash && TKP_IMAGE_READ(memory, dynamic.hash + sizeof chains, &chains))
+		count = chains;
+	else if (dynamic.gnu_hash)
+		count = count_by_gnu_hash(memory, dynamic.gnu_hash);
+	symbols->names = dynamic.names;
+	symbols->names_size = dynamic.names_size;
+	return dynamic.symbols && load(symbols, memory, dynamic.symbols, count, budget);
+}
 
-		if (entry.d_tag == DT_SYMTAB)
-			table = address;
-		else if (entry.d_tag == DT_STRTAB)
-			symbols->names = address;
-		else if (entry.d_tag == DT_STRSZ)
-			symbols->names_size = entry.d_un.d_val;
-		else if (entry.d_tag == DT_GNU_HASH && !count)
-			count = count_by_gnu_hash(memory, address);
-		else if (entry.d_tag == DT_HASH && READ(memory, address + sizeof chains, &chains))
-			count = chains;
+/* Reads the text at `offset` in a table of names, less any version. One that does not fit ends in a
+ * hash of the whole, so that it stays apart from others that begin alike. */
+static bool read_text(const struct tkp_image *image, uint64_t names, uint64_t names_size,
+		      uint64_t offset, char *name, size_t size)
+{
+	char piece[NAME_PIECE + 1];
+	size_t got = NAME_PIECE;
+	uint64_t hash = 0;
+	size_t length = 0;
+
+	for (; got == NAME_PIECE && length < HASHED_NAME_MAX; length += got) {
+		size_t wanted = tkp_min(NAME_PIECE, tkp_sat_sub(names_size, offset + length));
+
+		piece[tkp_image_read(image, piece, names + offset + length, wanted)] = '\0';
+		got = strcspn(piece, "@");
+		hash = tkp_hash(hash, piece, got);
+		if (length < size)
+			memcpy(name + length, piece, tkp_min(got, size - length));
 	}
-	return table && load(symbols, memory, table, count, budget);
+	if (length < size)
+		name[length] = '\0';
+	else
+		snprintf(name + tkp_text_fit(name, size - DIGEST_SIZE), DIGEST_SIZE, DIGEST_FORMAT,
+			 hash);
+	return length > 0;
 }
 
 static bool read_name(const struct tkp_symbols *symbols, const struct tkp_image *image,
 		      const struct tkp_symbol *symbol, char *name, size_t size)
 {
-	size_t wanted = tkp_min(size - 1, tkp_sat_sub(symbols->names_size, symbol->name));
+	return read_text(image, symbols->names, symbols->names_size, symbol->name, name, size);
+}
 
-	name[image->read(image, symbols->names + symbol->name, name, wanted)] = '\0';
-	name[strcspn(name, "@")] = '\0';
-	return *name;
+bool tkp_dynamic_symbol_name(const struct tkp_image *memory, const struct tkp_dynamic *dynamic,
+			     uint64_t index, char *name, size_t size)
+{
+	Elf64_Sym symbol = { 0 };
+
+	return TKP_IMAGE_READ(memory, dynamic->symbols + index * sizeof symbol, &symbol) &&
+	       read_text(memory, dynamic->names, dynamic->names_size, symbol.st_name, name, size);
 }
 
 /* Each of these two gives the highest symbols that start at or below the address, from the top

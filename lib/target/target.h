@@ -10,7 +10,15 @@
 
 struct tkp_target;
 
-typedef int tkp_object_fn(struct dl_phdr_info *object, size_t size, void *context);
+struct tkp_object {
+	const struct dl_phdr_info *info; /* only its address, name and segments are set */
+	/* How many objects have ever been loaded and unloaded. */
+	uint64_t loads;
+	uint64_t unloads;
+	bool in_other_namespace;
+};
+
+typedef int tkp_object_fn(const struct tkp_object *object, void *context);
 
 /* Each takes the target first. Those that return a number give -errno on failure. */
 struct tkp_target {
@@ -37,7 +45,8 @@ struct tkp_target {
 	 * 0. */
 	uint64_t (*tcb_addr)(const struct tkp_target *target, pid_t tid);
 
-	/* Visits the loaded objects as dl_iterate_phdr() does; -EDEADLK if that is not safe. */
+	/* Visits the loaded objects as dl_iterate_phdr() does, and then those of other namespaces;
+	 * -EDEADLK if that is not safe. */
 	int (*list_objects)(const struct tkp_target *target, tkp_object_fn *visit, void *context);
 };
 

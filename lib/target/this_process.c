@@ -3,7 +3,7 @@
 #include "os/sys.h"
 #include "runtime/fork_guard.h"
 #include "runtime/workers.h"
-#include "target/target.h"
+#include "target/namespaces.h"
 
 #define TARGET const struct tkp_target *target __attribute__((unused))
 
@@ -64,7 +64,7 @@ static int list_objects(TARGET, tkp_object_fn *visit, void *context)
 
 	if (!tkp_fork_guard_enter())
 		return -EDEADLK;
-	result = dl_iterate_phdr(visit, context);
+	result = tkp_namespaces_list(visit, context);
 	tkp_fork_guard_leave();
 	return result;
 }

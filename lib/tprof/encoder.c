@@ -8,6 +8,9 @@
 #define EVENT_ROOM (TKP_KIB + TKP_NOTICES_MAX * (TKP_NOTICE_SIZE + 3 * TKP_NUMBER_MAX))
 #define STACK_RUN_MAX 1024
 
+_Static_assert(TKP_SYMBOL_MAX <= TKP_TEXT_MAX, "readers take any function's name");
+_Static_assert(TKP_SYMBOL_MAX + TKP_NAME_MAX + TKP_KIB <= DEFINITION_ROOM, "a function fits");
+
 /* The encoder's slot in the thread table. */
 struct thread_encoding {
 	struct tkp_file_id written;

@@ -294,3 +294,13 @@ bool tkp_expression_is_based_on(struct tkp_cursor code, unsigned number)
 {
 	return tkp_read_byte(&code) == DW_OP_breg0 + number;
 }
+
+bool tkp_expression_needs_red_zone(struct tkp_cursor code)
+{
+	int64_t offset;
+
+	if (tkp_read_byte(&code) != DW_OP_breg0 + TKP_REG_SP)
+		return false;
+	offset = (int64_t)tkp_read_sleb(&code);
+	return offset < 0 && offset >= -TKP_RED_ZONE && tkp_read_byte(&code) == DW_OP_deref;
+}

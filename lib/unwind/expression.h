@@ -15,5 +15,7 @@ bool tkp_expression_evaluate(struct tkp_cursor code, const struct tkp_registers 
 
 /* Whether the expression starts from the value of this register. */
 bool tkp_expression_is_based_on(struct tkp_cursor code, unsigned number);
+/* Whether it starts by loading a word from the red zone. */
+bool tkp_expression_needs_red_zone(struct tkp_cursor code);
 
 #endif

@@ -24,6 +24,11 @@ static bool read_header(struct index *index)
 	return !cursor.failed && version == 1 && tkp_pointer_size(index->encoding);
 }
 
+bool tkp_header_has_table(const struct tkp_tables *tables, uint64_t header)
+{
+	return read_header(&(struct index){ .tables = tables, .header = header });
+}
+
 /* 0 if it cannot be read. */
 static uint64_t pointer_at(const struct index *index, uint64_t number)
 {

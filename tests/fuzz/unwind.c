@@ -1,7 +1,9 @@
-/* Takes the input for a module's unwind tables, with .eh_frame_hdr first, and for a stack. */
+/* Takes the input for a module's unwind tables, with .eh_frame_hdr first, for a section of them
+ * that must be indexed, and for a stack. */
 #include "fuzz.h"
 #include "unwind/expression.h"
 #include "unwind/fde_index.h"
+#include "unwind/fde_scan.h"
 #include "unwind/step.h"
 
 #define BASE 0x10000
@@ -15,9 +17,9 @@ static size_t read_buffer(const struct tkp_image *image, uint64_t address, void 
 {
 	const struct tkp_stack_copy *copy = &((const struct buffer *)image)->copy;
 
-	size = tkp_min(size, tkp_sat_sub(copy->size, address - BASE));
+	size = tkp_min(size, tkp_sat_sub(copy->size, address - copy->start));
 	if (size > 0)
-		memcpy(to, (const char *)copy->bytes + (address - BASE), size);
+		memcpy(to, (const char *)copy->bytes + (address - copy->start), size);
 	return size;
 }
 
@@ -43,6 +45,37 @@ static void step(const struct tkp_tables *tables, const struct tkp_fde *fde, uin
 		abort();
 }
 
+/* Whatever is indexed can be found again. */
+static void scan(const struct tkp_frame_section *section, const struct tkp_stack_copy *stack,
+		 const struct tkp_registers *registers)
+{
+	struct tkp_fde_entry entries[8];
+	uint32_t count = tkp_fde_scan(section, entries, TKP_COUNT(entries));
+	struct tkp_fde fde;
+
+	if (count > tkp_fde_count(section))
+		abort();
+	for (uint32_t at = 0; at < count; at++) {
+		if (!tkp_fde_search(section, entries, count, entries[at].code, &fde))
+			abort();
+		step(section->tables, &fde, fde.end - 1, stack, *registers);
+	}
+}
+
+static void scan_both(struct tkp_block_cache *cache, const uint8_t *data, size_t size,
+		      const struct tkp_registers *registers)
+{
+	struct buffer buffer = { { .read = read_buffer }, { data, 0, size } };
+	struct tkp_tables tables = { cache, &buffer.image, 2 };
+	struct tkp_frame_section section = {
+		&tables, TKP_EH_FRAME, 0, (uint32_t)size, 0, UINT64_MAX
+	};
+
+	scan(&section, &buffer.copy, registers);
+	section.format = TKP_DEBUG_FRAME;
+	scan(&section, &buffer.copy, registers);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static struct tkp_block_cache cache;
@@ -63,5 +96,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		if (tkp_fde_read(&tables, at, &fde) && fde.start < fde.end)
 			step(&tables, &fde, fde.end - 1, &buffer.copy, registers);
 	}
+	scan_both(&cache, data, size, &registers);
 	return 0;
 }

@@ -1,5 +1,6 @@
 """A host with thousands of libraries."""
 
+import os
 import shutil
 
 import pytest
@@ -12,7 +13,7 @@ def plugin(bench, name, function):
     return bench.compile(name, "plugin.c", "-shared", "-fPIC", f"-DINSIDE={function}", *LINK)
 
 
-def run(bench, count, steps, named, files=1024, **settings):
+def run(bench, count, steps, named, files=1024, prefix=(), **settings):
     """Each plugin in `named` has its work in a static function, inside_NUMBER."""
     host = bench.compile("host", "many_modules.c", "-ldl", *LINK)
     plain = plugin(bench, "plain.so", "inside_plain")
@@ -21,7 +22,8 @@ def run(bench, count, steps, named, files=1024, **settings):
     for number in named:
         plugin(bench, f"{number}.so", f"inside_{number}")
     bench.run(
-        "prlimit", f"--nofile={files}", host, count, *steps.split(), NATIVE=1, HZ=1000, **settings
+        *prefix, "prlimit", f"--nofile={files}", host, count, *steps.split(), NATIVE=1, HZ=1000,
+        **settings,
     )
     # The command must not find in the files what the library has missed.
     for path in bench.path.glob("*.so"):
@@ -54,7 +56,9 @@ def test_unloading_one_of_many_leaves_the_others(bench):
 @pytest.mark.parametrize("number, expected", [(1, {"inside_1"}), (200, set())])
 def test_an_upgrade_leaves_names_right_or_missing(bench, number, expected):
     plugin(bench, "upgrade.so", "inside_upgrade")
-    assert run(bench, 200, f"upgrade {number} run {number}", [number]) == expected
+    # With its capabilities, root could still open the old file through its mapping.
+    prefix = ["setpriv", "--bounding-set=-all"] if os.geteuid() == 0 else []
+    assert run(bench, 200, f"upgrade {number} run {number}", [number], prefix=prefix) == expected
     assert "plugin_run" in bench.frames(clock="cpu")
 
 
