@@ -48,9 +48,24 @@ TICKPROF_OPTIONAL([JANSSON], [jansson], [jansson >= 2.13], [JSON in the benchmar
 TICKPROF_OPTIONAL([CMOCKA], [cmocka], [cmocka], [the unit tests])
 TICKPROF_OPTIONAL([SERVICE], [service], [sqlite3 lua5.4], [the sample service])
 
-AC_CHECK_LIB([stdc++], [__cxa_demangle],
-             [DEMANGLE_LIBS=-lstdc++
-              AC_DEFINE([HAVE_DEMANGLE], [1], [Define to demangle C++ names.])])
+# libiberty has no pkg-config file. Without it, libstdc++ demangles most names of C++.
+AC_ARG_WITH([libiberty], [AS_HELP_STRING([--without-libiberty], [do without Rust names])],
+            [], [with_libiberty=check])
+have_libiberty=no
+AS_IF([test "$with_libiberty" != no], [
+  AC_CHECK_HEADERS([libiberty/demangle.h demangle.h],
+                   [AC_CHECK_LIB([iberty], [rust_demangle_callback], [have_libiberty=yes])
+                    break],
+                   [], [#define HAVE_DECL_BASENAME 1])])
+AS_IF([test "$have_libiberty" = yes],
+      [DEMANGLE_LIBS=-liberty
+       AC_DEFINE([HAVE_IBERTY], [1], [Define to demangle with libiberty.])],
+      [test "$with_libiberty" = yes], [AC_MSG_ERROR([--with-libiberty needs libiberty])],
+      [AC_CHECK_LIB([stdc++], [__cxa_demangle],
+                    [DEMANGLE_LIBS=-lstdc++
+                     AC_DEFINE([HAVE_DEMANGLE], [1], [Define to demangle with libstdc++.])])])
+optional_summary="$optional_summary
+  Rust names and long C++ names (libiberty): $have_libiberty"
 AC_SUBST([DEMANGLE_LIBS])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])

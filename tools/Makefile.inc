@@ -6,9 +6,13 @@ model_sources = \
 	tools/model/annotation.c tools/model/annotation.h \
 	tools/model/blame.c tools/model/blame.h \
 	tools/model/brief.c tools/model/brief.h \
+	tools/model/common_level.c tools/model/common_level.h \
 	tools/model/compare.c tools/model/compare.h \
+	tools/model/debug_cache.c tools/model/debug_cache.h \
+	tools/model/debug_files.c tools/model/debug_files.h \
 	tools/model/debug_info.c tools/model/debug_info.h \
 	tools/model/demangle.c tools/model/demangle.h \
+	tools/model/dwarf_index.c tools/model/dwarf_index.h \
 	tools/model/error.c tools/model/error.h \
 	tools/model/event.h \
 	tools/model/filter.c tools/model/filter.h \
@@ -78,6 +82,7 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c li
 	tools/view/annotation.c tools/view/annotation.h \
 	tools/view/diff.c tools/view/diff.h \
 	tools/view/info.c tools/view/info.h \
+	tools/view/names.c tools/view/names.h \
 	tools/view/page.c tools/view/page.h \
 	tools/view/report.c tools/view/report.h \
 	tools/view/summary.c tools/view/summary.h \

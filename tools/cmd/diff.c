@@ -1,11 +1,13 @@
 /* tickprof diff: which functions' shares have changed, beyond the noise of sampling. */
 #include <math.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "cmd/commands.h"
 #include "cmd/reading.h"
 #include "common/fail.h"
-#include "model/grouping.h"
+#include "model/common_level.h"
+#include "model/debug_info.h"
 #include "view/diff.h"
 #include "view/page.h"
 
@@ -28,13 +30,12 @@ static const struct flag flags[] = {
 };
 
 /* The side's query gets its own array of labels, which the caller frees. */
-static void load_side(struct side *side, int which, enum tkp_metric metric)
+static void make_query(struct side *side, int which)
 {
 	struct filter_options *filter = &side->query.filter;
 	struct words labels = { 0 };
-	struct error error;
 
-	side->query = query_from_flags(&(struct words){ &side->path, 1, 1 });
+	side->query = partial_query_from_flags(&(struct words){ &side->path, 1, 1 });
 	side->profile.query = &side->query;
 	for (size_t at = 0; at < filter->labels.count; at++)
 		ARRAY_PUSH(&labels) = filter->labels.items[at];
@@ -43,11 +44,60 @@ static void load_side(struct side *side, int which, enum tkp_metric metric)
 	filter->labels = labels;
 	if (split_time)
 		*(which ? &filter->since : &filter->until) = split_time;
-	if (!load_by_name(&side->profile, GROUP_BY_FUNCTION, NULL, &side->named, &error))
+}
+
+static void load_side(struct side *side, enum tkp_metric metric)
+{
+	struct error error;
+
+	if (!profile_load(&side->profile, NULL, NULL, &error))
 		fail_with(&error);
 	if (side->profile.total.values[metric] == 0)
 		fail("%s has no %s; try another --metric", side->path, tkp_metrics[metric].noun);
-	tree_finish(&side->named, metric);
+}
+
+static bool can_be_read_twice(const char *path)
+{
+	struct stat status;
+
+	return strcmp(path, "-") != 0 && stat(path, &status) == 0 &&
+	       (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
+}
+
+/* --focus and --ignore must not match an inlined function that only one side can see. A first
+ * reading without them finds the modules where that could happen. */
+static void hide_inlines_from_filters(const struct side sides[SIDES], enum tkp_metric metric,
+				      struct common_level *level)
+{
+	const struct filter_options *filter = &sides[0].query.filter;
+	struct common_level found = { 0 };
+	struct side whole[SIDES] = { 0 };
+	bool is_loaded = filter->focus.count || filter->ignore.count;
+	struct error error;
+
+	for (int which = 0; which < SIDES; which++) {
+		struct query *query = &whole[which].query;
+
+		*query = sides[which].query;
+		query->filter.focus = query->filter.ignore = (struct words){ 0 };
+		query->observer.log = NULL;
+		whole[which].profile.query = query;
+		is_loaded = is_loaded && can_be_read_twice(sides[which].path) &&
+			    profile_load(&whole[which].profile, NULL, NULL, &error) &&
+			    whole[which].profile.total.values[metric] > 0;
+	}
+	if (is_loaded)
+		name_at_common_level(whole, metric, &found);
+	if (found.without_inlines.values.count > 0) {
+		sides[0].query.symbolizer->no_inline = true;
+		level->without_inlines = found.without_inlines;
+		found.without_inlines = (struct interner){ 0 };
+	}
+	common_level_free(&found);
+	for (int which = 0; which < SIDES; which++) {
+		profile_free(&whole[which].profile);
+		tree_free(&whole[which].named);
+	}
 }
 
 static bool report_regressions(const struct comparisons *all, double threshold)
@@ -87,6 +137,7 @@ static int run(const struct words *paths)
 	bool divided = split_time || (side_labels[0] && side_labels[1]);
 	struct comparisons all = { 0 };
 	struct side sides[SIDES] = { 0 };
+	struct common_level level = { 0 };
 	bool regressed;
 
 	if (paths->count > SIDES || (paths->count < SIDES && !divided))
@@ -95,10 +146,15 @@ static int run(const struct words *paths)
 	for (int which = 0; which < SIDES; which++) {
 		sides[which].path = paths->count ? paths->items[(size_t)which % paths->count]
 						 : DEFAULT_DIRECTORY;
-		load_side(&sides[which], which, metric);
+		make_query(&sides[which], which);
 	}
-	compare_sides(sides, metric, &all);
-	show_diff(sides, &all, metric, limit);
+	hide_inlines_from_filters(sides, metric, &level);
+	for (int which = 0; which < SIDES; which++)
+		load_side(&sides[which], metric);
+	warn_of_unused_debug_paths();
+	name_at_common_level(sides, metric, &level);
+	compare_sides(sides, metric, level.methods_differ, &all);
+	show_diff(sides, &level, &all, metric, limit);
 	if (flame_path)
 		write_page(sides);
 	regressed = report_regressions(&all, threshold);
@@ -107,6 +163,7 @@ static int run(const struct words *paths)
 		tree_free(&sides[which].named);
 		free(sides[which].query.filter.labels.items);
 	}
+	common_level_free(&level);
 	free(all.items);
 	return regressed ? STATUS_REGRESSION : STATUS_OK;
 }

@@ -1,10 +1,14 @@
 #include "cmd/reading.h"
 
+#include <errno.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "common/fail.h"
 #include "common/progress.h"
+#include "model/debug_cache.h"
 #include "model/debug_info.h"
+#include "settings/parse.h"
 
 static struct filter_options filter;
 static struct symbolizer symbolizer;
@@ -27,7 +31,7 @@ const struct flag filter_flags[] = {
 
 const struct flag debug_info_flags[] = {
 	{ "debug-path", 0, "DIR", "also look here for binaries and debug files",
-	  .values = &symbolizer.search_path },
+	  .values = &symbolizer.files.search_path },
 	{ "no-inline", 0, NULL, "count inlined functions as their callers",
 	  .set = &symbolizer.no_inline },
 	{ "no-debug-info", 0, NULL, "use only the names in the profile",
@@ -71,14 +75,59 @@ static void end_progress(void *context)
 	*(struct progress *)context = (struct progress){ 0 };
 }
 
-struct query query_from_flags(const struct words *paths)
+void warn_of_unused_debug_paths(void)
 {
+	static bool has_warned;
+	const struct words *paths = &symbolizer.files.search_path;
+
+	if (has_warned || symbolizer.no_debug_info || symbolizer.error)
+		return;
+	has_warned = true;
+	for (size_t at = 0; at < paths->count; at++) {
+		if (!debug_path_has_matched(&symbolizer.files, at))
+			notice("warning: --debug-path %s matched nothing: %s", paths->items[at],
+			       access(paths->items[at], R_OK) == 0
+				       ? "no file there has the build ID of a module in the profile"
+				       : strerror(errno));
+	}
+}
+
+static void end_reading(void *context)
+{
+	end_progress(context);
+	warn_of_unused_debug_paths();
+}
+
+uint64_t chosen_cache_bytes(void)
+{
+	const char *value = getenv("TICKPROF_CACHE");
+	uint64_t bytes = DEBUG_CACHE_DEFAULT_BYTES;
+
+	if (value && *value && !tkp_parse_size(value, &bytes))
+		fail_usage(
+			"TICKPROF_CACHE takes a size such as 500M, or 0 for no cache, not \"%s\"",
+			value);
+	return bytes;
+}
+
+struct query partial_query_from_flags(const struct words *paths)
+{
+	symbolizer.files.cache_bytes = chosen_cache_bytes();
+	symbolizer.files.may_download = true;
 	return (struct query){
 		.paths = *paths,
 		.filter = filter,
 		.symbolizer = &symbolizer,
 		.observer = { print_message, show_progress, end_progress, &progress },
 	};
+}
+
+struct query query_from_flags(const struct words *paths)
+{
+	struct query query = partial_query_from_flags(paths);
+
+	query.observer.finished = end_reading;
+	return query;
 }
 
 struct grouping choose_grouping(const char *word)

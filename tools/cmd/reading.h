@@ -34,6 +34,11 @@ enum tkp_metric chosen_metric(void);
 /* A query with the values of filter_flags and debug_info_flags, whose messages and progress go to
  * standard error. */
 struct query query_from_flags(const struct words *paths);
+/* The same for one of several readings. After the last, call warn_of_unused_debug_paths(). */
+struct query partial_query_from_flags(const struct words *paths);
+void warn_of_unused_debug_paths(void);
+/* The cap that TICKPROF_CACHE sets. A value that is no size is wrong usage. */
+uint64_t chosen_cache_bytes(void);
 /* The value of --by, which may be NULL. An unknown one is wrong usage. */
 struct grouping choose_grouping(const char *word);
 /* Prints the message, and exits with the status for its kind. */

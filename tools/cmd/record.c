@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "cmd/commands.h"
+#include "cmd/reading.h"
 #include "common/fail.h"
 #include "ftrace/tracer.h"
 #include "os/sys.h"
@@ -167,6 +168,7 @@ static int run(const struct words *command)
 	if (command->count == 0)
 		fail_usage("record needs a command: tickprof record -- COMMAND...");
 	export_settings();
+	outcome.cache_bytes = chosen_cache_bytes();
 	check_events();
 	if (!tkp_is_address(settings.out))
 		export_directory(settings.out);

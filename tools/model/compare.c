@@ -32,6 +32,26 @@ static double explained_by_unknown(const struct profile *lower, const struct pro
 	return share;
 }
 
+bool hides_functions(string_id name, bool methods_differ)
+{
+	const char *text = string_text(name);
+
+	return strcmp(text, "[cut short]") == 0 || strcmp(text, "[truncated]") == 0 ||
+	       strcmp(text, "[unknown]") == 0 || strcmp(text, "[generated code]") == 0 ||
+	       (methods_differ &&
+		(strcmp(text, NO_FRAME_MARKER) == 0 || strcmp(text, "[starting or ending]") == 0));
+}
+
+/* A function may own all that markers hide on the side where its share is lower, beyond what they
+ * hide on the other. A change in such a marker itself says nothing of the program. */
+static void allow_for_hidden(struct change *change, double hidden_in_a, double hidden_in_b,
+			     bool is_marker)
+{
+	double excess = change->points < 0 ? hidden_in_b - hidden_in_a : hidden_in_a - hidden_in_b;
+
+	change->noise += is_marker ? fabs(change->points) : 100 * fmax(excess, 0);
+}
+
 static struct change measure(const struct side sides[SIDES], string_id name,
 			     const struct weight *before, const struct weight *after,
 			     enum tkp_metric metric, double deviations)
@@ -85,7 +105,8 @@ static int clearest_change_first(const void *left, const void *right)
 	return strcmp(string_text(a->name), string_text(b->name));
 }
 
-void compare_sides(const struct side sides[SIDES], enum tkp_metric metric, struct comparisons *all)
+void compare_sides(const struct side sides[SIDES], enum tkp_metric metric, bool methods_differ,
+		   struct comparisons *all)
 {
 	struct map numbers = { 0 };
 	double deviations;
@@ -106,10 +127,15 @@ void compare_sides(const struct side sides[SIDES], enum tkp_metric metric, struc
 	}
 	deviations = critical_deviations(2 * all->count);
 	for (struct comparison *one = all->items; one < all->items + all->count; one++) {
+		bool is_marker = hides_functions(one->name, methods_differ);
+
 		one->self = measure(sides, one->name, &one->sides[0].self, &one->sides[1].self,
 				    metric, deviations);
 		one->total = measure(sides, one->name, &one->sides[0].total, &one->sides[1].total,
 				     metric, deviations);
+		allow_for_hidden(&one->self, sides[0].hidden_self, sides[1].hidden_self, is_marker);
+		allow_for_hidden(&one->total, sides[0].hidden_total, sides[1].hidden_total,
+				 is_marker);
 	}
 	ARRAY_SORT(all, clearest_change_first);
 	map_free(&numbers);

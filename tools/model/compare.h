@@ -11,7 +11,15 @@ struct side {
 	struct query query;
 	struct profile profile;
 	struct tree named;
+	/* The shares of the stacks that end in, and that hold, a marker which hides functions. */
+	double hidden_self;
+	double hidden_total;
 };
+
+#define NO_FRAME_MARKER "[no frame]"
+
+/* True for a marker that stands where a better recording would have named functions. */
+bool hides_functions(string_id name, bool methods_differ);
 
 /* In percentage points. */
 struct change {
@@ -34,7 +42,8 @@ struct comparisons {
 };
 
 /* Adds a comparison for each function, the clearest change first. Both trees must be finished. */
-void compare_sides(const struct side sides[SIDES], enum tkp_metric metric, struct comparisons *all);
+void compare_sides(const struct side sides[SIDES], enum tkp_metric metric, bool methods_differ,
+		   struct comparisons *all);
 bool is_significant(const struct change *change);
 
 #endif

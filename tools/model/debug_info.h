@@ -4,6 +4,7 @@
 #define TOOL_MODEL_DEBUG_INFO_H
 
 #include "common/intern.h"
+#include "model/debug_files.h"
 
 struct source_place {
 	string_id name; /* 0 if it is not known */
@@ -14,6 +15,7 @@ struct source_place {
 struct source_places {
 	const struct source_place *items; /* the function itself, then what is inlined, inwards */
 	size_t count;
+	bool has_debug_info; /* so that no inlined call is missing */
 };
 
 struct debug_info;
@@ -21,12 +23,13 @@ struct debug_info;
 /* The options for debug files, and a cache of those that are open. Zeroed memory has the defaults.
  */
 struct symbolizer {
-	struct words search_path;
+	struct debug_files files;
 	bool no_inline;
 	bool no_debug_info;
 
 	struct interner build_ids;
 	ARRAY(struct debug_info *) infos; /* by build ID; NULL where no file was found */
+	struct map searched;		  /* hashes of a build and a path */
 	const char *error;		  /* set once an option could not be honoured */
 	bool has_warned_of_mangling;
 };

@@ -4,6 +4,9 @@
 #include "model/debug_info.h"
 #include "model/demangle.h"
 
+/* A library that cut a symbol's name kept at least this much of it. */
+#define CUT_SYMBOL_MIN 1023
+
 static uint32_t import_labels(struct profile *profile, struct tickprof_label_set *set)
 {
 	if (!set->user) {
@@ -98,26 +101,41 @@ static string_id import_name(struct tickprof_function *function)
 
 	/* An explicit frame is mangled too if a compiler hook registered it. */
 	if (!function->user)
-		function->user = 1 + (function->kind == TICKPROF_FUNCTION_NATIVE ||
-						      strncmp(name, "_Z", 2) == 0
+		function->user = 1 + (function->kind == TICKPROF_FUNCTION_NATIVE || is_mangled(name)
 					      ? readable_name(name)
 					      : string_from(name));
 	return (string_id)function->user - 1;
 }
 
+/* A long symbol that could not be demangled may have been cut, and then other functions may have
+ * the same beginning. Like a function without a symbol, it is known by its address. */
+static void distrust_cut_name(const struct tickprof_function *function, struct frame *frame)
+{
+	char *name;
+
+	if (strnlen(function->name, CUT_SYMBOL_MIN) < CUT_SYMBOL_MIN ||
+	    strncmp(function->name, string_text(frame->name), CUT_SYMBOL_MIN) != 0)
+		return;
+	name = format_text("%s [%s+%#llx]", function->name, basename(function->module->path),
+			   (unsigned long long)function->address);
+	frame->name = string_from(name);
+	frame->kind = TICKPROF_FUNCTION_UNNAMED;
+	free(name);
+}
+
 static void warn_if_mangled(const struct query *query, string_id name)
 {
-	if (query->symbolizer->has_warned_of_mangling || strncmp(string_text(name), "_Z", 2) != 0)
+	if (query->symbolizer->has_warned_of_mangling || !lacks_demangler(string_text(name)))
 		return;
 	query->symbolizer->has_warned_of_mangling = true;
-	observer_log(&query->observer, false,
-		     "C++ names stay mangled: this tickprof was built without libstdc++");
+	observer_log(
+		&query->observer, false,
+		"some names stay mangled: this tickprof was built without libiberty (Debian: libiberty-dev)");
 }
 
 static uint32_t add_frame(struct profile *profile, uint32_t caller, const struct frame *frame)
 {
-	if (!can_demangle)
-		warn_if_mangled(profile->query, frame->name);
+	warn_if_mangled(profile->query, frame->name);
 	return tree_child(&profile->stacks, caller, intern(&profile->frames, frame, sizeof *frame));
 }
 
@@ -135,15 +153,20 @@ static uint32_t add_native_frames(struct profile *profile, uint32_t caller,
 		frame.address = function->address + stack->offset;
 		frame.function_address = function->address;
 	}
+	frame.start = (uint32_t)function->address;
+	distrust_cut_name(function, &frame);
 	if (info)
 		places = debug_info_look_up(info, function->address + stack->offset);
+	frame.has_debug_info = places.has_debug_info;
 	if (symbolizer->no_inline && places.count > 1)
 		places.count = 1;
 	if (places.count == 0)
 		return add_frame(profile, caller, &frame);
 	for (size_t at = 0; at < places.count; at++) {
-		if (places.items[at].name && (at > 0 || frame.kind == TICKPROF_FUNCTION_UNNAMED))
+		if (places.items[at].name && (at > 0 || frame.kind == TICKPROF_FUNCTION_UNNAMED)) {
 			frame.name = places.items[at].name;
+			frame.kind = TICKPROF_FUNCTION_NATIVE;
+		}
 		frame.file = places.items[at].file;
 		frame.line = places.items[at].line;
 		frame.inlined = at > 0;

@@ -19,6 +19,9 @@ struct frame {
 	uint32_t kind;	 /* the reader's enum tickprof_function_kind */
 	uint32_t module; /* plus one; 0 unless native */
 	uint32_t inlined;
+	uint32_t start; /* the low half of the address of the native function, or of the one that
+			   this is inlined in */
+	uint32_t has_debug_info; /* the calls that are inlined here are known */
 	/* As the module's file gives them, if the caller wants them. The second is the start of the
 	 * function that is not inlined. */
 	uint64_t address;
@@ -142,7 +145,7 @@ struct profile {
 	/* The caller sets the query before the scan, and may set the next four. */
 	const struct query *query; /* must outlive the profile */
 	bool may_be_empty;	   /* go on when there is nothing to read yet */
-	bool wants_addresses; /* tell native frames apart by them, which takes more memory */
+	bool wants_addresses;	   /* tell native frames apart by them, which takes more memory */
 	/* Gets every kernel event, also those before the range, once all threads are known. */
 	void (*visit_event)(void *context, const struct event *event);
 	sample_visitor *visit_refused; /* gets the samples that the filters refuse */

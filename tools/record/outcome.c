@@ -7,6 +7,7 @@
 #include "common/fail.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "model/debug_files.h"
 #include "runtime/counters.h"
 #include "settings/address.h"
 
@@ -16,6 +17,8 @@
 struct tally {
 	struct notices *notices;
 	struct map processes;
+	struct debug_files files;
+	struct interner build_ids; /* that the cache has been offered */
 	uint64_t samples;
 	uint64_t dropped;
 	uint64_t cpu_ns;
@@ -32,6 +35,23 @@ static void print_notices(const struct notices *notices)
 	}
 }
 
+/* The next release may replace the binaries before anyone reads the profile. `user` marks the
+ * stacks and modules that have been seen. */
+static void cache_modules(struct tally *tally, struct tickprof_stack *stack)
+{
+	for (; stack && !stack->user; stack = stack->caller) {
+		struct tickprof_module *module = stack->function->module;
+		size_t known = tally->build_ids.values.count;
+
+		stack->user = true;
+		if (!module || module->user)
+			continue;
+		module->user = true;
+		if (intern(&tally->build_ids, module->build_id, strlen(module->build_id)) == known)
+			debug_file_keep(&tally->files, module->path, module->build_id);
+	}
+}
+
 static int count_record(void *context, const struct tickprof_record *record)
 {
 	const struct tickprof_process *process = record->process;
@@ -40,6 +60,7 @@ static int count_record(void *context, const struct tickprof_record *record)
 	if (record->sample) {
 		tally->samples += record->sample->count;
 		tally->cpu_ns += record->sample->cpu_ns;
+		cache_modules(tally, record->sample->stack);
 	} else if (record->counters && process->period_ns) {
 		map_at(&tally->processes, process->pid);
 		tally->dropped += tkp_dropped_samples(record->counters->losses);
@@ -143,7 +164,8 @@ static void print_next_step(const struct outcome *outcome, bool has_earlier)
 
 void outcome_print(struct outcome *outcome)
 {
-	struct tally tally = { .notices = &outcome->notices };
+	struct tally tally = { .notices = &outcome->notices,
+			       .files.cache_bytes = outcome->cache_bytes };
 	bool has_profile;
 
 	if (tkp_is_address(outcome->settings->out)) {
@@ -163,5 +185,6 @@ void outcome_print(struct outcome *outcome)
 		explain_no_samples(outcome, has_profile);
 	if (has_profile || outcome->expects_samples)
 		print_next_step(outcome, tally.has_earlier);
+	interner_free(&tally.build_ids);
 	map_free(&tally.processes);
 }

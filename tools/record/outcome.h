@@ -8,7 +8,8 @@
 
 struct outcome {
 	const struct tkp_settings *settings;
-	uint64_t start_ns; /* real time */
+	uint64_t cache_bytes; /* the cap of the cache of debug files */
+	uint64_t start_ns;    /* real time */
 	bool expects_samples;
 	bool with_scheduler;
 	struct child_end child;

@@ -2,10 +2,10 @@
 #ifndef TOOL_VIEW_DIFF_H
 #define TOOL_VIEW_DIFF_H
 
-#include "model/compare.h"
+#include "model/common_level.h"
 
 /* A `limit` of 0 shows all rows. */
-void show_diff(const struct side sides[SIDES], const struct comparisons *all,
-	       enum tkp_metric metric, uint64_t limit);
+void show_diff(const struct side sides[SIDES], const struct common_level *level,
+	       const struct comparisons *all, enum tkp_metric metric, uint64_t limit);
 
 #endif

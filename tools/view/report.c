@@ -6,6 +6,7 @@
 #include "common/terminal.h"
 #include "common/units.h"
 #include "model/margin.h"
+#include "view/names.h"
 #include "view/summary.h"
 
 #define WIDE_COLUMNS 100
@@ -63,14 +64,25 @@ static void print_omission(const struct view *view, size_t count)
 		printf("(%zu more; report --limit 0 shows all)\n", count - rows_shown(view, count));
 }
 
+static struct shown_names names_shown(const struct view *view, const struct rows *rows)
+{
+	struct shown_names names = { 0 };
+
+	for (size_t at = 0; at < rows_shown(view, rows->count); at++)
+		ARRAY_PUSH(&names) = rows->items[at].name;
+	return names;
+}
+
 void show_table(const struct view *view, const char *heading, bool by_total)
 {
 	struct metric_list metrics = metrics_of(&view->profile->total);
 	bool wide = terminal_columns() >= WIDE_COLUMNS;
 	struct rows rows = { 0 };
+	struct shown_names names;
 
 	rows_from_tree(view->named, &rows);
 	rows_sort(&rows, view->metric, by_total);
+	names = names_shown(view, &rows);
 	printf("\n%s", style(STYLE_BOLD));
 	for (size_t at = 0; at < metrics.count; at++)
 		printf("%15s %6s  ", metric_heading(metrics.items[at], " SELF").text, "TOTAL");
@@ -91,9 +103,10 @@ void show_table(const struct view *view, const char *heading, bool by_total)
 		if (wide)
 			used += printf("%6.1f  ",
 				       share_margin(view->profile, sorted, view->metric));
-		print_line_end(string_text(row->name), used);
+		print_name_end(row->name, used, &names);
 	}
 	print_omission(view, rows.count);
+	free(names.items);
 	free(rows.items);
 }
 
@@ -101,12 +114,16 @@ void show_table(const struct view *view, const char *heading, bool by_total)
 static void show_totals(const struct view *view, struct rows *rows, const struct weight *whole,
 			const char *heading)
 {
+	struct shown_names names;
+
 	rows_sort(rows, view->metric, true);
+	names = names_shown(view, rows);
 	print_line_end(heading, print_headings(view, ""));
 	for (const struct row *row = rows->items; row < rows->items + rows_shown(view, rows->count);
 	     row++)
-		print_line_end(string_text(row->name), print_values(view, &row->total, whole));
+		print_name_end(row->name, print_values(view, &row->total, whole), &names);
 	print_omission(view, rows->count);
+	free(names.items);
 	free(rows->items);
 }
 
@@ -125,6 +142,7 @@ struct outline {
 	double least_percent;
 	size_t hidden;
 	ARRAY(int) indents;
+	struct shown_names names;
 };
 
 static bool is_shown(const struct outline *outline, uint32_t node)
@@ -163,14 +181,22 @@ static bool print_branch(void *context, uint32_t number, size_t depth)
 			       indent);
 	else
 		used += printf("%*s", indent, "");
-	print_line_end(string_text(node->key), used);
+	print_name_end(node->key, used, &outline->names);
 	return true;
 }
 
 void show_tree(const struct view *view, double least_percent)
 {
 	struct outline outline = { .view = view, .least_percent = least_percent };
+	struct map seen = { 0 };
 
+	for (uint32_t at = 1; at < view->named->nodes.count; at++) {
+		string_id name = view->named->nodes.items[at].key;
+
+		if (is_shown(&outline, at) && !(*map_at(&seen, name))++)
+			ARRAY_PUSH(&outline.names) = name;
+	}
+	map_free(&seen);
 	print_headings(view, " TOTAL");
 	printf("PARENT  CALL TREE%s\n", style(STYLE_PLAIN));
 	tree_walk(view->named,
@@ -178,6 +204,7 @@ void show_tree(const struct view *view, double least_percent)
 	if (outline.hidden)
 		printf("(%zu branches under %g%%; --min-share 0 shows all)\n", outline.hidden,
 		       least_percent);
+	free(outline.names.items);
 	free(outline.indents.items);
 }
 

@@ -11,6 +11,7 @@
 #include "common/units.h"
 #include "model/filter.h"
 #include "model/margin.h"
+#include "view/names.h"
 #include "view/unknown.h"
 
 #define SERVICES_SHOWN 3
@@ -216,6 +217,18 @@ static void print_unknown(FILE *out, const struct profile *profile)
 	}
 }
 
+static void print_missing_names(FILE *out, const struct profile *profile)
+{
+	char *line = explain_missing_names(profile);
+
+	if (!line)
+		return;
+	fputs("Names     ", out);
+	print_text(out, line);
+	fputc('\n', out);
+	free(line);
+}
+
 static void print_cost(FILE *out, const struct profile *profile)
 {
 	const struct profile_counters *counters = &profile->counters;
@@ -261,6 +274,7 @@ static void print_summary(FILE *out, const struct profile *profile)
 		print_idle(out, profile);
 	print_margins(out, profile);
 	print_unknown(out, profile);
+	print_missing_names(out, profile);
 	print_timing(out, profile);
 	print_cost(out, profile);
 	print_losses(out, profile);
