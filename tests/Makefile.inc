@@ -79,6 +79,9 @@ EXTRA_DIST += \
 	tests/hosts/loader.c \
 	tests/hosts/locking_malloc.c \
 	tests/hosts/many_keys.c \
+	tests/hosts/names.c \
+	tests/hosts/names.cc \
+	tests/hosts/names.rs \
 	tests/hosts/many_modules.c \
 	tests/hosts/own_malloc.c \
 	tests/hosts/plt_stubs.c \

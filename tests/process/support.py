@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -61,11 +62,14 @@ class Bench:
     def __init__(self, path):
         self.path = path
         self.out = path / "tickprof-data"
+        # Outside the scratch directory, whose contents some tests compare.
+        self.cache = Path(tempfile.mkdtemp(prefix="tickprof-cache-"))
         self.started = []
         self.mode = {}
 
     def start(self, *command, env=None, stdin=subprocess.DEVNULL, text=True, **settings):
         variables = {k: v for k, v in os.environ.items() if not k.startswith("TICKPROF")}
+        variables["XDG_CACHE_HOME"] = str(self.cache)
         variables.update({"TZ": "UTC", "LC_ALL": "C.UTF-8", **(env or {})})
         for name, value in settings.items():
             variables["TICKPROF" if name == "ON" else f"TICKPROF_{name}"] = str(value)
@@ -128,3 +132,4 @@ class Bench:
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)
                 process.wait()
+        shutil.rmtree(self.cache, ignore_errors=True)
