@@ -4,6 +4,7 @@
 
 #include "config.h"
 
+#define STUB_SUFFIX "@plt"
 #define RUST_CLOSURE "{{closure}}"
 #define RUST_HASH_DIGITS 16
 #define RUST_HASH_DIGITS_SHOWN 8
@@ -225,7 +226,19 @@ static string_id make_readable(const char *symbol, bool with_parameters)
 
 string_id readable_name(const char *symbol)
 {
-	return make_readable(symbol, false);
+	size_t length = tkp_sat_sub(strlen(symbol), strlen(STUB_SUFFIX));
+	string_id name;
+	char *text;
+
+	if (strcmp(symbol + length, STUB_SUFFIX) != 0)
+		return make_readable(symbol, false);
+	text = format_text("%.*s", (int)length, symbol);
+	name = make_readable(text, false);
+	free(text);
+	text = format_text("%s" STUB_SUFFIX, string_text(name));
+	name = string_from(text);
+	free(text);
+	return name;
 }
 
 string_id readable_scope(const char *symbol)

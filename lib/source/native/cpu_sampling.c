@@ -24,7 +24,7 @@
  * signals stay away. */
 #define REVIEW_GAP_MAX_NS (10 * TKP_SECOND)
 /* In the preloaded form a thread has read it itself, and tells of most changes. */
-#define FIRST_HOOKED_REVIEW_NS (20 * TKP_MS)
+#define FIRST_HOOKED_REVIEW_NS TKP_SECOND
 #define SILENT_PERIODS 4
 #define SIGNAL_CHECK_GAP_NS (20 * TKP_MS)
 /* Signals 32 and 33, which glibc lets no program block. */
@@ -446,6 +446,7 @@ void tkp_cpu_sampling_review(struct tkp_native_sampler *sampler, struct tkp_samp
 		return;
 	if (is_new && thread->shadow && timer_signal(thread) && tkp_host_hooks_see_new_threads()) {
 		thread->cpu.review_ns = sampler->now_ns + FIRST_HOOKED_REVIEW_NS;
+		thread->cpu.review_gap_ns = FIRST_HOOKED_REVIEW_NS;
 		thread->cpu.heard_at_ns = thread->cpu_ns;
 	}
 	/* A new thread that is blocked may be a worker that is about to be busy. */
