@@ -114,6 +114,7 @@ def test_symbols_are_demangled_and_stay_apart(bench):
             "app::main::{{closure}}#fedcba98",
         "_RNvCs1234_3app5serve": "app::serve",
         "_ZN4shop3addEi.isra.0.cold": "shop::add",
+        "_ZN4shop4takeEi@plt": "shop::take@plt",
         "main.partition": "main.partition",
         "store.cold.Get": "store.cold.Get",
         template(long, "A"): f"work<{long}, A>",
