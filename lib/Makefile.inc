@@ -111,11 +111,18 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/spans/metric_set.c lib/spans/metric_set.h \
 	lib/spans/perf_metrics.c \
 	lib/spans/store.c lib/spans/store.h \
+	lib/symbol/code_map.c lib/symbol/code_map.h \
+	lib/symbol/code_mappings.c lib/symbol/code_mappings.h \
+	lib/symbol/generated_code.c lib/symbol/generated_code.h \
+	lib/symbol/jitdump.c \
+	lib/symbol/map_file.c lib/symbol/map_file.h \
 	lib/symbol/methods.c lib/symbol/methods.h \
 	lib/symbol/module_file.c lib/symbol/module_file.h \
 	lib/symbol/modules.c lib/symbol/modules.h \
+	lib/symbol/perf_map.c \
 	lib/symbol/plt.c lib/symbol/plt.h \
 	lib/symbol/sections.c lib/symbol/sections.h \
+	lib/symbol/sites.c lib/symbol/sites.h \
 	lib/target/namespaces.c lib/target/namespaces.h \
 	lib/target/target.c lib/target/target.h \
 	lib/target/this_process.c \
@@ -137,6 +144,8 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/tprof/output.h \
 	lib/tprof/writer.c lib/tprof/writer.h \
 	lib/unwind/cfa_program.c lib/unwind/cfa_program.h \
+	lib/unwind/code_cache.c lib/unwind/code_cache.h \
+	lib/unwind/code_scan.c lib/unwind/code_scan.h \
 	lib/unwind/cursor.c lib/unwind/cursor.h \
 	lib/unwind/expression.c lib/unwind/expression.h \
 	lib/unwind/fde.c lib/unwind/fde.h \
@@ -149,7 +158,9 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/unwind/rules.c lib/unwind/rules.h \
 	lib/unwind/stack_copy.h \
 	lib/unwind/step.c lib/unwind/step.h \
-	lib/unwind/unwinder.c lib/unwind/unwinder.h
+	lib/unwind/unwinder.c lib/unwind/unwinder.h \
+	lib/unwind/without_tables.c lib/unwind/without_tables.h \
+	lib/unwind/x86_decode.c lib/unwind/x86_decode.h
 lib_libtickprof_la_CFLAGS = $(LIBRARY_CFLAGS)
 lib_libtickprof_la_LIBADD = lib/libbase.la $(ZLIB_LIBS) -ldl
 # Its threads and TLS destructor outlive dlclose, and lazy binding would need the host's stack.
@@ -162,6 +173,7 @@ lib_libtickprof_reader_la_SOURCES = $(format_sources) \
 	lib/tprof/reader/chunk.c \
 	lib/tprof/reader/definitions.c lib/tprof/reader/definitions.h \
 	lib/tprof/reader/index.c \
+	lib/tprof/reader/late_names.c lib/tprof/reader/late_names.h \
 	lib/tprof/reader/paths.c \
 	lib/tprof/reader/reader.c \
 	lib/tprof/reader/stream.c lib/tprof/reader/stream.h

@@ -94,6 +94,8 @@ enum tickprof_function_kind {
 	TICKPROF_FUNCTION_MARKER,  /* the profiler's own, such as "[truncated]" */
 	TICKPROF_FUNCTION_NATIVE,  /* named by its symbol, which may be mangled */
 	TICKPROF_FUNCTION_UNNAMED, /* native, and named "module+0xADDRESS" */
+	/* Named by its runtime, or else "[generated code]". It has no module. */
+	TICKPROF_FUNCTION_GENERATED,
 };
 
 struct tickprof_function {

@@ -87,6 +87,8 @@ struct tkp_item *tkp_capture_reserve(tkp_item_fn *deliver, pid_t tid, uint64_t t
 	capture->stack_bytes = 0;
 	capture->red_zone_bytes = 0;
 	capture->in_kernel = false;
+	capture->interrupted_bytes = 0;
+	capture->interrupted_start = 0;
 	for (uint32_t at = 0; at < depth; at++)
 		capture->frames[at] = __atomic_load_n(&shadow->abi.frames[at], __ATOMIC_RELAXED);
 	if (label_bytes)
@@ -111,6 +113,62 @@ void tkp_capture_read_stack(struct tkp_capture *capture, const struct tkp_image 
 	capture->stack_bytes = (uint32_t)copied;
 }
 
+static bool is_on_stack(const stack_t *stack, uint64_t address)
+{
+	return address - (uint64_t)stack->ss_sp < stack->ss_size;
+}
+
+/* The kernel sets few flags, and no link. */
+static bool is_signal_context(const char *bytes)
+{
+	uint64_t flags_and_link[2];
+
+	memcpy(flags_and_link, bytes, sizeof flags_and_link);
+	return flags_and_link[0] <= UINT8_MAX && flags_and_link[1] == 0;
+}
+
+/* The kernel's context for a handler records the alternate stack that it lies on. That of the
+ * outermost handler has a stack pointer from elsewhere. Returns the offset of its end, or 0. */
+static size_t find_signal_context(const struct tkp_capture *capture, uint64_t *interrupted_sp)
+{
+	struct tkp_stack_copy copy = tkp_capture_stack_copy(capture);
+	uint64_t sp = capture->registers.values[TKP_REG_SP];
+
+	for (size_t at = capture->red_zone_bytes;
+	     sp % sizeof sp == 0 && at + sizeof(ucontext_t) <= copy.size; at += sizeof sp) {
+		const char *bytes = (const char *)copy.bytes + at;
+		stack_t stack;
+
+		memcpy(&stack, bytes + offsetof(ucontext_t, uc_stack), sizeof stack);
+		if (stack.ss_size > STACK_SIZE_MAX || stack.ss_size < TKP_PAGE_MIN ||
+		    !is_on_stack(&stack, sp) ||
+		    !is_on_stack(&stack, copy.start + at + sizeof(ucontext_t)))
+			continue;
+		memcpy(interrupted_sp, bytes + TKP_CONTEXT_SP_OFFSET, sizeof *interrupted_sp);
+		if (!is_on_stack(&stack, *interrupted_sp) && is_signal_context(bytes))
+			return at + sizeof(ucontext_t);
+	}
+	return 0;
+}
+
+void tkp_capture_read_interrupted_stack(struct tkp_capture *capture, const struct tkp_image *memory,
+					uint64_t tcb_addr, size_t size)
+{
+	uint64_t sp = 0;
+	size_t kept = find_signal_context(capture, &sp);
+	size_t wanted;
+
+	if (!kept || kept >= size)
+		return;
+	wanted = tkp_min(size - kept, tkp_stack_copy_size(sp, tkp_stack_top(sp, tcb_addr)));
+	capture->interrupted_start = sp - TKP_RED_ZONE;
+	capture->interrupted_bytes =
+		(uint32_t)tkp_image_read(memory, tkp_capture_stack(capture) + kept,
+					 capture->interrupted_start, TKP_RED_ZONE + wanted);
+	if (capture->interrupted_bytes)
+		capture->stack_bytes = (uint32_t)kept;
+}
+
 static void copy_own_stack(struct tkp_capture *capture, uint64_t sp, size_t size)
 {
 	if (!red_zone_is_on_another_page(sp) || is_readable(sp - TKP_RED_ZONE))
@@ -125,8 +183,10 @@ struct tkp_item *tkp_capture_self(tkp_item_fn *deliver, const ucontext_t *contex
 {
 	uint64_t sp = tkp_context_register(context, TKP_REG_SP);
 	uint64_t top = sp % sizeof sp ? 0 : tkp_stack_top(sp, (uint64_t)pthread_self());
-	bool own = top && is_own_stack(sp, top);
-	size_t size = own ? tkp_stack_copy_size(sp, top) : TKP_STACK_COPY_MAX / 2;
+	bool in_handler = is_on_stack(&context->uc_stack, sp);
+	bool own = !in_handler && top && is_own_stack(sp, top);
+	size_t size =
+		own ? tkp_stack_copy_size(sp, top) : TKP_STACK_COPY_MAX / (in_handler ? 1 : 2);
 	struct tkp_item *item = tkp_capture_reserve(deliver, tkp_gettid(), tkp_now_ns(),
 						    tkp_self_if_attached(), size);
 	struct tkp_capture *capture;
@@ -141,5 +201,8 @@ struct tkp_item *tkp_capture_self(tkp_item_fn *deliver, const ucontext_t *contex
 		copy_own_stack(capture, sp, size);
 	else
 		tkp_capture_read_stack(capture, &tkp_this_process.memory, sp, size);
+	if (in_handler)
+		tkp_capture_read_interrupted_stack(capture, &tkp_this_process.memory,
+						   (uint64_t)pthread_self(), size);
 	return item;
 }

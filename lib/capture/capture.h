@@ -13,7 +13,8 @@
 #define TKP_STACK_COPY_MAX (63 * TKP_KIB)
 
 /* An item's body. The explicit frames are followed by the labels, and those by the stack from the
- * red zone up, or from the stack pointer if the red zone could not be copied. */
+ * red zone up, or from the stack pointer if the red zone could not be copied. After an alternate
+ * signal stack comes the stack that its handler interrupted. */
 struct tkp_capture {
 	struct tkp_registers registers;
 	uint32_t depth;
@@ -21,6 +22,8 @@ struct tkp_capture {
 	uint32_t stack_bytes;
 	uint16_t red_zone_bytes; /* the part of `stack_bytes` that is below the stack pointer */
 	bool in_kernel;
+	uint32_t interrupted_bytes;
+	uint64_t interrupted_start;
 	uint64_t frames[];
 };
 
@@ -42,6 +45,13 @@ static inline struct tkp_stack_copy tkp_capture_stack_copy(const struct tkp_capt
 					.size = capture->stack_bytes };
 }
 
+static inline struct tkp_stack_copy tkp_capture_interrupted_copy(const struct tkp_capture *capture)
+{
+	return (struct tkp_stack_copy){ .bytes = tkp_capture_stack(capture) + capture->stack_bytes,
+					.start = capture->interrupted_start,
+					.size = capture->interrupted_bytes };
+}
+
 /* As tkp_queue_reserve(). It fills in the explicit part from `shadow`, which may be NULL and whose
  * owner must be the caller or standing still. Room for the red zone is added to `stack_bytes`. */
 struct tkp_item *tkp_capture_reserve(tkp_item_fn *deliver, pid_t tid, uint64_t time_ns,
@@ -49,6 +59,10 @@ struct tkp_item *tkp_capture_reserve(tkp_item_fn *deliver, pid_t tid, uint64_t t
 /* Copies the red zone if it can be read, and up to `size` bytes from `sp` up. */
 void tkp_capture_read_stack(struct tkp_capture *capture, const struct tkp_image *memory,
 			    uint64_t sp, size_t size);
+/* If the copy is of an alternate signal stack, adds one of the stack that was interrupted, in what
+ * is left of the `size` bytes. */
+void tkp_capture_read_interrupted_stack(struct tkp_capture *capture, const struct tkp_image *memory,
+					uint64_t tcb_addr, size_t size);
 /* Reserves and fills a capture of the calling thread, as it was in `context`. The caller commits
  * it. */
 struct tkp_item *tkp_capture_self(tkp_item_fn *deliver, const ucontext_t *context);

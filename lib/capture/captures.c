@@ -17,6 +17,7 @@ bool tkp_captures_open(struct tkp_captures *captures, const struct tkp_target *t
 	captures->max_depth = max_depth;
 	captures->module_watch.target = target;
 	captures->unwinder.modules.memory = &target->memory;
+	tkp_generated_code_init(&captures->unwinder.code_cache.generated);
 	return tkp_queue_open() == 0;
 }
 
@@ -49,6 +50,7 @@ void tkp_captures_read_modules(struct tkp_captures *captures)
 	uint64_t watermark = atomic_load(&captures->watermark);
 	const struct tkp_item *item;
 
+	tkp_generated_code_update(&captures->unwinder.code_cache.generated, modules->memory);
 	/* No capture is left from the modules that were gone by the last time. */
 	if (tkp_queue_tail() >= captures->read)
 		tkp_modules_forget(modules, tkp_sat_sub(captures->read_ns, LATE_CAPTURE_NS));
@@ -81,8 +83,8 @@ struct tkp_location tkp_captures_locate(struct tkp_captures *captures,
 {
 	const struct tkp_capture *capture = tkp_item_body(item);
 
-	tkp_unwind(&captures->unwinder, &capture->registers, tkp_capture_stack_copy(capture),
-		   item->time_ns);
+	tkp_unwind_stacks(&captures->unwinder, &capture->registers, tkp_capture_stack_copy(capture),
+			  tkp_capture_interrupted_copy(capture), item->time_ns);
 	return (struct tkp_location){
 		tkp_merge_stacks(table, &captures->unwinder, capture, captures->max_depth),
 		tkp_stack_table_labels(table, tkp_capture_labels(capture), capture->label_bytes),

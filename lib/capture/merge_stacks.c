@@ -35,6 +35,11 @@ static size_t callees_of(const struct tkp_unwinder *unwinder, uint64_t frame, si
 {
 	size_t owner = at_least;
 
+	/* Heights cannot be compared between two stacks. */
+	if (owner < unwinder->handler_frames &&
+	    (height_above(frame, unwinder->frames[0].sp) < 0 ||
+	     height_above(frame, unwinder->frames[unwinder->handler_frames - 1].sp) > 0))
+		owner = unwinder->handler_frames;
 	while (owner + 1 < unwinder->count &&
 	       height_above(frame, unwinder->frames[owner + 1].sp) >= 0)
 		owner++;

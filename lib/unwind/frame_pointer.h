@@ -5,6 +5,12 @@
 
 #include "os/image.h"
 
+#ifdef __x86_64__
+#define TKP_KNOWS_CODE true
+#else
+#define TKP_KNOWS_CODE false
+#endif
+
 /* What the function's prologue is seen to put below its frame pointer. */
 uint64_t tkp_fixed_frame_size(const struct tkp_image *memory, uint64_t function);
 /* Whether the address is just after a direct call of `function`, or if that is 0, after any call.

@@ -16,6 +16,7 @@
 #define TKP_RED_ZONE 128  /* bytes below the stack pointer that a function may use */
 #define TKP_PERF_REGISTER_MASK 0xff01ffU
 #define TKP_CODE_ADDRESS_MASK UINT64_MAX
+#define TKP_CONTEXT_SP_OFFSET offsetof(ucontext_t, uc_mcontext.gregs[REG_RSP])
 #else
 #define TKP_REGISTERS 33
 #define TKP_REG_FP 29
@@ -26,7 +27,10 @@
 #define TKP_RED_ZONE 0
 #define TKP_PERF_REGISTER_MASK UINT64_C(0x1ffffffff)
 #define TKP_CODE_ADDRESS_MASK ((UINT64_C(1) << 48) - 1) /* without its authentication code */
+#define TKP_CONTEXT_SP_OFFSET offsetof(ucontext_t, uc_mcontext.sp)
 #endif
+
+#define TKP_SYSTEM_CALL_ARGUMENTS 6
 
 struct tkp_registers {
 	uint64_t known; /* a bit for each */
@@ -64,6 +68,18 @@ static inline uint64_t tkp_context_register(const ucontext_t *context, unsigned 
 	if (number < TKP_REG_SP)
 		return context->uc_mcontext.regs[number];
 	return number == TKP_REG_SP ? context->uc_mcontext.sp : context->uc_mcontext.pc;
+#endif
+}
+
+/* The registers that hold a system call's arguments, in order. */
+static inline unsigned tkp_system_call_register(unsigned argument)
+{
+#if defined(__x86_64__)
+	static const uint8_t numbers[TKP_SYSTEM_CALL_ARGUMENTS] = { 5, 4, 1, 10, 8, 9 };
+
+	return numbers[argument];
+#else
+	return argument;
 #endif
 }
 

@@ -1,8 +1,11 @@
 #include "unwind/unwinder.h"
 
+#include <stdlib.h>
+
 #include "os/sys.h"
 #include "symbol/module_file.h"
 #include "unwind/frame_pointer.h"
+#include "unwind/without_tables.h"
 
 #define GUESSES_MAX 8
 /* A walk is cut short once it has run this many of the tables' instructions and operators. */
@@ -11,6 +14,7 @@
 struct walk {
 	struct tkp_unwinder *unwinder;
 	struct tkp_stack_copy stack;
+	struct tkp_stack_copy interrupted_stack;
 	uint64_t time_ns;
 	unsigned guesses;
 };
@@ -124,6 +128,66 @@ static bool step(const struct walk *walk, const struct tkp_pc_entry *entry, bool
 	return tkp_step_by_rule(&entry->rule, &walk->stack, interrupted, registers);
 }
 
+static const struct tkp_code_facts *facts_at(const struct walk *walk, uint64_t pc, bool in_call,
+					     uint64_t *work)
+{
+	return tkp_code_facts_at(&walk->unwinder->code_cache, &walk->unwinder->modules,
+				 &(struct tkp_code_query){ pc, walk->time_ns, in_call, work });
+}
+
+static enum tkp_return_kind classify_return(void *context, uint64_t address)
+{
+	const struct walk *walk = context;
+	const struct tkp_code_facts *facts = facts_at(walk, address, true, NULL);
+	const struct tkp_pc_entry *entry = facts ? entry_at(walk, address - 1) : NULL;
+
+	if (!facts)
+		return TKP_NO_RETURN;
+	if (address == walk->unwinder->fiber_return)
+		return TKP_RETURN_TO_TABLES;
+	if (entry && entry->rule.kind != TKP_RULE_NONE)
+		return facts->follows_call ? TKP_RETURN_TO_TABLES : TKP_NO_RETURN;
+	return facts->follows_call ? TKP_RETURN_CALLED : TKP_RETURN_PUSHED;
+}
+
+/* `entry` is NULL outside the modules, and the frame is then named here. */
+static bool step_without_tables(struct walk *walk, const struct tkp_pc_entry *entry, bool exact,
+				bool *sp_is_exact, struct tkp_registers *registers)
+{
+	struct tkp_unwinder *unwinder = walk->unwinder;
+	const struct tkp_code_facts *facts = facts_at(walk, registers->values[TKP_REG_PC], !exact,
+						      &unwinder->rule_cache.blocks.work);
+	struct tkp_frame_layout layout;
+
+	if (!facts)
+		return false;
+	if (!entry) {
+		struct tkp_native_frame *frame = &unwinder->frames[unwinder->count - 1];
+
+		entry = facts->alias ? entry_at(walk, facts->alias) : NULL;
+		frame->method = entry ? entry->method : facts->method;
+		frame->offset = entry ? entry->offset : facts->site;
+	}
+	layout = facts->layout;
+	return TKP_KNOWS_CODE &&
+	       tkp_step_without_tables(&layout, &walk->stack,
+				       (struct tkp_return_check){ classify_return, walk },
+				       sp_is_exact, registers);
+}
+
+/* Whether the address follows a direct call of `function`, or if that is 0, any call. A process
+ * that has shown no generated code is searched for it only once. */
+static bool may_be_return(struct walk *walk, uint64_t address, uint64_t function)
+{
+	struct tkp_modules *modules = &walk->unwinder->modules;
+	const struct tkp_generated_code *generated = &walk->unwinder->code_cache.generated;
+
+	if (tkp_module_at(modules, address, walk->time_ns))
+		return tkp_follows_call(modules->memory, address, function);
+	return !function && (generated->has_found || !generated->has_looked) &&
+	       classify_return(walk, address) == TKP_RETURN_CALLED;
+}
+
 static bool walk_frames(struct walk *walk, struct tkp_registers registers, bool exact);
 
 /* procfs does not give a blocked thread's frame pointer. So search above the function's fixed frame
@@ -137,6 +201,8 @@ static bool guess_frame_pointer(struct walk *walk, struct tkp_registers register
 	uint64_t function = entry.address - entry.offset;
 	uint64_t fp = registers.values[TKP_REG_SP] +
 		      tkp_fixed_frame_size(unwinder->modules.memory, function);
+	struct tkp_stack_copy stack = walk->stack;
+	size_t handler_frames = unwinder->handler_frames;
 	size_t count = unwinder->count;
 	uint64_t address;
 
@@ -146,56 +212,92 @@ static bool guess_frame_pointer(struct walk *walk, struct tkp_registers register
 		struct tkp_registers guess = registers;
 		bool exact = false;
 
-		if (!tkp_module_at(&unwinder->modules, address, walk->time_ns) ||
-		    !tkp_follows_call(unwinder->modules.memory, address, named ? function : 0))
+		if (!may_be_return(walk, address, named ? function : 0))
 			continue;
 		walk->guesses++;
 		tkp_register_set(&guess, TKP_REG_FP, fp);
 		if (step(walk, &entry, &exact, &guess) && walk_frames(walk, guess, exact))
 			return true;
 		unwinder->count = count;
+		unwinder->handler_frames = handler_frames;
+		walk->stack = stack;
 	}
 	return named && guess_frame_pointer(walk, registers, entry, false);
+}
+
+/* For a frame that a signal interrupted. */
+static void leave_alternate_stack(struct walk *walk, uint64_t sp)
+{
+	if (sp - walk->interrupted_stack.start >= walk->interrupted_stack.size ||
+	    walk->unwinder->handler_frames)
+		return;
+	walk->stack = walk->interrupted_stack;
+	walk->unwinder->handler_frames = walk->unwinder->count;
 }
 
 static bool walk_frames(struct walk *walk, struct tkp_registers registers, bool exact)
 {
 	struct tkp_unwinder *unwinder = walk->unwinder;
+	bool sp_is_exact = true;
 
 	while (unwinder->count < TKP_NATIVE_FRAMES_MAX &&
 	       unwinder->rule_cache.blocks.work < WORK_MAX) {
+		uint64_t pc = registers.values[TKP_REG_PC];
+		bool ends_fiber = pc == unwinder->fiber_return;
 		/* A return address may be the first of the next function. */
-		const struct tkp_pc_entry *entry =
-			entry_at(walk, registers.values[TKP_REG_PC] - !exact);
+		const struct tkp_pc_entry *entry = entry_at(walk, pc - !(exact || ends_fiber));
 
 		unwinder->frames[unwinder->count++] = (struct tkp_native_frame){
 			.method = entry ? entry->method : TKP_MARKER_UNKNOWN,
 			.offset = entry ? entry->offset : 0,
 			.sp = registers.values[TKP_REG_SP],
 		};
-		if (!entry || entry->rule.kind == TKP_RULE_NONE)
-			return false;
-		if (entry->rule.kind == TKP_RULE_OUTERMOST)
+		if (entry && (ends_fiber || entry->rule.kind == TKP_RULE_OUTERMOST))
 			return true;
+		if (!entry || entry->rule.kind == TKP_RULE_NONE) {
+			if (!step_without_tables(walk, entry, exact, &sp_is_exact, &registers))
+				return false;
+			exact = false;
+			continue;
+		}
 		if (entry->rule.cfa_register == TKP_REG_FP &&
 		    !tkp_register_known(&registers, TKP_REG_FP))
 			return guess_frame_pointer(walk, registers, *entry, true);
 		if (!step(walk, entry, &exact, &registers))
 			return false;
+		if (exact)
+			leave_alternate_stack(walk, registers.values[TKP_REG_SP]);
+		sp_is_exact = true;
 	}
 	return false;
 }
 
-void tkp_unwind(struct tkp_unwinder *unwinder, const struct tkp_registers *registers,
-		struct tkp_stack_copy stack, uint64_t time_ns)
+/* The address in libc that the function of a context from makecontext() returns to. No call comes
+ * before it, and its tables do not say that the stack ends there. */
+static uint64_t find_fiber_return(void)
 {
-	struct walk walk = { .unwinder = unwinder, .stack = stack, .time_ns = time_ns };
+	uint64_t stack[32] = { 0 };
+	ucontext_t context = { .uc_stack = { .ss_sp = stack, .ss_size = sizeof stack } };
+
+	makecontext(&context, abort, 0);
+	if (TKP_REG_RETURN != TKP_REG_PC)
+		return tkp_context_register(&context, TKP_REG_RETURN);
+	return *(const uint64_t *)tkp_context_register(&context, TKP_REG_SP);
+}
+
+void tkp_unwind_stacks(struct tkp_unwinder *unwinder, const struct tkp_registers *registers,
+		       struct tkp_stack_copy stack, struct tkp_stack_copy interrupted_stack,
+		       uint64_t time_ns)
+{
+	struct walk walk = { unwinder, stack, interrupted_stack, time_ns, 0 };
 
 	if (!unwinder->entries) {
 		unwinder->entries = unwinder->first_entries;
 		unwinder->sets = TKP_PC_CACHE_SETS_MIN;
+		unwinder->fiber_return = find_fiber_return();
 	}
 	unwinder->count = 0;
+	unwinder->handler_frames = 0;
 	unwinder->rule_cache.blocks.work = 0;
 	unwinder->whole = walk_frames(&walk, *registers, true);
 }
@@ -203,6 +305,7 @@ void tkp_unwind(struct tkp_unwinder *unwinder, const struct tkp_registers *regis
 void tkp_unwinder_free(struct tkp_unwinder *unwinder)
 {
 	tkp_modules_free(&unwinder->modules);
+	tkp_code_cache_free(&unwinder->code_cache);
 	if (unwinder->entries) {
 		memset(unwinder->first_entries, 0, sizeof unwinder->first_entries);
 		tkp_rule_cache_clear(&unwinder->rule_cache);

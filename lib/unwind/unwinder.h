@@ -2,6 +2,7 @@
 #ifndef TKP_UNWIND_UNWINDER_H
 #define TKP_UNWIND_UNWINDER_H
 
+#include "unwind/code_cache.h"
 #include "unwind/rules.h"
 
 #define TKP_NATIVE_FRAMES_MAX 4096
@@ -21,7 +22,7 @@ struct tkp_pc_entry {
 
 struct tkp_native_frame {
 	tickprof_method_id method;
-	uint32_t offset;
+	uint32_t offset; /* or in generated code without a name, the site */
 	uint64_t sp;
 };
 
@@ -37,16 +38,28 @@ struct tkp_unwinder {
 	struct tkp_pc_entry first_entries[TKP_PC_CACHE_SETS_MIN * TKP_PC_CACHE_WAYS];
 
 	struct tkp_rule_cache rule_cache;
+	struct tkp_code_cache code_cache;
+	uint64_t fiber_return;
 
 	/* The result, innermost first. */
-	bool whole; /* it reaches the thread's first function */
+	bool whole; /* it reaches the first function of the thread or fiber */
 	size_t count;
+	size_t handler_frames; /* those on an alternate signal stack, if the rest were found */
 	struct tkp_native_frame frames[TKP_NATIVE_FRAMES_MAX];
 };
 
-/* The copy was made at `time_ns`, which says what was loaded. */
-void tkp_unwind(struct tkp_unwinder *unwinder, const struct tkp_registers *registers,
-		struct tkp_stack_copy stack, uint64_t time_ns);
+/* The copies were made at `time_ns`, which says what was loaded. If `stack` is an alternate signal
+ * stack, `interrupted_stack` is the one that its handler was called from; else it is empty. */
+void tkp_unwind_stacks(struct tkp_unwinder *unwinder, const struct tkp_registers *registers,
+		       struct tkp_stack_copy stack, struct tkp_stack_copy interrupted_stack,
+		       uint64_t time_ns);
+
+static inline void tkp_unwind(struct tkp_unwinder *unwinder, const struct tkp_registers *registers,
+			      struct tkp_stack_copy stack, uint64_t time_ns)
+{
+	tkp_unwind_stacks(unwinder, registers, stack, (struct tkp_stack_copy){ 0 }, time_ns);
+}
+
 /* Closes its files and unmaps its tables, which leaves it as new. */
 void tkp_unwinder_free(struct tkp_unwinder *unwinder);
 

@@ -1,8 +1,12 @@
 /* Scenarios for native stacks. None of them has an explicit frame, unless that is its point. */
 #include <dlfcn.h>
 #include <execinfo.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <spawn.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <ucontext.h>
 
 #include "host.h"
 
@@ -95,6 +99,87 @@ SCENARIO(signal_frame)
 {
 	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = in_signal_handler }, NULL);
 	raise(SIGUSR1);
+	STAY();
+}
+
+FUNCTION computes_and_sleeps(int number)
+{
+	TICKPROF_SCOPE("inner");
+
+	(void)number;
+	computes();
+	sleeps();
+	STAY();
+}
+
+SCENARIO(alternate_stack)
+{
+	static char memory[256 * TKP_KIB];
+	TICKPROF_SCOPE("outer");
+
+	CHECK(sigaltstack(&(stack_t){ .ss_sp = memory, .ss_size = sizeof memory }, NULL) == 0);
+	sigaction(SIGUSR1,
+		  &(struct sigaction){ .sa_handler = computes_and_sleeps, .sa_flags = SA_ONSTACK },
+		  NULL);
+	raise(SIGUSR1);
+}
+
+FUNCTION in_fiber(void)
+{
+	computes();
+	STAY();
+}
+
+SCENARIO(native_fiber)
+{
+	static char memory[256 * TKP_KIB];
+	static ucontext_t home;
+	static ucontext_t fiber;
+
+	CHECK(getcontext(&fiber) == 0);
+	fiber.uc_stack = (stack_t){ .ss_sp = memory, .ss_size = sizeof memory };
+	fiber.uc_link = &home;
+	makecontext(&fiber, in_fiber, 0);
+	CHECK(swapcontext(&home, &fiber) == 0);
+}
+
+static void *open_gate_later(void *unused)
+{
+	rest(STEP_NS);
+	close(open("gate", O_WRONLY));
+	return unused;
+}
+
+/* The children wait at a FIFO, and so hold their parent up. */
+FUNCTION waits_in_spawn(void)
+{
+	posix_spawn_file_actions_t actions;
+	pid_t child;
+
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_addopen(&actions, 0, "gate", O_RDONLY, 0);
+	CHECK(posix_spawnp(&child, "true", &actions, NULL, (char *[]){ (char[]){ "true" }, NULL },
+			   environ) == 0);
+	posix_spawn_file_actions_destroy(&actions);
+	CHECK(wait_for(child) == 0);
+}
+
+FUNCTION waits_in_vfork(void)
+{
+	pid_t child = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+
+	if (child == 0)
+		_exit(open("gate", O_RDONLY) < 0); /* NOLINT(clang-analyzer-unix.Vfork) */
+	CHECK(wait_for(child) == 0);
+}
+
+SCENARIO(waits_for_children)
+{
+	CHECK(mkfifo("gate", 0600) == 0);
+	start_thread(open_gate_later, NULL);
+	waits_in_spawn();
+	start_thread(open_gate_later, NULL);
+	waits_in_vfork();
 	STAY();
 }
 

@@ -1,5 +1,6 @@
 """Native stacks."""
 
+import platform
 import re
 import shutil
 
@@ -12,6 +13,7 @@ from support import (
 pytestmark = unsanitized
 FIRST_FUNCTION = r"^(_start|_*clone3?|libc\.so\.6\+0x\w+);"
 RAW = "--no-debug-info"
+READS_CODE = platform.machine() == "x86_64"
 
 
 def time_in(stacks, pattern):
@@ -79,6 +81,25 @@ def test_a_stack_goes_on_through_a_signal_handler(native):
     assert time_in(native.folded(RAW), "^_start;.*signal_frame;.*;in_signal_handler;computes") > 60
 
 
+def test_a_stack_goes_on_from_an_alternate_signal_stack(bench):
+    bench.host("alternate_stack", NATIVE=1, PERF=0)
+    for leaf in ("computes", "sleeps"):
+        whole = f"^_start;.*alternate_stack;outer;.*raise;.*;computes_and_sleeps;inner;{leaf}"
+        assert time_in(bench.folded(RAW), whole) > 60
+
+
+def test_a_fibers_stack_is_whole(native):
+    native.host("native_fiber")
+    assert time_in(native.folded(RAW), r"^(?!\[)[^;]+;in_fiber;computes") > 60
+
+
+@pytest.mark.skipif(not READS_CODE, reason="procfs does not give the link register")
+def test_a_parent_has_its_stack_inside_vfork_and_posix_spawn(bench):
+    bench.host("waits_for_children", NATIVE=1)
+    for call in ("waits_in_spawn;posix_spawnp;", "waits_in_vfork;_*vfork"):
+        assert time_in(bench.folded(RAW), f"^_start;.*waits_for_children;{call}") > 60
+
+
 def test_explicit_and_native_frames_stand_in_their_true_order(native):
     native.host("mixed")
     stacks = native.folded(RAW)
@@ -103,11 +124,13 @@ def test_a_lua_function_stands_above_the_c_that_it_called(native):
     assert time_in(stacks, "sqlite3_step.*lua:") == 0
 
 
-def test_code_without_good_tables_is_marked(native):
+def test_code_without_good_tables_is_read_or_marked(native):
     native.host("odd_code")
     stacks = native.folded(RAW, clock="cpu")
-    for leaf in ("without_tables", "with_wrong_tables", r"\[unknown\]"):
-        assert time_in(stacks, rf"^\[cut short\];{leaf}") > 60
+    assert time_in(stacks, r"^\[cut short\];with_wrong_tables") > 60
+    callers = "_start;.*;scenario_odd_code;keep_calling" if READS_CODE else r"\[cut short\]"
+    for leaf in ("without_tables", r"\[generated code\]"):
+        assert time_in(stacks, f"^{callers};{leaf}") > 60
     assert time_in(stacks, "^_start;.*read_clocks;.*clock_gettime") > 40
 
 

@@ -69,8 +69,9 @@ static void note_hidden(struct tkp_native_sampler *sampler, struct tkp_sampled_t
 }
 
 static void note_blocked(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread,
-			 uint64_t tick, uint64_t sp, uint64_t pc)
+			 uint64_t tick, const struct tkp_registers *registers)
 {
+	uint64_t sp = registers->values[TKP_REG_SP];
 	const struct tkp_target *target = sampler->target;
 	size_t size = tkp_stack_copy_size(sp, tkp_stack_top(sp, thread->tcb_addr));
 	struct tkp_capture *capture;
@@ -90,9 +91,9 @@ static void note_blocked(struct tkp_native_sampler *sampler, struct tkp_sampled_
 	}
 	item->value = tick;
 	capture = tkp_item_body(item);
-	tkp_register_set(&capture->registers, TKP_REG_SP, sp);
-	tkp_register_set(&capture->registers, TKP_REG_PC, pc);
+	capture->registers = *registers;
 	tkp_capture_read_stack(capture, &target->memory, sp, size);
+	tkp_capture_read_interrupted_stack(capture, &target->memory, thread->tcb_addr, size);
 	thread->run_state = TKP_RUN_STATE_BLOCKED;
 	if (!target->thread_cpu_ns(target, thread->tid, &after_ns) ||
 	    after_ns != thread->state_cpu_ns) {
@@ -110,8 +111,9 @@ static void note_blocked(struct tkp_native_sampler *sampler, struct tkp_sampled_
 static void read_state(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread,
 		       uint64_t tick)
 {
-	uint64_t sp = 0;
-	uint64_t pc = 0;
+	uint64_t words[TKP_SYSTEM_CALL_ARGUMENTS + 2];
+	struct tkp_registers registers = { 0 };
+	unsigned count = 0;
 	char text[256];
 	char *at;
 
@@ -125,14 +127,18 @@ static void read_state(struct tkp_native_sampler *sampler, struct tkp_sampled_th
 		return;
 	}
 	thread->system_call = strtol(text, &at, 10);
-	while (*at == ' ') {
-		sp = pc;
-		pc = strtoull(at + 1, &at, 16);
-	}
-	if (pc)
-		note_blocked(sampler, thread, tick, sp, pc);
-	else
+	while (*at == ' ' && count < TKP_COUNT(words))
+		words[count++] = strtoull(at + 1, &at, 16);
+	if (count < 2 || !words[count - 1]) {
 		note_hidden(sampler, thread, tick);
+		return;
+	}
+	/* vfork() keeps its return address in the first argument's register. */
+	for (unsigned argument = 0; argument < count - 2; argument++)
+		tkp_register_set(&registers, tkp_system_call_register(argument), words[argument]);
+	tkp_register_set(&registers, TKP_REG_SP, words[count - 2]);
+	tkp_register_set(&registers, TKP_REG_PC, words[count - 1]);
+	note_blocked(sampler, thread, tick, &registers);
 }
 
 void tkp_run_state_update(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread,

@@ -7,6 +7,7 @@
 #include <tickprof/reader.h>
 
 #include "tprof/format.h"
+#include "tprof/reader/late_names.h"
 
 /* One file or pipe being read. If it cannot be read at any offset, it is first copied to the spool,
  * a temporary file. */
@@ -38,6 +39,7 @@ struct tkp_catalog {
 	size_t input_count;
 	struct tkp_extent *extents;
 	size_t extent_count;
+	struct tkp_late_names late_names;
 };
 
 /* Makes room for one more item in an array of `count`. Returns 0 or -ENOMEM. */

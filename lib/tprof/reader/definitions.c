@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "tprof/reader/late_names.h"
+
 #define BLOCK_SIZE (64 * TKP_KIB)
 #define MEMORY_MAX (512 * TKP_MIB)
 #define LABELS_MAX 256
@@ -13,9 +15,10 @@ struct tkp_block {
 	uint64_t bytes[];
 };
 
-void tkp_definitions_init(struct tkp_definitions *definitions)
+void tkp_definitions_init(struct tkp_definitions *definitions, struct tkp_catalog *catalog)
 {
 	*definitions = (struct tkp_definitions){
+		.catalog = catalog,
 		.process = { .service = "", .host = "", .program = "", .version = "" },
 		.unknown_thread.public.name = "[unknown]",
 		.unknown_function = { .name = "[unknown]",
@@ -223,6 +226,26 @@ static void read_function(struct tkp_definitions *definitions, struct tkp_input 
 	define(definitions, TKP_FUNCTIONS, id, in, &function, sizeof function);
 }
 
+/* Replaces the function of a frame whose site was named later. */
+static void resolve_site(struct tkp_definitions *definitions, struct tickprof_stack *stack)
+{
+	struct tickprof_function *function;
+	const char *name;
+	int error = tkp_late_name_find(definitions->catalog, &definitions->process, stack->offset,
+				       &name);
+
+	stack->offset = 0;
+	if (error)
+		refuse(definitions, error);
+	function = name ? allocate(definitions, sizeof *function) : NULL;
+	if (!function)
+		return;
+	*function = (struct tickprof_function){ .name = name,
+						.file = "",
+						.kind = TICKPROF_FUNCTION_GENERATED };
+	stack->function = function;
+}
+
 static void read_stacks(struct tkp_definitions *definitions, struct tkp_input *in)
 {
 	uint64_t id = tkp_get_number(in);
@@ -243,6 +266,8 @@ static void read_stacks(struct tkp_definitions *definitions, struct tkp_input *i
 			.offset = function % 2 ? (uint32_t)tkp_get_number(in) : 0,
 		};
 
+		if (stack.offset && stack.function->kind == TICKPROF_FUNCTION_GENERATED)
+			resolve_site(definitions, &stack);
 		if (stack.depth > TKP_STACK_DEPTH_MAX)
 			refuse(definitions, -E2BIG);
 		caller = define(definitions, TKP_STACKS, id++, in, &stack, sizeof stack);

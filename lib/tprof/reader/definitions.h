@@ -29,8 +29,10 @@ struct tkp_thread_definition {
 };
 
 struct tkp_block;
+struct tkp_catalog;
 
 struct tkp_definitions {
+	struct tkp_catalog *catalog;
 	struct tickprof_process process;
 	struct {
 		void ***pages;
@@ -49,7 +51,7 @@ struct tkp_definitions {
 	int error;
 };
 
-void tkp_definitions_init(struct tkp_definitions *definitions);
+void tkp_definitions_init(struct tkp_definitions *definitions, struct tkp_catalog *catalog);
 /* Returns 0; -EBADMSG or -E2BIG, with the records before the bad one taken in; or -ENOMEM. */
 int tkp_definitions_read(struct tkp_definitions *definitions, struct tkp_input section);
 void tkp_definitions_free(struct tkp_definitions *definitions);

@@ -21,7 +21,7 @@ struct tkp_stream *tkp_stream_open(struct tkp_catalog *catalog, const struct tkp
 	stream->record.stream_id = extents->tables_id;
 	stream->record.time_ns = extents->first_ns;
 	stream->record.process = &stream->definitions.process;
-	tkp_definitions_init(&stream->definitions);
+	tkp_definitions_init(&stream->definitions, catalog);
 	return stream;
 }
 

@@ -1,0 +1,20 @@
+/* The process's executable mappings, from procfs. The flusher's alone. */
+#ifndef TKP_SYMBOL_CODE_MAPPINGS_H
+#define TKP_SYMBOL_CODE_MAPPINGS_H
+
+#include "os/buffer.h"
+
+/* Zeroed memory is an empty list. */
+struct tkp_code_mappings {
+	struct tkp_buffer_map ranges;
+	size_t count;
+};
+
+/* A runtime maps its jitdump file so that profilers can find it. If there is one for this process
+ * and `jitdump` is empty, it receives the path. */
+void tkp_code_mappings_read(struct tkp_code_mappings *mappings, char *jitdump, size_t size);
+bool tkp_code_mappings_hold(const struct tkp_code_mappings *mappings, uint64_t address);
+/* Another address at which the same byte of the same file is mapped, or 0. */
+uint64_t tkp_code_mappings_alias(const struct tkp_code_mappings *mappings, uint64_t address);
+
+#endif
