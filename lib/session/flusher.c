@@ -16,11 +16,15 @@ static enum tickprof_cpu_method cpu_method(const struct tkp_pipeline *pipeline)
 static void write_window(struct tkp_flusher *flusher, enum tkp_drain_reason reason)
 {
 	static const struct tkp_modules no_modules;
+	static const struct tkp_sites no_sites;
 	struct tkp_pipeline *pipeline = &flusher->pipeline;
 	const uint32_t *strides = pipeline->estimator.strides;
 	struct tkp_window window = {
 		.estimator = &pipeline->estimator,
 		.modules = pipeline->captures ? &pipeline->captures->unwinder.modules : &no_modules,
+		.sites = pipeline->captures
+				 ? &pipeline->captures->unwinder.code_cache.generated.sites
+				 : &no_sites,
 		.timing = { .period_ns = TKP_SECOND / pipeline->settings->opts.hz,
 			    .wall_period_ns = pipeline->periods_ns[TKP_RATE_TICKS],
 			    .budget_ppm = flusher->throttle.budget.ppm,

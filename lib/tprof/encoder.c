@@ -56,6 +56,7 @@ void tkp_encoder_begin(struct tkp_encoder *encoder, const struct tkp_process *pr
 		memset(&encoder->defined, 0, sizeof encoder->defined);
 		encoder->module_changes = 0;
 		encoder->notices = 0;
+		encoder->late_names = 0;
 		tkp_put_process_record(out, process);
 	}
 	if (process || memcmp(timing, &encoder->timing, sizeof *timing) != 0) {
@@ -216,6 +217,24 @@ bool tkp_encoder_add_mappings(struct tkp_encoder *encoder, const struct tkp_modu
 	encoder->module_changes = modules->changes;
 	tkp_count(TICKPROF_LOSS_MODULE, tkp_sat_sub(omitted, encoder->mappings_omitted));
 	encoder->mappings_omitted = (uint32_t)tkp_max(omitted, encoder->mappings_omitted);
+	return true;
+}
+
+bool tkp_encoder_add_late_names(struct tkp_encoder *encoder, const struct tkp_sites *sites)
+{
+	struct tkp_output *out = &encoder->sections[TKP_DEFINITIONS];
+
+	for (; encoder->late_names < sites->name_count; encoder->late_names++) {
+		const struct tkp_late_name *name = tkp_late_name_at(sites, encoder->late_names);
+		size_t record;
+
+		if (tkp_output_room(out) < DEFINITION_ROOM)
+			return false;
+		record = tkp_record_begin(out, TKP_RECORD_LATE_NAME);
+		tkp_put_number(out, name->site);
+		tkp_put_text(out, tkp_method_get(name->method)->key.name);
+		tkp_record_end(out, record);
+	}
 	return true;
 }
 

@@ -6,6 +6,7 @@
 #include "aggregate/estimator.h"
 #include "runtime/counters.h"
 #include "symbol/modules.h"
+#include "symbol/sites.h"
 #include "tprof/builder.h"
 #include "util/arena.h"
 
@@ -34,6 +35,7 @@ struct tkp_encoder {
 	} defined;
 	struct tkp_timing timing;
 	unsigned notices;	   /* written since the first chunk */
+	uint32_t late_names;	   /* likewise */
 	uint32_t module_changes;   /* as of the last list of mappings */
 	uint32_t mappings_omitted; /* the most that any list has had no room for */
 
@@ -53,6 +55,8 @@ void tkp_encoder_begin(struct tkp_encoder *encoder, const struct tkp_process *pr
 		       const struct tkp_timing *timing);
 /* Lists the mappings, if they have changed. False if the chunk is full. */
 bool tkp_encoder_add_mappings(struct tkp_encoder *encoder, const struct tkp_modules *modules);
+/* Adds the names that sites have been given since. False if the chunk is full. */
+bool tkp_encoder_add_late_names(struct tkp_encoder *encoder, const struct tkp_sites *sites);
 /* False if the chunk is full: add the sample again to the next chunk. The definitions written so
  * far remain valid. */
 bool tkp_encoder_add(struct tkp_encoder *encoder, struct tkp_estimator *estimator,

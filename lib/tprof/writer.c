@@ -244,6 +244,11 @@ static bool send_window_as_note(struct tkp_writer *writer, const struct tkp_wind
 	return tkp_writer_send_note(writer, fields);
 }
 
+static bool has_unsent_names(const struct tkp_writer *writer, const struct tkp_window *window)
+{
+	return writer->encoder.late_names < window->sites->name_count;
+}
+
 int tkp_writer_write(struct tkp_writer *writer, const struct tkp_window *window)
 {
 	struct tkp_estimator *estimator = window->estimator;
@@ -253,6 +258,7 @@ int tkp_writer_write(struct tkp_writer *writer, const struct tkp_window *window)
 
 	take_back_dropped_counts(writer);
 	if (estimator->count == 0 && !has_unreported_loss_or_notice(writer) &&
+	    !has_unsent_names(writer, window) &&
 	    !(window->starts_file && writer->header.sequence == 0))
 		return 0;
 	if (writer->process_exits && send_window_as_note(writer, window))
@@ -265,6 +271,7 @@ int tkp_writer_write(struct tkp_writer *writer, const struct tkp_window *window)
 
 		begin_chunk(writer, &window->timing);
 		while (tkp_encoder_add_mappings(&writer->encoder, window->modules) &&
+		       tkp_encoder_add_late_names(&writer->encoder, window->sites) &&
 		       next < estimator->count &&
 		       tkp_encoder_add(&writer->encoder, estimator, &estimator->samples[next]))
 			next++;
@@ -280,6 +287,6 @@ int tkp_writer_write(struct tkp_writer *writer, const struct tkp_window *window)
 				  samples_in(estimator, sent, estimator->count));
 			return result < 0 ? result : -EIO;
 		}
-	} while (sent < estimator->count || result != 0);
+	} while (sent < estimator->count || has_unsent_names(writer, window) || result != 0);
 	return 0;
 }

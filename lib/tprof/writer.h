@@ -17,6 +17,7 @@
 struct tkp_window {
 	struct tkp_estimator *estimator;
 	const struct tkp_modules *modules;
+	const struct tkp_sites *sites;
 	struct tkp_timing timing;
 	bool starts_file; /* write a first chunk even if the window is empty */
 };

@@ -103,9 +103,12 @@ void recording_make(struct recording *recording, uint64_t seed, unsigned windows
 {
 	struct tkp_arena arena = { .base = tkp_map(MEMORY), .size = MEMORY };
 	struct maker *maker = tkp_arena_take(&arena, 1, sizeof *maker);
-	const struct tkp_window closed = {
-		&maker->estimator, &(struct tkp_modules){ 0 }, { .period_ns = TKP_MS }, false
-	};
+	static const struct tkp_sites no_sites;
+	const struct tkp_window closed = { &maker->estimator,
+					   &(struct tkp_modules){ 0 },
+					   &no_sites,
+					   { .period_ns = TKP_MS },
+					   false };
 
 	*recording = (struct recording){ .path = "/tmp/tickprof-test-XXXXXX" };
 	recording->samples = calloc((size_t)windows * samples_each, sizeof *recording->samples);
