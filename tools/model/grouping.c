@@ -92,6 +92,8 @@ string_id frame_name(struct grouping grouping, const struct profile *profile,
 						   frame->line, string_text(frame->name)));
 	if (grouping.kind != BY_MODULE || frame->kind == TICKPROF_FUNCTION_MARKER)
 		return frame->name;
+	if (frame->kind == TICKPROF_FUNCTION_GENERATED)
+		return string_from("[generated code]");
 	if (!frame->module)
 		return string_from("[explicit frames]");
 	return string_from(basename(string_text(profile_module(profile, frame->module - 1)->path)));
