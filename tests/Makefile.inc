@@ -39,6 +39,7 @@ tests_hosts_host_SOURCES = \
 	tests/hosts/control.c \
 	tests/hosts/dropped.c \
 	tests/hosts/frames.c \
+	tests/hosts/generated.c \
 	tests/hosts/guest.c \
 	tests/hosts/host.c tests/hosts/host.h \
 	tests/hosts/lifecycle.c \
@@ -108,13 +109,16 @@ EXTRA_DIST += \
 	tests/bench/short_processes.py \
 	tests/bench/truth.py \
 	tests/bench/waits.py \
-	tests/bench/word_server.cc
+	tests/bench/word_server.cc \
+	tests/bench/word_server.js \
+	tests/bench/WordServer.java
 
 if HAVE_CMOCKA
 check_PROGRAMS += tests/unit/unit
 tests_unit_unit_SOURCES = \
 	tests/unit/budget.c \
 	tests/unit/estimator.c \
+	tests/unit/generated_code.c \
 	tests/unit/in_step.c \
 	tests/unit/labels.c \
 	tests/unit/main.c \

@@ -10,13 +10,17 @@ import os
 import re
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from collections import Counter
 from pathlib import Path
 
-from servers import SERVERS, USER, Server, await_port, free_port
+from servers import RUNTIMES, SERVERS, USER, Server, await_port, free_port
 from truth import Shares, Stacks, as_shares, lacks_stack, output_of, parse_folded
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "process"))
+import tprof  # noqa: E402
 
 TOP = 10
 LIBC_ALIAS = re.compile(r"^_*(GI_+)?(libc_)?|64$")  # each tool picks its own of a function's names
@@ -54,6 +58,23 @@ def percent(part: int, whole: int) -> str:
     return f"{100 * part / whole:.1f}%" if whole else "-"
 
 
+def generated_frames_named(out: Path) -> str:
+    """Each frame outside the modules counts by its sample's CPU time."""
+    named = unnamed = 0
+    for sample in tprof.samples(*sorted(out.glob("*.tprof"))):
+        for name in sample.stack:
+            if name in ("[generated code]", "[unknown]"):
+                unnamed += sample.cpu_ns
+            elif isinstance(name, tprof.Generated):
+                named += sample.cpu_ns
+    return percent(named, named + unnamed)
+
+
+def remove_perf_maps(pids: set[int]) -> None:
+    for pid in pids:
+        Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
+
+
 def named_shares(leaves: Counter[str]) -> Shares:
     """perf splits a function without a symbol by address, so only named ones can be compared."""
     named: Counter[str] = Counter()
@@ -68,7 +89,8 @@ def with_perf(server: Server, directory: Path, seconds: float) -> Shares:
     # Like us, it gives time in the kernel to the function that made the call.
     record = "perf record -q -N -e cpu-clock -F 1000 -g --user-callchains -o".split()
     exercise(server, [*record, data, *USER], directory, seconds)
-    script = output_of([*"perf script --max-stack 1 --no-inline -F ip,sym -i".split(), data])
+    script = output_of([*"perf script -f --max-stack 1 --no-inline -F ip,sym -i".split(), data])
+    remove_perf_maps({*map(int, output_of([*"perf script -G -F pid -i".split(), data]).split())})
     os.unlink(data)
     names = (line.split(None, 1)[-1].strip() for line in script.splitlines() if line.strip())
     suffix = re.compile(r"@.*|\.(part|isra|constprop|cold).*")
@@ -88,6 +110,7 @@ def with_tickprof(
     wrapper = [*USER, tickprof, "record", "-o", str(out), "--perf", perf, "--"]
     used_ns = 1e9 * exercise(server, wrapper, directory, seconds)
     info = json.loads(output_of([tickprof, "info", "--json", out]))
+    remove_perf_maps({process["pid"] for process in info["processes"]})
     cells = []
     for clock in ("cpu", "wall"):
         stacks = [(s[0], n) for s, n in folded(tickprof, clock, out) if len(s) > 1]
@@ -100,6 +123,7 @@ def with_tickprof(
         stackless += amount if lacks_stack(stack) else 0
     return [
         *cells,
+        generated_frames_named(out),
         f"{100 * info['cpu_ns'] / (used_ns - info['profiler_cpu_ns']) - 100:+.1f}%",
         percent(stackless, leaves.total()),
         f"{as_shares(leaves).get('[kernel]', 0):.0f}%",
@@ -121,12 +145,16 @@ def main() -> None:
     args = parser.parse_args()
     tickprof = str(args.build.resolve() / "tools/tickprof")
     columns = [
-        "Program", "Perf", "Whole, CPU", "Whole, wall", "CPU time", "No stack", "`[kernel]`",
+        "Program", "Perf", "Whole, CPU", "Whole, wall", "Named", "CPU time", "No stack",
+        "`[kernel]`",
         *([] if args.no_peers else [f"perf's top {TOP}", "Overlap"]), "Bytes a sample",
     ]
     print("| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
-    for server in SERVERS:
+    for server in [*SERVERS, *RUNTIMES]:
         if args.only and server.name not in args.only.split(","):
+            continue
+        if not server.is_installed():
+            print(f"{server.name} is skipped: it is not installed", file=sys.stderr)
             continue
         with tempfile.TemporaryDirectory() as name:
             directory = Path(name)

@@ -8,7 +8,8 @@ from collections import namedtuple
 MARKER = b"\x89TPROF\r\n"
 HEADER = struct.Struct("<8sIIQQQQQIIIII")
 PROCESS, TIMING, THREAD, FUNCTION, STACK, LABELS, SAMPLES, COUNTERS = 1, 2, 3, 4, 5, 6, 32, 33
-EVENT_KIND, KERNEL_EVENTS, NOTICE = 9, 34, 35
+EVENT_KIND, KERNEL_EVENTS, NOTICE, LATE_NAME = 9, 34, 35, 10
+GENERATED_KIND = 4
 EPOCH_NS = 1_700_000_000 * 10**9  # 2023-11-14 22:13:20 UTC
 MARKERS = (
     "[unsampled]", "[lost]", "[kernel]", "[blocked, stack not readable]", "[too brief]",
@@ -21,6 +22,10 @@ Timing = namedtuple(
     "Timing", "period_ns median_ns method wall_period_ns budget_ppm cpu_stride wall_stride"
 )
 Sample = namedtuple("Sample", "time_ns pid tid thread stack labels count wall_ns cpu_ns")
+
+
+class Generated(str):
+    """The name of a function of generated code."""
 
 
 class Fields:
@@ -81,8 +86,8 @@ def define(tables, kind, fields):
     elif kind == THREAD:
         tables[THREAD][key] = (fields.number(), fields.text())
     elif kind == FUNCTION:
-        fields.number()
-        tables[FUNCTION][key] = fields.text()
+        as_name = Generated if fields.number() == GENERATED_KIND else str
+        tables[FUNCTION][key] = as_name(fields.text())
     elif kind == LABELS:
         tables[LABELS][key] = fields.pairs()
     elif kind == STACK:
@@ -90,9 +95,10 @@ def define(tables, kind, fields):
         stack = tables[STACK][key - distance] if distance else ()
         for step in range(fields.number()):
             function, has_offset = divmod(fields.number(), 2)
-            if has_offset:
-                fields.number()
-            stack = tables[STACK][key + step] = (*stack, tables[FUNCTION][function])
+            name, offset = tables[FUNCTION][function], has_offset and fields.number()
+            if isinstance(name, Generated):
+                name = tables["sites"].get(offset, name)
+            stack = tables[STACK][key + step] = (*stack, name)
 
 
 def decode_samples(tables, time_ns, fields):
@@ -116,12 +122,32 @@ def decode_samples(tables, time_ns, fields):
         )
 
 
+def run_of(first_chunk):
+    fields = Fields(dict(first_chunk.definitions)[PROCESS])
+    pid, _, start_ns, _ = (fields.number() for _ in range(4))
+    _, host = fields.text(), fields.text()
+    return pid, start_ns, host
+
+
+def late_names(*paths):
+    """By run, and then by site."""
+    found = {}
+    for chunk in (chunk for path in paths for chunk in chunks(path.read_bytes())):
+        if chunk.sequence == 0:
+            sites = found.setdefault(run_of(chunk), {})
+        for fields in (Fields(payload) for kind, payload in chunk.definitions if kind == LATE_NAME):
+            site = fields.number()
+            sites[site] = Generated(fields.text())
+    return found
+
+
 def samples(*paths):
-    found = []
+    found, sites = [], late_names(*paths)
     for path in paths:
         for chunk in chunks(path.read_bytes()):
             if chunk.sequence == 0:
                 tables = {PROCESS: 0, THREAD: {}, FUNCTION: {}, STACK: {}, LABELS: {0: {}}}
+                tables["sites"] = sites[run_of(chunk)]
             for kind, payload in chunk.definitions:
                 define(tables, kind, Fields(payload))
             for kind, payload in chunk.events:
