@@ -158,6 +158,7 @@ bench: check-programs
 	tests/bench/frame_cost
 	tests/bench/frame_cost_static
 	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/pruning.py' .
+	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/native.py' .
 	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/short_processes.py' .
 	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/overhead.py' . $(BENCH_FLAGS)
 

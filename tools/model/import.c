@@ -5,6 +5,7 @@
 #include "model/demangle.h"
 
 /* A library that cut a symbol's name kept at least this much of it. */
+#define CUT_SYMBOL_MAX 1023
 #define CUT_SYMBOL_MIN 1023
 
 static uint32_t import_labels(struct profile *profile, struct tickprof_label_set *set)
@@ -111,9 +112,10 @@ static string_id import_name(struct tickprof_function *function)
  * the same beginning. Like a function without a symbol, it is known by its address. */
 static void distrust_cut_name(const struct tickprof_function *function, struct frame *frame)
 {
+	size_t length = strlen(function->name);
 	char *name;
 
-	if (strnlen(function->name, CUT_SYMBOL_MIN) < CUT_SYMBOL_MIN ||
+	if (length < CUT_SYMBOL_MIN || length > CUT_SYMBOL_MAX ||
 	    strncmp(function->name, string_text(frame->name), CUT_SYMBOL_MIN) != 0)
 		return;
 	name = format_text("%s [%s+%#llx]", function->name, basename(function->module->path),
@@ -149,10 +151,8 @@ static uint32_t add_native_frames(struct profile *profile, uint32_t caller,
 	struct source_places places = { 0 };
 
 	frame.module = 1 + import_module(profile, function->module);
-	if (profile->wants_addresses) {
+	if (profile->wants_addresses)
 		frame.address = function->address + stack->offset;
-		frame.function_address = function->address;
-	}
 	frame.start = (uint32_t)function->address;
 	distrust_cut_name(function, &frame);
 	if (info)

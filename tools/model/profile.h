@@ -22,10 +22,7 @@ struct frame {
 	uint32_t start; /* the low half of the address of the native function, or of the one that
 			   this is inlined in */
 	uint32_t has_debug_info; /* the calls that are inlined here are known */
-	/* As the module's file gives them, if the caller wants them. The second is the start of the
-	 * function that is not inlined. */
-	uint64_t address;
-	uint64_t function_address;
+	uint64_t address;	 /* as the module's file gives it, if the caller wants it */
 };
 
 struct module {

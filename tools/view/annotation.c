@@ -25,7 +25,8 @@ static uint64_t effective_samples(const struct weight *weight, enum tkp_metric m
 	double value = (double)weight->values[metric];
 
 	return weight->squares[metric] > 0
-		       ? tkp_min((uint64_t)lround(value * value / weight->squares[metric]), weight->samples)
+		       ? tkp_min((uint64_t)lround(value * value / weight->squares[metric]),
+				 weight->samples)
 		       : 0;
 }
 
@@ -41,7 +42,9 @@ static void print_head(const struct annotation_view *view)
 	       share(view, &annotation->total, &view->profile->total),
 	       tkp_metrics[view->metric].noun, share(view, &annotation->self, &annotation->total));
 	printf("Shares    are of that total, and rest on about %s\n",
-	       say_number_of(effective_samples(&annotation->total, view->metric), "sample", "samples").text);
+	       say_number_of(effective_samples(&annotation->total, view->metric), "sample",
+			     "samples")
+		       .text);
 }
 
 static void print_heading(const char *heading)
@@ -183,8 +186,8 @@ static void print_address(const struct annotation_view *view, const struct site 
 
 	print_shares(view, site);
 	print_line_end(place,
-		       SHARES_COLUMNS + printf("%#10" PRIx64 "  +%-#7" PRIx64 " ", frame->address,
-					       frame->address - frame->function_address));
+		       SHARES_COLUMNS + printf("%#10" PRIx64 "  +%-#7" PRIx32 " ", frame->address,
+					       (uint32_t)frame->address - frame->start));
 	free(place);
 }
 
