@@ -74,6 +74,7 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/session/fork.c lib/session/fork.h \
 	lib/session/median.c lib/session/median.h \
 	lib/session/modes.c lib/session/modes.h \
+	lib/session/parts.c lib/session/parts.h \
 	lib/session/pipeline.c lib/session/pipeline.h \
 	lib/session/run.c lib/session/run.h \
 	lib/session/session.c lib/session/session.h \

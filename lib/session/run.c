@@ -5,10 +5,8 @@
 #include "runtime/log.h"
 #include "runtime/workers.h"
 #include "session/deferral.h"
-#include "session/flusher.h"
 #include "session/modes.h"
-#include "session/pipeline.h"
-#include "settings/address.h"
+#include "session/parts.h"
 #include "sink/sink.h"
 #include "source/native/cpu_timer.h"
 #include "source/native/host_hooks.h"
@@ -18,7 +16,6 @@
 /* After the last flush of a process that exits, the run is freed only if the process lasts this
  * long. */
 #define EXIT_GRACE_NS (100 * TKP_MS)
-#define DEFERRAL_MAX_NS (50 * TKP_MS)
 /* The caller of tkp_run_finish_start() may hold the linker's lock, which the timer needs. */
 #define FINISH_START_WAIT_NS (200 * TKP_MS)
 
@@ -30,24 +27,10 @@ enum phase {
 	ABORTING, /* a thread could not be made */
 };
 
-struct run {
-	const struct tkp_settings *settings;
-	bool since_fork;
-	bool follows_another; /* run in this process */
-	bool is_deferred;     /* see deferral.h */
-	struct tkp_starter starter;
-	/* For a deferred start: the host's CPU time before it that counts, and its clock after it.
-	 */
-	uint64_t starting_cpu_ns;
-	uint64_t started_cpu_ns;
-	struct tkp_timer timer;
-	struct tkp_flusher flusher;
-};
-
 /* All atomics here are sequentially consistent. `changed` is signalled after each change that
  * someone other than the flusher may wait for. */
 static struct {
-	struct tkp_arena arena; /* starts with the struct run; fixed while it exists */
+	struct tkp_arena arena; /* starts with the struct tkp_run; fixed while it exists */
 	struct tkp_eventcount changed;
 	_Atomic enum phase phase;
 	atomic_uint users; /* the run's threads, and whoever is making one; the last frees it */
@@ -91,7 +74,7 @@ static bool has_flushed(uint64_t request)
 
 static void free_run(void)
 {
-	struct run *run = (struct run *)shared.arena.base;
+	struct tkp_run *run = (struct tkp_run *)shared.arena.base;
 
 	tkp_pipeline_free(&run->flusher.pipeline);
 	/* A child that is forked meanwhile must not find a pointer to unmapped memory. */
@@ -119,39 +102,13 @@ static bool prepare_thread(enum tkp_role role)
 	return !phase_is(ABORTING);
 }
 
-/* The pipeline takes less than half of what it is given. */
-static size_t pipeline_memory(const struct tkp_settings *settings)
-{
-	return settings->opts.memory_bytes - TKP_WRITER_MEMORY * 3 / 2;
-}
-
-/* Returns false if the run is over. */
-static bool end_deferral(struct run *run)
-{
-	struct tkp_pipeline *pipeline = &run->flusher.pipeline;
-	uint64_t until_ns = tkp_min(tkp_tick_instant(&pipeline->schedule, 0),
-				    pipeline->schedule.origin_ns +
-					    tkp_min(run->settings->opts.flush_ns, DEFERRAL_MAX_NS));
-	bool is_open;
-
-	if (!tkp_deferral_sleep(until_ns))
-		return false;
-	is_open = tkp_estimator_init(&pipeline->estimator, &pipeline->threads,
-				     pipeline_memory(run->settings)) &&
-		  tkp_estimator_open(&pipeline->estimator);
-	if (is_open)
-		tkp_pipeline_adopt(pipeline, &run->starter);
-	tkp_deferral_set(is_open ? TKP_DEFERRAL_OVER : TKP_DEFERRAL_FAILED);
-	return is_open;
-}
-
 static void timer_main(void *argument)
 {
-	struct run *run = argument;
+	struct tkp_run *run = argument;
 
 	if (prepare_thread(TKP_TIMER)) {
 		tkp_timer_prepare(&run->timer);
-		if (!run->is_deferred || end_deferral(run)) {
+		if (!run->is_deferred || tkp_parts_end_deferral(run)) {
 			tkp_tasks_hold();
 			tkp_timer_run(&run->timer, run->is_deferred);
 		}
@@ -168,7 +125,7 @@ static bool host_is_gone(void)
 	return host != TKP_HOST_IS_HERE;
 }
 
-static void serve_flushes(struct run *run)
+static void serve_flushes(struct tkp_run *run)
 {
 	struct tkp_sink *sink = run->flusher.writer.sink;
 	uint64_t period_ns = run->settings->opts.flush_ns;
@@ -210,7 +167,7 @@ static void serve_flushes(struct run *run)
 	}
 }
 
-static void flush_until_end(struct run *run)
+static void flush_until_end(struct tkp_run *run)
 {
 	struct tkp_flusher *flusher = &run->flusher;
 	int error;
@@ -249,7 +206,7 @@ static bool await_deferred_start(void)
 
 static void flusher_main(void *argument)
 {
-	struct run *run = argument;
+	struct tkp_run *run = argument;
 
 	if (prepare_thread(TKP_FLUSHER) && await_deferred_start())
 		flush_until_end(run);
@@ -304,31 +261,6 @@ int tkp_run_outlive_main_thread(void)
 	return error;
 }
 
-static struct tkp_sink *lay_out_sink(struct tkp_arena *arena, const struct tkp_settings *settings)
-{
-	if (settings->opts.sink)
-		return tkp_callback_sink(arena, settings, &shared.abandoned);
-	return tkp_is_address(settings->out) ? tkp_socket_sink(arena, settings)
-					     : tkp_directory_sink(arena, settings);
-}
-
-/* A quarter of the memory goes to names. */
-static bool lay_out_parts(struct run *run, struct tkp_arena *arena)
-{
-	const struct tkp_settings *settings = run->settings;
-	struct tkp_pipeline *pipeline = &run->flusher.pipeline;
-
-	tkp_methods_limit(settings->opts.memory_bytes / 4);
-	run->timer.pipeline = pipeline;
-	run->flusher.timer = &run->timer;
-	if (!tkp_pipeline_init(pipeline, arena, settings, &tkp_this_process,
-			       pipeline_memory(settings), run->is_deferred))
-		return false;
-	tkp_writer_layout(&run->flusher.writer, arena, settings, &pipeline->threads,
-			  lay_out_sink(arena, settings));
-	return run->is_deferred || tkp_estimator_open(&pipeline->estimator);
-}
-
 /* Only the preloaded form hears of the calls before which a start must be finished. The task clock
  * needs the timer from the first, and so does a later run, whose threads have a past. */
 static bool may_defer(const struct tkp_settings *settings)
@@ -338,10 +270,10 @@ static bool may_defer(const struct tkp_settings *settings)
 	       settings->opts.control != TICKPROF_ON && !settings->opts.sink && !settings->opts.log;
 }
 
-static struct run *lay_out(const struct tkp_settings *settings)
+static struct tkp_run *lay_out(const struct tkp_settings *settings)
 {
 	struct tkp_arena *arena = &shared.arena;
-	struct run *run;
+	struct tkp_run *run;
 
 	*arena = (struct tkp_arena){ .size = tkp_arena_size(sizeof *run) + TKP_SINK_MEMORY +
 					     TKP_WRITER_MEMORY + tkp_pipeline_memory(settings) };
@@ -351,13 +283,13 @@ static struct run *lay_out(const struct tkp_settings *settings)
 	run = tkp_arena_take(arena, 1, sizeof *run);
 	run->settings = settings;
 	run->is_deferred = may_defer(settings);
-	if (lay_out_parts(run, arena))
+	if (tkp_parts_lay_out(run, arena, &shared.abandoned))
 		return run;
 	free_run();
 	return NULL;
 }
 
-static void reset_shared(struct run *run)
+static void reset_shared(struct tkp_run *run)
 {
 	tkp_deferral_reset(run->is_deferred);
 	atomic_store(&shared.has_opened, !run->is_deferred);
@@ -374,7 +306,7 @@ static void reset_shared(struct run *run)
 	tkp_counter_set(TKP_MEDIAN_INTERVAL_NS, 0);
 }
 
-static int add_threads(const struct run *run, bool may_outlive_main)
+static int add_threads(const struct tkp_run *run, bool may_outlive_main)
 {
 	int error = 0;
 
@@ -423,36 +355,10 @@ static void await_exits(void)
 		tkp_worker_await_exit(role, deadline_ns);
 }
 
-static uint64_t host_cpu_ns(void)
-{
-	uint64_t own_ns = tkp_workers_cpu_ns();
-
-	return tkp_sat_sub(tkp_process_cpu_ns(), own_ns);
-}
-
-static void start_parts(struct run *run, const struct tkp_schedule *since_fork)
-{
-	struct tkp_schedule schedule = since_fork ? *since_fork : tkp_sources_arm(run->settings);
-	struct tkp_pipeline *pipeline = &run->flusher.pipeline;
-	const struct tkp_estimator *estimator = &pipeline->estimator;
-
-	run->since_fork = since_fork != NULL;
-	tkp_writer_open(&run->flusher.writer, schedule.origin_ns, run->since_fork);
-	run->starter = tkp_pipeline_start(pipeline, &schedule, run->since_fork);
-	if (!run->is_deferred) {
-		tkp_pipeline_adopt(pipeline, &run->starter);
-		return;
-	}
-	run->started_cpu_ns = host_cpu_ns();
-	run->starting_cpu_ns = tkp_sat_sub(run->started_cpu_ns + estimator->own_cpu_ns,
-					   estimator->explained_cpu_ns) +
-			       estimator->starting_cpu_ns;
-}
-
 int tkp_run_begin(const struct tkp_settings *settings, const struct tkp_schedule *since_fork,
 		  bool may_outlive_main)
 {
-	struct run *run = lay_out(settings);
+	struct tkp_run *run = lay_out(settings);
 	int error;
 
 	if (!run)
@@ -461,7 +367,7 @@ int tkp_run_begin(const struct tkp_settings *settings, const struct tkp_schedule
 	set_phase(STARTING);
 	error = add_threads(run, may_outlive_main);
 	if (!error)
-		start_parts(run, since_fork);
+		tkp_parts_start(run, since_fork);
 	set_phase(error ? ABORTING : LIVE);
 	leave_run();
 	if (error && await_run(has_ended, 0))
@@ -519,26 +425,6 @@ int tkp_run_end(void)
 	return -ETIMEDOUT;
 }
 
-/* For a run whose threads have yet to wake. A process that they were too late for may have waited,
- * so it takes the usual way. */
-static bool send_note(struct run *run)
-{
-	const struct tkp_pipeline *pipeline = &run->flusher.pipeline;
-	uint64_t ticks = tkp_ticks_due(&pipeline->schedule, tkp_now_ns());
-	uint64_t fields[TKP_BRIEF_FIELDS] = {
-		[TKP_BRIEF_PERIOD_NS] = TKP_SECOND / run->settings->opts.hz,
-		[TKP_BRIEF_WALL_PERIOD_NS] = pipeline->schedule.period_ns,
-		[TKP_BRIEF_STARTING_CPU_NS] = run->starting_cpu_ns,
-		[TKP_BRIEF_CPU_NS] = tkp_sat_sub(host_cpu_ns(), run->started_cpu_ns),
-		[TKP_BRIEF_WALL_NS] = ticks * pipeline->schedule.period_ns,
-		[TKP_BRIEF_TICKS] = ticks,
-		[TKP_BRIEF_PROFILER_CPU_NS] = tkp_workers_cpu_ns(),
-	};
-
-	return ticks <= 1 && !tkp_queue_may_hold_stacks() &&
-	       tkp_writer_send_note(&run->flusher.writer, fields);
-}
-
 /* Our threads do not leave a run whose start is held, so its memory stays. */
 static bool exit_without_threads(void)
 {
@@ -546,7 +432,7 @@ static bool exit_without_threads(void)
 
 	if (!tkp_deferral_hold())
 		return false;
-	is_sent = send_note((struct run *)shared.arena.base);
+	is_sent = tkp_parts_send_note((struct tkp_run *)shared.arena.base);
 	if (is_sent)
 		atomic_store(&shared.phase, ENDING);
 	tkp_deferral_release(is_sent);

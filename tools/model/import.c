@@ -4,9 +4,8 @@
 #include "model/debug_info.h"
 #include "model/demangle.h"
 
-/* A library that cut a symbol's name kept at least this much of it. */
-#define CUT_SYMBOL_MAX 1023
-#define CUT_SYMBOL_MIN 1023
+/* Older libraries cut a longer symbol to this length. */
+#define CUT_SYMBOL_LENGTH 1023
 
 static uint32_t import_labels(struct profile *profile, struct tickprof_label_set *set)
 {
@@ -112,11 +111,10 @@ static string_id import_name(struct tickprof_function *function)
  * the same beginning. Like a function without a symbol, it is known by its address. */
 static void distrust_cut_name(const struct tickprof_function *function, struct frame *frame)
 {
-	size_t length = strlen(function->name);
 	char *name;
 
-	if (length < CUT_SYMBOL_MIN || length > CUT_SYMBOL_MAX ||
-	    strncmp(function->name, string_text(frame->name), CUT_SYMBOL_MIN) != 0)
+	if (strlen(function->name) != CUT_SYMBOL_LENGTH ||
+	    strncmp(function->name, string_text(frame->name), CUT_SYMBOL_LENGTH) != 0)
 		return;
 	name = format_text("%s [%s+%#llx]", function->name, basename(function->module->path),
 			   (unsigned long long)function->address);
