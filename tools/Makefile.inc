@@ -88,10 +88,10 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c li
 	tools/view/summary.c tools/view/summary.h \
 	tools/view/unknown.c tools/view/unknown.h \
 	tools/view/waits.c tools/view/waits.h
+tools_tickprof_SOURCES += lib/tprof/brief_note.c lib/tprof/builder.c
 if HAVE_TRACEFS
 tools_tickprof_SOURCES += \
-	lib/tprof/brief_note.c \
-	lib/tprof/builder.c lib/tprof/kernel_events.c lib/tprof/kernel_events.h \
+	lib/tprof/kernel_events.c lib/tprof/kernel_events.h \
 	tools/ftrace/event_file.c tools/ftrace/event_file.h \
 	tools/ftrace/fields.c tools/ftrace/fields.h \
 	tools/ftrace/rings.c tools/ftrace/rings.h \

@@ -1,25 +1,10 @@
 /* Takes the input for an ELF file, for a loaded module, and for a segment of notes. */
+#include "buffer.h"
 #include "fuzz.h"
 #include "symbol/plt.h"
 #include "symbol/sections.h"
 #include "symbol/symbols.h"
 #include "util/elf_notes.h"
-
-struct buffer {
-	struct tkp_image image;
-	const uint8_t *data;
-	size_t size;
-};
-
-static size_t read_buffer(const struct tkp_image *image, uint64_t offset, void *to, size_t size)
-{
-	const struct buffer *buffer = (const struct buffer *)image;
-
-	size = tkp_min(size, tkp_sat_sub(buffer->size, offset));
-	if (size > 0)
-		memcpy(to, buffer->data + offset, size);
-	return size;
-}
 
 static void name_some(struct tkp_symbols *symbols, const struct tkp_image *image)
 {

@@ -1,23 +1,8 @@
 /* Takes the input for a perf map, for a jitdump file, and for machine code. */
+#include "buffer.h"
 #include "fuzz.h"
 #include "symbol/code_map.h"
 #include "unwind/code_scan.h"
-
-struct buffer {
-	struct tkp_image image;
-	const uint8_t *data;
-	size_t size;
-};
-
-static size_t read_buffer(const struct tkp_image *image, uint64_t offset, void *to, size_t size)
-{
-	const struct buffer *buffer = (const struct buffer *)image;
-
-	size = tkp_min(size, tkp_sat_sub(buffer->size, offset));
-	if (size > 0)
-		memcpy(to, buffer->data + offset, size);
-	return size;
-}
 
 static void parse(struct tkp_code_map *map, struct buffer buffer, size_t size, bool is_jitdump)
 {
