@@ -36,7 +36,8 @@ class NativeWriter(tprof.Writer):
             return int(name[0] == "["), name.lstrip("="), "", 0
         if name[0] == "@":
             return 3, f"{self.module}+0x{name[1:]}", "", 0, 1, int(name[1:], 16)
-        return 2, name.partition("@")[0], "", 0, 1, self.addresses.get(name, 0x10000 + number)
+        symbol = re.sub(r"@\d+$", "", name)
+        return 2, symbol, "", 0, 1, self.addresses.get(name, 0x10000 + number)
 
     def write(self, path, stacks):
         for stack, ms in stacks.items():
