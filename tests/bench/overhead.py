@@ -35,6 +35,7 @@ local function fib(n) return n < 2 and n or fib(n - 1) + fib(n - 2) end
 repeat print(fib(27)); io.flush() until not io.read()
 """
 BARE = Profiler("bare")
+Load = Callable[[Contestant], Turn]
 
 
 class Setup:
@@ -118,7 +119,7 @@ def ask_redis(contestant: Contestant, requests: int = 800) -> Turn:
 
 
 def own_share_without_stops(
-    profiler: Profiler, command: Callable[[int], list[str]], load: Callable[[Contestant], Turn]
+    profiler: Profiler, command: Callable[[int], list[str]], load: Load
 ) -> float:
     """Of the program's CPU time, over one flush period under unbroken load."""
 
@@ -137,7 +138,7 @@ def own_share_without_stops(
 
 def contest_servers(
     setup: Setup, name: str, command: Callable[[int], list[str]],
-    load: Callable[[Contestant], Turn],
+    load: Load,
     profilers: list[Profiler],
 ) -> None:
     def figures(turns: list[Turn], bare: list[Turn]) -> list[float]:
@@ -193,7 +194,7 @@ def services(setup: Setup) -> None:
     ]
     heading("Program", "Profiler, at 100 Hz", "Throughput", "CPU a request, with the stops",
             "p99 latency", "Its own threads", "CPU a request")
-    programs = {
+    programs: dict[str, tuple[Callable[[int], list[str]], Load, list[Profiler]]] = {
         "sample service": (notes, ask_http, [setup.tickprof("tickprof"), *peers]),
         "Redis": (redis, ask_redis, native),
         "python3": (python, ask_http, native),

@@ -18,13 +18,11 @@ struct trial {
 	unsigned changes;
 };
 
-static struct trial begin(void)
+static void begin(struct trial *trial)
 {
-	struct trial trial = { .budget = { .ppm = PERCENT,
-					   .periods_ns = { 50 * TKP_MS, 10 * TKP_MS } } };
-
-	tkp_budget_begin(&trial.budget, &trial.reading);
-	return trial;
+	*trial = (struct trial){ .budget = { .ppm = PERCENT,
+					     .periods_ns = { 50 * TKP_MS, 10 * TKP_MS } } };
+	tkp_budget_begin(&trial->budget, &trial->reading);
 }
 
 /* Returns what was spent, in millionths of a core. */
@@ -52,8 +50,9 @@ static uint64_t play(struct trial *trial, struct load load, uint64_t seconds)
 
 TEST(a_cost_within_the_budget_changes_no_rate_and_nor_does_a_burst)
 {
-	struct trial trial = begin();
+	struct trial trial;
 
+	begin(&trial);
 	play(&trial, (struct load){ .ppm = { 4 * PERCENT } }, 1);
 	assert_int_equal(trial.changes, 0);
 	play(&trial, (struct load){ .ppm = { PERCENT / 2, PERCENT * 2 / 5 } }, 600);
@@ -63,9 +62,10 @@ TEST(a_cost_within_the_budget_changes_no_rate_and_nor_does_a_burst)
 TEST(any_steady_cost_settles_between_a_third_of_the_budget_and_all_of_it)
 {
 	for (uint64_t ppm = PERCENT * 11 / 10; ppm < 150 * PERCENT; ppm += ppm / 7) {
-		struct trial trial = begin();
 		struct load load = { .ppm = { ppm } };
+		struct trial trial;
 
+		begin(&trial);
 		/* The first balance, and what a change takes to react, are all that is overspent.
 		 */
 		assert_in_range(play(&trial, load, 100), 1, PERCENT * 107 / 100);
@@ -77,8 +77,9 @@ TEST(any_steady_cost_settles_between_a_third_of_the_budget_and_all_of_it)
 
 TEST(a_cheap_rate_is_not_lowered_for_a_dear_one)
 {
-	struct trial trial = begin();
+	struct trial trial;
 
+	begin(&trial);
 	play(&trial, (struct load){ .ppm = { 60 * PERCENT, PERCENT / 8 } }, 100);
 	assert_int_equal(trial.budget.strides[TKP_RATE_TICKS], 128);
 	assert_int_equal(trial.budget.strides[TKP_RATE_CPU], 1);
@@ -86,8 +87,9 @@ TEST(a_cheap_rate_is_not_lowered_for_a_dear_one)
 
 TEST(rates_rise_again_when_the_load_has_gone)
 {
-	struct trial trial = begin();
+	struct trial trial;
 
+	begin(&trial);
 	play(&trial, (struct load){ .ppm = { 60 * PERCENT, 5 * PERCENT } }, 100);
 	assert_true(trial.budget.strides[TKP_RATE_CPU] > 1);
 	play(&trial, (struct load){ .ppm = { PERCENT / 5, PERCENT / 5 } }, 60);
@@ -97,8 +99,9 @@ TEST(rates_rise_again_when_the_load_has_gone)
 
 TEST(the_budget_grows_with_the_cpu_time_of_the_host)
 {
-	struct trial trial = begin();
+	struct trial trial;
 
+	begin(&trial);
 	play(&trial, (struct load){ .ppm = { 0, 6 * PERCENT }, .host_cores = 8 }, 100);
 	assert_int_equal(trial.changes, 0);
 	play(&trial, (struct load){ .ppm = { 0, 6 * PERCENT }, .host_cores = 4 }, 100);
@@ -108,8 +111,9 @@ TEST(the_budget_grows_with_the_cpu_time_of_the_host)
 TEST(a_fixed_cost_counts_but_does_not_drive_the_rates_down_without_end)
 {
 	struct load load = { .ppm = { 4 * PERCENT }, .fixed_ppm = PERCENT / 2 };
-	struct trial trial = begin();
+	struct trial trial;
 
+	begin(&trial);
 	play(&trial, load, 100);
 	assert_in_range(play(&trial, load, 100), PERCENT / 2, PERCENT);
 	assert_false(trial.budget.is_out_of_reach);
