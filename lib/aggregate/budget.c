@@ -1,6 +1,6 @@
 #include "aggregate/budget.h"
 
-#define PERIOD_MAX_NS (16 * TKP_SECOND)
+#define PERIOD_MAX_NS (60 * TKP_SECOND)
 #define DEBT_MAX_NS (60 * TKP_SECOND)
 /* Cost comes in a lump at each tick, so it is judged over several. */
 #define JUDGED_TICKS 2
@@ -11,7 +11,7 @@
 /* What sampling keeps, however high the fixed cost. */
 #define PLANNED_MIN 25
 /* A burst says little about what follows it, so a stride grows by no more than this at a time. */
-#define STEP_MAX 8
+#define STEP_MAX 32
 
 static uint64_t judged_ns(const struct tkp_budget *budget)
 {

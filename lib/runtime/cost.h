@@ -3,6 +3,7 @@
 #ifndef TKP_RUNTIME_COST_H
 #define TKP_RUNTIME_COST_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The rates that the budget can lower. A source with a rate of its own adds one. */
@@ -20,7 +21,11 @@ void tkp_cost_in_own_thread(enum tkp_rate rate, uint64_t ns);
 
 /* The flusher's. The running total of both kinds. */
 uint64_t tkp_cost_of(enum tkp_rate rate);
-/* Has the flusher woken once this much more has been charged. */
-void tkp_cost_wake_after(uint64_t ns);
+/* Has the flusher woken for a review once this much more has been charged. */
+void tkp_cost_review_after(uint64_t ns);
+#define TKP_NO_REVIEW INT64_MAX
+
+/* Whether that has happened. tkp_timer_wakeup is signalled when the review is done. */
+bool tkp_cost_awaits_review(void);
 
 #endif

@@ -6,15 +6,6 @@
 /* Reading the process's clock takes time for each of its threads. */
 #define REVIEW_GAP_NS (500 * TKP_MS)
 
-static uint64_t total_charged_ns(void)
-{
-	uint64_t total_ns = 0;
-
-	for (enum tkp_rate rate = 0; rate < TKP_RATES; rate++)
-		total_ns += tkp_cost_of(rate);
-	return total_ns;
-}
-
 static struct tkp_cost_reading read_costs(const struct tkp_throttle *throttle,
 					  const struct tkp_target *target)
 {
@@ -37,8 +28,7 @@ static struct tkp_cost_reading read_costs(const struct tkp_throttle *throttle,
 static void await_next_review(struct tkp_throttle *throttle)
 {
 	throttle->reviewed_ns = throttle->budget.last.time_ns;
-	throttle->charged_ns = total_charged_ns();
-	tkp_cost_wake_after(tkp_budget_slack_ns(&throttle->budget));
+	tkp_cost_review_after(tkp_budget_slack_ns(&throttle->budget));
 }
 
 void tkp_throttle_begin(struct tkp_throttle *throttle, const struct tkp_pipeline *pipeline)
@@ -46,7 +36,7 @@ void tkp_throttle_begin(struct tkp_throttle *throttle, const struct tkp_pipeline
 	struct tkp_budget *budget = &throttle->budget;
 	struct tkp_cost_reading reading;
 
-	tkp_cost_wake_after(0);
+	tkp_cost_review_after(TKP_NO_REVIEW);
 	if (pipeline->settings->opts.budget_ppm == TICKPROF_NO_BUDGET)
 		return;
 	budget->ppm = pipeline->settings->opts.budget_ppm;
@@ -72,15 +62,14 @@ bool tkp_throttle_review(struct tkp_throttle *throttle, const struct tkp_pipelin
 	struct tkp_cost_reading reading;
 	bool has_changed;
 
-	if (!budget->ppm ||
-	    (now_ns < throttle->reviewed_ns + REVIEW_GAP_NS && now_ns < tkp_budget_due_ns(budget) &&
-	     total_charged_ns() - throttle->charged_ns < tkp_budget_slack_ns(budget)))
+	if (!budget->ppm || (now_ns < throttle->reviewed_ns + REVIEW_GAP_NS &&
+			     now_ns < tkp_budget_due_ns(budget) && !tkp_cost_awaits_review()))
 		return false;
 	reading = read_costs(throttle, pipeline->target);
 	has_changed = tkp_budget_review(budget, &reading);
-	await_next_review(throttle);
 	if (has_changed)
 		TKP_CALL_SOURCES(pipeline, set_strides, budget->strides);
+	await_next_review(throttle);
 	if (budget->is_out_of_reach && !throttle->has_given_notice)
 		tkp_log("sampling costs more than TICKPROF_BUDGET even at its lowest rates; a longer TICKPROF_FLUSH costs less");
 	throttle->has_given_notice = budget->is_out_of_reach;

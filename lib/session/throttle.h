@@ -10,7 +10,6 @@ struct tkp_throttle {
 	struct tkp_budget budget; /* its ppm is 0 if there is none */
 	uint64_t flushes_ns;	  /* the CPU time of all flushes, which no lower rate would spare */
 	uint64_t reviewed_ns;
-	uint64_t charged_ns; /* by then */
 	uint64_t counted_ns; /* the time held back has been counted up to here */
 	bool has_given_notice;
 };

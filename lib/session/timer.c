@@ -8,6 +8,7 @@
 #include "runtime/workers.h"
 
 #define LEAD_MAX_NS (100 * TKP_US)
+#define REVIEW_WAIT_MAX_NS (500 * TKP_MS)
 #define CATCH_UP_NS (100 * TKP_MS)
 
 /* The timer wakes early by `lead_ns`, which tracks its median wake-up latency in steps of a
@@ -79,6 +80,17 @@ static bool take_new_period(struct tkp_pipeline *pipeline)
 	return period_ns != 0;
 }
 
+/* Rounds are dearest just when the flusher is slowest to lower their rate. */
+static void await_review(struct tkp_timer *timer)
+{
+	uint64_t deadline_ns = tkp_now_ns() + REVIEW_WAIT_MAX_NS;
+
+	TKP_AWAIT(&tkp_timer_wakeup,
+		  !tkp_cost_awaits_review() || atomic_load(&timer->stopping) ||
+			  atomic_load(&timer->wants_round),
+		  deadline_ns);
+}
+
 static void keep_ticking(struct tkp_timer *timer, bool from_first_tick)
 {
 	const struct tkp_schedule *schedule = &timer->pipeline->schedule;
@@ -124,6 +136,7 @@ static void keep_ticking(struct tkp_timer *timer, bool from_first_tick)
 			previous_ns = 0;
 			continue;
 		}
+		await_review(timer);
 		keep_statistics(timer, next, previous_ns, &tick);
 		next += tick.count;
 		previous_ns = tick.now_ns;

@@ -37,8 +37,8 @@ static uint64_t play(struct trial *trial, struct load load, uint64_t seconds)
 		reading->host_cpu_ns += STEP_NS * load.host_cores;
 		reading->fixed_ns += STEP_NS / TKP_PPM * load.fixed_ppm;
 		for (int rate = 0; rate < TKP_RATES; rate++) {
-			uint64_t ns =
-				STEP_NS / TKP_PPM * load.ppm[rate] / trial->budget.strides[rate];
+			uint64_t ns = STEP_NS / TKP_PPM * load.ppm[rate] /
+				      tkp_max(trial->budget.strides[rate], 1);
 
 			reading->cost_ns[rate] += ns;
 			spent_ns += ns;
