@@ -20,7 +20,7 @@ from contest import (
     WARM_UP_TURNS, Contestant, Profiler, Turn, cpus_kept_awake, hold, interval, middle,
     say_change, typical_change,
 )
-from servers import await_port, free_port, redis_options
+from servers import await_port, free_ports, redis_options
 from truth import output_of
 
 SOURCE = Path(__file__).resolve().parents[2]
@@ -94,8 +94,9 @@ def started(
 ) -> Iterator[list[Contestant]]:
     with ExitStack() as stack:
         found = {}
-        for at in random.sample(range(len(profilers)), len(profilers)):
-            directory, port = Path(stack.enter_context(tempfile.TemporaryDirectory())), free_port()
+        order = random.sample(range(len(profilers)), len(profilers))
+        for at, port in zip(order, free_ports(len(order))):
+            directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             found[at] = Contestant(profilers[at], command(port), directory, port)
         try:
             yield [found[at] for at in sorted(found)]

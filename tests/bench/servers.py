@@ -1,5 +1,6 @@
 """Debian's servers, and load for them on loopback."""
 
+import contextlib
 import functools
 import os
 import secrets
@@ -30,10 +31,15 @@ http {{
 """
 
 
+def free_ports(count: int) -> list[int]:
+    """They are all held at once, so no two are the same."""
+    with contextlib.ExitStack() as stack:
+        probes = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [probe.getsockname()[1] for probe in probes]
+
+
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+    return free_ports(1)[0]
 
 
 def await_port(port: int) -> None:
