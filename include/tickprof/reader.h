@@ -173,12 +173,39 @@ struct tickprof_event {
 	const struct tickprof_value *values; /* one for each field */
 };
 
+/* The heap is told a flush period at a time: BEGIN, what was live then, and what happened next. So
+ * any period alone gives the live blocks at each of its instants. */
+enum tickprof_heap_kind {
+	TICKPROF_HEAP_BEGIN,	/* forget the process's live blocks; `bytes` is the mean interval */
+	TICKPROF_HEAP_LIVE,	/* live, and allocated earlier or by the parent of a fork */
+	TICKPROF_HEAP_ALLOC,	/* allocated now, and so live too */
+	TICKPROF_HEAP_FREE,	/* no longer live; the thread, stack and labels are those of then */
+	TICKPROF_HEAP_RESIDENT, /* `bytes` is the process's resident size */
+};
+
+/* The record has the time of its chunk's end, and the entry its own. */
+struct tickprof_heap_entry {
+	uint32_t kind; /* an enum tickprof_heap_kind */
+	uint64_t time_ns;
+	uint64_t bytes;
+	/* The rest are NULL or 0 for BEGIN and RESIDENT. */
+	struct tickprof_thread *thread;
+	struct tickprof_stack *stack;
+	struct tickprof_label_set *labels;
+	uint64_t samples; /* the sampled blocks, which stand for `count` blocks and `bytes` */
+	uint64_t count;
+	/* Standard deviations. Their squares add up, and a FREE takes back what was added. */
+	uint64_t bytes_deviation;
+	uint64_t count_deviation;
+};
+
 /* Pass over types that you do not know. */
 enum tickprof_record_type {
 	TICKPROF_RECORD_SAMPLE = 1,
 	TICKPROF_RECORD_COUNTERS,
 	TICKPROF_RECORD_EVENT,
 	TICKPROF_RECORD_NOTICE,
+	TICKPROF_RECORD_HEAP,
 };
 
 struct tickprof_record {
@@ -196,6 +223,7 @@ struct tickprof_record {
 	const struct tickprof_event *event;
 	/* A message from the library in that process. Each stream repeats the earlier ones. */
 	const char *notice;
+	const struct tickprof_heap_entry *heap;
 };
 
 struct tickprof_reader;

@@ -40,7 +40,14 @@ enum tkp_record {
 	TKP_RECORD_COUNTERS = 33,
 	TKP_RECORD_KERNEL_EVENTS = 34,
 	TKP_RECORD_NOTICE = 35,
+	TKP_RECORD_HEAP = 36,
 };
+
+/* Whether a heap entry of this kind has the fields of blocks after its bytes. */
+static inline bool tkp_heap_kind_has_blocks(uint64_t kind)
+{
+	return kind >= TICKPROF_HEAP_LIVE && kind <= TICKPROF_HEAP_FREE;
+}
 
 /* A sample's first byte: the fields that follow its time. */
 enum tkp_sample_flag {

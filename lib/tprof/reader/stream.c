@@ -48,6 +48,7 @@ static void set_record(struct tkp_stream *stream, enum tickprof_record_type type
 	record->counters = type == TICKPROF_RECORD_COUNTERS ? &stream->counters : NULL;
 	record->event = type == TICKPROF_RECORD_EVENT ? &stream->event : NULL;
 	record->notice = type == TICKPROF_RECORD_NOTICE ? stream->notice : NULL;
+	record->heap = type == TICKPROF_RECORD_HEAP ? &stream->heap : NULL;
 }
 
 static void switch_thread(struct tkp_stream *stream, uint64_t id)
@@ -176,6 +177,45 @@ static bool read_kernel_event(struct tkp_stream *stream)
 	return !in->bad;
 }
 
+static void read_blocks(struct tkp_stream *stream)
+{
+	struct tkp_definitions *definitions = &stream->definitions;
+	struct tickprof_heap_entry *entry = &stream->heap;
+	struct tkp_input *in = &stream->heap_entries;
+	struct tkp_thread_definition *thread = tkp_defined(
+		definitions, TKP_THREADS, tkp_get_number(in), &definitions->unknown_thread);
+
+	entry->thread = &thread->public;
+	entry->stack = tkp_defined(definitions, TKP_STACKS, tkp_get_number(in),
+				   &definitions->unknown_stack);
+	entry->labels = tkp_defined(definitions, TKP_LABEL_SETS, tkp_get_number(in),
+				    &definitions->no_labels);
+	entry->samples = tkp_get_number(in);
+	entry->count = tkp_get_number(in);
+	entry->bytes_deviation = tkp_get_number(in);
+	entry->count_deviation = tkp_get_number(in);
+}
+
+static bool read_heap_entry(struct tkp_stream *stream)
+{
+	struct tkp_input *in = &stream->heap_entries;
+	uint64_t kind = tkp_get_number(in);
+
+	if (kind > TICKPROF_HEAP_RESIDENT)
+		tkp_input_fail(in);
+	stream->heap_ns += tkp_get_number(in) * TKP_US;
+	stream->heap = (struct tickprof_heap_entry){
+		.kind = (uint32_t)kind,
+		.time_ns = tkp_real_time(&stream->header,
+					 tkp_min(stream->heap_ns, stream->header.last_ns)),
+		.bytes = tkp_get_number(in),
+	};
+	if (tkp_heap_kind_has_blocks(kind))
+		read_blocks(stream);
+	set_record(stream, TICKPROF_RECORD_HEAP, stream->header.last_ns);
+	return !in->bad;
+}
+
 enum step {
 	STEP_RECORD,
 	STEP_NOTHING,
@@ -226,6 +266,9 @@ static enum step read_event(struct tkp_stream *stream)
 	} else if (type == TKP_RECORD_KERNEL_EVENTS) {
 		stream->kernel_events = payload;
 		stream->event_ns = stream->header.first_ns;
+	} else if (type == TKP_RECORD_HEAP) {
+		stream->heap_ns = tkp_get_number(&payload);
+		stream->heap_entries = payload;
 	}
 	return STEP_NOTHING;
 }
@@ -243,6 +286,8 @@ int tkp_stream_advance(struct tkp_stream *stream)
 			if (!stream->values)
 				return tkp_catalog_fail(stream->catalog, -ENOMEM, "out of memory");
 			step = read_kernel_event(stream) ? STEP_RECORD : STEP_MALFORMED;
+		} else if (tkp_input_more(&stream->heap_entries)) {
+			step = read_heap_entry(stream) ? STEP_RECORD : STEP_MALFORMED;
 		} else if (tkp_input_more(&stream->events)) {
 			step = read_event(stream);
 		} else {

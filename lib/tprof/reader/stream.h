@@ -49,6 +49,11 @@ struct tkp_stream {
 	struct tickprof_event event;
 	struct tkp_event_values *values; /* allocated at the first kernel event */
 
+	/* The current record of the heap. */
+	struct tkp_input heap_entries;
+	uint64_t heap_ns;
+	struct tickprof_heap_entry heap;
+
 	char *notice; /* the latest */
 
 	struct tkp_definitions definitions;
