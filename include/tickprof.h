@@ -102,6 +102,17 @@ TICKPROF_CALL_ void tickprof_fiber_switch(struct tickprof_fiber *to);
  * Context: any thread; calls free. */
 TICKPROF_CALL_ void tickprof_fiber_destroy(struct tickprof_fiber *fiber);
 
+/* ---- The heap. With TICKPROF_HEAP, malloc and new are sampled without any call. ---- */
+
+/* Report a block of the program's own pool, or of an allocator that is linked statically, after it
+ * has been allocated. NULL is fine.
+ * Context: any thread; async-signal-safe; may be called inside malloc. */
+TICKPROF_CALL_ void tickprof_heap_alloc(const void *block, size_t size);
+
+/* Report its end, before its address can be given out again. Any address is fine.
+ * Context: the same. */
+TICKPROF_CALL_ void tickprof_heap_free(const void *block);
+
 /* ---- Starting and stopping ---- */
 
 /* Set on a chunk that needs no earlier one: a file or a stream may begin with it. */
@@ -147,6 +158,7 @@ struct tickprof_opts {
 	void *log_context;
 	const char *log_to;  /* TICKPROF_LOG */
 	uint64_t budget_ppm; /* TICKPROF_BUDGET, in millionths: 10000 is 1% */
+	uint64_t heap; /* TICKPROF_HEAP: TICKPROF_OFF, TICKPROF_ON, or the interval in bytes */
 };
 
 /* For budget_ppm. */

@@ -45,6 +45,8 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/aggregate/brief_process.c lib/aggregate/brief_process.h \
 	lib/aggregate/budget.c lib/aggregate/budget.h \
 	lib/aggregate/estimator.c lib/aggregate/estimator.h \
+	lib/aggregate/heap_estimate.c lib/aggregate/heap_estimate.h \
+	lib/aggregate/live_heap.c lib/aggregate/live_heap.h \
 	lib/aggregate/marks.c lib/aggregate/marks.h \
 	lib/aggregate/remainder.c lib/aggregate/remainder.h \
 	lib/aggregate/stack_table.c lib/aggregate/stack_table.h \
@@ -95,6 +97,12 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/source/frames/probe.c lib/source/frames/probe.h \
 	lib/source/frames/source.c lib/source/frames/source.h \
 	lib/source/frames/switches.c lib/source/frames/switches.h \
+	lib/source/heap/accounts.c lib/source/heap/accounts.h \
+	lib/source/heap/blocks.c lib/source/heap/blocks.h \
+	lib/source/heap/hooks.c lib/source/heap/hooks.h \
+	lib/source/heap/sampler.c lib/source/heap/sampler.h \
+	lib/source/heap/source.c lib/source/heap/source.h \
+	lib/source/interpose.c lib/source/interpose.h \
 	lib/source/native/cpu_sampling.c \
 	lib/source/native/cpu_timer.c lib/source/native/cpu_timer.h \
 	lib/source/native/host_hooks.c lib/source/native/host_hooks.h \
@@ -116,6 +124,7 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/symbol/code_mappings.c lib/symbol/code_mappings.h \
 	lib/symbol/generated_code.c lib/symbol/generated_code.h \
 	lib/symbol/jitdump.c \
+	lib/symbol/loaded_object.c lib/symbol/loaded_object.h \
 	lib/symbol/map_file.c lib/symbol/map_file.h \
 	lib/symbol/methods.c lib/symbol/methods.h \
 	lib/symbol/module_file.c lib/symbol/module_file.h \
@@ -142,6 +151,7 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/tprof/brief_note.c lib/tprof/brief_note.h \
 	lib/tprof/builder.c lib/tprof/builder.h \
 	lib/tprof/encoder.c lib/tprof/encoder.h \
+	lib/tprof/heap_record.c lib/tprof/heap_record.h \
 	lib/tprof/output.h \
 	lib/tprof/writer.c lib/tprof/writer.h \
 	lib/unwind/cfa_program.c lib/unwind/cfa_program.h \

@@ -58,6 +58,16 @@ tests_hosts_cxx_host_SOURCES = tests/hosts/cxx_host.cc
 tests_hosts_cxx_host_LDFLAGS = -no-install
 tests_hosts_cxx_host_LDADD = $(LDADD) -ldl
 
+check_PROGRAMS += tests/hosts/heap_host tests/hosts/plain_heap_host
+tests_hosts_heap_host_SOURCES = tests/hosts/heap.cc
+tests_hosts_heap_host_CXXFLAGS = $(AM_CXXFLAGS) -fsized-deallocation
+tests_hosts_heap_host_LDADD = $(LDADD) -ldl
+tests_hosts_heap_host_LDFLAGS = -no-install
+tests_hosts_plain_heap_host_SOURCES = tests/hosts/heap.cc
+tests_hosts_plain_heap_host_CPPFLAGS = $(AM_CPPFLAGS) -DTICKPROF_DISABLE
+tests_hosts_plain_heap_host_CXXFLAGS = $(tests_hosts_heap_host_CXXFLAGS)
+tests_hosts_plain_heap_host_LDADD = -ldl
+
 check_PROGRAMS += tests/hosts/faults
 tests_hosts_faults_SOURCES = tests/hosts/faults.c tests/hosts/host.c
 tests_hosts_faults_LDADD = lib/libtickprof.la lib/libtickprof-reader.la
@@ -75,6 +85,7 @@ EXTRA_DIST += \
 	tests/hosts/cfi_shapes.c \
 	tests/hosts/clock_step.c \
 	tests/hosts/early_handler.c \
+	tests/hosts/heap_plugin.c \
 	tests/hosts/hot_lines.cc \
 	tests/hosts/instrumented.cc \
 	tests/hosts/loader.c \

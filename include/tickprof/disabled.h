@@ -82,6 +82,17 @@ TICKPROF_INLINE_ void tickprof_fiber_destroy(struct tickprof_fiber *fiber)
 	(void)fiber;
 }
 
+TICKPROF_INLINE_ void tickprof_heap_alloc(const void *block, size_t size)
+{
+	(void)block;
+	(void)size;
+}
+
+TICKPROF_INLINE_ void tickprof_heap_free(const void *block)
+{
+	(void)block;
+}
+
 TICKPROF_INLINE_ int tickprof_start(const struct tickprof_opts *opts)
 {
 	(void)opts;

@@ -2,9 +2,6 @@
 
 #include "thread/shadow_stack.h"
 
-#define STACK_NODES_MAX                                                                            \
-	(TICKPROF_ABI_FRAMES + 3) /* with markers at both ends and in the middle                   \
-				   */
 #define SET_ALIGNMENT _Alignof(struct tkp_label_set)
 
 bool tkp_stack_table_init(struct tkp_stack_table *tables, size_t memory)
@@ -18,6 +15,15 @@ bool tkp_stack_table_init(struct tkp_stack_table *tables, size_t memory)
 		return false;
 	tkp_stack_table_clear(tables);
 	return true;
+}
+
+bool tkp_stack_table_init_inherited(struct tkp_stack_table *tables, size_t memory)
+{
+	tables->node_memory.is_inherited = true;
+	tables->node_buckets.is_inherited = true;
+	tables->label_memory.is_inherited = true;
+	tables->label_buckets.is_inherited = true;
+	return tkp_stack_table_init(tables, memory);
 }
 
 void tkp_stack_table_free(struct tkp_stack_table *tables)
@@ -98,7 +104,7 @@ static void rehash_labels(struct tkp_stack_table *tables)
 
 bool tkp_stack_table_reserve(struct tkp_stack_table *tables)
 {
-	size_t nodes = tables->node_count + STACK_NODES_MAX;
+	size_t nodes = tables->node_count + TKP_STACK_NODES_MAX;
 	size_t label_bytes =
 		tables->label_size + sizeof(struct tkp_label_set) + sizeof(struct tkp_labels);
 

@@ -6,6 +6,9 @@
 #include "os/buffer.h"
 #include "symbol/methods.h"
 
+/* With markers at both ends and in the middle. */
+#define TKP_STACK_NODES_MAX (TICKPROF_ABI_FRAMES + 3)
+
 /* Stacks form a tree. Number 0 is the empty stack, and the stack of a lone marker is the
  * marker's ID plus one. */
 struct tkp_node {
@@ -45,6 +48,8 @@ struct tkp_stack_table {
 
 /* For zeroed tables. False without memory. */
 bool tkp_stack_table_init(struct tkp_stack_table *tables, size_t memory);
+/* The same, for tables that a forked child keeps. */
+bool tkp_stack_table_init_inherited(struct tkp_stack_table *tables, size_t memory);
 void tkp_stack_table_free(struct tkp_stack_table *tables);
 void tkp_stack_table_clear(struct tkp_stack_table *tables);
 /* Makes room for the largest sample, which the two calls after these rely on. Nodes and sets may

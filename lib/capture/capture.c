@@ -179,16 +179,32 @@ static void copy_own_stack(struct tkp_capture *capture, uint64_t sp, size_t size
 			    capture->stack_bytes / sizeof sp);
 }
 
+static size_t unknown_stack_copy_size(bool in_handler)
+{
+	return TKP_STACK_COPY_MAX / (in_handler ? 1 : 2);
+}
+
+/* A capture of the calling thread from `sp` up, without its registers. */
+static struct tkp_item *capture_own_stack(tkp_item_fn *deliver, uint64_t sp, bool in_handler)
+{
+	uint64_t top = sp % sizeof sp ? 0 : tkp_stack_top(sp, (uint64_t)pthread_self());
+	bool own = !in_handler && top && is_own_stack(sp, top);
+	size_t size = own ? tkp_stack_copy_size(sp, top) : unknown_stack_copy_size(in_handler);
+	struct tkp_item *item = tkp_capture_reserve(deliver, tkp_gettid(), tkp_now_ns(),
+						    tkp_self_if_attached(), size);
+
+	if (item && own)
+		copy_own_stack(tkp_item_body(item), sp, size);
+	else if (item)
+		tkp_capture_read_stack(tkp_item_body(item), &tkp_this_process.memory, sp, size);
+	return item;
+}
+
 struct tkp_item *tkp_capture_self(tkp_item_fn *deliver, const ucontext_t *context)
 {
 	uint64_t sp = tkp_context_register(context, TKP_REG_SP);
-	uint64_t top = sp % sizeof sp ? 0 : tkp_stack_top(sp, (uint64_t)pthread_self());
 	bool in_handler = is_on_stack(&context->uc_stack, sp);
-	bool own = !in_handler && top && is_own_stack(sp, top);
-	size_t size =
-		own ? tkp_stack_copy_size(sp, top) : TKP_STACK_COPY_MAX / (in_handler ? 1 : 2);
-	struct tkp_item *item = tkp_capture_reserve(deliver, tkp_gettid(), tkp_now_ns(),
-						    tkp_self_if_attached(), size);
+	struct tkp_item *item = capture_own_stack(deliver, sp, in_handler);
 	struct tkp_capture *capture;
 
 	if (!item)
@@ -197,12 +213,25 @@ struct tkp_item *tkp_capture_self(tkp_item_fn *deliver, const ucontext_t *contex
 	for (unsigned number = 0; number < TKP_REGISTERS; number++)
 		tkp_register_set(&capture->registers, number,
 				 tkp_context_register(context, number));
-	if (own)
-		copy_own_stack(capture, sp, size);
-	else
-		tkp_capture_read_stack(capture, &tkp_this_process.memory, sp, size);
 	if (in_handler)
 		tkp_capture_read_interrupted_stack(capture, &tkp_this_process.memory,
-						   (uint64_t)pthread_self(), size);
+						   (uint64_t)pthread_self(),
+						   unknown_stack_copy_size(true));
+	return item;
+}
+
+struct tkp_item *tkp_capture_here(tkp_item_fn *deliver, bool prefers_explicit)
+{
+	struct tkp_shadow_stack *shadow = tkp_self_if_attached();
+	struct tkp_registers registers = { 0 };
+	struct tkp_item *item;
+
+	/* Relaxed: it is the caller's own. */
+	if (prefers_explicit && shadow && __atomic_load_n(&shadow->abi.depth, __ATOMIC_RELAXED))
+		return tkp_capture_reserve(deliver, tkp_gettid(), tkp_now_ns(), shadow, 0);
+	tkp_registers_of_here(&registers);
+	item = capture_own_stack(deliver, registers.values[TKP_REG_SP], false);
+	if (item)
+		((struct tkp_capture *)tkp_item_body(item))->registers = registers;
 	return item;
 }

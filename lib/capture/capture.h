@@ -66,6 +66,9 @@ void tkp_capture_read_interrupted_stack(struct tkp_capture *capture, const struc
 /* Reserves and fills a capture of the calling thread, as it was in `context`. The caller commits
  * it. */
 struct tkp_item *tkp_capture_self(tkp_item_fn *deliver, const ucontext_t *context);
+/* The same, as it is in this call. With `prefers_explicit`, a thread that is inside explicit frames
+ * gives only those. */
+struct tkp_item *tkp_capture_here(tkp_item_fn *deliver, bool prefers_explicit);
 
 /* The top of the stack that `sp` lies in, if that is the main thread's or ends at `tcb_addr`; else
  * 0.

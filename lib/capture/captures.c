@@ -78,15 +78,58 @@ bool tkp_captures_deliver_next(struct tkp_captures *captures, struct tkp_pipelin
 	return true;
 }
 
-struct tkp_location tkp_captures_locate(struct tkp_captures *captures,
-					struct tkp_stack_table *table, const struct tkp_item *item)
+static void unwind(struct tkp_captures *captures, const struct tkp_item *item)
 {
 	const struct tkp_capture *capture = tkp_item_body(item);
 
 	tkp_unwind_stacks(&captures->unwinder, &capture->registers, tkp_capture_stack_copy(capture),
 			  tkp_capture_interrupted_copy(capture), item->time_ns);
+}
+
+static void skip_innermost(struct tkp_unwinder *unwinder, size_t skipped)
+{
+	if (skipped == 0)
+		return;
+	unwinder->count -= skipped;
+	unwinder->handler_frames = tkp_sat_sub(unwinder->handler_frames, skipped);
+	memmove(unwinder->frames, unwinder->frames + skipped,
+		unwinder->count * sizeof *unwinder->frames);
+}
+
+void tkp_captures_unwind_caller(struct tkp_captures *captures, const struct tkp_item *item,
+				uint64_t return_address)
+{
+	const struct tkp_capture *capture = tkp_item_body(item);
+	struct tkp_unwinder *unwinder = &captures->unwinder;
+	size_t ours = 0;
+
+	if (!capture->registers.known) {
+		unwinder->count = unwinder->handler_frames = 0;
+		unwinder->whole = true;
+		return;
+	}
+	unwind(captures, item);
+	while (ours < unwinder->count && unwinder->frames[ours].pc != return_address)
+		ours++;
+	unwinder->whole &= ours < unwinder->count;
+	skip_innermost(unwinder, ours);
+}
+
+struct tkp_location tkp_captures_merge(struct tkp_captures *captures, struct tkp_stack_table *table,
+				       const struct tkp_item *item, size_t skipped)
+{
+	const struct tkp_capture *capture = tkp_item_body(item);
+
+	skip_innermost(&captures->unwinder, skipped);
 	return (struct tkp_location){
 		tkp_merge_stacks(table, &captures->unwinder, capture, captures->max_depth),
 		tkp_stack_table_labels(table, tkp_capture_labels(capture), capture->label_bytes),
 	};
+}
+
+struct tkp_location tkp_captures_locate(struct tkp_captures *captures,
+					struct tkp_stack_table *table, const struct tkp_item *item)
+{
+	unwind(captures, item);
+	return tkp_captures_merge(captures, table, item, 0);
 }

@@ -45,5 +45,11 @@ bool tkp_captures_deliver_next(struct tkp_captures *captures, struct tkp_pipelin
 /* For that function: unwinds the item's capture, and merges its explicit frames in. */
 struct tkp_location tkp_captures_locate(struct tkp_captures *captures,
 					struct tkp_stack_table *table, const struct tkp_item *item);
+/* The same in two steps, for a capture from tkp_capture_here(). The first leaves the frames in the
+ * unwinder, from the one that `return_address` lies in. The second leaves out `skipped` more. */
+void tkp_captures_unwind_caller(struct tkp_captures *captures, const struct tkp_item *item,
+				uint64_t return_address);
+struct tkp_location tkp_captures_merge(struct tkp_captures *captures, struct tkp_stack_table *table,
+				       const struct tkp_item *item, size_t skipped);
 
 #endif

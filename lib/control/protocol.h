@@ -20,7 +20,10 @@ enum tkp_verb {
 
 struct tkp_order {
 	uint32_t verb;
-	uint32_t hz; /* 0 keeps the rate */
+	/* For TKP_VERB_START, as in struct tickprof_opts. 0 keeps a setting. */
+	uint32_t hz;
+	uint64_t native; /* an older command's order ends before this */
+	uint64_t heap;
 };
 
 struct tkp_answer {
@@ -33,6 +36,7 @@ struct tkp_answer {
 	char service[128];
 	char out[PATH_MAX];
 	struct tickprof_stats stats;
+	uint64_t heap; /* as in struct tickprof_opts; 0 from an older library */
 };
 
 #endif

@@ -63,7 +63,8 @@ static void serve(const struct tkp_ctl_socket *listener, int caller,
 		return;
 	}
 	TKP_SYS(SYS_ppoll, fds, TKP_COUNT(fds), &timeout);
-	if (TKP_SYS(SYS_recvfrom, caller, &order, sizeof order) == sizeof order)
+	if (TKP_SYS(SYS_recvfrom, caller, &order, sizeof order) >=
+	    (long)offsetof(struct tkp_order, native))
 		reply = answer(&order);
 	if (reply)
 		TKP_SYS(SYS_sendto, caller, reply, sizeof *reply, MSG_NOSIGNAL);

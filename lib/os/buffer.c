@@ -4,12 +4,12 @@
 
 bool tkp_reserve(struct tkp_buffer_map *buffer, size_t size)
 {
-	struct tkp_buffer_map grown;
+	struct tkp_buffer_map grown = { .is_inherited = buffer->is_inherited };
 
 	if (size <= buffer->size)
 		return true;
 	grown.size = tkp_round_up(tkp_max(size, buffer->size / 2 * 3), (size_t)getpagesize());
-	grown.base = tkp_map_uninherited(grown.size);
+	grown.base = grown.is_inherited ? tkp_map(grown.size) : tkp_map_uninherited(grown.size);
 	if (!grown.base)
 		return false;
 	if (buffer->base)

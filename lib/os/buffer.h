@@ -1,6 +1,6 @@
 /* Memory that grows with use, for one of our threads. A host may lock all of its address space or
- * limit it, so nothing is mapped ahead of need. A forked child does not inherit the mapping, and
- * must not touch or release the buffer. */
+ * limit it, so nothing is mapped ahead of need. Unless it is marked as inherited, a forked child
+ * does not get the mapping, and must not touch or release the buffer. */
 #ifndef TKP_OS_BUFFER_H
 #define TKP_OS_BUFFER_H
 
@@ -10,6 +10,7 @@
 struct tkp_buffer_map {
 	void *base;
 	size_t size;
+	bool is_inherited; /* its owner must then keep forks out while it changes the buffer */
 };
 
 /* Makes it at least `size` bytes long. The contents may move, and new bytes are zero. False, with

@@ -4,6 +4,7 @@
 #include "runtime/log.h"
 #include "runtime/workers.h"
 #include "session/fork.h"
+#include "session/modes.h"
 #include "session/run.h"
 #include "session/session.h"
 #include "source/native/cpu_timer.h"
@@ -65,9 +66,17 @@ static int end_threads(int (*transition)(void))
 	return guard.held ? transition() : -ETIMEDOUT;
 }
 
+static int stop_and_retire(void)
+{
+	int result = tkp_session_stop();
+
+	tkp_sources_retire(true);
+	return result;
+}
+
 int tickprof_stop(void)
 {
-	return end_threads(tkp_session_stop);
+	return end_threads(stop_and_retire);
 }
 
 int tickprof_suspend(void)
@@ -155,7 +164,7 @@ __attribute__((destructor(101))) static void unload(void)
 
 	/* Only the preloaded form is never unloaded before the process ends. */
 	if (!tkp_is_preloaded() || !tickprof_preload_before_exit())
-		tickprof_stop();
+		end_threads(tkp_session_stop);
 	tkp_signals_withdraw();
 	tkp_threads_teardown();
 	tkp_session_teardown();

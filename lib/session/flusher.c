@@ -1,5 +1,6 @@
 #include "session/flusher.h"
 
+#include "os/eventcount.h"
 #include "session/modes.h"
 
 static enum tickprof_cpu_method cpu_method(const struct tkp_pipeline *pipeline)
@@ -21,6 +22,7 @@ static void write_window(struct tkp_flusher *flusher, enum tkp_drain_reason reas
 	const uint32_t *strides = pipeline->estimator.strides;
 	struct tkp_window window = {
 		.estimator = &pipeline->estimator,
+		.heap = pipeline->heap,
 		.modules = pipeline->captures ? &pipeline->captures->unwinder.modules : &no_modules,
 		.sites = pipeline->captures
 				 ? &pipeline->captures->unwinder.code_cache.generated.sites
@@ -45,6 +47,7 @@ static void write_window(struct tkp_flusher *flusher, enum tkp_drain_reason reas
 	error = tkp_writer_write(&flusher->writer, &window);
 	if (error)
 		flusher->error = error;
+	TKP_CALL_SOURCES(pipeline, next_window);
 	if (!tkp_estimator_next_window(&pipeline->estimator))
 		return;
 	tkp_writer_restart(&flusher->writer);
@@ -53,7 +56,14 @@ static void write_window(struct tkp_flusher *flusher, enum tkp_drain_reason reas
 
 static void make_room(struct tkp_pipeline *pipeline)
 {
-	if (!tkp_estimator_reserve(&pipeline->estimator))
+	bool has_room = tkp_estimator_reserve(&pipeline->estimator);
+
+	for (size_t at = 0; has_room && at < pipeline->source_count; at++) {
+		struct tkp_source *source = pipeline->sources[at];
+
+		has_room = !source->type->reserve || source->type->reserve(source);
+	}
+	if (!has_room)
 		write_window((struct tkp_flusher *)pipeline, TKP_DRAIN_BUFFERS);
 }
 
@@ -62,14 +72,39 @@ void tkp_flusher_begin(struct tkp_flusher *flusher, enum tkp_history history)
 	flusher->pipeline.make_room = make_room;
 	tkp_clocks_begin(&flusher->pipeline, history);
 	tkp_throttle_begin(&flusher->throttle, &flusher->pipeline);
+	TKP_CALL_SOURCES(&flusher->pipeline, begin_flushes);
+}
+
+/* The timer publishes the queue, and a requested flush must include every sample so far. */
+static bool needs_round(const struct tkp_pipeline *pipeline, enum tkp_drain_reason reason)
+{
+	for (size_t at = 0; at < pipeline->source_count; at++) {
+		const struct tkp_source *source = pipeline->sources[at];
+
+		if (source->type->needs_round && source->type->needs_round(source, reason))
+			return true;
+	}
+	return reason >= TKP_DRAIN_FOR_ASKED_FLUSH;
+}
+
+static uint64_t early_flush_due_ns(const struct tkp_pipeline *pipeline)
+{
+	uint64_t due_ns = TKP_NEVER;
+
+	for (size_t at = 0; at < pipeline->source_count; at++) {
+		const struct tkp_source *source = pipeline->sources[at];
+
+		if (source->type->flush_due_ns)
+			due_ns = tkp_min(due_ns, source->type->flush_due_ns(source));
+	}
+	return due_ns;
 }
 
 static void drain_captures(struct tkp_flusher *flusher, enum tkp_drain_reason reason)
 {
 	struct tkp_pipeline *pipeline = &flusher->pipeline;
 
-	/* The timer publishes the queue, and a requested flush must include every sample so far. */
-	if (reason >= TKP_DRAIN_FOR_ASKED_FLUSH)
+	if (needs_round(pipeline, reason))
 		tkp_timer_catch_up(flusher->timer);
 	if (reason == TKP_DRAIN_FOR_LAST_FLUSH)
 		tkp_captures_publish_last(pipeline->captures);
@@ -99,6 +134,8 @@ int tkp_flusher_drain(struct tkp_flusher *flusher, enum tkp_drain_reason reason)
 			     tkp_throttle_review(&flusher->throttle, pipeline);
 
 	flusher->error = 0;
+	if (reason == TKP_DRAIN_BUFFERS && tkp_now_ns() >= early_flush_due_ns(pipeline))
+		reason = TKP_DRAIN_FOR_DUE_FLUSH;
 	if (pipeline->captures)
 		drain_captures(flusher, reason);
 	if (reason == TKP_DRAIN_BUFFERS) {
@@ -116,7 +153,8 @@ int tkp_flusher_drain(struct tkp_flusher *flusher, enum tkp_drain_reason reason)
 
 uint64_t tkp_flusher_due_ns(const struct tkp_flusher *flusher)
 {
-	return tkp_throttle_due_ns(&flusher->throttle, &flusher->pipeline);
+	return tkp_min(tkp_throttle_due_ns(&flusher->throttle, &flusher->pipeline),
+		       early_flush_due_ns(&flusher->pipeline));
 }
 
 int tkp_flusher_end(struct tkp_flusher *flusher)

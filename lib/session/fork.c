@@ -10,6 +10,7 @@
 #include "runtime/fork_hold.h"
 #include "runtime/log.h"
 #include "runtime/workers.h"
+#include "session/modes.h"
 #include "session/run.h"
 #include "session/session.h"
 
@@ -60,6 +61,8 @@ static void before_fork(void)
 	if ((thread_sanitizer_init || (leak_sanitizer_check && !BUILT_WITH_ASAN)) &&
 	    !tkp_workers_includes_caller())
 		suspend_for_sanitizer();
+	if (!tkp_workers_includes_caller())
+		tkp_sources_before_fork(tkp_now_ns() + FORK_TIMEOUT_NS);
 	deadline_ns = tkp_now_ns() + FORK_TIMEOUT_NS;
 	tkp_workers_before_fork(deadline_ns);
 	tkp_fork_guard_prepare(deadline_ns);

@@ -11,12 +11,16 @@ struct tkp_mode {
 };
 
 /* Switches off, with a notice, what this machine cannot do. */
-void tkp_mode_prepare(struct tkp_settings *settings);
+void tkp_mode_restrict(struct tkp_settings *settings);
 struct tkp_mode tkp_mode_of(const struct tkp_settings *settings);
 
+/* Prepares the sources that the settings ask for, and retires the others. */
+void tkp_sources_prepare(const struct tkp_settings *settings, bool is_at_load);
 /* Has the host's threads begin their part of sampling. Returns the schedule of ticks. */
 struct tkp_schedule tkp_sources_arm(const struct tkp_settings *settings);
 void tkp_sources_disarm(void);
+void tkp_sources_retire(bool may_block);
+void tkp_sources_before_fork(uint64_t deadline_ns);
 void tkp_sources_after_fork(void);
 
 #endif

@@ -37,6 +37,10 @@ static struct {
 	atomic_bool main_is_watched;
 } session;
 
+/* Settings being loaded, under the session lock. Static, since some hosts' stacks are too small for
+ * them. */
+static struct tkp_settings candidate;
+
 struct tkp_session_guard tkp_session_lock(uint64_t wait_ns)
 {
 	uint64_t deadline_ns = tkp_now_ns() + wait_ns;
@@ -101,6 +105,7 @@ static void enter_inactive_state(enum tkp_session_state state)
 	/* A suspended session keeps its claim: claiming again takes the linker's lock, which a
 	 * forked child may find held forever. */
 	if (state == TKP_SESSION_OFF) {
+		tkp_sources_retire(false);
 		tkp_copy_release();
 		tkp_log_drop_callback(tkp_run_exists() ? 0 : tkp_now_ns() + TKP_SINK_TIMEOUT_NS);
 	}
@@ -113,6 +118,12 @@ static int begin_run(void)
 			     !atomic_load(&session.main_is_watched) || tkp_main_thread_has_left());
 }
 
+static void prepare_sources(bool is_at_load)
+{
+	tkp_sources_prepare(&session.settings, is_at_load);
+	session.notices_of_start = tkp_notices_count();
+}
+
 static int order_stop(void)
 {
 	int result;
@@ -122,25 +133,55 @@ static int order_stop(void)
 	enter_active_state(TKP_SESSION_STANDBY);
 	result = tkp_run_end();
 	tkp_sources_disarm();
+	tkp_sources_retire(true);
 	return result;
 }
 
-/* A change of rate stays in SAMPLING throughout, so that a child forked meanwhile samples too. */
-static int order_start(uint32_t hz)
+/* Each field of the order that is not 0 changes a setting. False if one is not valid. */
+static bool apply_order(const struct tkp_order *order, struct tkp_settings *settings)
 {
-	int error;
+	if (order->hz > tkp_setting_named("hz")->max ||
+	    (order->native &&
+	     !tkp_setting_store_number(tkp_setting_named("native"), order->native, settings)) ||
+	    (order->heap &&
+	     !tkp_setting_store_number(tkp_setting_named("heap-interval"), order->heap, settings)))
+		return false;
+	/* Switching it on keeps an interval that was given before. */
+	if (order->heap == TICKPROF_ON && tkp_heap_interval_of(&session.settings.opts))
+		settings->opts.heap = session.settings.opts.heap;
+	if (order->hz)
+		tkp_settings_set_rate(settings, order->hz);
+	return true;
+}
 
-	if (hz > tkp_setting_named("hz")->max)
+static bool differ_in_sampling(const struct tickprof_opts *a, const struct tickprof_opts *b)
+{
+	return a->hz != b->hz || a->native != b->native || a->heap != b->heap;
+}
+
+/* A change of settings stays in SAMPLING throughout, so that a child forked meanwhile samples too.
+ */
+static int order_start(const struct tkp_order *order)
+{
+	int error = -EBUSY;
+
+	candidate = session.settings;
+	if (!apply_order(order, &candidate))
 		return -EINVAL;
 	if (state_is(TKP_SESSION_SAMPLING)) {
-		if (!hz || hz == session.settings.opts.hz)
+		if (!differ_in_sampling(&candidate.opts, &session.settings.opts))
 			return -EALREADY;
 		tkp_run_end();
 	}
-	if (hz && !tkp_run_exists())
-		tkp_settings_set_rate(&session.settings, hz);
-	error = tkp_run_exists() ? -EBUSY : begin_run();
+	if (!tkp_run_exists()) {
+		tkp_mode_restrict(&candidate);
+		session.settings.opts = candidate.opts;
+		prepare_sources(false);
+		error = begin_run();
+	}
 	enter_active_state(error ? TKP_SESSION_STANDBY : TKP_SESSION_SAMPLING);
+	if (error)
+		tkp_sources_retire(true);
 	return error;
 }
 
@@ -154,7 +195,7 @@ static void handle_order(const struct tkp_order *order, struct tkp_answer *answe
 		return;
 	}
 	if (order->verb == TKP_VERB_START)
-		answer->result = order_start(order->hz);
+		answer->result = order_start(order);
 	else if (order->verb == TKP_VERB_STOP)
 		answer->result = order_stop();
 	else if (order->verb == TKP_VERB_FLUSH)
@@ -163,6 +204,7 @@ static void handle_order(const struct tkp_order *order, struct tkp_answer *answe
 		answer->result = -EOPNOTSUPP;
 	answer->hz = settings->opts.hz;
 	answer->native = settings->opts.native == TICKPROF_ON;
+	answer->heap = settings->opts.heap;
 	answer->has_callback = settings->opts.sink != NULL;
 	tkp_text_copy(answer->service, sizeof answer->service, settings->service);
 	tkp_text_copy(answer->out, sizeof answer->out, settings->out);
@@ -275,10 +317,6 @@ void tkp_session_teardown(void)
 		pthread_key_delete(session.main_key);
 }
 
-/* Settings being loaded, under the session lock. Static, since some hosts' stacks are too small for
- * them. */
-static struct tkp_settings candidate;
-
 static void route_notices(const struct tickprof_opts *opts)
 {
 	tkp_settings_load_route(opts, &candidate);
@@ -300,7 +338,7 @@ static int prepare_start(const struct tickprof_opts *opts)
 }
 
 /* Notices are routed already. */
-static int start(const struct tickprof_opts *opts, enum tkp_session_state goal)
+static int start(const struct tickprof_opts *opts, enum tkp_session_state goal, bool is_at_load)
 {
 	bool was_on_standby = !state_is(TKP_SESSION_OFF) && !state_is(TKP_SESSION_SUSPENDED) &&
 			      !goal_is_sampling();
@@ -320,8 +358,11 @@ static int start(const struct tickprof_opts *opts, enum tkp_session_state goal)
 	atomic_store(&session.goal, goal);
 	if ((goal == TKP_SESSION_STANDBY || was_on_standby) && opts->control == TICKPROF_DEFAULT)
 		session.settings.opts.control = TICKPROF_ON;
-	tkp_mode_prepare(&session.settings);
+	tkp_mode_restrict(&session.settings);
 	session.notices_of_start = tkp_notices_count();
+	tkp_sources_retire(false);
+	if (goal == TKP_SESSION_SAMPLING)
+		prepare_sources(is_at_load && !session.settings.opts.delay_ns);
 	session.delayed_until_ns =
 		session.settings.opts.delay_ns ? tkp_now_ns() + session.settings.opts.delay_ns : 0;
 	return proceed();
@@ -338,7 +379,7 @@ void tkp_session_autostart(void)
 	autostart = tkp_settings_autostart();
 	if (autostart != TKP_STAY_OFF)
 		start(&defaults,
-		      autostart == TKP_STAND_BY ? TKP_SESSION_STANDBY : TKP_SESSION_SAMPLING);
+		      autostart == TKP_STAND_BY ? TKP_SESSION_STANDBY : TKP_SESSION_SAMPLING, true);
 }
 
 int tkp_session_start(const struct tickprof_opts *opts)
@@ -350,7 +391,7 @@ int tkp_session_start(const struct tickprof_opts *opts)
 		return -EBUSY;
 	tkp_notices_truncate(0);
 	route_notices(opts);
-	return start(opts, TKP_SESSION_SAMPLING);
+	return start(opts, TKP_SESSION_SAMPLING, false);
 }
 
 /* Most children that end this early have no samples, and so need no threads to write them. */
@@ -444,7 +485,7 @@ void tkp_session_after_fork(enum tkp_session_state state_before_fork, bool may_h
 	} else {
 		enter_waiting_state(TKP_SESSION_FORKED, grace_ns);
 		/* No push will come to wake a program that has no frames. */
-		if (session.settings.opts.native == TICKPROF_ON)
+		if (tkp_mode_of(&session.settings).uses_captures)
 			make_threads();
 	}
 }

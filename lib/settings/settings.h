@@ -28,6 +28,7 @@ enum tkp_setting_type {
 	TKP_SETTING_RATE,
 	TKP_SETTING_DURATION,
 	TKP_SETTING_SIZE,
+	TKP_SETTING_SWITCH_OR_SIZE,
 	TKP_SETTING_SHARE,
 	TKP_SETTING_SIGNAL,
 	TKP_SETTING_PLACE,
@@ -82,6 +83,14 @@ int tkp_settings_load(const struct tickprof_opts *opts, struct tkp_settings *set
 
 /* For a rate that someone has asked for, which the default budget does not lower. */
 void tkp_settings_set_rate(struct tkp_settings *settings, uint32_t hz);
+
+/* The mean bytes between sampled allocations, or 0 if the heap is off. */
+static inline uint64_t tkp_heap_interval_of(const struct tickprof_opts *opts)
+{
+	if (opts->heap == TICKPROF_ON)
+		return 512 * TKP_KIB;
+	return opts->heap > TICKPROF_ON ? opts->heap : 0;
+}
 
 /* Reads TICKPROF_PERF without loading the other settings. */
 enum tickprof_switch tkp_settings_perf(void);

@@ -28,6 +28,9 @@ const struct tkp_setting tkp_setting_table[] = {
 	  NUMBER(TKP_SETTING_COUNT, max_depth, 1, TICKPROF_ABI_FRAMES) },
 	{ "TICKPROF_NATIVE", "native", "whether to sample native stacks, on every thread",
 	  TKP_ON_OR_OFF, "0", NUMBER(TKP_SETTING_SWITCH, native, TICKPROF_OFF, TICKPROF_ON) },
+	{ "TICKPROF_HEAP", "heap-interval", "sample the heap, with so many bytes between samples",
+	  "a size from 64 to 1G, 1 for 512K, or 0", "0",
+	  NUMBER(TKP_SETTING_SWITCH_OR_SIZE, heap, 64, TKP_GIB) },
 	{ "TICKPROF_SIGNAL", "signal", "the signal of native mode's CPU timers",
 	  "URG, PROF, VTALRM, WINCH, USR1, USR2 or RTMIN+N", "URG",
 	  NUMBER(TKP_SETTING_SIGNAL, signal, 1, 64) },
@@ -81,8 +84,10 @@ bool tkp_setting_store_number(const struct tkp_setting *setting, uint64_t value,
 			      struct tkp_settings *settings)
 {
 	bool is_none = setting->type == TKP_SETTING_SHARE && value == TICKPROF_NO_BUDGET;
+	bool is_switch = setting->type == TKP_SETTING_SWITCH_OR_SIZE &&
+			 (value == TICKPROF_OFF || value == TICKPROF_ON);
 
-	if (value < setting->min || (value > setting->max && !is_none) ||
+	if ((value < setting->min && !is_switch) || (value > setting->max && !is_none) ||
 	    (setting->type == TKP_SETTING_SIGNAL && !tkp_signal_is_usable(value)))
 		return false;
 	memcpy((char *)&settings->opts + setting->option, &value, setting->option_size);
@@ -139,6 +144,13 @@ bool tkp_setting_store_text(const struct tkp_setting *setting, const char *text,
 	return true;
 }
 
+/* A size of a few bytes must not pass for a switch. */
+static bool parse_switch_or_size(const char *text, uint64_t *value)
+{
+	return tkp_parse_switch(text, value) ||
+	       (tkp_parse_size(text, value) && *value > TICKPROF_ON);
+}
+
 bool tkp_setting_apply(const struct tkp_setting *setting, const char *text,
 		       struct tkp_settings *settings)
 {
@@ -149,6 +161,7 @@ bool tkp_setting_apply(const struct tkp_setting *setting, const char *text,
 		[TKP_SETTING_RATE] = tkp_parse_rate,
 		[TKP_SETTING_DURATION] = tkp_parse_duration,
 		[TKP_SETTING_SIZE] = tkp_parse_size,
+		[TKP_SETTING_SWITCH_OR_SIZE] = parse_switch_or_size,
 		[TKP_SETTING_SHARE] = tkp_parse_share,
 		[TKP_SETTING_SIGNAL] = tkp_parse_signal,
 	};

@@ -6,6 +6,7 @@
 #include <tickprof/reader.h>
 
 #include "aggregate/estimator.h"
+#include "aggregate/live_heap.h"
 #include "capture/captures.h"
 #include "settings/settings.h"
 #include "target/target.h"
@@ -26,6 +27,7 @@ struct tkp_pipeline {
 	struct tkp_estimator estimator;
 	long listed_threads; /* the flusher's: how many there were when it last listed them */
 	struct tkp_captures *captures; /* NULL unless a source uses them */
+	struct tkp_live_heap *heap;    /* the flusher's; NULL unless the heap is sampled */
 
 	/* For the flusher, before each addition to the estimator. It may close the window. */
 	void (*make_room)(struct tkp_pipeline *pipeline);
@@ -68,6 +70,10 @@ struct tkp_source_type {
 	/* The time between the timer's ticks, if it wants another than a period of TICKPROF_HZ. */
 	uint64_t (*tick_period_ns)(uint64_t period_ns);
 
+	/* Under the session lock, before the first run that has the source, and never in a fork:
+	 * what may take the linker's lock or give a notice. */
+	void (*prepare)(const struct tkp_settings *settings, bool is_at_load);
+
 	/* The starting thread, in this order. `arm` has the host's own threads begin their part,
 	 * and a forked child may call it long before it has a run. `init` adds slots to the thread
 	 * table, and `start` may take rows. With `since_fork`, all of the process's time so far
@@ -85,6 +91,15 @@ struct tkp_source_type {
 	/* The flusher. `drain` also gives the notices that the source's other threads cannot. */
 	void (*drain)(struct tkp_source *source, enum tkp_drain_reason reason);
 	void (*stacks_cleared)(struct tkp_source *source);
+	/* For a source with tables of its own. `reserve` comes before each item of the queue, and
+	 * has the window closed if it returns false. `next_window` follows each write. */
+	void (*begin_flushes)(struct tkp_source *source);
+	bool (*reserve)(struct tkp_source *source);
+	void (*next_window)(struct tkp_source *source);
+	/* Whether the timer should publish the queue before this drain. */
+	bool (*needs_round)(const struct tkp_source *source, enum tkp_drain_reason reason);
+	/* When it wants a flush before the period is over, or TKP_NEVER. */
+	uint64_t (*flush_due_ns)(const struct tkp_source *source);
 	/* From now on it takes one sample where it would take so many. The window is then closed,
 	 * and the second is called once the estimator has the same strides. */
 	void (*set_strides)(struct tkp_source *source, const uint32_t strides[TKP_RATES]);
@@ -94,6 +109,11 @@ struct tkp_source_type {
 
 	/* Any thread, and also without a run: undoes `arm`. */
 	void (*disarm)(void);
+	/* Under the session lock, when no run with the source will follow for now. It undoes
+	 * `prepare`, but only in part without `may_block`. */
+	void (*retire)(bool may_block);
+	/* A thread of the host that is about to fork. It may wait for the flusher. */
+	void (*before_fork)(uint64_t deadline_ns);
 	/* A forked child, before `arm`: forgets what was the parent's. */
 	void (*after_fork)(void);
 };

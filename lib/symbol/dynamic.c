@@ -41,6 +41,9 @@ static void take_entry(struct tkp_dynamic *dynamic, const Elf64_Dyn *entry, uint
 	case DT_RELACOUNT:
 		dynamic->relative_count = value;
 		break;
+	case DT_FLAGS_1:
+		dynamic->flags = value;
+		break;
 	default:
 		break;
 	}

@@ -16,6 +16,7 @@ struct tkp_dynamic {
 	uint64_t relocations;
 	uint64_t relocations_size;
 	uint64_t relative_count; /* so many of `relocations` come first and have no symbol */
+	uint64_t flags;		 /* of DT_FLAGS_1 */
 };
 
 struct tkp_dynamic tkp_dynamic_read(const struct tkp_image *memory, uint64_t section,

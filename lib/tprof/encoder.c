@@ -102,20 +102,26 @@ static size_t begin_definition(struct tkp_encoder *encoder, enum tkp_record type
 	return record;
 }
 
-static bool define_thread(struct tkp_encoder *encoder, const struct tkp_thread *thread)
+uint32_t tkp_encoder_define_thread_by_name(struct tkp_encoder *encoder, struct tkp_file_id *written,
+					   pid_t tid, const char *name)
 {
-	struct tkp_output *out = &encoder->sections[TKP_DEFINITIONS];
+	if (is_defined(encoder, written))
+		return written->id;
+	if (!assign_id(encoder, written, &encoder->defined.threads))
+		return 0;
+	tkp_put_thread_record(&encoder->sections[TKP_DEFINITIONS], written->id, (uint32_t)tid,
+			      tid ? name : "[other threads]");
+	return written->id;
+}
+
+uint32_t tkp_encoder_define_thread(struct tkp_encoder *encoder, const struct tkp_thread *thread)
+{
 	struct thread_encoding *encoding = tkp_slot_in(thread, encoder->slot);
 
-	if (is_defined(encoder, &encoding->written) && encoding->renames == thread->renames)
-		return true;
-	if (!assign_id(encoder, &encoding->written, &encoder->defined.threads))
-		return false;
-	tkp_put_thread_record(out, encoding->written.id, (uint32_t)thread->tid,
-			      thread->tid ? thread->name : "[other threads]");
-	encoding->renames = thread->renames;
-	encoding->context_chunk = 0;
-	return true;
+	if (!is_defined(encoder, &encoding->written) || encoding->renames != thread->renames)
+		*encoding = (struct thread_encoding){ .renames = thread->renames };
+	return tkp_encoder_define_thread_by_name(encoder, &encoding->written, thread->tid,
+						 thread->name);
 }
 
 static bool define_labels(struct tkp_encoder *encoder, struct tkp_label_set *set)
@@ -372,20 +378,42 @@ static void put_sample(struct tkp_encoder *encoder, struct thread_encoding *thre
 	tkp_sample_context_learn(context, sample->count, wall_ns, cpu_ns);
 }
 
+bool tkp_encoder_define_location(struct tkp_encoder *encoder, struct tkp_stack_table *table,
+				 struct tkp_location location, struct tkp_location *ids)
+{
+	struct tkp_label_set *labels = tkp_stack_table_label_set(table, location.labels);
+
+	if (!define_labels(encoder, labels) || !define_stack(encoder, table->nodes, location.stack))
+		return false;
+	*ids = (struct tkp_location){ table->nodes[location.stack].written.id, labels->written.id };
+	return true;
+}
+
+bool tkp_encoder_has_room(const struct tkp_encoder *encoder)
+{
+	return tkp_output_room(&encoder->sections[TKP_EVENTS]) >= EVENT_ROOM;
+}
+
 bool tkp_encoder_add(struct tkp_encoder *encoder, struct tkp_estimator *estimator,
 		     const struct tkp_sample *sample)
 {
 	const struct tkp_thread *thread = tkp_thread_at(estimator->threads, sample->thread);
-	struct tkp_stack_table *table = &estimator->tables;
-	struct tkp_label_set *labels = tkp_stack_table_label_set(table, sample->labels);
+	struct tkp_location ids;
 
-	if (tkp_output_room(&encoder->sections[TKP_EVENTS]) < EVENT_ROOM ||
-	    !define_thread(encoder, thread) || !define_labels(encoder, labels) ||
-	    !define_stack(encoder, table->nodes, sample->stack))
+	if (!tkp_encoder_has_room(encoder) || !tkp_encoder_define_thread(encoder, thread) ||
+	    !tkp_encoder_define_location(encoder, &estimator->tables,
+					 (struct tkp_location){ sample->stack, sample->labels },
+					 &ids))
 		return false;
-	put_sample(encoder, tkp_slot_in(thread, encoder->slot), sample,
-		   table->nodes[sample->stack].written.id, labels->written.id);
+	put_sample(encoder, tkp_slot_in(thread, encoder->slot), sample, ids.stack, ids.labels);
 	return true;
+}
+
+void tkp_encoder_end_samples(struct tkp_encoder *encoder)
+{
+	if (encoder->samples_record)
+		tkp_record_end(&encoder->sections[TKP_EVENTS], encoder->samples_record);
+	encoder->samples_record = 0;
 }
 
 static void put_new_notices(struct tkp_encoder *encoder)
@@ -403,10 +431,7 @@ static void put_new_notices(struct tkp_encoder *encoder)
 
 void tkp_encoder_end(struct tkp_encoder *encoder, const uint64_t counts[TKP_COUNTERS])
 {
-	struct tkp_output *out = &encoder->sections[TKP_EVENTS];
-
-	if (encoder->samples_record)
-		tkp_record_end(out, encoder->samples_record);
+	tkp_encoder_end_samples(encoder);
 	put_new_notices(encoder);
-	tkp_put_counters_record(out, counts);
+	tkp_put_counters_record(&encoder->sections[TKP_EVENTS], counts);
 }

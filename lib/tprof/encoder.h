@@ -64,6 +64,17 @@ bool tkp_encoder_add(struct tkp_encoder *encoder, struct tkp_estimator *estimato
 /* `counts` are indexed like tkp_counters, and say what has happened since the last chunk. */
 void tkp_encoder_end(struct tkp_encoder *encoder, const uint64_t counts[TKP_COUNTERS]);
 
+/* For the records that follow the samples. They call the first before they begin, and ask the
+ * second before each entry, which may take up to 1 KiB. */
+void tkp_encoder_end_samples(struct tkp_encoder *encoder);
+bool tkp_encoder_has_room(const struct tkp_encoder *encoder);
+/* These give IDs in the file. They return 0 or false if the chunk is full. */
+uint32_t tkp_encoder_define_thread(struct tkp_encoder *encoder, const struct tkp_thread *thread);
+uint32_t tkp_encoder_define_thread_by_name(struct tkp_encoder *encoder, struct tkp_file_id *written,
+					   pid_t tid, const char *name);
+bool tkp_encoder_define_location(struct tkp_encoder *encoder, struct tkp_stack_table *table,
+				 struct tkp_location location, struct tkp_location *ids);
+
 /* Whether IDs are nearing the format's limit, so that a first chunk must reset them. */
 bool tkp_encoder_exhausted(const struct tkp_encoder *encoder);
 

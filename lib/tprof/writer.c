@@ -249,44 +249,72 @@ static bool has_unsent_names(const struct tkp_writer *writer, const struct tkp_w
 	return writer->encoder.late_names < window->sites->name_count;
 }
 
-int tkp_writer_write(struct tkp_writer *writer, const struct tkp_window *window)
+/* How much of a window has been written. */
+struct progress {
+	uint32_t samples;
+	uint32_t heap;
+};
+
+static struct progress fill_chunk(struct tkp_encoder *encoder, const struct tkp_window *window,
+				  struct progress next)
 {
 	struct tkp_estimator *estimator = window->estimator;
+
+	if (!tkp_encoder_add_mappings(encoder, window->modules) ||
+	    !tkp_encoder_add_late_names(encoder, window->sites))
+		return next;
+	for (; next.samples < estimator->count; next.samples++) {
+		if (!tkp_encoder_add(encoder, estimator, &estimator->samples[next.samples]))
+			return next;
+	}
+	if (next.heap < tkp_heap_record_end(window->heap))
+		next.heap = tkp_heap_record_add(encoder, estimator, window->heap, next.heap);
+	return next;
+}
+
+static bool has_something_to_tell(const struct tkp_writer *writer, const struct tkp_window *window)
+{
+	return window->estimator->count > 0 || (window->heap && window->heap->has_blocks) ||
+	       has_unreported_loss_or_notice(writer) || has_unsent_names(writer, window) ||
+	       (window->starts_file && writer->header.sequence == 0);
+}
+
+int tkp_writer_write(struct tkp_writer *writer, const struct tkp_window *window)
+{
+	const struct tkp_estimator *estimator = window->estimator;
+	uint32_t allocations = window->heap ? window->heap->allocations : 0;
+	struct progress sent = { 0 };
 	bool restarted = false;
-	uint32_t sent = 0;
 	int result;
 
 	take_back_dropped_counts(writer);
-	if (estimator->count == 0 && !has_unreported_loss_or_notice(writer) &&
-	    !has_unsent_names(writer, window) &&
-	    !(window->starts_file && writer->header.sequence == 0))
-		return 0;
-	if (writer->process_exits && send_window_as_note(writer, window))
+	if (!has_something_to_tell(writer, window) ||
+	    (writer->process_exits && !allocations && send_window_as_note(writer, window)))
 		return 0;
 	if (first_chunk_is_due(writer))
 		tkp_writer_restart(writer);
 	do {
 		uint64_t last_ns = writer->encoder.last_ns;
-		uint32_t next = sent;
+		struct progress next;
 
 		begin_chunk(writer, &window->timing);
-		while (tkp_encoder_add_mappings(&writer->encoder, window->modules) &&
-		       tkp_encoder_add_late_names(&writer->encoder, window->sites) &&
-		       next < estimator->count &&
-		       tkp_encoder_add(&writer->encoder, estimator, &estimator->samples[next]))
-			next++;
-		result = send_chunk(writer, samples_in(estimator, sent, next));
+		next = fill_chunk(&writer->encoder, window, sent);
+		result = send_chunk(writer, samples_in(estimator, sent.samples, next.samples));
 		if (result == 0) {
-			restarted &= next == sent;
+			restarted &= next.samples == sent.samples;
 			sent = next;
 		} else if (result == TKP_SINK_RESTART && !restarted) {
 			restarted = true;
 			writer->encoder.last_ns = last_ns;
+			/* Changes mean nothing without the levels before them. */
+			sent.heap = 0;
 		} else {
 			tkp_count(TICKPROF_LOSS_SINK,
-				  samples_in(estimator, sent, estimator->count));
+				  samples_in(estimator, sent.samples, estimator->count) +
+					  allocations);
 			return result < 0 ? result : -EIO;
 		}
-	} while (sent < estimator->count || has_unsent_names(writer, window) || result != 0);
+	} while (sent.samples < estimator->count || sent.heap < tkp_heap_record_end(window->heap) ||
+		 has_unsent_names(writer, window) || result != 0);
 	return 0;
 }

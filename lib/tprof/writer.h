@@ -3,7 +3,7 @@
 #define TKP_TPROF_WRITER_H
 
 #include "tprof/brief_note.h"
-#include "tprof/encoder.h"
+#include "tprof/heap_record.h"
 #include "tprof/output.h"
 
 /* zlib documents 256 KiB and a little more for its default settings, and 0.1% of growth. */
@@ -16,6 +16,7 @@
 /* A window that the estimator has closed, with what describes the process at its end. */
 struct tkp_window {
 	struct tkp_estimator *estimator;
+	struct tkp_live_heap *heap; /* NULL unless it is sampled */
 	const struct tkp_modules *modules;
 	const struct tkp_sites *sites;
 	struct tkp_timing timing;

@@ -71,6 +71,30 @@ static inline uint64_t tkp_context_register(const ucontext_t *context, unsigned 
 #endif
 }
 
+/* Stores the registers that unwinding the calling function needs. */
+__attribute__((always_inline)) static inline void
+tkp_registers_of_here(struct tkp_registers *registers)
+{
+#if defined(__x86_64__)
+	__asm__ volatile("mov %%rbx, 3*8(%0); mov %%rbp, 6*8(%0); mov %%rsp, 7*8(%0);"
+			 "mov %%r12, 12*8(%0); mov %%r13, 13*8(%0); mov %%r14, 14*8(%0);"
+			 "mov %%r15, 15*8(%0); lea 0(%%rip), %%rax; mov %%rax, 16*8(%0)"
+			 :
+			 : "r"(registers->values)
+			 : "rax", "memory");
+	registers->known = 0x1f0c8;
+#else
+	__asm__ volatile("stp x19, x20, [%0, #19*8]; stp x21, x22, [%0, #21*8];"
+			 "stp x23, x24, [%0, #23*8]; stp x25, x26, [%0, #25*8];"
+			 "stp x27, x28, [%0, #27*8]; stp x29, x30, [%0, #29*8];"
+			 "mov x9, sp; adr x10, .; stp x9, x10, [%0, #31*8]"
+			 :
+			 : "r"(registers->values)
+			 : "x9", "x10", "memory");
+	registers->known = UINT64_C(0x1fff80000);
+#endif
+}
+
 /* The registers that hold a system call's arguments, in order. */
 static inline unsigned tkp_system_call_register(unsigned argument)
 {

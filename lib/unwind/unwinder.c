@@ -251,6 +251,7 @@ static bool walk_frames(struct walk *walk, struct tkp_registers registers, bool 
 			.method = entry ? entry->method : TKP_MARKER_UNKNOWN,
 			.offset = entry ? entry->offset : 0,
 			.sp = registers.values[TKP_REG_SP],
+			.pc = pc,
 		};
 		if (entry && (ends_fiber || entry->rule.kind == TKP_RULE_OUTERMOST))
 			return true;

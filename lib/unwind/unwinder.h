@@ -24,6 +24,7 @@ struct tkp_native_frame {
 	tickprof_method_id method;
 	uint32_t offset; /* or in generated code without a name, the site */
 	uint64_t sp;
+	uint64_t pc;
 };
 
 /* Zeroed memory is a new unwinder. A forked child inherits none of what it maps, and must neither

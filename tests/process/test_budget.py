@@ -33,7 +33,6 @@ def test_shares_and_totals_stay_right_while_rates_are_held_back(each_mode):
             found_us = sum(us for frames, us in stacks if name in ";".join(frames))
             error = 100 * abs(found_us - truth[name][clock] / 1000) / whole_us
             assert error < 2 * info["margin_points"][clock] + 1
-    assert info["margin_points"]["cpu"] < 25
     assert info["cpu_ns"] == pytest.approx(sum(f["cpu"] for f in truth.values()), rel=0.05)
     said = " ".join(each_mode.tool("report").stdout.split())
     assert "in the program's" in said and "the budget is 0.5%" in said

@@ -104,11 +104,10 @@ void recording_make(struct recording *recording, uint64_t seed, unsigned windows
 	struct tkp_arena arena = { .base = tkp_map(MEMORY), .size = MEMORY };
 	struct maker *maker = tkp_arena_take(&arena, 1, sizeof *maker);
 	static const struct tkp_sites no_sites;
-	const struct tkp_window closed = { &maker->estimator,
-					   &(struct tkp_modules){ 0 },
-					   &no_sites,
-					   { .period_ns = TKP_MS },
-					   false };
+	const struct tkp_window closed = { .estimator = &maker->estimator,
+					   .modules = &(struct tkp_modules){ 0 },
+					   .sites = &no_sites,
+					   .timing.period_ns = TKP_MS };
 
 	*recording = (struct recording){ .path = "/tmp/tickprof-test-XXXXXX" };
 	recording->samples = calloc((size_t)windows * samples_each, sizeof *recording->samples);

@@ -30,9 +30,11 @@ static struct tkp_settings settings;
 static struct tkp_settings exported; /* the same, with the directory's absolute path */
 static struct words events;
 static bool with_scheduler;
+static bool with_heap;
 static struct outcome outcome = { .settings = &settings, .notices.is_bounded = true };
 
-static const struct flag event_flags[] = {
+static const struct flag own_flags[] = {
+	{ "heap", 0, NULL, "also sample the heap, for report --metric live", .set = &with_heap },
 	{ "sched", 0, NULL, "also record why threads wait, for report --waits",
 	  .set = &with_scheduler },
 	{ "event", 0, "SYSTEM:NAME", "also record this kernel event; * and ? match in NAME",
@@ -46,12 +48,19 @@ static struct flag flags[SETTINGS_MAX + 1];
 __attribute__((constructor)) static void make_flags(void)
 {
 	static const char *const placeholders[] = {
-		[TKP_SETTING_SWITCH] = "0|1",	  [TKP_SETTING_SWITCH_OR_AUTO] = "0|1|auto",
-		[TKP_SETTING_COUNT] = "N",	  [TKP_SETTING_RATE] = "N",
-		[TKP_SETTING_DURATION] = "TIME",  [TKP_SETTING_SIZE] = "SIZE",
-		[TKP_SETTING_SIGNAL] = "NAME",	  [TKP_SETTING_TEXT] = "NAME",
-		[TKP_SETTING_LABELS] = "K=V,...", [TKP_SETTING_PLACE] = "DIR",
+		[TKP_SETTING_SWITCH] = "0|1",
+		[TKP_SETTING_SWITCH_OR_AUTO] = "0|1|auto",
+		[TKP_SETTING_COUNT] = "N",
+		[TKP_SETTING_RATE] = "N",
+		[TKP_SETTING_DURATION] = "TIME",
+		[TKP_SETTING_SIZE] = "SIZE",
+		[TKP_SETTING_SIGNAL] = "NAME",
+		[TKP_SETTING_TEXT] = "NAME",
+		[TKP_SETTING_LABELS] = "K=V,...",
+		[TKP_SETTING_PLACE] = "DIR",
 		[TKP_SETTING_LOG] = "FILE",
+		[TKP_SETTING_SHARE] = "SHARE",
+		[TKP_SETTING_SWITCH_OR_SIZE] = "SIZE",
 	};
 
 	for (size_t at = 0; tkp_setting_table[at].variable; at++) {
@@ -81,6 +90,10 @@ static void export_settings(void)
 				   value);
 		if (values[at])
 			setenv(setting->variable, value, 1);
+	}
+	if (with_heap && !tkp_heap_interval_of(&settings.opts)) {
+		settings.opts.heap = TICKPROF_ON;
+		setenv("TICKPROF_HEAP", "1", 1);
 	}
 	setenv("TICKPROF", "1", 1);
 	unsetenv(TKP_BRIEF_VARIABLE);
@@ -203,7 +216,7 @@ const struct command record_command = {
 		"Runs COMMAND with native stacks sampled on every thread, in its children too, and exits\n"
 		"with its status. Most options stand for TICKPROF_ variables. Here the defaults are\n"
 		"--hz 1000, --flush 250ms, --native 1 and --depth 1024, and no file is removed.",
-	.flags = { flags, event_flags },
+	.flags = { flags, own_flags },
 	.runs_program = true,
 	.run = run,
 };
