@@ -31,6 +31,9 @@ tests_bench_plain_subject_SOURCES = tests/bench/subject.c
 tests_bench_plain_subject_CPPFLAGS = $(AM_CPPFLAGS) -DTICKPROF_DISABLE
 tests_bench_plain_subject_LDADD =
 
+check_PROGRAMS += tests/bench/malloc_loop
+tests_bench_malloc_loop_LDADD =
+
 check_PROGRAMS += tests/bench/short_job
 tests_bench_short_job_LDFLAGS = -no-install
 
@@ -108,6 +111,7 @@ EXTRA_DIST += \
 	tests/bench/accuracy.py \
 	tests/bench/contest.py \
 	tests/bench/harness.py \
+	tests/bench/heap.py \
 	tests/bench/json_server.py \
 	tests/bench/native.py \
 	tests/bench/native_accuracy.py \
@@ -130,6 +134,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/budget.c \
 	tests/unit/estimator.c \
 	tests/unit/generated_code.c \
+	tests/unit/heap_estimate.c \
 	tests/unit/in_step.c \
 	tests/unit/labels.c \
 	tests/unit/main.c \
@@ -172,6 +177,7 @@ bench: check-programs
 	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/native.py' .
 	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/short_processes.py' .
 	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/overhead.py' . $(BENCH_FLAGS)
+	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/heap.py' . $(BENCH_FLAGS)
 
 check-local: check-unit check-process
 

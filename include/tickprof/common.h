@@ -17,8 +17,9 @@ enum tickprof_loss {
 	TICKPROF_LOSS_UNWIND,	  /* samples whose native stack could not be followed to its root */
 	TICKPROF_LOSS_EVENT,	  /* kernel events, under tickprof record --sched or --event */
 	TICKPROF_LOSS_MODULE,	  /* modules left untracked, or out of the list of mappings */
-	TICKPROF_LOSS_HEAP,	  /* sampled allocations that there was no room to follow */
-	TICKPROF_LOSS_SLOTS = 16  /* room for later causes */
+	TICKPROF_LOSS_HEAP, /* sampled allocations, or their stacks, at a full table or a failing
+			       sink */
+	TICKPROF_LOSS_SLOTS = 16 /* room for later causes */
 };
 
 #define TICKPROF_EXPORT_ __attribute__((visibility("default")))

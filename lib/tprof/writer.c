@@ -310,8 +310,8 @@ int tkp_writer_write(struct tkp_writer *writer, const struct tkp_window *window)
 			sent.heap = 0;
 		} else {
 			tkp_count(TICKPROF_LOSS_SINK,
-				  samples_in(estimator, sent.samples, estimator->count) +
-					  allocations);
+				  samples_in(estimator, sent.samples, estimator->count));
+			tkp_count(TICKPROF_LOSS_HEAP, allocations);
 			return result < 0 ? result : -EIO;
 		}
 	} while (sent.samples < estimator->count || sent.heap < tkp_heap_record_end(window->heap) ||

@@ -14,6 +14,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from contest import (
@@ -34,6 +35,10 @@ LUA_WORK = """
 local function fib(n) return n < 2 and n or fib(n - 1) + fib(n - 2) end
 repeat print(fib(27)); io.flush() until not io.read()
 """
+SERVER_COLUMNS = (
+    "Throughput", "CPU a request, with the stops", "p99 latency", "Its own threads",
+    "CPU a request",
+)
 BARE = Profiler("bare")
 Load = Callable[[Contestant], Turn]
 
@@ -139,8 +144,7 @@ def own_share_without_stops(
 
 def contest_servers(
     setup: Setup, name: str, command: Callable[[int], list[str]],
-    load: Load,
-    profilers: list[Profiler],
+    load: Load, profilers: list[Profiler], base: Profiler = BARE,
 ) -> None:
     def figures(turns: list[Turn], bare: list[Turn]) -> list[float]:
         pairs = list(zip(turns, bare))
@@ -149,56 +153,64 @@ def contest_servers(
             typical_change([a.cpu / a.requests / (b.cpu / b.requests) for a, b in pairs]),
             typical_change([a.p99 / b.p99 for a, b in pairs]),
             typical_change([
-                (a.cpu - a.own_cpu) / a.requests / (b.cpu / b.requests) for a, b in pairs
+                (a.cpu - a.own_cpu) / a.requests / ((b.cpu - b.own_cpu) / b.requests)
+                for a, b in pairs
             ]),
             sum(turn.own_cpu for turn in turns),
         ]
 
-    profilers = [Profiler("none, as a control"), *profilers] if setup.has_peers else profilers[:1]
+    control = replace(base, name=f"{'none' if base is BARE else base.name}, as a control")
+    profilers = [control, *profilers] if setup.has_peers else profilers[:1]
     changes: list[list[list[float]]] = [[] for _ in profilers]
     for _ in range(setup.generations):
-        with cpus_kept_awake(), started([BARE, *profilers], command) as contestants:
+        with cpus_kept_awake(), started([base, *profilers], command) as contestants:
             for contestant in contestants:
                 await_port(contestant.port)
             hold(contestants, load, ROUNDS)
         for found, contestant in zip(changes, contestants[1:]):
             found.append(figures(contestant.turns, contestants[0].turns))
+    base_share = 0 if base is BARE else own_share_without_stops(base, command, load)
     for profiler, found in zip(profilers, changes):
         *columns, in_program, own = (list(column) for column in zip(*found))
         share = own_share_without_stops(profiler, command, load) if any(own) else 0
         row(
             name, profiler.name, *map(say_change, columns), f"{100 * share:.2f}%" if share else "",
-            say_change([change + share for change in in_program]),
+            say_change([change + share - base_share for change in in_program]),
         )
 
 
-def services(setup: Setup) -> None:
-    def ask_http(contestant: Contestant) -> Turn:
+def http_load(setup: Setup) -> Load:
+    def ask(contestant: Contestant) -> Turn:
         client = setup.build / "samples/service/notes-load"
         result = json.loads(output_of([client, str(contestant.port), str(TURN_SECONDS)]))
         return Turn(result["requests"], result["seconds"], result["p99_us"])
 
+    return ask
+
+
+def redis(port: int) -> list[str]:
+    return ["redis-server", *redis_options(port)]
+
+
+def python(port: int) -> list[str]:
+    return ["/usr/bin/python3", str(SOURCE / "tests/bench/json_server.py"), str(port)]
+
+
+def services(setup: Setup) -> None:
     def notes(port: int) -> list[str]:
         handlers = SOURCE / "samples/service/handlers.lua"
         return [str(setup.build / "samples/service/notes"), str(handlers), "notes.db", str(port)]
-
-    def redis(port: int) -> list[str]:
-        return ["redis-server", *redis_options(port)]
-
-    def python(port: int) -> list[str]:
-        return ["/usr/bin/python3", str(SOURCE / "tests/bench/json_server.py"), str(port)]
 
     peers = [gperftools(100), perf(100)]
     native = [
         setup.tickprof("tickprof", NATIVE=1),
         setup.tickprof("tickprof, task clock", NATIVE=1, PERF=1), *peers,
     ]
-    heading("Program", "Profiler, at 100 Hz", "Throughput", "CPU a request, with the stops",
-            "p99 latency", "Its own threads", "CPU a request")
+    heading("Program", "Profiler, at 100 Hz", *SERVER_COLUMNS)
     programs: dict[str, tuple[Callable[[int], list[str]], Load, list[Profiler]]] = {
-        "sample service": (notes, ask_http, [setup.tickprof("tickprof"), *peers]),
+        "sample service": (notes, http_load(setup), [setup.tickprof("tickprof"), *peers]),
         "Redis": (redis, ask_redis, native),
-        "python3": (python, ask_http, native),
+        "python3": (python, http_load(setup), native),
     }
     for name, program in programs.items():
         if name.startswith(setup.service):
@@ -327,7 +339,7 @@ def sizes(setup: Setup) -> None:
         count, size = recorded(setup, it, it.finish(signal.SIGTERM))
         row("sample service", "tickprof, explicit frames", f"{size / count:,.1f}")
     for profiler in at_one_kilohertz(setup):
-        with started([profiler], lambda port: ["redis-server", *redis_options(port)]) as (it,):
+        with started([profiler], redis) as (it,):
             await_port(it.port)
             ask_redis(it, 400_000)
             count, size = recorded(setup, it, it.finish(signal.SIGTERM))
@@ -398,12 +410,9 @@ def start(setup: Setup) -> None:
             row(name, f"{added / 1e6:.2f} ms")
 
 
-def main() -> None:
-    parts = {
-        part.__name__: part
-        for part in (services, defaults, samples, timer, idle, budget, sizes, start)
-    }
-    parser = argparse.ArgumentParser(description=__doc__)
+def run_parts(description: str | None, *functions: Callable[[Setup], None]) -> None:
+    parts = {part.__name__: part for part in functions}
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("build", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--generations", type=int, default=16, help="fresh sets of processes")
@@ -418,4 +427,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, services, defaults, samples, timer, idle, budget, sizes, start)

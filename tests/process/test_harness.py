@@ -22,10 +22,10 @@ def spans(parent, above=""):
         yield from spans(span, f"{above}{span['name']}/")
 
 
-def medians(bench, *words):
+def medians(bench, *words, **options):
     return {
         path: [measure["median"] for measure in span["metrics"].values()]
-        for path, span in spans(json.loads(run(bench, "--save", "-", *words).stdout))
+        for path, span in spans(json.loads(run(bench, "--save", "-", *words, **options).stdout))
     }
 
 
@@ -55,6 +55,13 @@ def test_frames_of_other_fibers_are_part_of_the_iteration(bench):
     assert medians(bench, "--filter", "fibers", "--metrics", "work") == {
         "fibers": [40], "fibers/before": [10], "fibers/task": [20],
     }
+
+
+@unsanitized
+def test_allocations_are_as_exact_beside_a_heap_profile(bench):
+    words = "--filter", "memory", "--metrics", "allocations,allocated,heap,heap-peak"
+    assert medians(bench, *words, ON=1, HEAP="1K") == medians(bench, *words)
+    assert bench.tool("export", "-f", "folded", "--metric", "alloc").stdout
 
 
 @unsanitized

@@ -49,7 +49,7 @@ def watch(pid: int, rounds: int) -> list[tuple[int, int]]:
     return footprints
 
 
-def soak(build: Path, scratch: Path, rounds: int) -> bool:
+def soak(build: Path, scratch: Path, rounds: int, heap: str) -> bool:
     mischief = scratch / "mischief.so"
     subprocess.run(
         ["cc", "-shared", "-fPIC", "-O2", f"-I{SOURCE}/include", SOURCE / "tests/soak/mischief.c",
@@ -59,6 +59,7 @@ def soak(build: Path, scratch: Path, rounds: int) -> bool:
     settings = {
         "LD_PRELOAD": str(mischief), "TICKPROF": "1", "TICKPROF_HZ": "1000",
         "TICKPROF_FLUSH": "1s", "TICKPROF_ROTATE_AGE": "3s", "TICKPROF_OUT": str(scratch / "out"),
+        "TICKPROF_HEAP": heap,
     }
     with subprocess.Popen(
         [build / "samples/service/notes", SOURCE / "samples/service/handlers.lua", ":memory:"],
@@ -99,9 +100,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("--minutes", type=float, default=20)
+    parser.add_argument("--heap", default="0", help="TICKPROF_HEAP")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        passed = soak(args.build.resolve(), Path(scratch), round(args.minutes * 60 / ROUND_SECONDS))
+        rounds = round(args.minutes * 60 / ROUND_SECONDS)
+        passed = soak(args.build.resolve(), Path(scratch), rounds, args.heap)
     print("passed" if passed else "FAILED")
     return 0 if passed else 1
 

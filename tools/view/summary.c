@@ -32,7 +32,8 @@ const struct loss_name loss_names[TICKPROF_LOSS_SLOTS] = {
 				  "kernel events, which came faster than they could be written" },
 	[TICKPROF_LOSS_MODULE] = { "module",
 				   "modules untracked for want of memory, or left out of the list of mappings" },
-	[TICKPROF_LOSS_HEAP] = { "heap", "sampled allocations that there was no room to follow" },
+	[TICKPROF_LOSS_HEAP] = { "heap",
+				 "sampled allocations, or their stacks, lost at a full table or a failing sink" },
 };
 
 struct phrase metric_heading(enum tkp_metric metric, const char *suffix)

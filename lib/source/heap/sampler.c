@@ -150,7 +150,7 @@ static void post_allocation(struct tkp_heap_block *block, uint64_t now_ns)
 		TKP_HEAP_ADD(queued_bytes, item->size);
 		tkp_queue_commit(item);
 	} else {
-		tkp_count(TICKPROF_LOSS_BUFFER_FULL, 1);
+		tkp_count(TICKPROF_LOSS_HEAP, 1);
 	}
 	tkp_block_post(block, TKP_BLOCK_ALLOCATED, now_ns);
 }
