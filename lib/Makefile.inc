@@ -35,6 +35,7 @@ lib_libbase_la_SOURCES = \
 	lib/symbol/symbols.c lib/symbol/symbols.h \
 	lib/util/arena.h \
 	lib/util/elf_notes.h \
+	lib/util/latency.h \
 	lib/util/racy_copy.h \
 	lib/util/sort.h \
 	lib/util/util.h
@@ -183,6 +184,7 @@ lib_libtickprof_reader_la_SOURCES = $(format_sources) \
 	lib/tprof/reader/catalog.c lib/tprof/reader/catalog.h \
 	lib/tprof/reader/chunk.c \
 	lib/tprof/reader/definitions.c lib/tprof/reader/definitions.h \
+	lib/tprof/reader/entries.c \
 	lib/tprof/reader/index.c \
 	lib/tprof/reader/late_names.c lib/tprof/reader/late_names.h \
 	lib/tprof/reader/paths.c \

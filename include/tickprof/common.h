@@ -17,9 +17,13 @@ enum tickprof_loss {
 	TICKPROF_LOSS_UNWIND,	  /* samples whose native stack could not be followed to its root */
 	TICKPROF_LOSS_EVENT,	  /* kernel events, under tickprof record --sched or --event */
 	TICKPROF_LOSS_MODULE,	  /* modules left untracked, or out of the list of mappings */
-	TICKPROF_LOSS_HEAP, /* sampled allocations, or their stacks, at a full table or a failing
-			       sink */
-	TICKPROF_LOSS_SLOTS = 16 /* room for later causes */
+	TICKPROF_LOSS_HEAP,    /* sampled allocations, or their stacks, at a full table or a failing
+				  sink */
+	TICKPROF_LOSS_REQUEST, /* requests that only their histogram has, or under "[other]" */
+	TICKPROF_LOSS_REQUEST_MISUSE, /* calls for a request that had ended, or that were out of
+					 turn */
+	TICKPROF_LOSS_LOCK,	      /* samples of locks, at a full buffer or a failing sink */
+	TICKPROF_LOSS_SLOTS = 16      /* room for later causes */
 };
 
 #define TICKPROF_EXPORT_ __attribute__((visibility("default")))

@@ -126,6 +126,7 @@ struct tickprof_sample {
 	uint64_t count; /* 0 for time that is known without any sample */
 	uint64_t wall_ns;
 	uint64_t cpu_ns;
+	uint64_t request; /* the number of the one that the thread was in, or 0 */
 };
 
 /* What happened since the process's previous record of this type. */
@@ -197,6 +198,66 @@ struct tickprof_heap_entry {
 	/* Standard deviations. Their squares add up, and a FREE takes back what was added. */
 	uint64_t bytes_deviation;
 	uint64_t count_deviation;
+	uint64_t request; /* as in a sample; only for ALLOC */
+};
+
+/* It stands in an array, and so never grows. The latencies are from low_ns to below high_ns. */
+struct tickprof_latency_bucket {
+	uint64_t low_ns;
+	uint64_t high_ns;
+	uint64_t count;
+	uint64_t queued_ns; /* the sum for these requests */
+};
+
+/* Every request of one name that ended in the flush period up to the record's time. */
+struct tickprof_latencies {
+	const char *name;
+	uint64_t period_ns;
+	uint64_t max_ns;
+	uint64_t open; /* how many had not ended by then */
+	size_t bucket_count;
+	const struct tickprof_latency_bucket *buckets; /* in rising order; none is empty */
+};
+
+/* A request that has a sample, or is among the slowest of its name in a flush period. The oldest
+ * open ones are told at every flush. The record has the time of its chunk's end, and may come
+ * before or after the request's last samples. */
+struct tickprof_request_entry {
+	uint64_t number; /* unique within a run */
+	const char *name;
+	const char *id; /* may be empty */
+	struct tickprof_label_set *labels;
+	uint64_t begin_ns; /* since the Unix epoch */
+	uint64_t duration_ns;
+	uint64_t queued_ns;
+	uint32_t tid; /* that began it */
+	uint32_t is_open;
+};
+
+enum tickprof_lock_kind {
+	TICKPROF_LOCK_WAIT, /* this thread and stack waited for the lock */
+	TICKPROF_LOCK_HOLD, /* others waited for it until this thread and stack released it */
+	/* A wait that had not ended at a flush. `ns` is its age, which WAIT entries have too. */
+	TICKPROF_LOCK_OPEN_WAIT,
+};
+
+/* The record has the time of its chunk's end, and the entry its own. */
+struct tickprof_lock_entry {
+	uint32_t kind; /* an enum tickprof_lock_kind */
+	uint64_t time_ns;
+	struct tickprof_thread *thread;
+	struct tickprof_stack *stack;
+	struct tickprof_label_set *labels;
+	uint64_t request;		/* as in a sample */
+	uint64_t address;		/* of the lock */
+	struct tickprof_module *module; /* whose variable it is, or NULL */
+	uint64_t module_address;	/* as that module's file gives it */
+	uint64_t ns;			/* estimated */
+	uint64_t deviation_ns;		/* a standard deviation; their squares add up */
+	uint64_t count;			/* of waits or releases, estimated; may be 0 */
+	/* These two for OPEN_WAIT. */
+	uint32_t holder_tid; /* 0 if unknown */
+	uint32_t has_timeout;
 };
 
 /* Pass over types that you do not know. */
@@ -206,6 +267,9 @@ enum tickprof_record_type {
 	TICKPROF_RECORD_EVENT,
 	TICKPROF_RECORD_NOTICE,
 	TICKPROF_RECORD_HEAP,
+	TICKPROF_RECORD_LATENCIES,
+	TICKPROF_RECORD_REQUEST,
+	TICKPROF_RECORD_LOCK,
 };
 
 struct tickprof_record {
@@ -224,6 +288,9 @@ struct tickprof_record {
 	/* A message from the library in that process. Each stream repeats the earlier ones. */
 	const char *notice;
 	const struct tickprof_heap_entry *heap;
+	const struct tickprof_latencies *latencies;
+	const struct tickprof_request_entry *request;
+	const struct tickprof_lock_entry *lock;
 };
 
 struct tickprof_reader;

@@ -30,6 +30,7 @@ struct tkp_heap_change {
 	uint32_t origin;
 	uint64_t time_ns; /* never less than that of the one before */
 	struct tkp_heap_values values;
+	uint64_t request; /* of an allocation */
 };
 
 struct tkp_live_heap {

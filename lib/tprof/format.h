@@ -17,6 +17,7 @@
 #define TKP_TEXT_MAX (16 * TKP_KIB)
 #define TKP_STACK_DEPTH_MAX 8192
 #define TKP_EVENT_FIELDS_MAX 64
+#define TKP_REQUEST_TEXT_MAX 255
 #define TKP_ID_MAX (UINT32_C(1) << 24)
 
 enum tkp_section {
@@ -41,6 +42,10 @@ enum tkp_record {
 	TKP_RECORD_KERNEL_EVENTS = 34,
 	TKP_RECORD_NOTICE = 35,
 	TKP_RECORD_HEAP = 36,
+	TKP_RECORD_SAMPLE_REQUESTS = 37,
+	TKP_RECORD_LATENCIES = 38,
+	TKP_RECORD_REQUEST = 39,
+	TKP_RECORD_LOCK = 40,
 };
 
 /* Whether a heap entry of this kind has the fields of blocks after its bytes. */

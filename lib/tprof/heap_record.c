@@ -14,7 +14,7 @@ static struct tkp_heap_change entry_at(const struct tkp_live_heap *heap, uint32_
 	if (position > heap->origin_count)
 		return *tkp_heap_change_at(heap, position - 1 - heap->origin_count);
 	return (struct tkp_heap_change){ TICKPROF_HEAP_LIVE, position - 1, heap->begin_ns,
-					 tkp_heap_origin_at(heap, position - 1)->at_begin };
+					 tkp_heap_origin_at(heap, position - 1)->at_begin, 0 };
 }
 
 static uint32_t define_thread(struct tkp_encoder *encoder, const struct tkp_estimator *estimator,
@@ -74,6 +74,8 @@ uint32_t tkp_heap_record_add(struct tkp_encoder *encoder, const struct tkp_estim
 		tkp_put_number(out, entry.values.bytes);
 		if (thread)
 			put_blocks(out, thread, ids, &entry.values);
+		if (entry.kind == TICKPROF_HEAP_ALLOC)
+			tkp_put_number(out, entry.request);
 	}
 	tkp_record_end(out, record);
 	return position;

@@ -34,6 +34,12 @@ const struct loss_name loss_names[TICKPROF_LOSS_SLOTS] = {
 				   "modules untracked for want of memory, or left out of the list of mappings" },
 	[TICKPROF_LOSS_HEAP] = { "heap",
 				 "sampled allocations, or their stacks, lost at a full table or a failing sink" },
+	[TICKPROF_LOSS_REQUEST] = { "request",
+				    "requests past a limit on names or on open ones, or lost at a failing sink" },
+	[TICKPROF_LOSS_REQUEST_MISUSE] = { "request_misuse",
+					   "calls for a request that had ended, or out of turn" },
+	[TICKPROF_LOSS_LOCK] = { "lock",
+				 "samples of locks lost at a full buffer or a failing sink" },
 };
 
 struct phrase metric_heading(enum tkp_metric metric, const char *suffix)

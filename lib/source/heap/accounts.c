@@ -49,7 +49,7 @@ static void record(struct tkp_heap_accounts *accounts, const struct tkp_heap_blo
 {
 	tkp_live_heap_record(&accounts->heap,
 			     (struct tkp_heap_change){ kind, block->origin, block->time_ns[event],
-						       block->values });
+						       block->values, block->request });
 }
 
 static void count_allocation(struct tkp_heap_accounts *accounts, struct tkp_heap_block *block)
@@ -58,8 +58,10 @@ static void count_allocation(struct tkp_heap_accounts *accounts, struct tkp_heap
 		forget(accounts, block);
 		return;
 	}
-	if (block->state == TKP_BLOCK_UNSEEN)
+	if (block->state == TKP_BLOCK_UNSEEN) {
 		block->origin = TKP_LOST_ORIGIN;
+		block->request = 0;
+	}
 	block->state = TKP_BLOCK_COUNTED;
 	block->thinned_interval = block->interval;
 	block->values = tkp_heap_estimate(block->size, block->interval, next_random(accounts));

@@ -48,6 +48,7 @@ struct tkp_heap_block {
 	uint32_t uses; /* of the record; read also by the thread that claims it */
 	enum tkp_block_state state;
 	uint32_t origin;
+	uint64_t request;
 	uint64_t thinned_interval;
 	struct tkp_heap_values values;
 };

@@ -30,6 +30,7 @@ void tkp_stream_close(struct tkp_stream *stream)
 	tkp_definitions_free(&stream->definitions);
 	free(stream->inflated.bytes);
 	free(stream->values);
+	free(stream->request_storage);
 	free(stream->notice);
 	free(stream);
 }
@@ -49,6 +50,9 @@ static void set_record(struct tkp_stream *stream, enum tickprof_record_type type
 	record->event = type == TICKPROF_RECORD_EVENT ? &stream->event : NULL;
 	record->notice = type == TICKPROF_RECORD_NOTICE ? stream->notice : NULL;
 	record->heap = type == TICKPROF_RECORD_HEAP ? &stream->heap : NULL;
+	record->latencies = type == TICKPROF_RECORD_LATENCIES ? &stream->latencies : NULL;
+	record->request = type == TICKPROF_RECORD_REQUEST ? &stream->request : NULL;
+	record->lock = type == TICKPROF_RECORD_LOCK ? &stream->lock : NULL;
 }
 
 static void switch_thread(struct tkp_stream *stream, uint64_t id)
@@ -64,6 +68,27 @@ static void switch_thread(struct tkp_stream *stream, uint64_t id)
 	thread->context = (struct tkp_sample_context){ 0 };
 	thread->stack = &definitions->unknown_stack;
 	thread->labels = &definitions->no_labels;
+}
+
+/* The samples' requests are in the next record, if they have any. */
+static void find_sample_requests(struct tkp_stream *stream)
+{
+	struct tkp_input rest = stream->events;
+	bool has_any = tkp_get_number(&rest) == TKP_RECORD_SAMPLE_REQUESTS;
+
+	stream->sample_requests = tkp_get_span(&rest);
+	stream->samples_to_request = has_any ? tkp_get_number(&stream->sample_requests) : 0;
+}
+
+static uint64_t read_request_of_sample(struct tkp_stream *stream)
+{
+	uint64_t request;
+
+	if (!stream->samples_to_request || --stream->samples_to_request > 0)
+		return 0;
+	request = tkp_get_number(&stream->sample_requests);
+	stream->samples_to_request = tkp_get_number_or(&stream->sample_requests, 0);
+	return request;
 }
 
 static bool read_sample(struct tkp_stream *stream)
@@ -95,6 +120,7 @@ static bool read_sample(struct tkp_stream *stream)
 	else
 		sample->cpu_ns =
 			flags & TKP_SAMPLE_IDLE ? 0 : sample->count * thread->context.cpu_each_ns;
+	sample->request = read_request_of_sample(stream);
 	tkp_sample_context_learn(&thread->context, sample->count, sample->wall_ns, sample->cpu_ns);
 	if (flags & 0x80)
 		tkp_input_fail(in);
@@ -177,45 +203,6 @@ static bool read_kernel_event(struct tkp_stream *stream)
 	return !in->bad;
 }
 
-static void read_blocks(struct tkp_stream *stream)
-{
-	struct tkp_definitions *definitions = &stream->definitions;
-	struct tickprof_heap_entry *entry = &stream->heap;
-	struct tkp_input *in = &stream->heap_entries;
-	struct tkp_thread_definition *thread = tkp_defined(
-		definitions, TKP_THREADS, tkp_get_number(in), &definitions->unknown_thread);
-
-	entry->thread = &thread->public;
-	entry->stack = tkp_defined(definitions, TKP_STACKS, tkp_get_number(in),
-				   &definitions->unknown_stack);
-	entry->labels = tkp_defined(definitions, TKP_LABEL_SETS, tkp_get_number(in),
-				    &definitions->no_labels);
-	entry->samples = tkp_get_number(in);
-	entry->count = tkp_get_number(in);
-	entry->bytes_deviation = tkp_get_number(in);
-	entry->count_deviation = tkp_get_number(in);
-}
-
-static bool read_heap_entry(struct tkp_stream *stream)
-{
-	struct tkp_input *in = &stream->heap_entries;
-	uint64_t kind = tkp_get_number(in);
-
-	if (kind > TICKPROF_HEAP_RESIDENT)
-		tkp_input_fail(in);
-	stream->heap_ns += tkp_get_number(in) * TKP_US;
-	stream->heap = (struct tickprof_heap_entry){
-		.kind = (uint32_t)kind,
-		.time_ns = tkp_real_time(&stream->header,
-					 tkp_min(stream->heap_ns, stream->header.last_ns)),
-		.bytes = tkp_get_number(in),
-	};
-	if (tkp_heap_kind_has_blocks(kind))
-		read_blocks(stream);
-	set_record(stream, TICKPROF_RECORD_HEAP, stream->header.last_ns);
-	return !in->bad;
-}
-
 enum step {
 	STEP_RECORD,
 	STEP_NOTHING,
@@ -245,6 +232,24 @@ static enum step read_notice(struct tkp_stream *stream, struct tkp_input *in)
 	return STEP_RECORD;
 }
 
+static enum step end_entry(struct tkp_stream *stream, enum tickprof_record_type type, bool is_whole)
+{
+	set_record(stream, type, stream->header.last_ns);
+	return is_whole ? STEP_RECORD : STEP_MALFORMED;
+}
+
+static enum step read_of_requests(struct tkp_stream *stream, uint64_t type, struct tkp_input *in)
+{
+	if (!stream->request_storage)
+		stream->request_storage = malloc(sizeof *stream->request_storage);
+	if (!stream->request_storage)
+		return STEP_NO_MEMORY;
+	return type == TKP_RECORD_REQUEST
+		       ? end_entry(stream, TICKPROF_RECORD_REQUEST, tkp_read_request(stream, in))
+		       : end_entry(stream, TICKPROF_RECORD_LATENCIES,
+				   tkp_read_latencies(stream, in));
+}
+
 static enum step read_event(struct tkp_stream *stream)
 {
 	uint64_t type = tkp_get_number(&stream->events);
@@ -258,11 +263,17 @@ static enum step read_event(struct tkp_stream *stream)
 		return STEP_NOTHING;
 	if (type == TKP_RECORD_COUNTERS)
 		return read_counters(stream, &payload) ? STEP_RECORD : STEP_MALFORMED;
+	if (type == TKP_RECORD_LATENCIES || type == TKP_RECORD_REQUEST)
+		return read_of_requests(stream, type, &payload);
+	if (type == TKP_RECORD_LOCK)
+		return end_entry(stream, TICKPROF_RECORD_LOCK,
+				 tkp_read_lock_entry(stream, &payload));
 	if (type == TKP_RECORD_SAMPLES) {
 		stream->samples = payload;
 		stream->samples_record++;
 		stream->sample_ns = stream->header.first_ns;
 		switch_thread(stream, 0);
+		find_sample_requests(stream);
 	} else if (type == TKP_RECORD_KERNEL_EVENTS) {
 		stream->kernel_events = payload;
 		stream->event_ns = stream->header.first_ns;
@@ -287,7 +298,7 @@ int tkp_stream_advance(struct tkp_stream *stream)
 				return tkp_catalog_fail(stream->catalog, -ENOMEM, "out of memory");
 			step = read_kernel_event(stream) ? STEP_RECORD : STEP_MALFORMED;
 		} else if (tkp_input_more(&stream->heap_entries)) {
-			step = read_heap_entry(stream) ? STEP_RECORD : STEP_MALFORMED;
+			step = end_entry(stream, TICKPROF_RECORD_HEAP, tkp_read_heap_entry(stream));
 		} else if (tkp_input_more(&stream->events)) {
 			step = read_event(stream);
 		} else {

@@ -5,6 +5,7 @@
 
 #include "tprof/reader/catalog.h"
 #include "tprof/reader/definitions.h"
+#include "util/latency.h"
 
 struct tkp_buffer {
 	uint8_t *bytes;
@@ -14,6 +15,13 @@ struct tkp_buffer {
 struct tkp_event_values {
 	struct tickprof_value all[TKP_EVENT_FIELDS_MAX];
 	char texts[TKP_TEXT_MAX + TKP_EVENT_FIELDS_MAX]; /* cut to fit */
+};
+
+/* What records of requests point to. */
+struct tkp_request_storage {
+	char name[TKP_REQUEST_TEXT_MAX + 1];
+	char id[TKP_REQUEST_TEXT_MAX + 1];
+	struct tickprof_latency_bucket buckets[TKP_LATENCY_BUCKETS];
 };
 
 struct tkp_stream {
@@ -42,6 +50,9 @@ struct tkp_stream {
 	uint64_t samples_record;
 	uint64_t sample_ns;
 	struct tkp_thread_definition *thread;
+	struct tkp_input sample_requests;
+	uint64_t
+		samples_to_request; /* counts down to the next sample that has one; 0 if none has */
 
 	/* The current record of kernel events. */
 	struct tkp_input kernel_events;
@@ -53,6 +64,11 @@ struct tkp_stream {
 	struct tkp_input heap_entries;
 	uint64_t heap_ns;
 	struct tickprof_heap_entry heap;
+
+	struct tickprof_latencies latencies;
+	struct tickprof_request_entry request;
+	struct tkp_request_storage *request_storage; /* allocated when it is first needed */
+	struct tickprof_lock_entry lock;
 
 	char *notice; /* the latest */
 
@@ -70,5 +86,12 @@ void tkp_stream_close(struct tkp_stream *stream);
  * are damaged or too early. Returns 1, 0 at the end, or -errno. */
 int tkp_stream_load_chunk(struct tkp_stream *stream);
 void tkp_stream_warn(struct tkp_stream *stream, const char *problem, const char *consequence);
+
+/* In entries.c. Each fills in the stream's field of its kind, and returns false if the input is
+ * malformed. */
+bool tkp_read_heap_entry(struct tkp_stream *stream);
+bool tkp_read_latencies(struct tkp_stream *stream, struct tkp_input *in);
+bool tkp_read_request(struct tkp_stream *stream, struct tkp_input *in);
+bool tkp_read_lock_entry(struct tkp_stream *stream, struct tkp_input *in);
 
 #endif
