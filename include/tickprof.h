@@ -167,7 +167,8 @@ struct tickprof_opts {
 #define TICKPROF_OPTS_INIT TICKPROF_SIZED_(tickprof_opts)
 
 /* Start sampling. NULL takes the environment and the defaults. Strings are copied.
- * Context: any thread; not async-signal-safe.
+ * Context: any thread; not async-signal-safe. With the heap on it waits, as dlsym does, until a
+ * dlopen on another thread is over.
  * Return: 0; -EALREADY; -EINVAL for a bad option, named in the log; -E2BIG for an option that this
  * version does not know; -EEXIST if another copy of the library is sampling; -EBUSY while the
  * sink of the last run is still stuck; -ENOMEM; -EAGAIN. */

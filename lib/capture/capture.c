@@ -226,6 +226,9 @@ struct tkp_item *tkp_capture_here(tkp_item_fn *deliver, bool prefers_explicit)
 	struct tkp_registers registers = { 0 };
 	struct tkp_item *item;
 
+	/* A child has no queue until our fork handler has run, and some children never run it. */
+	if (!tkp_in_own_process())
+		return NULL;
 	/* Relaxed: it is the caller's own. */
 	if (prefers_explicit && shadow && __atomic_load_n(&shadow->abi.depth, __ATOMIC_RELAXED))
 		return tkp_capture_reserve(deliver, tkp_gettid(), tkp_now_ns(), shadow, 0);

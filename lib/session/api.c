@@ -4,7 +4,6 @@
 #include "runtime/log.h"
 #include "runtime/workers.h"
 #include "session/fork.h"
-#include "session/modes.h"
 #include "session/run.h"
 #include "session/session.h"
 #include "source/native/cpu_timer.h"
@@ -66,17 +65,9 @@ static int end_threads(int (*transition)(void))
 	return guard.held ? transition() : -ETIMEDOUT;
 }
 
-static int stop_and_retire(void)
-{
-	int result = tkp_session_stop();
-
-	tkp_sources_retire(true);
-	return result;
-}
-
 int tickprof_stop(void)
 {
-	return end_threads(stop_and_retire);
+	return end_threads(tkp_session_stop);
 }
 
 int tickprof_suspend(void)
@@ -164,7 +155,7 @@ __attribute__((destructor(101))) static void unload(void)
 
 	/* Only the preloaded form is never unloaded before the process ends. */
 	if (!tkp_is_preloaded() || !tickprof_preload_before_exit())
-		end_threads(tkp_session_stop);
+		tickprof_stop();
 	tkp_signals_withdraw();
 	tkp_threads_teardown();
 	tkp_session_teardown();

@@ -63,7 +63,7 @@ void tkp_sources_prepare(const struct tkp_settings *settings, bool is_at_load)
 		if (type->prepare && sources[at].is_wanted(&settings->opts))
 			type->prepare(settings, is_at_load);
 		else if (type->retire)
-			type->retire(true);
+			type->retire();
 	}
 }
 
@@ -97,9 +97,9 @@ void tkp_sources_disarm(void)
 	CALL_ALL_SOURCES(disarm);
 }
 
-void tkp_sources_retire(bool may_block)
+void tkp_sources_retire(void)
 {
-	CALL_ALL_SOURCES(retire, may_block);
+	CALL_ALL_SOURCES(retire);
 }
 
 void tkp_sources_before_fork(uint64_t deadline_ns)

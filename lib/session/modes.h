@@ -19,7 +19,7 @@ void tkp_sources_prepare(const struct tkp_settings *settings, bool is_at_load);
 /* Has the host's threads begin their part of sampling. Returns the schedule of ticks. */
 struct tkp_schedule tkp_sources_arm(const struct tkp_settings *settings);
 void tkp_sources_disarm(void);
-void tkp_sources_retire(bool may_block);
+void tkp_sources_retire(void);
 void tkp_sources_before_fork(uint64_t deadline_ns);
 void tkp_sources_after_fork(void);
 

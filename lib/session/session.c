@@ -105,7 +105,7 @@ static void enter_inactive_state(enum tkp_session_state state)
 	/* A suspended session keeps its claim: claiming again takes the linker's lock, which a
 	 * forked child may find held forever. */
 	if (state == TKP_SESSION_OFF) {
-		tkp_sources_retire(false);
+		tkp_sources_retire();
 		tkp_copy_release();
 		tkp_log_drop_callback(tkp_run_exists() ? 0 : tkp_now_ns() + TKP_SINK_TIMEOUT_NS);
 	}
@@ -133,7 +133,7 @@ static int order_stop(void)
 	enter_active_state(TKP_SESSION_STANDBY);
 	result = tkp_run_end();
 	tkp_sources_disarm();
-	tkp_sources_retire(true);
+	tkp_sources_retire();
 	return result;
 }
 
@@ -181,7 +181,7 @@ static int order_start(const struct tkp_order *order)
 	}
 	enter_active_state(error ? TKP_SESSION_STANDBY : TKP_SESSION_SAMPLING);
 	if (error)
-		tkp_sources_retire(true);
+		tkp_sources_retire();
 	return error;
 }
 
@@ -360,7 +360,7 @@ static int start(const struct tickprof_opts *opts, enum tkp_session_state goal, 
 		session.settings.opts.control = TICKPROF_ON;
 	tkp_mode_restrict(&session.settings);
 	session.notices_of_start = tkp_notices_count();
-	tkp_sources_retire(false);
+	tkp_sources_retire();
 	if (goal == TKP_SESSION_SAMPLING)
 		prepare_sources(is_at_load && !session.settings.opts.delay_ns);
 	session.delayed_until_ns =

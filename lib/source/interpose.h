@@ -1,4 +1,4 @@
-/* Puts hooks in front of functions of other objects while the process runs, and takes them out.
+/* Puts hooks in front of functions of other objects while the process runs.
  *
  * A function's address is replaced by its hook's in every word that the dynamic linker has put it
  * in, and in the symbol table that the linker will take it from, for dlopen, dlsym and lazy
@@ -35,14 +35,17 @@ struct tkp_hook_set {
 
 	bool has_searched;
 	int search_result;
+	bool is_in_place;
 };
 
 /* Returns 0; -ENOEXEC if the program has the functions inside it; -ESTALE if our own code could be
  * unloaded; -EDEADLK if the linker's lock may be held forever; or the error of mprotect. After a
  * failure some of the hooks may be in place. */
 int tkp_interpose(struct tkp_hook_set *set);
-/* A copy of a hook's address stays valid. */
-void tkp_interpose_undo(struct tkp_hook_set *set);
+/* Has calls through a PLT go straight to the functions again. Addresses stay those of the hooks,
+ * since the host may compare them. On a thread of the host it does nothing: the linker's lock may
+ * be held for long, and in a forked child forever. */
+void tkp_interpose_bypass(struct tkp_hook_set *set);
 
 /* Why it failed, for a notice. */
 const char *tkp_interpose_cause(int error);

@@ -110,8 +110,8 @@ struct tkp_source_type {
 	/* Any thread, and also without a run: undoes `arm`. */
 	void (*disarm)(void);
 	/* Under the session lock, when no run with the source will follow for now. It undoes
-	 * `prepare`, but only in part without `may_block`. */
-	void (*retire)(bool may_block);
+	 * `prepare`, and on a thread of the host is async-signal-safe. */
+	void (*retire)(void);
 	/* A thread of the host that is about to fork. It may wait for the flusher. */
 	void (*before_fork)(uint64_t deadline_ns);
 	/* A forked child, before `arm`: forgets what was the parent's. */

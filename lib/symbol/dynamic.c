@@ -3,6 +3,8 @@
 #include <elf.h>
 
 #define ENTRIES_MAX 512
+#define BATCH 256
+#define HASH_WORDS_MAX (UINT32_C(1) << 20)
 
 static void take_entry(struct tkp_dynamic *dynamic, const Elf64_Dyn *entry, uint64_t bias)
 {
@@ -60,4 +62,45 @@ struct tkp_dynamic tkp_dynamic_read(const struct tkp_image *memory, uint64_t sec
 	     index++)
 		take_entry(&dynamic, &entry, bias);
 	return dynamic;
+}
+
+/* The table does not say how many symbols there are: the last chain ends at the last of them. */
+static uint64_t count_by_gnu_hash(const struct tkp_image *memory, uint64_t table)
+{
+	struct {
+		uint32_t buckets;
+		uint32_t first_symbol;
+		uint32_t filter_words;
+		uint32_t filter_shift;
+	} header = { 0 };
+	uint32_t batch[BATCH] = { 0 };
+	uint64_t buckets;
+	uint32_t last = 0;
+	uint32_t word = 0;
+
+	if (!TKP_IMAGE_READ(memory, table, &header) || header.buckets > HASH_WORDS_MAX)
+		return 0;
+	buckets = table + sizeof header + header.filter_words * sizeof(uint64_t);
+	for (uint32_t done = 0; done < header.buckets; done += BATCH) {
+		size_t got = memory->read(memory, buckets + done * sizeof word, batch,
+					  tkp_min(header.buckets - done, BATCH) * sizeof word);
+
+		for (size_t at = 0; at < got / sizeof word; at++)
+			last = (uint32_t)tkp_max(last, batch[at]);
+	}
+	while (last >= header.first_symbol && last < HASH_WORDS_MAX && !(word & 1) &&
+	       TKP_IMAGE_READ(memory,
+			      buckets + (header.buckets + last - header.first_symbol) * sizeof word,
+			      &word))
+		last++;
+	return last;
+}
+
+uint64_t tkp_dynamic_symbol_count(const struct tkp_image *memory, const struct tkp_dynamic *dynamic)
+{
+	uint32_t chains = 0;
+
+	if (dynamic->hash && TKP_IMAGE_READ(memory, dynamic->hash + sizeof chains, &chains))
+		return chains;
+	return dynamic->gnu_hash ? count_by_gnu_hash(memory, dynamic->gnu_hash) : 0;
 }

@@ -21,5 +21,7 @@ struct tkp_dynamic {
 
 struct tkp_dynamic tkp_dynamic_read(const struct tkp_image *memory, uint64_t section,
 				    uint64_t bias);
+uint64_t tkp_dynamic_symbol_count(const struct tkp_image *memory,
+				  const struct tkp_dynamic *dynamic);
 
 #endif

@@ -20,9 +20,10 @@ static size_t read_directly(const struct tkp_image *image, uint64_t address, voi
 	return size;
 }
 
+static const struct tkp_image memory = { read_directly, -1 };
+
 struct tkp_loaded_object tkp_loaded_object_of(const struct dl_phdr_info *info)
 {
-	static const struct tkp_image memory = { read_directly, -1 };
 	struct tkp_loaded_object object = { .info = info };
 
 	for (size_t at = 0; at < info->dlpi_phnum; at++) {
@@ -99,6 +100,12 @@ Elf64_Sym *tkp_object_find_symbol(const struct tkp_loaded_object *object, const 
 	return NULL;
 }
 
+size_t tkp_object_symbols(const struct tkp_loaded_object *object, Elf64_Sym **symbols)
+{
+	*symbols = symbol_at(object, 0);
+	return tkp_dynamic_symbol_count(&memory, &object->dynamic);
+}
+
 /* A copied variable counts too: it may have been initialised with a function's address. */
 static bool holds_address(uint64_t type)
 {
@@ -134,22 +141,43 @@ void tkp_object_each_binding(const struct tkp_loaded_object *object,
 	}
 }
 
-/* The kernel adds zero to it atomically, and fails where we would fault. */
-static bool is_writable(uint64_t *word)
+static bool is_writable_by_headers(const struct tkp_loaded_object *object, uint64_t address)
+{
+	const Elf64_Phdr *segment = tkp_object_segment_at(object, address);
+	uint64_t page_size = (uint64_t)getpagesize();
+
+	for (size_t at = 0; at < object->info->dlpi_phnum; at++) {
+		const Elf64_Phdr *relro = &object->info->dlpi_phdr[at];
+		uint64_t start = object->info->dlpi_addr + relro->p_vaddr;
+
+		if (relro->p_type == PT_GNU_RELRO && address / page_size >= start / page_size &&
+		    address / page_size < (start + relro->p_memsz) / page_size)
+			return false;
+	}
+	return segment && segment->p_flags & PF_W;
+}
+
+/* The host may have changed the protection, so the kernel is asked: it adds zero to the word, and
+ * fails where we would fault. A seccomp filter may forbid that. */
+static bool is_writable(const struct tkp_loaded_object *object, uint64_t *word,
+			bool may_be_filtered)
 {
 	uint32_t unused = 0;
+	long result = may_be_filtered
+			      ? -EPERM
+			      : TKP_SYS(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, 0, word,
+					FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_LT, 0));
 
-	return TKP_SYS(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, 0, word,
-		       FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_LT, 0)) >= 0;
+	return result >= 0 || (result != -EFAULT && is_writable_by_headers(object, (uint64_t)word));
 }
 
 int tkp_object_replace_word(const struct tkp_loaded_object *object, uint64_t *word, uint64_t from,
-			    uint64_t to)
+			    uint64_t to, bool may_be_filtered)
 {
 	const Elf64_Phdr *segment = tkp_object_segment_at(object, (uint64_t)word);
 	uint64_t page_size = (uint64_t)getpagesize();
 	uint64_t page = (uint64_t)word / page_size * page_size;
-	bool must_unprotect = !is_writable(word);
+	bool must_unprotect = !is_writable(object, word, may_be_filtered);
 	/* Other threads may be running code on the page. */
 	int protection = PROT_READ | (segment && segment->p_flags & PF_X ? PROT_EXEC : 0);
 	long error = must_unprotect

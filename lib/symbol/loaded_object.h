@@ -20,6 +20,8 @@ const Elf64_Phdr *tkp_object_segment_at(const struct tkp_loaded_object *object, 
  * have one for each of its versions. */
 Elf64_Sym *tkp_object_find_symbol(const struct tkp_loaded_object *object, const char *name,
 				  const Elf64_Sym *previous);
+/* All of them, the undefined too. Returns their number. */
+size_t tkp_object_symbols(const struct tkp_loaded_object *object, Elf64_Sym **symbols);
 
 /* A word in which the linker has put a symbol's address, or will put it at the first call. */
 struct tkp_binding {
@@ -35,6 +37,6 @@ void tkp_object_each_binding(const struct tkp_loaded_object *object,
 /* Changes one of the object's words if it still holds `from`, even on a read-only page. No other
  * thread may be changing that page's protection. Returns 0 or -errno. */
 int tkp_object_replace_word(const struct tkp_loaded_object *object, uint64_t *word, uint64_t from,
-			    uint64_t to);
+			    uint64_t to, bool may_be_filtered);
 
 #endif

@@ -16,7 +16,6 @@
 #define HASHED_NAME_MAX TKP_MIB
 #define DIGEST_FORMAT "#%016" PRIx64
 #define DIGEST_SIZE sizeof("#0123456789abcdef")
-#define HASH_WORDS_MAX (UINT32_C(1) << 20)
 
 static size_t read_file(const struct tkp_image *image, uint64_t offset, void *to, size_t size)
 {
@@ -131,49 +130,12 @@ bool tkp_symbols_from_file(struct tkp_symbols *symbols, const struct tkp_image *
 		load_section(symbols, file, &header, SHT_DYNSYM, budget));
 }
 
-/* The table does not say how many symbols there are: the last chain ends at the last of them. */
-static uint64_t count_by_gnu_hash(const struct tkp_image *memory, uint64_t table)
-{
-	struct {
-		uint32_t buckets;
-		uint32_t first_symbol;
-		uint32_t filter_words;
-		uint32_t filter_shift;
-	} header = { 0 };
-	uint32_t batch[BATCH] = { 0 };
-	uint64_t buckets;
-	uint32_t last = 0;
-	uint32_t word = 0;
-
-	if (!TKP_IMAGE_READ(memory, table, &header) || header.buckets > HASH_WORDS_MAX)
-		return 0;
-	buckets = table + sizeof header + header.filter_words * sizeof(uint64_t);
-	for (uint32_t done = 0; done < header.buckets; done += BATCH) {
-		size_t got = memory->read(memory, buckets + done * sizeof word, batch,
-					  tkp_min(header.buckets - done, BATCH) * sizeof word);
-
-		for (size_t at = 0; at < got / sizeof word; at++)
-			last = (uint32_t)tkp_max(last, batch[at]);
-	}
-	while (last >= header.first_symbol && last < HASH_WORDS_MAX && !(word & 1) &&
-	       TKP_IMAGE_READ(memory,
-			      buckets + (header.buckets + last - header.first_symbol) * sizeof word,
-			      &word))
-		last++;
-	return last;
-}
-
 bool tkp_symbols_from_memory(struct tkp_symbols *symbols, const struct tkp_image *memory,
 			     uint64_t dynamic_section, uint64_t bias, size_t budget)
 {
 	struct tkp_dynamic dynamic = tkp_dynamic_read(memory, dynamic_section, bias);
-	uint32_t chains = 0;
-	uint64_t count = 0;
+	uint64_t count = tkp_dynamic_symbol_count(memory, &dynamic);
 
-	if (dynamic.hash && TKP_IMAGE_READ(memory, dynamic.hash + sizeof chains, &chains))
-		count = chains;
-	else if (dynamic.gnu_hash)
-		count = count_by_gnu_hash(memory, dynamic.gnu_hash);
 	symbols->names = dynamic.names;
 	symbols->names_size = dynamic.names_size;
 	return dynamic.symbols && load(symbols, memory, dynamic.symbols, count, budget);

@@ -41,7 +41,7 @@ static void put_blocks(struct tkp_output *out, uint32_t thread, struct tkp_locat
 }
 
 uint32_t tkp_heap_record_add(struct tkp_encoder *encoder, const struct tkp_estimator *estimator,
-			     struct tkp_live_heap *heap, uint32_t position)
+			     struct tkp_live_heap *heap, uint32_t position, uint32_t resent_until)
 {
 	struct tkp_output *out = &encoder->sections[TKP_EVENTS];
 	uint64_t time_ns = heap->begin_ns;
@@ -60,6 +60,8 @@ uint32_t tkp_heap_record_add(struct tkp_encoder *encoder, const struct tkp_estim
 		struct tkp_location ids = { 0 };
 		uint32_t thread = 0;
 
+		if (entry.kind == TICKPROF_HEAP_ALLOC && position < resent_until)
+			entry.kind = TICKPROF_HEAP_LIVE;
 		if (tkp_heap_kind_has_blocks(entry.kind)) {
 			if (entry.values.samples == 0)
 				continue;

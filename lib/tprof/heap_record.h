@@ -8,8 +8,9 @@
 /* The position after the last entry; 0 for NULL. */
 uint32_t tkp_heap_record_end(const struct tkp_live_heap *heap);
 /* Adds entries from the position on until the chunk is full, and returns the next position. No
- * sample may follow in that chunk. */
+ * sample may follow in that chunk. Allocations before `resent_until` have been counted once
+ * already. */
 uint32_t tkp_heap_record_add(struct tkp_encoder *encoder, const struct tkp_estimator *estimator,
-			     struct tkp_live_heap *heap, uint32_t position);
+			     struct tkp_live_heap *heap, uint32_t position, uint32_t resent_until);
 
 #endif

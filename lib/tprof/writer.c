@@ -253,6 +253,7 @@ static bool has_unsent_names(const struct tkp_writer *writer, const struct tkp_w
 struct progress {
 	uint32_t samples;
 	uint32_t heap;
+	uint32_t heap_before_restart;
 };
 
 static struct progress fill_chunk(struct tkp_encoder *encoder, const struct tkp_window *window,
@@ -268,7 +269,8 @@ static struct progress fill_chunk(struct tkp_encoder *encoder, const struct tkp_
 			return next;
 	}
 	if (next.heap < tkp_heap_record_end(window->heap))
-		next.heap = tkp_heap_record_add(encoder, estimator, window->heap, next.heap);
+		next.heap = tkp_heap_record_add(encoder, estimator, window->heap, next.heap,
+						next.heap_before_restart);
 	return next;
 }
 
@@ -307,6 +309,7 @@ int tkp_writer_write(struct tkp_writer *writer, const struct tkp_window *window)
 			restarted = true;
 			writer->encoder.last_ns = last_ns;
 			/* Changes mean nothing without the levels before them. */
+			sent.heap_before_restart = sent.heap;
 			sent.heap = 0;
 		} else {
 			tkp_count(TICKPROF_LOSS_SINK,

@@ -2,12 +2,14 @@
 // every function, the bytes and blocks that it allocated and those that are still live.
 #include <dlfcn.h>
 #include <malloc.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <atomic>
 #include <cerrno>
+#include <csignal>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -345,6 +347,26 @@ static void forks()
 	exit(0);
 }
 
+// No fork handler runs for it.
+static void forks_raw()
+{
+	auto child = static_cast<pid_t>(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0));
+
+	if (child == 0) {
+		keep();
+		syscall(SYS_exit_group, 0);
+	}
+	await_child(child);
+}
+
+// It frees by a name of the allocator's own, which is looked up only now.
+FUNCTION void frees_by_other_name()
+{
+	auto release = reinterpret_cast<void (*)(void *)>(dlsym(RTLD_DEFAULT, getenv("FREE")));
+
+	release(ends(got(malloc(LARGE), LARGE), LARGE));
+}
+
 static void suspends()
 {
 	keep();
@@ -354,16 +376,14 @@ static void suspends()
 	add_one();
 }
 
-// Each line of input is a step. It answers with whether free() still has its first address.
+// Each line of input is a step, and is answered when it is done.
 static void obeys()
 {
-	auto first_address = reinterpret_cast<uintptr_t>(dlsym(RTLD_DEFAULT, "free"));
 	std::array<char, 16> line;
 
 	while (fgets(line.data(), line.size(), stdin)) {
 		(line[0] == 'k' ? keep : line[0] == 'f' ? free_some : add_one)();
-		printf("%d\n",
-		       first_address == reinterpret_cast<uintptr_t>(dlsym(RTLD_DEFAULT, "free")));
+		puts("done");
 		fflush(stdout);
 	}
 }
@@ -458,10 +478,19 @@ static void pool()
 int main(int argc, char **argv)
 {
 	const std::pair<std::string_view, void (*)()> scenarios[] = {
-		{ "shapes", shapes },	{ "forms", each_form },	  { "failures", failures },
-		{ "moments", moments }, { "forks", forks },	  { "suspends", suspends },
-		{ "obeys", obeys },	{ "runaway", runs_away }, { "frames", has_frames },
-		{ "many", many },	{ "pool", pool },
+		{ "shapes", shapes },
+		{ "forms", each_form },
+		{ "failures", failures },
+		{ "moments", moments },
+		{ "forks", forks },
+		{ "raw_fork", forks_raw },
+		{ "alias", frees_by_other_name },
+		{ "suspends", suspends },
+		{ "obeys", obeys },
+		{ "runaway", runs_away },
+		{ "frames", has_frames },
+		{ "many", many },
+		{ "pool", pool },
 	};
 
 	if (argc > 2)

@@ -157,6 +157,19 @@ def test_a_forked_child_starts_with_its_parents_blocks(each_mode):
 
 
 @unsanitized
+def test_a_child_that_runs_no_fork_handler_may_allocate(bench):
+    bench.run(LINKED, "raw_fork", **EXACT)
+    assert len(bench.info()["processes"]) == 1
+
+
+@unsanitized
+@pytest.mark.parametrize("name, free", [("mimalloc", "mi_free"), ("tcmalloc_minimal", "tc_free")])
+def test_an_allocators_own_name_for_free_is_followed(bench, name, free):
+    library = ctypes.util.find_library(name) or pytest.skip("it is not installed")
+    assert_exact(bench, record(bench, "alias", env={"LD_PRELOAD": library, "FREE": free}))
+
+
+@unsanitized
 def test_blocks_are_followed_through_a_suspension(each_mode):
     truth = tallies(each_mode.run(LINKED, "suspends", **EXACT, **each_mode.mode))
     assert truth["keep"]["live-count"] == 6
@@ -196,9 +209,8 @@ class Service:
         self.step("add")
 
     def step(self, word):
-        """Returns whether free() has the address that it had at the start."""
         print(word, file=self.host.stdin, flush=True)
-        return self.host.stdout.readline() == "1\n"
+        assert self.host.stdout.readline() == "done\n"
 
     def ctl(self, *words):
         return json.loads(self.bench.tool("ctl", "--json", self.host.pid, *words).stdout)
@@ -208,17 +220,19 @@ class Service:
 def test_ctl_switches_the_heap_and_native_stacks(bench):
     service = Service(bench, ON=1, CONTROL=1)
     wait_until(lambda: bench.start(TICKPROF, "ctl", service.host.pid, "status").wait() == 0)
-    assert service.step("keep") and service.ctl("status")["heap_interval"] == 0
+    service.step("keep")
+    assert service.ctl("status")["heap_interval"] == 0
     status = service.ctl("start", "--heap-interval", "1K", "--native")
     assert (status["heap_interval"], status["native"]) == (1024, True)
-    assert not service.step("free")
+    service.step("free")
     service.step("keep")
     assert service.ctl("start", "--heap", "--no-native")["heap_interval"] == 1024
     service.step("free")
     service.ctl("flush")
     assert by_function(bench, "live-count")["keep"] == 6 and UNKNOWN_PAST in notices(bench)
 
-    assert service.ctl("start", "--no-heap")["heap_interval"] == 0 and service.step("keep")
+    assert service.ctl("start", "--no-heap")["heap_interval"] == 0
+    service.step("keep")
     service.ctl("start", "--heap-interval", "1K")
     service.step("add")
     bench.finish(service.host)

@@ -122,6 +122,13 @@ RESIZES(rallocx, (void *block, size_t size, size_t flags), (block, size, flags),
 FREES_2(dallocx)
 FREES_3(sdallocx)
 
+FREES_1(cfree)
+FREES_2(mi_free_size)
+FREES_2(mi_free_aligned)
+FREES_3(mi_free_size_aligned)
+RESIZES(mi_realloc_aligned, (void *block, size_t size, size_t a), (block, size, a), size)
+FREES_2(tc_free_sized)
+
 #define NEW_AND_DELETE(form) \
 	ALLOCATES_1(new##form) \
 	ALLOCATES_2(new_nothrow##form) \
@@ -188,6 +195,12 @@ static const struct tkp_hook hooks[] = {
 	DERIVED(rallocx),
 	DERIVED(dallocx),
 	DERIVED(sdallocx),
+	DERIVED(cfree),
+	DERIVED(mi_free_size),
+	DERIVED(mi_free_aligned),
+	DERIVED(mi_free_size_aligned),
+	DERIVED(mi_realloc_aligned),
+	DERIVED(tc_free_sized),
 	OPERATORS(_object, "_Znwm", "_ZdlPv"),
 	OPERATORS(_array, "_Znam", "_ZdaPv"),
 };
@@ -207,5 +220,5 @@ int tkp_heap_hooks_install(void)
 void tkp_heap_hooks_remove(void)
 {
 	atomic_store_explicit(&are_all_installed, false, memory_order_relaxed);
-	tkp_interpose_undo(&set);
+	tkp_interpose_bypass(&set);
 }

@@ -24,6 +24,7 @@
 /* The flusher's. */
 struct heap_source {
 	struct tkp_source source;
+	bool lacks_memory; /* a new window brought no room, so the next one would not either */
 	uint32_t budget_doublings;
 	int64_t recent_high; /* of the sampler's level */
 	uint64_t flushed_ns;
@@ -32,12 +33,7 @@ struct heap_source {
 
 static struct tkp_heap_accounts accounts;
 
-/* Under the session lock. */
-static struct {
-	bool is_prepared;
-	bool has_hooks;
-	bool is_forked;
-} session;
+static bool is_prepared; /* under the session lock */
 
 /* A fork waits until the flusher has located the captures so far, since the child has no queue.
  * Sequentially consistent; `drained` is signalled after each drain while a fork waits. */
@@ -67,7 +63,7 @@ static void prepare(const struct tkp_settings *settings, bool is_at_load)
 {
 	int error;
 
-	if (session.is_prepared)
+	if (is_prepared)
 		return;
 	if (!accounts.heap.origin_count &&
 	    (!tkp_blocks_open() ||
@@ -77,13 +73,12 @@ static void prepare(const struct tkp_settings *settings, bool is_at_load)
 		return;
 	}
 	error = tkp_heap_hooks_install();
-	session.has_hooks = true;
-	session.is_prepared = true;
+	is_prepared = true;
 	if (error)
 		tkp_log("malloc and free cannot be seen, since %s; the heap has only the blocks that the program reports with tickprof_heap_alloc()",
 			tkp_interpose_cause(error));
 	else if (!is_at_load)
-		tkp_log("the heap was switched on while the program ran; blocks from before then are unknown");
+		tkp_log("the heap was switched on while the program ran; blocks from before then are unknown, and so are frees through a pointer to free() that it had copied by then");
 }
 
 static uint32_t next_run(void)
@@ -93,7 +88,7 @@ static uint32_t next_run(void)
 
 static void arm(const struct tkp_settings *settings, const struct tkp_schedule *schedule)
 {
-	uint64_t interval = session.is_prepared ? tkp_heap_interval_of(&settings->opts) : 0;
+	uint64_t interval = is_prepared ? tkp_heap_interval_of(&settings->opts) : 0;
 
 	if (!TKP_HEAP_GET(asked_interval))
 		accounts.first_valid_run = next_run();
@@ -106,16 +101,11 @@ static void arm(const struct tkp_settings *settings, const struct tkp_schedule *
 	TKP_HEAP_SET(asked_interval, interval);
 }
 
-/* A forked child may find the linker's lock held forever, which only our own threads can risk. */
-static void retire(bool may_block)
+static void retire(void)
 {
 	TKP_HEAP_SET(asked_interval, 0);
-	session.is_prepared = false;
-	if (!may_block || !session.has_hooks ||
-	    (session.is_forked && !tkp_workers_includes_caller()))
-		return;
+	is_prepared = false;
 	tkp_heap_hooks_remove();
-	session.has_hooks = false;
 }
 
 static void init(struct tkp_source *source)
@@ -155,10 +145,17 @@ static void set_flush_level(struct heap_source *self, uint64_t now_ns)
 	self->flushed_ns = now_ns;
 }
 
+static bool has_room_for_origin(void)
+{
+	return !tkp_heap_accounts_are_crowded(&accounts) &&
+	       tkp_live_heap_reserve_origin(&accounts.heap);
+}
+
 static void begin_window(struct heap_source *self, uint64_t time_ns)
 {
 	TKP_HEAP_SET(doublings, accounts.doublings + self->budget_doublings);
 	tkp_live_heap_begin_window(&accounts.heap, time_ns, tkp_heap_interval());
+	self->lacks_memory = !has_room_for_origin();
 	set_flush_level(self, tkp_now_ns());
 }
 
@@ -181,8 +178,8 @@ static void begin_flushes(struct tkp_source *source)
 static bool needs_round(const struct tkp_source *source, enum tkp_drain_reason reason)
 {
 	(void)source;
-	return TKP_HEAP_GET(queued_bytes) > 0 &&
-	       (reason != TKP_DRAIN_BUFFERS || atomic_load(&forks.waiting));
+	return atomic_load(&forks.waiting) ||
+	       (reason != TKP_DRAIN_BUFFERS && TKP_HEAP_GET(queued_bytes) > 0);
 }
 
 static uint64_t flush_due_ns(const struct tkp_source *source)
@@ -192,14 +189,12 @@ static uint64_t flush_due_ns(const struct tkp_source *source)
 		       : TKP_NEVER;
 }
 
-/* An empty window is not closed, since that would make no more room than the last time. */
 static bool reserve(struct tkp_source *source)
 {
 	GUARD_UNTIL_RETURN(is_inside);
 
-	return !is_inside || !source->pipeline->heap || accounts.heap.change_count == 0 ||
-	       (!tkp_heap_accounts_are_crowded(&accounts) &&
-		tkp_live_heap_reserve_origin(&accounts.heap) &&
+	return !is_inside || !source->pipeline->heap ||
+	       ((self_of(source)->lacks_memory || has_room_for_origin()) &&
 		tkp_live_heap_reserve_change(&accounts.heap));
 }
 
@@ -355,7 +350,6 @@ static void before_fork(uint64_t deadline_ns)
 
 static void after_fork(void)
 {
-	session.is_forked = true;
 	atomic_store(&forks.must_wait, false);
 	atomic_store(&forks.waiting, 0);
 	accounts.first_own_run = next_run();
