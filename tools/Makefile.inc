@@ -6,6 +6,7 @@ model_sources = \
 	tools/model/annotation.c tools/model/annotation.h \
 	tools/model/blame.c tools/model/blame.h \
 	tools/model/brief.c tools/model/brief.h \
+	tools/model/columns.h \
 	tools/model/common_level.c tools/model/common_level.h \
 	tools/model/compare.c tools/model/compare.h \
 	tools/model/debug_cache.c tools/model/debug_cache.h \
@@ -18,8 +19,12 @@ model_sources = \
 	tools/model/filter.c tools/model/filter.h \
 	tools/model/functions.c tools/model/functions.h \
 	tools/model/grouping.c tools/model/grouping.h \
+	tools/model/growth.c tools/model/growth.h \
+	tools/model/heap.c tools/model/heap.h \
+	tools/model/heap_runs.c tools/model/heap_runs.h \
 	tools/model/import.c tools/model/import.h \
 	tools/model/json.h \
+	tools/model/leaks.c tools/model/leaks.h \
 	tools/model/margin.c tools/model/margin.h \
 	tools/model/notices.c tools/model/notices.h \
 	tools/model/profile.c tools/model/profile.h \
@@ -75,15 +80,19 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c li
 	tools/record/sanitizers.c tools/record/sanitizers.h \
 	tools/upload/credentials.c tools/upload/credentials.h \
 	tools/upload/gather.c tools/upload/gather.h \
+	tools/upload/levels.c tools/upload/levels.h \
 	tools/upload/outbox.c tools/upload/outbox.h \
 	tools/upload/series.c tools/upload/series.h \
 	tools/upload/server.c tools/upload/server.h \
 	tools/upload/window.c tools/upload/window.h \
 	tools/view/annotation.c tools/view/annotation.h \
 	tools/view/diff.c tools/view/diff.h \
+	tools/view/heap.c tools/view/heap.h \
 	tools/view/info.c tools/view/info.h \
+	tools/view/leaks.c tools/view/leaks.h \
 	tools/view/names.c tools/view/names.h \
 	tools/view/page.c tools/view/page.h \
+	tools/view/page_heap.c tools/view/page_heap.h \
 	tools/view/report.c tools/view/report.h \
 	tools/view/summary.c tools/view/summary.h \
 	tools/view/unknown.c tools/view/unknown.h \
@@ -109,6 +118,7 @@ tools_tickprof_LDADD += $(ZLIB_LIBS)
 
 page_sources = \
 	tools/page/graph.js \
+	tools/page/heap.js \
 	tools/page/main.js \
 	tools/page/model.js \
 	tools/page/page.css \

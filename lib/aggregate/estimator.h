@@ -18,7 +18,7 @@
 
 struct tkp_sample {
 	uint64_t time_ns;
-	uint64_t values[TKP_METRICS];
+	uint64_t values[TKP_TIME_METRICS];
 	uint32_t count; /* of ticks or captures; 0 for time that is known without any */
 	uint32_t cpu_weight;
 	uint32_t thread; /* its row's index */

@@ -2,14 +2,37 @@
 #ifndef TKP_METRIC_METRIC_H
 #define TKP_METRIC_METRIC_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Append only: push saves these numbers in its state directory. */
 enum tkp_metric {
 	TKP_METRIC_CPU,
 	TKP_METRIC_WALL,
+	TKP_METRIC_ALLOC,
+	TKP_METRIC_ALLOC_COUNT,
+	TKP_METRIC_LIVE,
+	TKP_METRIC_LIVE_COUNT,
+	TKP_METRIC_PEAK,
 	TKP_METRICS
+};
+
+/* CPU and wall time, which are all that a sample of a thread holds. */
+#define TKP_TIME_METRICS (TKP_METRIC_WALL + 1)
+
+/* The metrics of a group are measured on the same samples, and each has a slot among their values.
+ * A time metric's slot is its own number. */
+enum tkp_metric_group {
+	TKP_GROUP_TIME,
+	TKP_GROUP_ALLOC,
+	TKP_GROUP_LIVE,
+	TKP_GROUP_PEAK,
+	TKP_GROUPS
+};
+
+enum tkp_metric_slot {
+	TKP_SLOT_BYTES,
+	TKP_SLOT_BLOCKS,
+	TKP_SLOTS
 };
 
 enum tkp_unit {
@@ -20,18 +43,20 @@ enum tkp_unit {
 };
 
 enum tkp_metric_kind {
-	TKP_METRIC_SUMMED, /* accumulates over a sample's interval, as CPU time does */
-	TKP_METRIC_LEVEL,  /* holds at a sample's instant, as live bytes do */
+	TKP_METRIC_SUMMED, /* accumulates over time, as CPU time does */
+	TKP_METRIC_LEVEL,  /* holds at an instant, as live bytes do */
 };
 
 struct tkp_metric_info {
-	const char *name;  /* for --metric, and pprof's sample type */
+	const char *name;  /* for --metric */
 	const char *title; /* as inside a sentence; headings capitalise it */
 	const char *noun;  /* follows an amount: "2 s of CPU time" */
 	enum tkp_unit unit;
 	enum tkp_metric_kind kind;
-	bool in_every_profile; /* if not, views show it only when it has a value */
+	enum tkp_metric_group group;
+	int slot;
 	const char *json_key;
+	const char *pprof_type;
 	const char *pyroscope_name;
 };
 

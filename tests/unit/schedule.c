@@ -180,7 +180,7 @@ static void take_samples(struct stage *stage)
 		assert_true(at == 0 || sample[-1].time_ns <= sample->time_ns);
 		assert_int_not_equal(sample->stack, 0);
 		stage->found_count += sample->count;
-		for (enum tkp_metric metric = 0; metric < TKP_METRICS; metric++) {
+		for (enum tkp_metric metric = 0; metric < TKP_TIME_METRICS; metric++) {
 			assert_true(sample->values[metric] <= INT64_MAX);
 			stage->found[estimator->tables.nodes[sample->stack].method][metric] +=
 				sample->values[metric];
@@ -212,7 +212,7 @@ void close_window(struct stage *stage, bool is_last)
 	assert_false(tkp_estimator_next_window(estimator));
 }
 
-uint64_t total_of(const uint64_t times[FUNCTIONS][TKP_METRICS], enum tkp_metric metric)
+uint64_t total_of(const uint64_t times[FUNCTIONS][TKP_TIME_METRICS], enum tkp_metric metric)
 {
 	uint64_t total = 0;
 

@@ -38,8 +38,8 @@ struct stage {
 	uint64_t process_cpu_ns;
 	uint64_t seed;
 	uint64_t ticks_lived; /* by all threads that have samples */
-	uint64_t truth[FUNCTIONS][TKP_METRICS];
-	uint64_t found[FUNCTIONS][TKP_METRICS];
+	uint64_t truth[FUNCTIONS][TKP_TIME_METRICS];
+	uint64_t found[FUNCTIONS][TKP_TIME_METRICS];
 	uint64_t found_count;
 };
 
@@ -54,7 +54,7 @@ void stay(struct stage *stage, struct actor *actor, int function, uint64_t wall_
 void end_life(struct stage *stage, struct actor *actor);
 void close_window(struct stage *stage, bool is_last);
 
-uint64_t total_of(const uint64_t times[FUNCTIONS][TKP_METRICS], enum tkp_metric metric);
+uint64_t total_of(const uint64_t times[FUNCTIONS][TKP_TIME_METRICS], enum tkp_metric metric);
 /* The worst function's error, in points of share. */
 double worst_error(const struct stage *stage, enum tkp_metric metric);
 

@@ -29,7 +29,7 @@ static int run(const struct words *operands)
 
 	if (operands->count == 0 || !*operands->items[0])
 		fail_usage("annotate needs a function's name, as tickprof report shows it");
-	view.metric = chosen_metric();
+	view.metric = profile.metric = chosen_metric();
 	view.context = parse_count("--context", context_word);
 	view.limit = parse_count("--limit", limit_word);
 	query = query_from_flags(&(struct words){ operands->items + 1, operands->count - 1, 0 });

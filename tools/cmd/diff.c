@@ -50,9 +50,10 @@ static void load_side(struct side *side, enum tkp_metric metric)
 {
 	struct error error;
 
+	side->profile.metric = metric;
 	if (!profile_load(&side->profile, NULL, NULL, &error))
 		fail_with(&error);
-	if (side->profile.total.values[metric] == 0)
+	if (side->profile.total.values[slot_of(metric)] == 0)
 		fail("%s has no %s; try another --metric", side->path, tkp_metrics[metric].noun);
 }
 
@@ -82,9 +83,10 @@ static void hide_inlines_from_filters(const struct side sides[SIDES], enum tkp_m
 		query->filter.focus = query->filter.ignore = (struct words){ 0 };
 		query->observer.log = NULL;
 		whole[which].profile.query = query;
+		whole[which].profile.metric = metric;
 		is_loaded = is_loaded && can_be_read_twice(sides[which].path) &&
 			    profile_load(&whole[which].profile, NULL, NULL, &error) &&
-			    whole[which].profile.total.values[metric] > 0;
+			    whole[which].profile.total.values[slot_of(metric)] > 0;
 	}
 	if (is_loaded)
 		name_at_common_level(whole, metric, &found);
@@ -118,10 +120,10 @@ static bool report_regressions(const struct comparisons *all, double threshold)
 	return found;
 }
 
-static void write_page(const struct side sides[SIDES])
+static void write_page(const struct side sides[SIDES], enum tkp_metric metric)
 {
 	char *title = format_text("%s → %s", sides[0].path, sides[1].path);
-	struct page page = { 0 };
+	struct page page = { .metric = metric };
 
 	for (uint32_t which = 0; which < SIDES; which++)
 		page_add_side(&page, which, &sides[which].named);
@@ -156,7 +158,7 @@ static int run(const struct words *paths)
 	compare_sides(sides, metric, level.methods_differ, &all);
 	show_diff(sides, &level, &all, metric, limit);
 	if (flame_path)
-		write_page(sides);
+		write_page(sides, metric);
 	regressed = report_regressions(&all, threshold);
 	for (int which = 0; which < SIDES; which++) {
 		profile_free(&sides[which].profile);

@@ -41,6 +41,10 @@ static int run(const struct words *paths)
 	if (group_word && formats[format] != export_folded)
 		fail_usage(
 			"--by is for --format folded; the other formats carry threads themselves");
+	/* The other two formats carry every metric. */
+	if (formats[format] != export_trace && formats[format] != export_jsonl)
+		job.profile.metric = job.metric;
+	job.profile.needs_heap = is_heap_metric(job.metric);
 	job.out = output_open(output_path);
 	if (formats[format] == export_pprof && isatty(fileno(job.out)))
 		fail_usage("pprof is binary: give -o FILE, or redirect the output");

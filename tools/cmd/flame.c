@@ -8,6 +8,7 @@ static const char *output_path = "tickprof.html";
 static const char *title;
 
 static const struct flag flags[] = {
+	METRIC_FLAGS("the value to show at first"),
 	{ "output", 'o', "FILE", "the page to write (default: tickprof.html)",
 	  .value = &output_path },
 	{ "title", 0, "TEXT", "its heading (default: the service)", .value = &title },
@@ -19,7 +20,7 @@ static int run(const struct words *paths)
 	struct query query = query_from_flags(paths);
 	struct profile profile = { .query = &query };
 	struct error error;
-	struct page page = { 0 };
+	struct page page = { .metric = chosen_metric() };
 
 	if (!page_load(&page, &profile, &error))
 		fail_with(&error);

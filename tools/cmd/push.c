@@ -43,8 +43,8 @@ struct push {
 	uint64_t retries;
 	uint64_t not_before_ns; /* as the server has asked */
 	uint64_t profiles_sent;
-	struct weight sent;
-	struct weight too_old; /* since it was last reported */
+	struct weights sent;
+	struct weights too_old; /* since it was last reported */
 	bool has_lost;
 	bool has_refusals;
 	bool has_unopened_files;
@@ -109,13 +109,18 @@ static struct reply post_with_retries(struct push *push, const struct request *r
 	return reply;
 }
 
+static void count_request(struct weights *sum, const struct request *request)
+{
+	sum->of[group_of(request->metric)].values[slot_of(request->metric)] += request->amount;
+}
+
 /* Returns false if the request must stay in the outbox. */
 static bool deliver(struct push *push, const struct request *request, unsigned *failures)
 {
 	struct reply reply;
 
 	if (request->time_ns < oldest_ns(push)) {
-		push->too_old.values[request->metric] += request->amount;
+		count_request(&push->too_old, request);
 		return true;
 	}
 	if (interrupted || *failures >= FAILURES_IN_A_ROW || tkp_now_ns() < push->not_before_ns ||
@@ -135,7 +140,7 @@ static bool deliver(struct push *push, const struct request *request, unsigned *
 		push->has_refusals = true;
 	} else {
 		push->profiles_sent++;
-		push->sent.values[request->metric] += request->amount;
+		count_request(&push->sent, request);
 	}
 	push->trouble.reason[0] = '\0';
 	*failures = 0;
@@ -163,20 +168,20 @@ static void do_round(struct push *push, const struct query *query)
 			outbox->waiting.items[kept++] = request;
 	}
 	outbox->waiting.count = kept;
-	if (!weight_has_value(&push->too_old))
+	if (!weights_have_value(&push->too_old))
 		return;
-	too_old = describe_weight(&push->too_old, " and ");
+	too_old = describe_sums(&push->too_old, " and ");
 	notice("warning: %s are too old for the server (--max-age %s), and were not sent", too_old,
 	       max_age_word);
 	free(too_old);
-	push->too_old = (struct weight){ 0 };
+	push->too_old = (struct weights){ 0 };
 	push->has_lost = true;
 }
 
 static int summarise(const struct push *push)
 {
 	size_t waiting = push->outbox.waiting.count;
-	char *sent = describe_weight(&push->sent, ", ");
+	char *sent = describe_sums(&push->sent, ", ");
 
 	notice("sent %s to %s: %s", say_number_of(push->profiles_sent, "profile", "profiles").text,
 	       push->destination, sent);

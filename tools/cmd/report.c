@@ -1,9 +1,10 @@
-/* tickprof report: where the time went. */
+/* tickprof report: where the time or memory went. */
 #include "view/report.h"
 #include "cmd/commands.h"
 #include "cmd/reading.h"
 #include "common/fail.h"
 #include "model/grouping.h"
+#include "view/leaks.h"
 #include "view/summary.h"
 #include "view/waits.h"
 
@@ -16,6 +17,7 @@ static const char *callees_of;
 static bool as_tree;
 static bool keep_idle;
 static bool as_waits;
+static bool as_leaks;
 
 static const struct flag flags[] = {
 	METRIC_FLAGS("the value to sort by"),
@@ -29,11 +31,13 @@ static const struct flag flags[] = {
 	{ "callers", 0, "FUNCTION", "show what calls it", .value = &callers_of },
 	{ "callees", 0, "FUNCTION", "show what it calls", .value = &callees_of },
 	{ "waits", 0, NULL, "show why each stack waited; needs record --sched", .set = &as_waits },
+	{ "leaks", 0, NULL, "show the stacks that kept growing; needs record --heap",
+	  .set = &as_leaks },
 	{ "keep-idle", 0, NULL, "do not leave out pools of idle threads", .set = &keep_idle },
 	{ 0 },
 };
 
-static void report_times(const struct words *paths)
+static void report_values(const struct words *paths)
 {
 	static const char *const headings[] = { "FUNCTION", "THREAD", "PROCESS",
 						"LABEL",    "MODULE", "LINE" };
@@ -41,11 +45,10 @@ static void report_times(const struct words *paths)
 	double least_percent = parse_percent("--min-share", least_word);
 	struct grouping grouping = choose_grouping(group_word);
 	struct query query = query_from_flags(paths);
-	struct profile profile = { .query = &query };
+	struct profile profile = { .query = &query, .metric = chosen_metric() };
 	struct error error;
 	struct tree named = { 0 };
-	struct view view = { &named, &profile, chosen_metric(),
-			     parse_count("--limit", limit_word) };
+	struct view view = { &named, &profile, profile.metric, parse_count("--limit", limit_word) };
 	string_id caller_target;
 	string_id callee_target;
 
@@ -81,6 +84,8 @@ static void report_waits(const struct words *paths)
 
 	if (as_tree || group_word || callers_of || callees_of)
 		fail_usage("--waits has one view; narrow it with --thread, --label or --focus");
+	if (is_heap_metric(chosen_metric()))
+		fail_usage("--waits shows time; leave out --%s", metric_option.flag);
 	if (!blame_waits(&blame, &profile, &error))
 		fail_with(&error);
 	show_summary(&profile);
@@ -89,17 +94,37 @@ static void report_waits(const struct words *paths)
 	profile_free(&profile);
 }
 
+static void report_leaks(const struct words *paths)
+{
+	uint64_t limit = parse_count("--limit", limit_word);
+	struct query query = query_from_flags(paths);
+	struct profile profile = { .query = &query };
+	struct error error;
+	struct leaks leaks = { 0 };
+
+	if (as_waits || as_tree || group_word || callers_of || callees_of)
+		fail_usage("--leaks has one view; narrow it with --thread, --label or --focus");
+	if (metric_option.word && chosen_metric() != TKP_METRIC_LIVE)
+		fail_usage("--leaks shows live bytes; leave out --%s", metric_option.flag);
+	if (!find_leaks(&leaks, &profile, &error))
+		fail_with(&error);
+	show_summary(&profile);
+	show_leaks(&leaks, &profile, limit);
+	leaks_free(&leaks);
+	profile_free(&profile);
+}
+
 static int run(const struct words *paths)
 {
-	(as_waits ? report_waits : report_times)(paths);
+	(as_leaks ? report_leaks : as_waits ? report_waits : report_values)(paths);
 	return STATUS_OK;
 }
 
 const struct command report_command = {
 	.name = "report",
 	.arguments = "[OPTION...] [PATH...]",
-	.summary = "where the time went, as a table or a tree",
-	.details = "Shows where the time went in each PATH (default: tickprof-data).",
+	.summary = "where the time or memory went, as a table or a tree",
+	.details = "Shows where the time or memory went in each PATH (default: tickprof-data).",
 	.flags = { flags, filter_flags, debug_info_flags },
 	.run = run,
 };

@@ -82,33 +82,40 @@ static uint32_t draw_notices(const struct notices *notices, uint32_t screen_rows
 	return rows;
 }
 
-/* The alternate screen is entered after the first scan, so that an error stays visible. */
-static void draw(const struct query *query, enum tkp_metric metric, bool by_total)
+/* The alternate screen is entered after the first scan, so that an error stays visible. Returns
+ * whether there is a heap. */
+static bool draw(const struct query *query, enum tkp_metric metric, bool by_total)
 {
-	struct profile profile = { .query = query, .may_be_empty = true };
+	struct profile profile = { .query = query, .metric = metric, .may_be_empty = true };
 	struct error error;
 	struct winsize size = { .ws_row = 24 };
 	struct tree named = { 0 };
+	enum tkp_metric summed = is_heap_metric(metric) ? metric : TKP_METRIC_CPU;
 	uint32_t rows_used;
+	bool has_heap;
 	char *heading;
 
 	if (!load_by_name(&profile, GROUP_BY_FUNCTION, NULL, &named, &error))
 		fail_with(&error);
 	tree_finish(&named, metric);
+	has_heap = profile.heap.is_present;
 	enter_screen();
 	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
 	fputs(CLEAR_SCREEN, stdout);
-	heading = format_text("Last %s: %s, %s of CPU time; by %s %s", window_word,
+	heading = format_text("Last %s: %s, %s; by %s %s", window_word,
 			      say_number_of(profile.total.samples, "sample", "samples").text,
-			      say_duration(profile.total.values[TKP_METRIC_CPU]).text,
+			      say_amount(summed, profile.total.values[slot_of(summed)]).text,
 			      by_total ? "total" : "self", tkp_metrics[metric].noun);
 	print_line_end(heading, 0);
-	print_line_end("c: clock   s: self or total   q: quit", 0);
+	print_line_end("c: metric   s: self or total   q: quit", 0);
 	rows_used = ROWS_AROUND_TABLE + draw_notices(&profile.notices, size.ws_row);
 	if (weight_has_value(&profile.total))
 		show_table(&(struct view){ &named, &profile, metric,
 					   tkp_max(tkp_sat_sub(size.ws_row, rows_used), 1) },
 			   "FUNCTION", by_total);
+	else if (is_heap_metric(metric) && !has_heap)
+		print_line_end("No heap samples yet. They need record --heap, or TICKPROF_HEAP=1.",
+			       0);
 	else
 		print_line_end("Waiting for samples, which come every TICKPROF_FLUSH.", 0);
 	fflush(stdout);
@@ -116,6 +123,7 @@ static void draw(const struct query *query, enum tkp_metric metric, bool by_tota
 	tree_free(&named);
 	profile_free(&profile);
 	trim_name_caches(query->symbolizer);
+	return has_heap;
 }
 
 static int run(const struct words *paths)
@@ -124,6 +132,7 @@ static int run(const struct words *paths)
 	struct query query = query_from_flags(paths);
 	struct pollfd keys = { STDIN_FILENO, POLLIN, 0 };
 	bool by_total = false;
+	bool has_heap = false;
 	char since[32];
 	uint64_t ns = parse_duration("--window", window_word);
 
@@ -137,9 +146,10 @@ static int run(const struct words *paths)
 	query.filter.no_idle_pools = !query.filter.threads.count;
 	for (char key = 0; key != 'q' && !interrupted;) {
 		if (key == 'c')
-			metric = (metric + 1) % TKP_METRICS;
+			metric = metric + 1 < all_metrics(has_heap).count ? metric + 1
+									  : TKP_METRIC_CPU;
 		by_total ^= key == 's';
-		draw(&query, metric, by_total);
+		has_heap = draw(&query, metric, by_total);
 		key = 0;
 		if (poll(&keys, 1, REFRESH_MS) > 0 && read(STDIN_FILENO, &key, 1) != 1)
 			break;

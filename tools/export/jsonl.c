@@ -1,4 +1,4 @@
-/* A JSON object a line, for each run of samples, with every metric. */
+/* A JSON object a line, for each run of samples, and then for each cell of the heap. */
 #include <inttypes.h>
 
 #include "export/formats.h"
@@ -9,20 +9,21 @@ struct lines {
 	struct path path;
 };
 
-static void print_sample(void *context, const struct sample *sample)
+/* `heap` is NULL for a run of samples. */
+static void print_line(struct lines *lines, const struct sample *sample, const struct weights *heap)
 {
-	struct lines *lines = context;
 	const struct profile *profile = &lines->job->profile;
 	const struct thread *thread = &profile->threads.items[sample->thread];
 	const struct process *process = &profile->processes.items[thread->process];
-	struct metric_list metrics = metrics_of(&sample->weight);
+	struct metric_list metrics = all_metrics(heap != NULL);
 	FILE *out = lines->job->out;
 
 	fprintf(out, "{\"time_ns\":%" PRIu64 ",\"samples\":%" PRIu64, sample->time_ns,
 		sample->weight.samples);
 	for (size_t at = 0; at < metrics.count; at++)
 		fprintf(out, ",\"%s\":%" PRIu64, tkp_metrics[metrics.items[at]].json_key,
-			sample->weight.values[metrics.items[at]]);
+			heap ? weights_value(heap, metrics.items[at])
+			     : sample->weight.values[slot_of(metrics.items[at])]);
 	fprintf(out, ",\"pid\":%u,\"tid\":%u,\"service\":", process->pid, thread->tid);
 	print_json_string(out, string_text(process->service));
 	fputs(",\"thread\":", out);
@@ -39,11 +40,29 @@ static void print_sample(void *context, const struct sample *sample)
 	fputs("]}\n", out);
 }
 
+static void print_sample(void *lines, const struct sample *sample)
+{
+	print_line(lines, sample, NULL);
+}
+
+static void print_heap(struct lines *lines, const struct heap *heap)
+{
+	for (size_t at = 0; at < heap->cells.count; at++) {
+		const struct heap_cell *cell = &heap->cells.items[at];
+		struct sample sample = heap_sample(heap, cell, TKP_GROUP_TIME);
+
+		if (cell->is_taken && weights_have_value(&cell->weights))
+			print_line(lines, &sample, &cell->weights);
+	}
+}
+
 bool export_jsonl(struct export_job *job, struct error *error)
 {
 	struct lines lines = { .job = job };
 	bool ok = profile_load(&job->profile, print_sample, &lines, error);
 
+	if (ok)
+		print_heap(&lines, &job->profile.heap);
 	free(lines.path.items);
 	return ok;
 }

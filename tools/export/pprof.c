@@ -12,7 +12,8 @@ static void add_to_cell(void *context, const struct sample *sample)
 	weight_add(&cells->nodes.items[cell].self, &sample->weight);
 }
 
-static void write_sample(struct pprof_writer *writer, const struct sample *sample)
+static void write_sample(struct pprof_writer *writer, const struct sample *sample,
+			 const struct weights *weights)
 {
 	const struct profile *profile = writer->profile;
 	const struct thread *thread = &profile->threads.items[sample->thread];
@@ -35,34 +36,68 @@ static void write_sample(struct pprof_writer *writer, const struct sample *sampl
 		if (!sample_label(profile, sample, own[at].key))
 			ARRAY_PUSH(&tags) = own[at];
 	}
-	pprof_add(writer, sample->stack, &sample->weight, tags.items, tags.count);
+	pprof_add(writer, sample->stack, weights, tags.items, tags.count);
 	free(tags.items);
+}
+
+static void write_times(struct pprof_writer *writer, const struct tree *cells)
+{
+	writer->types = pprof_types(writer->metric);
+	writer->with_counts = true;
+	writer->period = main_process(writer->profile)->period_ns;
+	for (size_t at = 0; at < cells->nodes.count; at++) {
+		const struct node *cell = &cells->nodes.items[at];
+		const struct node *set = &cells->nodes.items[cell->parent];
+
+		if (cell->self.values[slot_of(writer->metric)])
+			write_sample(
+				writer,
+				&(struct sample){ .stack = cell->key,
+						  .thread = cells->nodes.items[set->parent].key,
+						  .labels = set->key },
+				&(struct weights){ .of[TKP_GROUP_TIME] = cell->self });
+	}
+}
+
+/* Go's four types. It has none for the peak, which is given as what was in use at that moment. */
+static void write_heap(struct pprof_writer *writer)
+{
+	const struct heap *heap = &writer->profile->heap;
+
+	writer->types = (struct metric_list){ { TKP_METRIC_ALLOC_COUNT, TKP_METRIC_ALLOC,
+						TKP_METRIC_LIVE_COUNT, TKP_METRIC_LIVE },
+					      4 };
+	writer->period = heap->interval.most;
+	for (size_t at = 0; at < heap->cells.count; at++) {
+		const struct heap_cell *cell = &heap->cells.items[at];
+		struct sample sample = heap_sample(heap, cell, TKP_GROUP_LIVE);
+		struct weights weights = cell->weights;
+
+		if (writer->metric == TKP_METRIC_PEAK)
+			weights.of[TKP_GROUP_LIVE] = weights.of[TKP_GROUP_PEAK];
+		weights.of[TKP_GROUP_PEAK] = (struct weight){ 0 };
+		if (cell->is_taken && weights_have_value(&weights))
+			write_sample(writer, &sample, &weights);
+	}
 }
 
 bool export_pprof(struct export_job *job, struct error *error)
 {
 	const struct profile *profile = &job->profile;
-	struct pprof_writer writer = { profile, job->metric, .with_counts = true };
+	bool is_of_heap = is_heap_metric(job->metric);
+	struct pprof_writer writer = { .profile = profile, .metric = job->metric };
 	struct tree cells = { 0 };
 	struct message packed;
 
-	if (!profile_load(&job->profile, add_to_cell, &cells, error)) {
+	if (!profile_load(&job->profile, is_of_heap ? NULL : add_to_cell, &cells, error)) {
 		tree_free(&cells);
 		return false;
 	}
-	writer.period_ns = main_process(profile)->period_ns;
 	writer.time = (struct span){ profile->first_ns, profile->last_ns };
-	for (size_t at = 0; at < cells.nodes.count; at++) {
-		const struct node *cell = &cells.nodes.items[at];
-		const struct node *set = &cells.nodes.items[cell->parent];
-
-		if (cell->self.values[job->metric])
-			write_sample(&writer,
-				     &(struct sample){ .weight = cell->self,
-						       .stack = cell->key,
-						       .thread = cells.nodes.items[set->parent].key,
-						       .labels = set->key });
-	}
+	if (is_of_heap)
+		write_heap(&writer);
+	else
+		write_times(&writer, &cells);
 	packed = gzip_message(pprof_finish(&writer));
 	fwrite(packed.items, 1, packed.count, job->out);
 	free(packed.items);

@@ -18,6 +18,7 @@ enum profile_field {
 	DURATION,
 	PERIOD_TYPE,
 	PERIOD,
+	DEFAULT_SAMPLE_TYPE = 14,
 };
 
 static void put_text(struct pprof_writer *writer, struct message *message, unsigned field,
@@ -39,7 +40,17 @@ static void put_pair(struct pprof_writer *writer, struct message *message, unsig
 	put_message(message, field, &pair);
 }
 
-void pprof_add(struct pprof_writer *writer, uint32_t stack, const struct weight *weight,
+struct metric_list pprof_types(enum tkp_metric metric)
+{
+	struct metric_list group = metrics_beside(metric);
+
+	if (!is_heap_metric(metric) || group.count == 1)
+		return (struct metric_list){ { metric }, 1 };
+	return (struct metric_list){ { group.items[TKP_SLOT_BLOCKS], group.items[TKP_SLOT_BYTES] },
+				     2 };
+}
+
+void pprof_add(struct pprof_writer *writer, uint32_t stack, const struct weights *weights,
 	       const struct label *labels, size_t label_count)
 {
 	const struct node *stacks = writer->profile->stacks.nodes.items;
@@ -51,8 +62,9 @@ void pprof_add(struct pprof_writer *writer, uint32_t stack, const struct weight 
 			   1 + intern(&writer->frames, &stacks[stack].key, sizeof stacks->key));
 	put_message(&message, 1, &locations);
 	if (writer->with_counts)
-		put_number(&message, 2, weight->samples);
-	put_number(&message, 2, weight->values[writer->metric]);
+		put_number(&message, 2, weights->of[TKP_GROUP_TIME].samples);
+	for (size_t at = 0; at < writer->types.count; at++)
+		put_number(&message, 2, weights_value(weights, writer->types.items[at]));
 	for (size_t at = 0; at < label_count; at++)
 		put_pair(writer, &message, 3, string_text(labels[at].key),
 			 string_text(labels[at].value));
@@ -115,17 +127,26 @@ static void put_frames(struct pprof_writer *writer)
 	map_free(&functions);
 }
 
+static void put_type(struct pprof_writer *writer, unsigned field, enum tkp_metric metric)
+{
+	put_pair(writer, &writer->out, field, tkp_metrics[metric].pprof_type,
+		 tkp_units[tkp_metrics[metric].unit].pprof_name);
+}
+
 struct message pprof_finish(struct pprof_writer *writer)
 {
-	const struct tkp_metric_info *metric = &tkp_metrics[writer->metric];
-	const char *unit = tkp_units[metric->unit].pprof_name;
-
 	if (writer->with_counts)
 		put_pair(writer, &writer->out, SAMPLE_TYPE, "samples", "count");
-	put_pair(writer, &writer->out, SAMPLE_TYPE, metric->name, unit);
-	put_pair(writer, &writer->out, PERIOD_TYPE, metric->name, unit);
-	if (metric->unit == TKP_UNIT_NANOSECONDS)
-		put_number(&writer->out, PERIOD, writer->period_ns);
+	for (size_t at = 0; at < writer->types.count; at++)
+		put_type(writer, SAMPLE_TYPE, writer->types.items[at]);
+	if (is_heap_metric(writer->metric)) {
+		put_pair(writer, &writer->out, PERIOD_TYPE, "space", "bytes");
+		put_text(writer, &writer->out, DEFAULT_SAMPLE_TYPE,
+			 tkp_metrics[writer->metric].pprof_type);
+	} else {
+		put_type(writer, PERIOD_TYPE, writer->metric);
+	}
+	put_number(&writer->out, PERIOD, writer->period);
 	put_number(&writer->out, TIME, writer->time.start_ns);
 	put_number(&writer->out, DURATION, writer->time.end_ns - writer->time.start_ns);
 	put_frames(writer);

@@ -8,9 +8,10 @@
 struct pprof_writer {
 	/* The caller sets these, and zeroes the rest. */
 	const struct profile *profile;
-	enum tkp_metric metric;
-	bool with_counts;
-	uint64_t period_ns;
+	struct metric_list types; /* of each sample's values */
+	enum tkp_metric metric;	  /* the one that is shown by default */
+	bool with_counts;	  /* of samples, before those values */
+	uint64_t period;	  /* in nanoseconds, or for the heap in bytes */
 	struct span time;
 
 	struct message out;
@@ -18,7 +19,9 @@ struct pprof_writer {
 	struct interner frames;
 };
 
-void pprof_add(struct pprof_writer *writer, uint32_t stack, const struct weight *weight,
+/* The types of the metric's group: a time alone, or as in Go the blocks and then their bytes. */
+struct metric_list pprof_types(enum tkp_metric metric);
+void pprof_add(struct pprof_writer *writer, uint32_t stack, const struct weights *weights,
 	       const struct label *labels, size_t label_count);
 /* Frees the writer. The caller frees the message. */
 struct message pprof_finish(struct pprof_writer *writer);

@@ -25,7 +25,7 @@ static void add_sample(void *context, const struct sample *sample)
 {
 	struct document *document = context;
 	struct runs *runs = &ARRAY_AT(&document->threads, sample->thread);
-	uint64_t value = sample->weight.values[document->job->metric];
+	uint64_t value = sample->weight.values[slot_of(document->job->metric)];
 
 	if (runs->count > 0 && runs->items[runs->count - 1].stack == sample->stack)
 		runs->items[runs->count - 1].value += value;
@@ -45,7 +45,7 @@ static void print_profile(struct document *document, uint32_t thread)
 	print_json_string(
 		out, string_text(group_name((struct grouping){ BY_THREAD, 0 }, profile, thread)));
 	fprintf(out, ",\"startValue\":0,\"endValue\":%" PRIu64 ",\"samples\":[",
-		profile->threads.items[thread].weight.values[document->job->metric]);
+		profile->threads.items[thread].weight.values[slot_of(document->job->metric)]);
 	for (size_t at = 0; at < runs->count; at++) {
 		tree_path(&profile->stacks, runs->items[at].stack, &path);
 		fputs(at ? ",[" : "[", out);
@@ -74,7 +74,8 @@ static void print_document(struct document *document)
 	      "\"exporter\":\"tickprof " TICKPROF_VERSION "\",\"profiles\":[",
 	      job->out);
 	for (uint32_t thread = 0; thread < document->threads.count; thread++) {
-		uint64_t value = job->profile.threads.items[thread].weight.values[job->metric];
+		uint64_t value =
+			job->profile.threads.items[thread].weight.values[slot_of(job->metric)];
 
 		if (value == 0)
 			continue;
@@ -100,7 +101,7 @@ bool export_speedscope(struct export_job *job, struct error *error)
 	struct document document = { .job = job };
 	bool ok = profile_load(&job->profile, add_sample, &document, error);
 
-	if (ok && job->profile.total.values[job->metric] == 0)
+	if (ok && job->profile.total.values[slot_of(job->metric)] == 0)
 		ok = set_error(error, "there is no %s to export; try another --metric",
 			       tkp_metrics[job->metric].noun);
 	if (ok)

@@ -1,5 +1,6 @@
 /* Chrome trace events, for Perfetto: a slice lasts for as long as samples show its frame. With
- * kernel events, a thread has a second track for its states, and other events are instants. */
+ * kernel events, a thread has a second track for its states, and other events are instants. The
+ * heap is a counter for each process. */
 #include <inttypes.h>
 
 #include "common/text.h"
@@ -10,6 +11,7 @@
 #define GAP_PERIODS 2
 /* Added to a thread's ID, which Linux keeps below 2^22. */
 #define STATE_TRACK (UINT32_C(1) << 30)
+#define HEAP_COLUMNS 1000
 
 struct track {
 	ARRAY(string_id) open;
@@ -210,6 +212,69 @@ static void end_track(struct tracing *tracing, uint32_t number)
 	free(states);
 }
 
+static struct columns lay_out_heap(void *context, uint32_t process, uint64_t start_ns)
+{
+	const struct profile *profile = &((struct tracing *)context)->job->profile;
+	uint64_t first_ns = tkp_min(start_ns, profile->range.start_ns);
+
+	(void)process;
+	return (struct columns){ first_ns,
+				 tkp_sat_sub(profile->range.end_ns, first_ns) / HEAP_COLUMNS + 1,
+				 HEAP_COLUMNS };
+}
+
+/* `changes` has the change of the live bytes in each of the run's columns, modulo 2^64. */
+static void print_counters(struct tracing *tracing, const struct heap_run *run,
+			   const uint64_t *changes)
+{
+	const struct profile *profile = &tracing->job->profile;
+	const struct process *process = &profile->processes.items[run->process];
+	struct track_id track = { process->pid, process->pid };
+	FILE *out = tracing->job->out;
+	uint64_t live = 0;
+
+	name_track(tracing, track, "process_name", string_text(process->service));
+	for (uint32_t at = 0; at < run->columns.count; at++) {
+		uint64_t end_ns = column_start(&profile->heap.columns, run->first_column + at + 1);
+		uint64_t resident = run->columns.items[at].resident;
+
+		if (at > 0 && !changes[at] && resident == run->columns.items[at - 1].resident)
+			continue;
+		live += changes[at];
+		begin_event(tracing, track, 'C', tkp_min(end_ns, run->span.end_ns) / TKP_US,
+			    "memory");
+		fprintf(out, ",\"args\":{\"live_bytes\":%" PRIu64, live);
+		if (resident)
+			fprintf(out, ",\"resident_bytes\":%" PRIu64, resident);
+		fputs("}}", out);
+	}
+}
+
+static void trace_heap(struct tracing *tracing, const struct heap *heap)
+{
+	uint64_t **changes = allocate(heap->runs.count, sizeof *changes);
+	uint64_t *levels = allocate(heap->cells.count, sizeof *levels);
+
+	for (size_t at = 0; at < heap->runs.count; at++)
+		changes[at] = allocate(heap->runs.items[at].columns.count, sizeof **changes);
+	for (size_t at = 0; at < heap->rows.count; at++) {
+		const struct heap_row *row = &heap->rows.items[at];
+		const struct heap_cell *cell = &heap->cells.items[row->cell];
+		uint64_t level = cell->is_taken ? weights_value(&row->weights, TKP_METRIC_LIVE) : 0;
+
+		changes[cell->run][row->column - heap->runs.items[cell->run].first_column] +=
+			level - levels[row->cell];
+		levels[row->cell] = level;
+	}
+	for (size_t at = 0; at < heap->runs.count; at++) {
+		if (heap->runs.items[at].is_taken)
+			print_counters(tracing, &heap->runs.items[at], changes[at]);
+		free(changes[at]);
+	}
+	free(changes);
+	free(levels);
+}
+
 static void end_trace(struct tracing *tracing)
 {
 	scheduler_finish(&tracing->scheduler);
@@ -217,6 +282,7 @@ static void end_trace(struct tracing *tracing)
 		if (weight_has_value(&tracing->job->profile.threads.items[at].weight))
 			end_track(tracing, at);
 	}
+	trace_heap(tracing, &tracing->job->profile.heap);
 	fputs("\n]}\n", tracing->job->out);
 }
 
@@ -227,6 +293,7 @@ bool export_trace(struct export_job *job, struct error *error)
 
 	tracing.scheduler = (struct scheduler){ &job->profile, trace_wait, .context = &tracing };
 	job->profile.visit_event = trace_event;
+	job->profile.lay_out_heap = lay_out_heap;
 	ok = profile_load(&job->profile, trace_sample, &tracing, error);
 	if (ok)
 		end_trace(&tracing);

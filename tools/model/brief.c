@@ -43,7 +43,7 @@ struct division {
 
 struct program {
 	struct donors donors;
-	struct division divisions[TKP_METRICS];
+	struct division divisions[TKP_TIME_METRICS];
 };
 
 struct programs {
@@ -156,7 +156,7 @@ static void find_donors(struct programs *programs, const struct brief_processes 
 				   &brief->candidates.items[at].donors, process);
 	}
 	for (size_t at = 0; at < programs->all.count; at++) {
-		for (enum tkp_metric metric = 0; metric < TKP_METRICS; metric++)
+		for (enum tkp_metric metric = 0; metric < TKP_TIME_METRICS; metric++)
 			plan_division(&programs->all.items[at], metric);
 	}
 }
@@ -199,7 +199,7 @@ static void take_part(struct program *program, const struct profile *profile,
 static void divide_sample(struct program *program, const struct profile *profile,
 			  struct sample rest, sample_visitor *visit, void *context)
 {
-	for (enum tkp_metric metric = 0; metric < TKP_METRICS; metric++) {
+	for (enum tkp_metric metric = 0; metric < TKP_TIME_METRICS; metric++) {
 		struct division *division = &program->divisions[metric];
 		uint64_t *value = &rest.weight.values[metric];
 
@@ -227,7 +227,7 @@ void brief_finish(struct brief_processes *brief, const struct profile *profile,
 		const struct sample *sample = &brief->held.items[at];
 		struct program *program = program_of(&programs, sample_process(profile, sample));
 
-		for (int metric = 0; metric < TKP_METRICS; metric++)
+		for (int metric = 0; metric < TKP_TIME_METRICS; metric++)
 			program->divisions[metric].held += sample->weight.values[metric];
 	}
 	if (brief->held.count > 0)
@@ -239,7 +239,7 @@ void brief_finish(struct brief_processes *brief, const struct profile *profile,
 			      *sample, visit, context);
 	}
 	for (size_t at = 0; at < programs.all.count; at++) {
-		for (int metric = 0; metric < TKP_METRICS; metric++)
+		for (int metric = 0; metric < TKP_TIME_METRICS; metric++)
 			free(programs.all.items[at].divisions[metric].ends);
 		free(programs.all.items[at].donors.items);
 	}

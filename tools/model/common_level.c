@@ -70,7 +70,7 @@ static uint64_t function_key(const struct side_state *state, const struct frame 
 static double share_of(const struct matching *matching, const struct side_state *state,
 		       uint64_t value)
 {
-	return (double)value / (double)state->profile->total.values[matching->metric];
+	return (double)value / (double)state->profile->total.values[slot_of(matching->metric)];
 }
 
 /* A profile also holds the frames of the samples that its filters refused. */
@@ -87,7 +87,7 @@ static void find_what_is_used(struct side_state *state, enum tkp_metric metric)
 		const struct frame *frame = profile_frame(profile, node->key);
 		struct side_module *module;
 
-		totals[at] += node->self.values[metric];
+		totals[at] += node->self.values[slot_of(metric)];
 		totals[node->parent] += totals[at];
 		state->frame_values[node->key] =
 			tkp_max(state->frame_values[node->key], totals[at]);
@@ -275,8 +275,10 @@ static struct shares shares_of(const struct matching *matching, struct side_stat
 	uint32_t number = *map_at(&state->row_numbers, name);
 	const struct row *row = number ? &state->rows.items[number - 1] : &(struct row){ 0 };
 
-	return (struct shares){ share_of(matching, state, row->self.values[matching->metric]),
-				share_of(matching, state, row->total.values[matching->metric]) };
+	return (struct shares){
+		share_of(matching, state, row->self.values[slot_of(matching->metric)]),
+		share_of(matching, state, row->total.values[slot_of(matching->metric)])
+	};
 }
 
 static bool may_be_unnamed_on_other_side(struct matching *matching, int which,
@@ -370,7 +372,8 @@ static void measure_hidden(const struct matching *matching, const struct side_st
 
 	for (size_t at = 1; at < side->named.nodes.count; at++) {
 		bool hides = hides_functions(nodes[at].key, matching->level->methods_differ);
-		double share = share_of(matching, state, nodes[at].self.values[matching->metric]);
+		double share =
+			share_of(matching, state, nodes[at].self.values[slot_of(matching->metric)]);
 
 		is_partial[at] = hides || is_partial[nodes[at].parent];
 		side->hidden_self += hides ? share : 0;

@@ -61,8 +61,8 @@ static struct change measure(const struct side sides[SIDES], string_id name,
 	double variance = 0;
 
 	for (int which = 0; which < SIDES; which++)
-		change.shares[which] = percent(weights[which]->values[metric],
-					       sides[which].profile.total.values[metric]);
+		change.shares[which] = percent(weights[which]->values[slot_of(metric)],
+					       sides[which].profile.total.values[slot_of(metric)]);
 	for (int which = 0; which < SIDES; which++) {
 		const struct weight *whole = &sides[which].profile.total;
 		double middle = (change.shares[0] + change.shares[1]) / 200;
@@ -70,8 +70,8 @@ static struct change measure(const struct side sides[SIDES], string_id name,
 		/* A function that one side never saw has no variance there, so the mean share gives
 		 * a floor. */
 		variance += fmax(share_variance(weights[which], whole, metric),
-				 middle * (1 - middle) * whole->squares[metric] /
-					 pow((double)whole->values[metric], 2));
+				 middle * (1 - middle) * whole->squares[slot_of(metric)] /
+					 pow((double)whole->values[slot_of(metric)], 2));
 	}
 	change.points = change.shares[1] - change.shares[0];
 	change.noise =

@@ -43,7 +43,7 @@ void rows_from_tree(const struct tree *named, struct rows *rows)
 }
 
 struct ordering {
-	enum tkp_metric metric;
+	int slot;
 	bool by_total;
 };
 
@@ -53,12 +53,11 @@ static int heaviest_first(const void *left, const void *right, void *context)
 	const struct row *a = left;
 	const struct row *b = right;
 
-	for (int turn = 0; turn < 2 * TKP_METRICS; turn++) {
-		int metric = ((int)ordering->metric + turn / 2) % TKP_METRICS;
+	for (int turn = 0; turn < 2 * TKP_SLOTS; turn++) {
+		int slot = (ordering->slot + turn / 2) % TKP_SLOTS;
 		bool total = ordering->by_total != (turn % 2 == 1);
-		int order =
-			total ? compare_descending(a->total.values[metric], b->total.values[metric])
-			      : compare_descending(a->self.values[metric], b->self.values[metric]);
+		int order = total ? compare_descending(a->total.values[slot], b->total.values[slot])
+				  : compare_descending(a->self.values[slot], b->self.values[slot]);
 
 		if (order)
 			return order;
@@ -68,7 +67,7 @@ static int heaviest_first(const void *left, const void *right, void *context)
 
 void rows_sort(struct rows *rows, enum tkp_metric metric, bool by_total)
 {
-	struct ordering ordering = { metric, by_total };
+	struct ordering ordering = { slot_of(metric), by_total };
 
 	if (rows->count > 0)
 		qsort_r(rows->items, rows->count, sizeof *rows->items, heaviest_first, &ordering);

@@ -37,6 +37,7 @@ uint32_t profile_import_process(struct profile *profile, struct tickprof_process
 			ARRAY_PUSH(&profile->processes) = (struct process){
 				.pid = process->pid,
 				.parent_pid = process->parent_pid,
+				.start_monotonic_ns = process->start_monotonic_ns,
 				.service = string_from(process->service),
 				.host = string_from(process->host),
 				.program = string_from(process->program),
@@ -52,10 +53,9 @@ uint32_t profile_import_process(struct profile *profile, struct tickprof_process
 	return (uint32_t)process->user - 1;
 }
 
-static uint32_t import_thread(struct profile *profile, const struct tickprof_record *record)
+static uint32_t import_thread(struct profile *profile, const struct tickprof_record *record,
+			      struct tickprof_thread *thread)
 {
-	struct tickprof_thread *thread = record->sample->thread;
-
 	if (!thread->user) {
 		uint32_t process = profile_import_process(profile, record->process);
 		uint32_t *slot = map_at(&profile->thread_keys, pair_key(process, thread->tid));
@@ -224,10 +224,72 @@ void profile_import_sample(struct profile *profile, const struct tickprof_record
 
 	sample->time_ns = record->time_ns;
 	sample->weight = import_weight(source);
-	sample->thread = import_thread(profile, record);
+	sample->thread = import_thread(profile, record, source->thread);
 	sample->stack = source->stack->user ? (uint32_t)source->stack->user - 1
 					    : import_stack(profile, source->stack);
 	sample->labels = import_labels(profile, source->labels);
+}
+
+void profile_import_thread(struct profile *profile, const struct tickprof_record *record)
+{
+	import_thread(profile, record, record->sample->thread);
+}
+
+struct weight import_heap_weight(const struct tickprof_heap_entry *source)
+{
+	return (struct weight){
+		.samples = source->samples,
+		.values[TKP_SLOT_BYTES] = source->bytes,
+		.values[TKP_SLOT_BLOCKS] = source->count,
+		.squares[TKP_SLOT_BYTES] =
+			(double)source->bytes_deviation * (double)source->bytes_deviation,
+		.squares[TKP_SLOT_BLOCKS] =
+			(double)source->count_deviation * (double)source->count_deviation,
+	};
+}
+
+static bool is_inlined_from_cxx_library(const struct frame *frame)
+{
+	const char *name = string_text(frame->name);
+
+	return frame->inlined && (strncmp(name, "std::", strlen("std::")) == 0 ||
+				  strncmp(name, "__gnu_cxx::", strlen("__gnu_cxx::")) == 0);
+}
+
+/* Otherwise nearly all of a C++ program's memory would belong to std::allocator. */
+static uint32_t import_allocating_stack(struct profile *profile, struct tickprof_stack *source)
+{
+	uint32_t stack = import_stack(profile, source);
+
+	while (is_inlined_from_cxx_library(stack_frame(profile, stack)))
+		stack = profile->stacks.nodes.items[stack].parent;
+	return stack;
+}
+
+struct heap_entry profile_import_heap_entry(struct profile *profile,
+					    const struct tickprof_record *record)
+{
+	const struct tickprof_heap_entry *source = record->heap;
+	uint64_t age_ns = tkp_sat_sub(record->monotonic_ns, record->process->start_monotonic_ns);
+	struct heap_entry entry = {
+		.kind = source->kind,
+		.time_ns = source->time_ns,
+		.flush_ns = record->time_ns,
+		.flush_id = record->monotonic_ns,
+		.run_start_ns = tkp_sat_sub(record->time_ns, age_ns),
+		.process = profile_import_process(profile, record->process),
+		.weight = import_heap_weight(source),
+	};
+	const struct process *process = &profile->processes.items[entry.process];
+
+	entry.host_and_pid = pair_key(process->host, process->pid);
+	entry.service = process->service;
+	if (source->stack) {
+		entry.thread = import_thread(profile, record, source->thread);
+		entry.stack = import_allocating_stack(profile, source->stack);
+		entry.labels = import_labels(profile, source->labels);
+	}
+	return entry;
 }
 
 struct event import_event(const struct tickprof_record *record)

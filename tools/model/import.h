@@ -13,6 +13,11 @@ void profile_import_mappings(struct profile *profile, const struct tickprof_proc
 struct weight import_weight(const struct tickprof_sample *source);
 void profile_import_sample(struct profile *profile, const struct tickprof_record *record,
 			   struct sample *sample);
+/* Only takes note of the name of the sample's thread. */
+void profile_import_thread(struct profile *profile, const struct tickprof_record *record);
+struct weight import_heap_weight(const struct tickprof_heap_entry *source);
+struct heap_entry profile_import_heap_entry(struct profile *profile,
+					    const struct tickprof_record *record);
 struct event import_event(const struct tickprof_record *record);
 
 /* The reader gives an error's text to its log callback before it returns the code. The text is

@@ -18,4 +18,17 @@ double share_margin(const struct profile *profile, const struct weight *part,
 		    enum tkp_metric metric);
 double profile_margin(const struct profile *profile, enum tkp_metric metric);
 
+/* These hold 19 times in 20 too, and are in the unit of the estimate. */
+double estimate_margin(double value, double variance);
+uint64_t heap_margin(const struct weight *weight, enum tkp_metric metric);
+/* For a part of the profile's total, which may also own all that has no stack. */
+uint64_t heap_part_margin(const struct profile *profile, const struct weight *part,
+			  enum tkp_metric metric);
+
+/* Rounded, and kept within range whatever a damaged file says. */
+static inline uint64_t whole_amount(double amount)
+{
+	return amount < 0x1p62 ? (uint64_t)(amount + 0.5) : UINT64_C(1) << 62;
+}
+
 #endif

@@ -85,6 +85,7 @@ void profile_free(struct profile *profile)
 	free(profile->threads.items);
 	interner_free(&profile->process_keys);
 	map_free(&profile->thread_keys);
+	heap_free(&profile->heap);
 	notices_free(&profile->notices);
 	*profile = (struct profile){ 0 };
 }

@@ -5,6 +5,7 @@
 
 #include "common/intern.h"
 #include "model/event.h"
+#include "model/heap.h"
 #include "model/notices.h"
 #include "model/query.h"
 #include "model/tree.h"
@@ -60,6 +61,7 @@ struct strides {
 struct process {
 	uint32_t pid;
 	uint32_t parent_pid;
+	uint64_t start_monotonic_ns;
 	string_id service;
 	string_id host;
 	string_id program;
@@ -122,6 +124,7 @@ struct profile_counters {
 		struct span span;
 		uint64_t cpu_period_ns; /* the longest */
 		uint64_t wall_period_ns;
+		bool has_strides; /* if not, only the heap was held back */
 	} held_back;
 	uint64_t losses[TICKPROF_LOSS_SLOTS];
 };
@@ -139,13 +142,19 @@ struct profile_input {
 typedef void sample_visitor(void *context, const struct sample *sample);
 
 struct profile {
-	/* The caller sets the query before the scan, and may set the next four. */
+	/* The caller sets the query before the scan, and may set the rest of this paragraph. */
 	const struct query *query; /* must outlive the profile */
+	enum tkp_metric metric;	   /* every weight and sample is of this metric's group */
+	bool needs_heap;	   /* as it does anyway for a metric of the heap */
 	bool may_be_empty;	   /* go on when there is nothing to read yet */
 	bool wants_addresses;	   /* tell native frames apart by them, which takes more memory */
 	/* Gets every kernel event, also those before the range, once all threads are known. */
 	void (*visit_event)(void *context, const struct event *event);
 	sample_visitor *visit_refused; /* gets the samples that the filters refuse */
+	/* Gives the heap's columns. It is called once, with the time of the first entry. */
+	struct columns (*lay_out_heap)(void *context, uint32_t process, uint64_t start_ns);
+	/* The heap's visit_level(), for the cells that pass the filters. */
+	void (*visit_level)(void *context, uint32_t cell, uint64_t time_ns);
 
 	struct interner frames;
 	struct tree stacks; /* its keys are frames */
@@ -157,7 +166,8 @@ struct profile {
 	struct map thread_keys;
 
 	struct weight total;
-	uint64_t samples_with[TKP_METRICS]; /* those of the total that have a value of the metric */
+	uint64_t samples_with[TKP_SLOTS]; /* those of the total that have a value in the slot */
+	struct heap heap;		  /* has all of the heap's groups, whatever the metric */
 	struct unknown_time unknown;
 	struct {
 		size_t threads;
@@ -175,13 +185,16 @@ struct profile {
 
 /* Reads the query's paths into the profile, and hands each sample that passes the filters, in time
  * order, to `visit`, which may be NULL. The time of processes that were too brief for a sample
- * comes last. After a failure too, the profile must be freed. */
+ * comes last. For a metric of the heap there is one sample for each cell, with the time of its
+ * run's end. After a failure too, the profile must be freed. */
 bool profile_scan(struct profile *profile, sample_visitor *visit, void *context,
 		  struct error *error);
 /* The same, but finding no samples is a failure. The error then gives what is known of the cause,
  * and the observer has been given the profile's notices. */
 bool profile_load(struct profile *profile, sample_visitor *visit, void *context,
 		  struct error *error);
+/* The error for a profile without a heap. Returns false. */
+bool explain_no_heap(const struct profile *profile, struct error *error);
 void profile_free(struct profile *profile);
 /* Bounds the memory of a command that scans repeatedly. It may invalidate every string_id. */
 void trim_name_caches(struct symbolizer *symbolizer);
@@ -213,6 +226,13 @@ static inline const struct process *sample_process(const struct profile *profile
 						   const struct sample *sample)
 {
 	return &profile->processes.items[profile->threads.items[sample->thread].process];
+}
+
+static inline struct sample heap_sample(const struct heap *heap, const struct heap_cell *cell,
+					enum tkp_metric_group group)
+{
+	return (struct sample){ heap->runs.items[cell->run].span.end_ns, cell->weights.of[group],
+				cell->stack, cell->thread, cell->labels };
 }
 
 /* The sample's own label with that key, or else its process's, or NULL. */

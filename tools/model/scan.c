@@ -27,6 +27,7 @@ struct scan {
 	struct filter filter;
 	struct brief_processes brief;
 	struct reader_log log;
+	bool wants_time;
 	unsigned pass;
 	unsigned passes;
 	uint64_t records;
@@ -71,6 +72,7 @@ static void add_time_held_back(struct profile_counters *sum, const struct tickpr
 	span->start_ns = sum->held_back.ns ? tkp_min(span->start_ns, start_ns) : start_ns;
 	span->end_ns = tkp_max(span->end_ns, record->time_ns);
 	sum->held_back.ns += record->counters->held_back_ns;
+	sum->held_back.has_strides |= process->cpu_stride > 1 || process->wall_stride > 1;
 	sum->held_back.cpu_period_ns =
 		tkp_max(sum->held_back.cpu_period_ns, process->period_ns * process->cpu_stride);
 	sum->held_back.wall_period_ns = tkp_max(sum->held_back.wall_period_ns,
@@ -146,16 +148,17 @@ static void add_unknown(struct profile *profile, const struct sample *sample, bo
 	struct unknown_time *unknown = &profile->unknown;
 	const uint64_t *values = sample->weight.values;
 
-	if (cause == STACK_IS_KNOWN && !is_outside_focus && values[TKP_METRIC_WALL] &&
+	if (cause == STACK_IS_KNOWN && !is_outside_focus && !is_heap_metric(profile->metric) &&
+	    values[TKP_METRIC_WALL] &&
 	    is_counted_in_cpu_periods(sample_process(profile, sample), &sample->weight))
 		unknown->runnable_ns += (int64_t)(values[TKP_METRIC_WALL] - values[TKP_METRIC_CPU]);
 	if (cause == STACK_IS_KNOWN)
 		return;
 	unknown->in_native_process[cause] |= has_native_samples(sample_process(profile, sample));
-	for (int metric = 0; metric < TKP_METRICS; metric++) {
-		unknown->values[cause][metric] += values[metric];
+	for (int slot = 0; slot < TKP_SLOTS; slot++) {
+		unknown->values[cause][slot] += values[slot];
 		if (is_outside_focus)
-			unknown->outside_focus[metric] += values[metric];
+			unknown->outside_focus[slot] += values[slot];
 	}
 }
 
@@ -163,6 +166,19 @@ static void refuse_sample(struct scan *scan, const struct sample *sample)
 {
 	if (scan->profile->visit_refused && is_last_pass(scan))
 		scan->profile->visit_refused(scan->context, sample);
+}
+
+static void keep_sample(struct scan *scan, const struct sample *sample)
+{
+	struct profile *profile = scan->profile;
+
+	weight_add(&profile->stacks.nodes.items[sample->stack].self, &sample->weight);
+	for (int slot = 0; slot < TKP_SLOTS; slot++)
+		profile->samples_with[slot] +=
+			sample->weight.values[slot] ? sample->weight.samples : 0;
+	add_unknown(profile, sample, false);
+	if (scan->visit)
+		scan->visit(scan->context, sample);
 }
 
 /* The sample has been clipped, and has its squares. */
@@ -190,13 +206,7 @@ static void add_sample(void *context, const struct sample *sample)
 	start_ns = tkp_sat_sub(sample->time_ns, sample->weight.values[TKP_METRIC_WALL]);
 	profile->first_ns = profile->last_ns ? tkp_min(profile->first_ns, start_ns) : start_ns;
 	profile->last_ns = tkp_max(profile->last_ns, sample->time_ns);
-	weight_add(&profile->stacks.nodes.items[sample->stack].self, &sample->weight);
-	for (int metric = 0; metric < TKP_METRICS; metric++)
-		profile->samples_with[metric] +=
-			sample->weight.values[metric] ? sample->weight.samples : 0;
-	add_unknown(profile, sample, false);
-	if (scan->visit)
-		scan->visit(scan->context, sample);
+	keep_sample(scan, sample);
 }
 
 static void take_sample(struct scan *scan, const struct tickprof_record *record)
@@ -216,6 +226,65 @@ static void take_sample(struct scan *scan, const struct tickprof_record *record)
 	} else {
 		set_squares(&sample.weight, sample_process(profile, &sample));
 		add_sample(scan, &sample);
+	}
+}
+
+static void pass_on_level(void *context, uint32_t number, uint64_t time_ns)
+{
+	struct scan *scan = context;
+	struct profile *profile = scan->profile;
+	struct sample sample =
+		heap_sample(&profile->heap, &profile->heap.cells.items[number], TKP_GROUP_LIVE);
+
+	if (filter_takes_sample(&scan->filter, profile, &sample))
+		profile->visit_level(scan->context, number, time_ns);
+}
+
+static void take_heap_entry(struct scan *scan, const struct tickprof_record *record)
+{
+	struct profile *profile = scan->profile;
+	struct heap *heap = &profile->heap;
+	struct heap_entry entry = profile_import_heap_entry(profile, record);
+
+	if (profile->lay_out_heap && !heap->columns.count && entry.time_ns < heap->range.end_ns)
+		heap->columns = profile->lay_out_heap(scan->context, entry.process,
+						      tkp_max(entry.time_ns, heap->range.start_ns));
+	heap_add(heap, &entry);
+}
+
+/* Threads have their last names by now. Whether a thread was idle has no bearing on its memory. */
+static void filter_heap_cell(struct scan *scan, struct heap_cell *cell)
+{
+	struct profile *profile = scan->profile;
+	struct sample sample = heap_sample(&profile->heap, cell, group_of(profile->metric));
+
+	cell->is_taken = filter_takes_sample(&scan->filter, profile, &sample);
+	if (!is_heap_metric(profile->metric) || !weight_has_value(&sample.weight))
+		return;
+	if (cell->is_taken) {
+		weight_add(&profile->threads.items[cell->thread].weight, &sample.weight);
+		keep_sample(scan, &sample);
+	} else if (filter_only_focus_refuses(&scan->filter, profile, &sample)) {
+		add_unknown(profile, &sample, true);
+	}
+}
+
+static void finish_heap(struct scan *scan)
+{
+	struct profile *profile = scan->profile;
+	struct heap *heap = &profile->heap;
+
+	heap_finish(heap);
+	for (size_t at = 0; at < heap->runs.count; at++)
+		heap->runs.items[at].is_taken = filter_takes_process(
+			&profile->query->filter,
+			&profile->processes.items[heap->runs.items[at].process]);
+	for (size_t at = 0; at < heap->cells.count; at++)
+		filter_heap_cell(scan, &heap->cells.items[at]);
+	heap_sum_up(heap);
+	if (!profile->last_ns) {
+		profile->first_ns = heap->span.start_ns;
+		profile->last_ns = heap->span.end_ns;
 	}
 }
 
@@ -244,8 +313,12 @@ static int take_record(void *context, const struct tickprof_record *record)
 		observer->progress(observer->context, input->bytes_read,
 				   scan->passes * input->bytes);
 	}
-	if (record->sample)
+	if (record->sample && scan->wants_time)
 		take_sample(scan, record);
+	else if (record->sample)
+		profile_import_thread(scan->profile, record);
+	else if (record->heap && is_last_pass(scan))
+		take_heap_entry(scan, record);
 	else if (record->counters && record->time_ns >= scan->filter.range.start_ns &&
 		 record->time_ns <= end_ns && is_last_pass(scan))
 		take_counters(scan->profile, record);
@@ -337,7 +410,11 @@ static bool read_records(struct scan *scan, struct error *error)
 		return false;
 	profile->range = (struct span){ tkp_max(input->first_ns, scan->filter.range.start_ns),
 					tkp_min(input->last_ns, scan->filter.range.end_ns) };
+	profile->heap = (struct heap){ .range = scan->filter.range,
+				       .visit_level = profile->visit_level ? pass_on_level : NULL,
+				       .context = scan };
 	result = make_passes(scan);
+	finish_heap(scan);
 	profile->input = (struct profile_input){
 		.files = input->files,
 		.chunks = input->chunks,
@@ -360,13 +437,15 @@ bool profile_scan(struct profile *profile, sample_visitor *visit, void *context,
 		  struct error *error)
 {
 	const struct filter_options *options = &profile->query->filter;
+	bool wants_time = !is_heap_metric(profile->metric);
+	bool hides_idle = wants_time && (options->no_idle || options->no_idle_pools);
 	struct scan scan = {
 		.profile = profile,
 		.visit = visit,
 		.context = context,
 		.log.observer = &profile->query->observer,
-		.passes =
-			options->no_idle || options->no_idle_pools || profile->visit_event ? 2 : 1,
+		.wants_time = wants_time,
+		.passes = hides_idle || profile->visit_event ? 2 : 1,
 	};
 	bool ok = open_reader(&scan, error) && read_records(&scan, error);
 
@@ -405,19 +484,43 @@ static bool explain_no_samples(const struct profile *profile, struct error *erro
 		say_duration(length_ns).text, say_duration(period_ns).text);
 }
 
+bool explain_no_heap(const struct profile *profile, struct error *error)
+{
+	const struct filter_options *filter = &profile->query->filter;
+
+	return set_error(
+		error,
+		"the profile has no heap samples%s. To record them, use tickprof record --heap -- COMMAND, or set TICKPROF_HEAP=1.",
+		filter->since || filter->until || filter->at ? " in that range" : "");
+}
+
+/* A heap that was sampled and had nothing in it is a result, unless the filters made it so. */
+static bool has_result(const struct profile *profile, bool needs_heap)
+{
+	const struct heap *heap = &profile->heap;
+
+	if (needs_heap && !heap->is_present)
+		return false;
+	return weight_has_value(&profile->total) || weights_have_value(&heap->total) ||
+	       (needs_heap && (heap->cells.count == 0 || !filter_is_set(&profile->query->filter)));
+}
+
 bool profile_load(struct profile *profile, sample_visitor *visit, void *context,
 		  struct error *error)
 {
+	bool needs_heap = profile->needs_heap || is_heap_metric(profile->metric);
 	char *line;
 
 	if (!profile_scan(profile, visit, context, error))
 		return false;
-	if (profile->may_be_empty || weight_has_value(&profile->total))
+	if (profile->may_be_empty || has_result(profile, needs_heap))
 		return true;
 	for (uint32_t at = 0; (line = notices_line(&profile->notices, at, NOTICES_SHOWN)); at++) {
 		observer_log(&profile->query->observer, false, line);
 		free(line);
 	}
+	if (needs_heap && profile->heap.runs.count == 0)
+		return explain_no_heap(profile, error);
 	if (filter_is_set(&profile->query->filter))
 		return set_error(
 			error,

@@ -21,20 +21,41 @@ static uint64_t first_chunk(void *context, uint64_t stream_id)
 	return tail->chunks_done(tail->context, stream_id);
 }
 
+static void take_sample(const struct tail_scan *scan, const struct tickprof_record *record)
+{
+	const struct tail *tail = scan->tail;
+	struct sample sample = { .weight = import_weight(record->sample) };
+
+	if (!tail->wants(tail->context, record->time_ns, TKP_GROUP_TIME, &sample.weight))
+		return;
+	profile_import_sample(scan->profile, record, &sample);
+	tail->visit(tail->context, &sample, record->process->period_ns);
+}
+
+static void take_heap_entry(const struct tail_scan *scan, const struct tickprof_record *record)
+{
+	const struct tail *tail = scan->tail;
+	struct weight allocated = { 0 };
+	struct heap_entry entry;
+
+	if (record->heap->kind == TICKPROF_HEAP_ALLOC)
+		allocated = import_heap_weight(record->heap);
+	if (!tail->wants(tail->context, record->time_ns, TKP_GROUP_ALLOC, &allocated))
+		return;
+	entry = profile_import_heap_entry(scan->profile, record);
+	tail->visit_heap(tail->context, &entry);
+}
+
 static int take_record(void *context, const struct tickprof_record *record)
 {
 	const struct tail_scan *scan = context;
 	const struct tail *tail = scan->tail;
-	struct sample sample;
 
 	tail->advance(tail->context, record->stream_id, record->chunk + 1, record->time_ns);
-	if (!record->sample)
-		return 0;
-	sample.weight = import_weight(record->sample);
-	if (!tail->wants(tail->context, record->time_ns, &sample.weight))
-		return 0;
-	profile_import_sample(scan->profile, record, &sample);
-	tail->visit(tail->context, &sample, record->process->period_ns);
+	if (record->sample)
+		take_sample(scan, record);
+	else if (record->heap)
+		take_heap_entry(scan, record);
 	return scan->profile->query->symbolizer->error != NULL;
 }
 

@@ -13,7 +13,7 @@ uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t key)
 
 struct ranking {
 	const struct node *nodes;
-	enum tkp_metric metric;
+	int slot;
 };
 
 static int lightest_first(const void *left, const void *right, void *context)
@@ -22,10 +22,10 @@ static int lightest_first(const void *left, const void *right, void *context)
 	uint32_t a = *(const uint32_t *)left;
 	uint32_t b = *(const uint32_t *)right;
 
-	for (int turn = 0; turn < TKP_METRICS; turn++) {
-		int metric = ((int)ranking->metric + turn) % TKP_METRICS;
-		int order = compare_descending(ranking->nodes[b].total.values[metric],
-					       ranking->nodes[a].total.values[metric]);
+	for (int turn = 0; turn < TKP_SLOTS; turn++) {
+		int slot = (ranking->slot + turn) % TKP_SLOTS;
+		int order = compare_descending(ranking->nodes[b].total.values[slot],
+					       ranking->nodes[a].total.values[slot]);
 
 		if (order)
 			return order;
@@ -36,7 +36,7 @@ static int lightest_first(const void *left, const void *right, void *context)
 void tree_finish(struct tree *tree, enum tkp_metric metric)
 {
 	struct node *nodes = &ARRAY_AT(&tree->nodes, 0);
-	struct ranking ranking = { nodes, metric };
+	struct ranking ranking = { nodes, slot_of(metric) };
 	uint32_t *order = allocate(tree->nodes.count, sizeof *order);
 	size_t count = 0;
 

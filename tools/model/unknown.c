@@ -32,15 +32,15 @@ enum unknown_cause stack_cause(const struct profile *profile, uint32_t stack)
 
 static double share_of(const struct profile *profile, uint64_t value, enum tkp_metric metric)
 {
-	double whole = (double)profile->total.values[metric] +
-		       (double)profile->unknown.outside_focus[metric];
+	double whole = (double)profile->total.values[slot_of(metric)] +
+		       (double)profile->unknown.outside_focus[slot_of(metric)];
 
 	return whole > 0 ? (double)value / whole : 0;
 }
 
 double cause_share(const struct profile *profile, enum unknown_cause cause, enum tkp_metric metric)
 {
-	return share_of(profile, profile->unknown.values[cause][metric], metric);
+	return share_of(profile, profile->unknown.values[cause][slot_of(metric)], metric);
 }
 
 double unknown_share(const struct profile *profile, enum tkp_metric metric)
@@ -48,13 +48,13 @@ double unknown_share(const struct profile *profile, enum tkp_metric metric)
 	uint64_t sum = 0;
 
 	for (int cause = 0; cause < UNKNOWN_CAUSES; cause++)
-		sum += profile->unknown.values[cause][metric];
+		sum += profile->unknown.values[cause][slot_of(metric)];
 	return share_of(profile, sum, metric);
 }
 
 double outside_focus_share(const struct profile *profile, enum tkp_metric metric)
 {
-	return share_of(profile, profile->unknown.outside_focus[metric], metric);
+	return share_of(profile, profile->unknown.outside_focus[slot_of(metric)], metric);
 }
 
 double runnable_share(const struct profile *profile)

@@ -17,9 +17,9 @@ enum unknown_cause {
 extern const char *const unknown_markers[UNKNOWN_CAUSES];
 
 struct unknown_time {
-	uint64_t values[UNKNOWN_CAUSES][TKP_METRICS];
+	uint64_t values[UNKNOWN_CAUSES][TKP_SLOTS];
 	/* The part of those that --focus left out of the total, though it may belong there. */
-	uint64_t outside_focus[TKP_METRICS];
+	uint64_t outside_focus[TKP_SLOTS];
 	bool in_native_process[UNKNOWN_CAUSES];
 	/* Wall time that native threads spent waiting for a CPU, which is only estimated by stack.
 	 */

@@ -1,25 +1,61 @@
 #include "model/weight.h"
 
+#include <math.h>
+#include <stdio.h>
+
 #include "common/containers.h"
+
+void weight_subtract(struct weight *sum, const struct weight *weight)
+{
+	sum->samples = tkp_sat_sub(sum->samples, weight->samples);
+	for (int slot = 0; slot < TKP_SLOTS; slot++) {
+		sum->values[slot] = tkp_sat_sub(sum->values[slot], weight->values[slot]);
+		sum->squares[slot] = fmax(sum->squares[slot] - weight->squares[slot], 0);
+	}
+}
+
+void weights_add(struct weights *sum, const struct weights *weights)
+{
+	for (int group = 0; group < TKP_GROUPS; group++)
+		weight_add(&sum->of[group], &weights->of[group]);
+}
+
+bool weights_have_value(const struct weights *weights)
+{
+	for (int group = 0; group < TKP_GROUPS; group++) {
+		if (weight_has_value(&weights->of[group]))
+			return true;
+	}
+	return false;
+}
 
 struct weight weight_part(const struct weight *weight, uint64_t wall_ns)
 {
 	struct weight part = { 0 };
 
-	for (int metric = 0; metric < TKP_METRICS; metric++) {
-		if (tkp_metrics[metric].kind == TKP_METRIC_SUMMED)
-			part.values[metric] = tkp_mul_div(weight->values[metric], wall_ns,
-							  weight->values[TKP_METRIC_WALL]);
-	}
+	for (int metric = 0; metric < TKP_TIME_METRICS; metric++)
+		part.values[metric] = tkp_mul_div(weight->values[metric], wall_ns,
+						  weight->values[TKP_METRIC_WALL]);
 	return part;
 }
 
-struct metric_list metrics_of(const struct weight *weight)
+struct metric_list metrics_beside(enum tkp_metric metric)
+{
+	struct metric_list list = { 0 };
+
+	for (enum tkp_metric other = 0; other < TKP_METRICS; other++) {
+		if (group_of(other) == group_of(metric))
+			list.items[list.count++] = other;
+	}
+	return list;
+}
+
+struct metric_list all_metrics(bool with_heap)
 {
 	struct metric_list list = { 0 };
 
 	for (enum tkp_metric metric = 0; metric < TKP_METRICS; metric++) {
-		if (tkp_metrics[metric].in_every_profile || weight->values[metric])
+		if (with_heap || !is_heap_metric(metric))
 			list.items[list.count++] = metric;
 	}
 	return list;
@@ -36,16 +72,26 @@ struct phrase say_value(enum tkp_metric metric, uint64_t value)
 	return say[tkp_metrics[metric].unit](value);
 }
 
-char *describe_weight(const struct weight *weight, const char *joint)
+struct phrase say_amount(enum tkp_metric metric, uint64_t value)
 {
-	struct metric_list metrics = metrics_of(weight);
+	struct phrase phrase;
+
+	snprintf(phrase.text, sizeof phrase.text, "%.30s %s%s", say_value(metric, value).text,
+		 tkp_metrics[metric].unit == TKP_UNIT_COUNT ? "" : "of ", tkp_metrics[metric].noun);
+	return phrase;
+}
+
+char *describe_sums(const struct weights *weights, const char *joint)
+{
 	char *text = NULL;
 
-	for (size_t at = 0; at < metrics.count; at++) {
-		enum tkp_metric metric = metrics.items[at];
+	for (enum tkp_metric metric = 0; metric < TKP_METRICS; metric++) {
+		const struct tkp_metric_info *info = &tkp_metrics[metric];
+		uint64_t value = weights_value(weights, metric);
 
-		extend_text(&text, joint, say_value(metric, weight->values[metric]).text);
-		extend_text(&text, " of ", tkp_metrics[metric].noun);
+		if (info->kind == TKP_METRIC_SUMMED && info->unit != TKP_UNIT_COUNT &&
+		    (value || !is_heap_metric(metric)))
+			extend_text(&text, joint, say_amount(metric, value).text);
 	}
 	return text;
 }
@@ -54,5 +100,5 @@ uint64_t scaled_value(const struct weight *weight, enum tkp_metric metric)
 {
 	uint64_t divisor = tkp_units[tkp_metrics[metric].unit].divisor;
 
-	return (weight->values[metric] + divisor / 2) / divisor;
+	return (weight->values[slot_of(metric)] + divisor / 2) / divisor;
 }

@@ -88,7 +88,7 @@ function findNames(text) {
 function highlight() {
   const matches = search.value ? findNames(search.value) : null;
   const whole = model.total[0];
-  const parts = [`${model.format(whole)} of ${model.metric.noun}`];
+  const parts = [`${model.format(whole)} ${model.metric.unit === "count" ? "" : "of "}${model.metric.noun}`];
   if (data.diff) parts.push("red grew from A to B, blue shrank");
   else parts.push(`${timeline.timeAt(timeline.first)} to ${timeline.timeAt(timeline.last + 1)}`);
   if (matches) parts.push(`${formatShare(model.timeIn(matches), whole)} matches the search`);
@@ -106,7 +106,8 @@ function refresh(keepZoom) {
     metric: data.metrics.findIndex(({ name }) => name === chosen("metric")),
     first: data.diff ? side : timeline.first,
     last: data.diff ? side : timeline.last,
-    takes: (source) => !(hidesIdle && source.idle) && takesThread(source) && takesLabel(source),
+    hidesIdle,
+    takes: (source) => takesThread(source) && takesLabel(source),
   });
   graph.diffSign = table.diffSign = data.diff ? 2 * side - 1 : 0;
   graph.show(model.root(chosen("direction") === "up"), keepZoom);
@@ -163,8 +164,8 @@ element("theme", HTMLButtonElement).addEventListener("click", shortcuts.t);
 document.title = `${data.title} - tickprof`;
 element("title", HTMLHeadingElement).textContent = data.title;
 element("summary", HTMLPreElement).textContent = data.summary;
-for (const [at, { name, title }] of data.metrics.entries()) {
-  const button = Object.assign(document.createElement("input"), { type: "radio", name: "metric", value: name, checked: at === 0 });
+for (const { name, title } of data.metrics) {
+  const button = Object.assign(document.createElement("input"), { type: "radio", name: "metric", value: name, checked: name === data.firstMetric });
   const label = element("metric", HTMLFieldSetElement).appendChild(document.createElement("label"));
   label.append(button, title[0].toUpperCase() + title.slice(1));
 }
@@ -174,6 +175,7 @@ notices.hidden = data.notices.length === 0;
 element("idle-choice", HTMLLabelElement).hidden = !data.sources.some((source) => source.idle);
 element("side", HTMLFieldSetElement).hidden = !data.diff;
 timeline.canvas.hidden = data.diff;
+timeline.canvas.classList.toggle("with-memory", Boolean(data.heap));
 setTheme(matchMedia("(prefers-color-scheme: dark)").matches);
 refresh(false);
 graph.canvas.focus();

@@ -1,6 +1,6 @@
 // The profile's data, and the trees and tables that a selection of it gives.
 "use strict";
-/* global formatValue */
+/* global Heap, formatValue */
 /* exported Model */
 
 /**
@@ -9,10 +9,12 @@
  * @typedef {{name: string, title: string, noun: string, unit: string}} Metric
  * @typedef {{diff: boolean, columns: number, startMs: number, columnMs: number, title: string,
  *   summary: string, notices: string[], names: string[], sources: Source[],
- *   stacks: number[], metrics: Metric[], cells: number[]}} Data
+ *   stacks: number[], metrics: Metric[], firstMetric: string, cellValues: number,
+ *   cells: number[], heap?: HeapData}} Data
  *   `stacks` holds pairs of parent and name. `cells` holds, for each cell, its source, column and
- *   stack, and then a value for each metric. Time is in microseconds.
- * @typedef {{metric: number, first: number, last: number, takes: (source: Source) => boolean}} Choice
+ *   stack, and then values for the first `cellValues` metrics. Time is in microseconds.
+ * @typedef {{metric: number, first: number, last: number, hidesIdle: boolean,
+ *   takes: (source: Source) => boolean}} Choice
  * @typedef {{name: number, self: number, total: number, otherSelf: number, otherTotal: number}} Row
  *   In a diff, "other" is the side that does not give the widths, scaled to the same whole.
  */
@@ -97,6 +99,9 @@ class Model {
     this.otherSelf = new Float64Array(count);
     this.otherTotal = new Float64Array(count);
     this.byColumn = new Float64Array(data.columns);
+    this.heap = data.heap && new Heap(data.heap, data.columns);
+    /** Bytes by column, if there is a heap. */
+    this.memory = /** @type {{live: Float64Array, resident: Float64Array} | null} */ (null);
     this.upward = false;
     this.metric = data.metrics[0];
   }
@@ -106,19 +111,35 @@ class Model {
     return formatValue(value, this.metric);
   }
 
-  /** @param {Choice} choice */
-  select(choice) {
-    const { cells, sources, metrics, diff } = this.data;
-    this.metric = metrics[choice.metric];
-    const taken = sources.map(choice.takes);
+  /**
+   * @param {Choice} choice
+   * @param {boolean[]} taken by source
+   */
+  addCells(choice, taken) {
+    const { cells, cellValues, diff } = this.data;
     const offset = CELL_KEYS + choice.metric;
-    for (const sums of [this.self, this.otherSelf, this.byColumn]) sums.fill(0);
-    for (let at = 0; at < cells.length; at += CELL_KEYS + metrics.length) {
+    for (let at = 0; at < cells.length; at += CELL_KEYS + cellValues) {
       if (!diff && !taken[cells[at]]) continue;
       const column = cells[at + 1];
       const inside = column >= choice.first && column <= choice.last;
       this.byColumn[column] += cells[at + offset];
       (inside ? this.self : this.otherSelf)[cells[at + 2]] += cells[at + offset];
+    }
+  }
+
+  /** @param {Choice} choice */
+  select(choice) {
+    const { heap } = this;
+    const { sources, metrics, diff } = this.data;
+    const taken = sources.map(choice.takes);
+    this.metric = metrics[choice.metric];
+    for (const sums of [this.self, this.otherSelf, this.byColumn]) sums.fill(0);
+    if (heap) this.memory = { live: heap.byColumn("live", taken), resident: heap.resident(taken) };
+    if (heap && Heap.has(this.metric.name)) {
+      heap.select(this.metric.name, choice, taken, this.self);
+      this.byColumn.set(heap.byColumn(this.metric.name, taken));
+    } else {
+      this.addCells(choice, sources.map((source, at) => taken[at] && !(choice.hidesIdle && source.idle)));
     }
     const scale = diff ? this.byColumn[choice.first] / this.byColumn[1 - choice.first] || 0 : 0;
     this.otherSelf = this.otherSelf.map((value) => value * scale || 0);

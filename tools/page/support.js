@@ -1,6 +1,6 @@
 // Formatting, and small helpers for the document.
 "use strict";
-/* exported formatValue, formatShare, element, fitCanvas, themeValue */
+/* exported formatValue, formatBytes, formatShare, element, fitCanvas, themeValue */
 
 /** @param {number} us */
 function formatTime(us) {
@@ -16,7 +16,11 @@ function formatTime(us) {
  */
 function formatValue(value, { unit }) {
   if (unit === "nanoseconds") return formatTime(value);
-  if (unit !== "bytes") return Math.round(value).toLocaleString("en");
+  return unit === "bytes" ? formatBytes(value) : Math.round(value).toLocaleString("en");
+}
+
+/** @param {number} value */
+function formatBytes(value) {
   const power = Math.min(Math.floor(Math.log2(Math.max(value, 1)) / 10), 4);
   return `${Number((value / 1024 ** power).toPrecision(3))} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
 }

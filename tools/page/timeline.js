@@ -1,6 +1,7 @@
-// The time of the selected threads in each column, on which a range can be chosen.
+// The time of the selected threads in each column, on which a range can be chosen. With a heap,
+// lines show the live bytes and the resident size.
 "use strict";
-/* global element, fitCanvas, themeValue */
+/* global element, fitCanvas, formatBytes, themeValue */
 /* exported Timeline */
 
 const AXIS_HEIGHT = 16;
@@ -77,12 +78,41 @@ class Timeline {
     });
   }
 
+  /**
+   * @param {CanvasRenderingContext2D} context
+   * @param {{live: Float64Array, resident: Float64Array}} memory
+   * @param {number} highest
+   */
+  drawMemory(context, { live, resident }, highest) {
+    const step = this.canvas.clientWidth / this.columns;
+    const height = this.canvas.clientHeight - AXIS_HEIGHT;
+    context.lineWidth = 2;
+    for (const values of [resident, live]) {
+      context.strokeStyle = themeValue(values === live ? "--live" : "--resident");
+      context.beginPath();
+      values.forEach((bytes, column) => {
+        const y = height - ((bytes / highest) * (height - 4) || 0);
+        if (values === resident && bytes === 0) return;
+        if (values === resident && !values[column - 1]) context.moveTo(column * step, y);
+        context.lineTo(column * step, y);
+        context.lineTo((column + 1) * step, y);
+      });
+      context.stroke();
+    }
+    element("memory", HTMLParagraphElement).hidden = false;
+    element("live-bytes", HTMLSpanElement).textContent = `live heap ${formatBytes(live[this.last])}`;
+    element("resident-bytes", HTMLSpanElement).textContent = `resident ${resident[this.last] ? formatBytes(resident[this.last]) : "unknown"}`;
+    element("memory-scale", HTMLSpanElement).textContent = `at ${this.timeAt(this.last + 1)}; the top is ${formatBytes(highest)}`;
+  }
+
   draw() {
     const context = fitCanvas(this.canvas);
     const { clientWidth: width, clientHeight } = this.canvas;
     const height = clientHeight - AXIS_HEIGHT;
     const step = width / this.columns;
-    const highest = Math.max(...this.model.byColumn);
+    const { memory, metric } = this.model;
+    const mostBytes = memory ? Math.max(...memory.live, ...memory.resident) : 0;
+    const highest = Math.max(...this.model.byColumn, ["live", "peak"].includes(metric.name) ? mostBytes : 0);
     const [accent, line] = [themeValue("--accent"), themeValue("--line")];
     context.fillStyle = themeValue("--panel");
     context.fillRect(0, 0, width, height);
@@ -91,6 +121,7 @@ class Timeline {
       context.fillStyle = column >= this.first && column <= this.last ? accent : line;
       context.fillRect(column * step, height - bar, Math.max(step - 1, 1), bar);
     });
+    if (memory) this.drawMemory(context, memory, mostBytes);
     context.fillStyle = themeValue("--faint");
     const marks = Math.max(Math.floor(width / 220), 1);
     for (let mark = 0; mark <= marks; mark++) {

@@ -22,6 +22,9 @@ struct tally {
 	uint64_t samples;
 	uint64_t dropped;
 	uint64_t cpu_ns;
+	bool has_heap;
+	uint64_t heap_samples;
+	uint64_t allocated_bytes;
 	bool has_earlier;
 };
 
@@ -52,6 +55,16 @@ static void cache_modules(struct tally *tally, struct tickprof_stack *stack)
 	}
 }
 
+static void count_heap_entry(struct tally *tally, const struct tickprof_heap_entry *entry)
+{
+	tally->has_heap = true;
+	if (entry->kind == TICKPROF_HEAP_ALLOC) {
+		tally->heap_samples += entry->samples;
+		tally->allocated_bytes += entry->bytes;
+	}
+	cache_modules(tally, entry->stack);
+}
+
 static int count_record(void *context, const struct tickprof_record *record)
 {
 	const struct tickprof_process *process = record->process;
@@ -61,6 +74,8 @@ static int count_record(void *context, const struct tickprof_record *record)
 		tally->samples += record->sample->count;
 		tally->cpu_ns += record->sample->cpu_ns;
 		cache_modules(tally, record->sample->stack);
+	} else if (record->heap) {
+		count_heap_entry(tally, record->heap);
 	} else if (record->counters && process->period_ns) {
 		map_at(&tally->processes, process->pid);
 		tally->dropped += tkp_dropped_samples(record->counters->losses);
@@ -149,17 +164,25 @@ static void print_shell_word(const char *word)
 	fputc('\'', stderr);
 }
 
-static void print_next_step(const struct outcome *outcome, bool has_earlier)
+static void print_command(const struct outcome *outcome, const char *flags, bool has_earlier)
 {
-	notice("to read the result (any daemon that it started is still recorded):");
-	fputs(outcome->with_scheduler ? "  tickprof report --waits " : "  tickprof report ",
-	      stderr);
+	fprintf(stderr, "  tickprof report %s", flags);
 	if (has_earlier)
 		fprintf(stderr, "--since @%llu.%03u ",
 			(unsigned long long)(outcome->start_ns / TKP_SECOND),
 			(unsigned)(outcome->start_ns % TKP_SECOND / TKP_MS));
 	print_shell_word(outcome->settings->out);
 	fputc('\n', stderr);
+}
+
+static void print_next_steps(const struct outcome *outcome, const struct tally *tally)
+{
+	notice("to read the result (any daemon that it started is still recorded):");
+	print_command(outcome, outcome->with_scheduler ? "--waits " : "", tally->has_earlier);
+	if (!tally->has_heap)
+		return;
+	print_command(outcome, "--metric peak ", tally->has_earlier);
+	print_command(outcome, "--leaks ", tally->has_earlier);
 }
 
 void outcome_print(struct outcome *outcome)
@@ -181,10 +204,14 @@ void outcome_print(struct outcome *outcome)
 		       say_duration(tally.cpu_ns).text,
 		       say_number_of(tally.processes.count, "process", "processes").text,
 		       say_count(tally.dropped).text);
-	if (outcome->expects_samples && !tally.samples && !tally.dropped)
+	if (tally.has_heap)
+		notice("%s of the heap (%s allocated)",
+		       say_number_of(tally.heap_samples, "sample", "samples").text,
+		       say_size(tally.allocated_bytes).text);
+	if (outcome->expects_samples && !tally.samples && !tally.heap_samples && !tally.dropped)
 		explain_no_samples(outcome, has_profile);
 	if (has_profile || outcome->expects_samples)
-		print_next_step(outcome, tally.has_earlier);
+		print_next_steps(outcome, &tally);
 	interner_free(&tally.build_ids);
 	map_free(&tally.processes);
 }

@@ -5,6 +5,7 @@
 
 #include "common/fail.h"
 #include "model/tail.h"
+#include "upload/levels.h"
 #include "upload/window.h"
 
 #define WARNINGS_REMEMBERED 10000
@@ -12,9 +13,10 @@
 struct gathering {
 	struct outbox *outbox;
 	uint64_t oldest_ns;
-	struct weight *too_old;
+	struct weights *too_old;
 	struct profile profile;
 	struct window window;
+	struct heap heap;	  /* of the flushes that ended in the window */
 	struct map series_places; /* by process and labels */
 	ARRAY(struct series) series;
 };
@@ -75,25 +77,74 @@ static uint64_t window_start(uint64_t time_ns)
 	return time_ns / WINDOW_NS * WINDOW_NS;
 }
 
-static bool check_age(void *context, uint64_t time_ns, const struct weight *weight)
+static bool check_age(void *context, uint64_t time_ns, enum tkp_metric_group group,
+		      const struct weight *weight)
 {
 	struct gathering *gathering = context;
 
 	if (window_start(time_ns) >= gathering->oldest_ns)
 		return true;
-	weight_add(gathering->too_old, weight);
+	weight_add(&gathering->too_old->of[group], weight);
 	return false;
+}
+
+static void add_heap_cell(struct gathering *gathering, const struct heap_cell *cell,
+			  enum tkp_metric_group group)
+{
+	struct sample sample = heap_sample(&gathering->heap, cell, group);
+
+	if (weight_has_value(&sample.weight))
+		window_add(&gathering->window, group, find_series(gathering, &sample), &sample,
+			   gathering->heap.runs.items[cell->run].most_interval);
+}
+
+static void close_window(struct gathering *gathering)
+{
+	struct span time = { gathering->window.start_ns, gathering->window.start_ns + WINDOW_NS };
+	struct heap *heap = &gathering->heap;
+
+	heap_finish(heap);
+	for (size_t at = 0; at < heap->runs.count; at++) {
+		struct heap_run *run = &heap->runs.items[at];
+
+		run->is_taken =
+			claim_level(gathering->outbox,
+				    &gathering->profile.processes.items[run->process], run, time);
+	}
+	for (size_t at = 0; at < heap->cells.count; at++) {
+		const struct heap_cell *cell = &heap->cells.items[at];
+
+		add_heap_cell(gathering, cell, TKP_GROUP_ALLOC);
+		if (heap->runs.items[cell->run].is_taken)
+			add_heap_cell(gathering, cell, TKP_GROUP_LIVE);
+	}
+	heap_free(heap);
+	window_pack(&gathering->window, &gathering->profile, gathering->outbox);
+}
+
+static void enter_window(struct gathering *gathering, uint64_t time_ns)
+{
+	if (window_start(time_ns) != gathering->window.start_ns)
+		close_window(gathering);
+	gathering->window.start_ns = window_start(time_ns);
+	gathering->heap.range.end_ns = UINT64_MAX;
 }
 
 static void take_sample(void *context, const struct sample *sample, uint64_t period_ns)
 {
 	struct gathering *gathering = context;
-	uint64_t start_ns = window_start(sample->time_ns);
 
-	if (start_ns != gathering->window.start_ns)
-		window_pack(&gathering->window, &gathering->profile, gathering->outbox);
-	gathering->window.start_ns = start_ns;
-	window_add(&gathering->window, find_series(gathering, sample), sample, period_ns);
+	enter_window(gathering, sample->time_ns);
+	window_add(&gathering->window, TKP_GROUP_TIME, find_series(gathering, sample), sample,
+		   period_ns);
+}
+
+static void take_heap_entry(void *context, const struct heap_entry *entry)
+{
+	struct gathering *gathering = context;
+
+	enter_window(gathering, entry->flush_ns);
+	heap_add(&gathering->heap, entry);
 }
 
 static struct words paths_to_read(const struct words *paths, bool wait_for_paths)
@@ -115,20 +166,21 @@ static struct words paths_to_read(const struct words *paths, bool wait_for_paths
 }
 
 bool gather(struct outbox *outbox, const struct query *given, uint64_t oldest_ns,
-	    bool wait_for_paths, struct weight *too_old)
+	    bool wait_for_paths, struct weights *too_old)
 {
 	const struct query query = { .paths = paths_to_read(&given->paths, wait_for_paths),
 				     .symbolizer = given->symbolizer,
 				     .observer.log = say_once };
 	struct gathering gathering = { outbox, oldest_ns, too_old, .profile.query = &query };
-	struct tail tail = { chunks_done, advance, check_age, take_sample, .context = &gathering };
+	struct tail tail = { chunks_done, advance,	   check_age,
+			     take_sample, take_heap_entry, .context = &gathering };
 	struct error error;
 
 	if (!profile_tail(&gathering.profile, &tail, &error))
 		fail("%s", error.message);
 	if (!wait_for_paths && tail.is_empty)
 		notice("warning: %s has no profile data", given->paths.items[0]);
-	window_pack(&gathering.window, &gathering.profile, outbox);
+	close_window(&gathering);
 	outbox_commit(outbox, oldest_ns);
 	map_free(&gathering.series_places);
 	free(gathering.series.items);

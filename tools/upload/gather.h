@@ -9,6 +9,6 @@
  * not there yet is no failure. Each warning about the files is given once. False if one of them
  * could not be opened. */
 bool gather(struct outbox *outbox, const struct query *given, uint64_t oldest_ns,
-	    bool wait_for_paths, struct weight *too_old);
+	    bool wait_for_paths, struct weights *too_old);
 
 #endif

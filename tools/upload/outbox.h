@@ -34,7 +34,8 @@ struct outbox {
 	uint64_t uploader;
 	uint64_t next_serial;
 	struct marks streams; /* by ID: how many chunks are done */
-	struct marks windows; /* by start: how many timestamps are taken */
+	/* By start: how many timestamps are taken. Also, by a hash, whose live heap was sent. */
+	struct marks windows;
 	ARRAY(struct request) waiting;
 	bool changed;
 };

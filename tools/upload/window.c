@@ -11,21 +11,22 @@
 
 struct packing {
 	const struct window *window;
+	const struct window_group *group;
 	const struct profile *profile;
 	struct outbox *outbox;
 	uint32_t shared;
 	enum tkp_metric metric;
 };
 
-void window_add(struct window *window, struct series series, const struct sample *sample,
-		uint64_t period_ns)
+void window_add(struct window *window, enum tkp_metric_group group, struct series series,
+		const struct sample *sample, uint64_t period)
 {
-	struct tree *cells = &window->cells;
+	struct tree *cells = &window->groups[group].cells;
 	uint32_t cell = tree_child(cells, tree_child(cells, 0, series.shared), series.own);
 
 	cell = tree_child(cells, cell, sample->stack);
 	weight_add(&cells->nodes.items[cell].self, &sample->weight);
-	ARRAY_AT(&window->periods_ns, series.shared) = period_ns;
+	ARRAY_AT(&window->groups[group].periods, series.shared) = period;
 }
 
 /* The server treats profiles with the same labels and millisecond as duplicates, so each gets a
@@ -75,11 +76,12 @@ static void post(const struct packing *packing, struct request request, struct m
 static bool pack_whole(const struct packing *packing, const uint32_t *cells, size_t count)
 {
 	const struct window *window = packing->window;
-	const struct node *nodes = window->cells.nodes.items;
+	const struct node *nodes = packing->group->cells.nodes.items;
 	struct request request = { .time_ns = take_timestamp(packing->outbox, window->start_ns),
 				   .metric = packing->metric };
-	struct pprof_writer writer = { packing->profile, packing->metric,
-				       .period_ns = window->periods_ns.items[packing->shared],
+	struct pprof_writer writer = { packing->profile, pprof_types(packing->metric),
+				       packing->metric,
+				       .period = packing->group->periods.items[packing->shared],
 				       .time = { request.time_ns, request.time_ns + WINDOW_NS } };
 	struct message pprof;
 
@@ -88,9 +90,11 @@ static bool pack_whole(const struct packing *packing, const uint32_t *cells, siz
 		const struct label *labels;
 		size_t label_count =
 			profile_labels(packing->profile, nodes[cell->parent].key, &labels);
+		struct weights weights = { 0 };
 
-		pprof_add(&writer, cell->key, &cell->self, labels, label_count);
-		request.amount += cell->self.values[packing->metric];
+		weights.of[group_of(packing->metric)] = cell->self;
+		pprof_add(&writer, cell->key, &weights, labels, label_count);
+		request.amount += cell->self.values[slot_of(packing->metric)];
 	}
 	pprof = pprof_finish(&writer);
 	if (pprof.count > PROFILE_MAX && count > 1) {
@@ -111,12 +115,12 @@ static void pack(const struct packing *packing, const uint32_t *cells, size_t co
 
 static void pack_series(struct packing *packing, const struct node *series)
 {
-	const struct node *nodes = packing->window->cells.nodes.items;
+	const struct node *nodes = packing->group->cells.nodes.items;
 	struct path cells = { 0 };
 
 	for (uint32_t own = series->first_child; own; own = nodes[own].next_sibling) {
 		for (uint32_t at = nodes[own].first_child; at; at = nodes[at].next_sibling) {
-			if (nodes[at].self.values[packing->metric])
+			if (nodes[at].self.values[slot_of(packing->metric)])
 				ARRAY_PUSH(&cells) = at;
 		}
 	}
@@ -125,20 +129,31 @@ static void pack_series(struct packing *packing, const struct node *series)
 	free(cells.items);
 }
 
+/* A count goes in one profile with its bytes. */
+static void pack_group(struct packing *packing, enum tkp_metric_group group)
+{
+	const struct node *nodes = packing->group->cells.nodes.items;
+
+	for (uint32_t at = nodes->first_child; at; at = nodes[at].next_sibling) {
+		for (packing->metric = 0; packing->metric < TKP_METRICS; packing->metric++) {
+			if (group_of(packing->metric) == group &&
+			    tkp_metrics[packing->metric].unit != TKP_UNIT_COUNT)
+				pack_series(packing, &nodes[at]);
+		}
+	}
+}
+
 void window_pack(struct window *window, const struct profile *profile, struct outbox *outbox)
 {
-	struct packing packing = { window, profile, .outbox = outbox };
-	const struct node *nodes;
+	for (enum tkp_metric_group number = 0; number < TKP_GROUPS; number++) {
+		struct window_group *group = &window->groups[number];
 
-	if (window->cells.nodes.count == 0)
-		return;
-	tree_finish(&window->cells, TKP_METRIC_CPU);
-	nodes = window->cells.nodes.items;
-	for (uint32_t at = nodes->first_child; at; at = nodes[at].next_sibling) {
-		for (packing.metric = 0; packing.metric < TKP_METRICS; packing.metric++)
-			pack_series(&packing, &nodes[at]);
+		if (group->cells.nodes.count == 0)
+			continue;
+		tree_finish(&group->cells, TKP_METRIC_CPU);
+		pack_group(&(struct packing){ window, group, profile, .outbox = outbox }, number);
+		tree_free(&group->cells);
+		free(group->periods.items);
 	}
-	tree_free(&window->cells);
-	free(window->periods_ns.items);
 	*window = (struct window){ 0 };
 }

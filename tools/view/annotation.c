@@ -7,6 +7,7 @@
 #include "common/terminal.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "model/margin.h"
 #include "model/source_file.h"
 
 #define HOT_PERCENT 10
@@ -16,16 +17,18 @@
 static double share(const struct annotation_view *view, const struct weight *part,
 		    const struct weight *whole)
 {
-	return percent(part->values[view->metric], whole->values[view->metric]);
+	return percent(part->values[slot_of(view->metric)], whole->values[slot_of(view->metric)]);
 }
 
 /* The count alone would include samples that have none of the metric. */
 static uint64_t effective_samples(const struct weight *weight, enum tkp_metric metric)
 {
-	double value = (double)weight->values[metric];
+	double value = (double)weight->values[slot_of(metric)];
 
-	return weight->squares[metric] > 0
-		       ? tkp_min((uint64_t)lround(value * value / weight->squares[metric]),
+	if (is_heap_metric(metric))
+		return weight->samples;
+	return weight->squares[slot_of(metric)] > 0
+		       ? tkp_min((uint64_t)lround(value * value / weight->squares[slot_of(metric)]),
 				 weight->samples)
 		       : 0;
 }
@@ -38,9 +41,14 @@ static void print_head(const struct annotation_view *view)
 		print_line_end(string_text(annotation->names.items[at]),
 			       printf("%-10s", at ? "" : "Function"));
 	printf("Total     %s, %.1f%% of the profile's %s; %.1f%% of that in its own code\n",
-	       say_value(view->metric, annotation->total.values[view->metric]).text,
+	       say_value(view->metric, annotation->total.values[slot_of(view->metric)]).text,
 	       share(view, &annotation->total, &view->profile->total),
 	       tkp_metrics[view->metric].noun, share(view, &annotation->self, &annotation->total));
+	if (is_heap_metric(view->metric))
+		printf("Margin    the total is within %s (95%% sure)\n",
+		       say_value(view->metric,
+				 heap_part_margin(view->profile, &annotation->total, view->metric))
+			       .text);
 	printf("Shares    are of that total, and rest on about %s\n",
 	       say_number_of(effective_samples(&annotation->total, view->metric), "sample",
 			     "samples")
@@ -155,7 +163,8 @@ static bool show_source(const struct annotation_view *view)
 	bool is_whole = true;
 
 	for (const struct site *site = lines->items; site < end; site++) {
-		if (site->total.values[view->metric] > hottest->total.values[view->metric])
+		if (site->total.values[slot_of(view->metric)] >
+		    hottest->total.values[slot_of(view->metric)])
 			hottest = site;
 	}
 	for (const struct site *first = lines->items, *next = first; first < end; first = next) {
@@ -171,7 +180,7 @@ static int heaviest_first(const void *left, const void *right, void *metric)
 	const struct site *a = left;
 	const struct site *b = right;
 	enum tkp_metric by = *(const enum tkp_metric *)metric;
-	int order = compare_descending(a->total.values[by], b->total.values[by]);
+	int order = compare_descending(a->total.values[slot_of(by)], b->total.values[slot_of(by)]);
 
 	return order ? order : compare_descending(b->frame.address, a->frame.address);
 }
@@ -199,7 +208,7 @@ static void show_addresses(const struct annotation_view *view)
 	size_t shown;
 
 	qsort_r(sites->items, count, sizeof *sites->items, heaviest_first, &metric);
-	while (count > 0 && sites->items[count - 1].total.values[metric] == 0)
+	while (count > 0 && sites->items[count - 1].total.values[slot_of(metric)] == 0)
 		count--;
 	shown = view->limit ? tkp_min(count, view->limit) : count;
 	print_heading("   ADDRESS  OFFSET   MODULE");

@@ -79,10 +79,9 @@ void show_diff(const struct side sides[SIDES], const struct common_level *level,
 		const struct weight *total = &sides[which].profile.total;
 
 		print_line_end(sides[which].path,
-			       printf("%c  %s, %s of %s: ", 'A' + which,
+			       printf("%c  %s, %s: ", 'A' + which,
 				      say_number_of(total->samples, "sample", "samples").text,
-				      say_value(metric, total->values[metric]).text,
-				      tkp_metrics[metric].noun));
+				      say_amount(metric, total->values[slot_of(metric)]).text));
 		if (is_much_unknown(&sides[which].profile, metric))
 			printf("   %.1f%% has no stack, and counts as noise; tickprof info says why\n",
 			       100 * unknown_share(&sides[which].profile, metric));

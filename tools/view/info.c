@@ -9,16 +9,45 @@
 #include "model/margin.h"
 #include "view/summary.h"
 
+/* The table has no room for counts. */
+static struct metric_list table_metrics(const struct profile *profile)
+{
+	struct metric_list all = all_metrics(profile->heap.is_present);
+	struct metric_list shown = { 0 };
+
+	for (size_t at = 0; at < all.count; at++) {
+		if (tkp_metrics[all.items[at]].unit != TKP_UNIT_COUNT)
+			shown.items[shown.count++] = all.items[at];
+	}
+	return shown;
+}
+
+static struct weights with_time(const struct weights *heap, const struct weight *time)
+{
+	struct weights weights = *heap;
+
+	weights.of[TKP_GROUP_TIME] = *time;
+	return weights;
+}
+
+static struct weights process_weights(const struct profile *profile, const struct process *process)
+{
+	return with_time(
+		heap_of_process(&profile->heap, (uint32_t)(process - profile->processes.items)),
+		&process->weight);
+}
+
 static void print_process(const struct profile *profile, const struct process *process)
 {
-	struct metric_list metrics = metrics_of(&profile->total);
+	struct metric_list metrics = table_metrics(profile);
+	struct weights weights = process_weights(profile, process);
 	const struct label *labels;
 	size_t count = profile_labels(profile, process->labels, &labels);
 
 	printf("%10" PRIu32 " %12s ", process->pid, say_count(process->weight.samples).text);
 	for (size_t at = 0; at < metrics.count; at++)
 		printf("%10s ",
-		       say_value(metrics.items[at], process->weight.values[metrics.items[at]])
+		       say_value(metrics.items[at], weights_value(&weights, metrics.items[at]))
 			       .text);
 	putchar(' ');
 	print_text(stdout, string_text(process->service));
@@ -35,7 +64,7 @@ static void print_process(const struct profile *profile, const struct process *p
 
 void show_info(const struct profile *profile)
 {
-	struct metric_list metrics = metrics_of(&profile->total);
+	struct metric_list metrics = table_metrics(profile);
 	char *summary = summary_text(profile);
 
 	fputs(summary, stdout);
@@ -81,14 +110,14 @@ static void json_timing(const struct process *process)
 }
 
 /* Prints an object's last fields, and closes it. */
-static void json_weight(const struct weight *weight)
+static void json_weights(const struct profile *profile, struct weights weights)
 {
-	struct metric_list metrics = metrics_of(weight);
+	struct metric_list metrics = all_metrics(profile->heap.is_present);
 
-	printf("\"samples\": %" PRIu64, weight->samples);
+	printf("\"samples\": %" PRIu64, weights.of[TKP_GROUP_TIME].samples);
 	for (size_t at = 0; at < metrics.count; at++)
 		printf(", \"%s\": %" PRIu64, tkp_metrics[metrics.items[at]].json_key,
-		       weight->values[metrics.items[at]]);
+		       weights_value(&weights, metrics.items[at]));
 	putchar('}');
 }
 
@@ -129,19 +158,21 @@ static void json_processes(const struct profile *profile)
 		fputs(", ", stdout);
 		json_mappings(profile, process);
 		json_timing(process);
-		json_weight(&process->weight);
+		json_weights(profile, process_weights(profile, process));
 	}
 	fputs("],\n \"threads\": [", stdout);
 	for (size_t at = 0, shown = 0; at < profile->threads.count; at++) {
 		const struct thread *thread = &profile->threads.items[at];
+		struct weights weights =
+			with_time(heap_of_thread(&profile->heap, (uint32_t)at), &thread->weight);
 
-		if (!weight_has_value(&thread->weight))
+		if (!weights_have_value(&weights))
 			continue;
 		fputs(shown++ ? ",\n  {" : "\n  {", stdout);
 		json_number("pid", profile->processes.items[thread->process].pid);
 		json_number("tid", thread->tid);
 		json_string("name", string_text(thread->name));
-		json_weight(&thread->weight);
+		json_weights(profile, weights);
 	}
 	fputs("],\n ", stdout);
 }
@@ -158,7 +189,7 @@ static void json_notices(const struct notices *notices)
 
 static void json_unknown(const struct profile *profile)
 {
-	struct metric_list metrics = metrics_of(&profile->total);
+	struct metric_list metrics = all_metrics(false);
 
 	fputs("\n \"unknown\": {", stdout);
 	for (int cause = 0; cause < UNKNOWN_CAUSES; cause++) {
@@ -166,15 +197,52 @@ static void json_unknown(const struct profile *profile)
 		for (size_t at = 0; at < metrics.count; at++)
 			printf("%s\"%s\": %" PRIu64, at ? ", " : "",
 			       tkp_metrics[metrics.items[at]].json_key,
-			       profile->unknown.values[cause][metrics.items[at]]);
+			       profile->unknown.values[cause][slot_of(metrics.items[at])]);
 		putchar('}');
 	}
 	printf("},\n \"runnable_share\": %.4f,", runnable_share(profile));
 }
 
+/* The part of the heap's total whose stacks were lost. */
+static struct weights unknown_heap(const struct profile *profile)
+{
+	struct weights sum = { 0 };
+
+	for (size_t at = 0; at < profile->heap.cells.count; at++) {
+		const struct heap_cell *cell = &profile->heap.cells.items[at];
+
+		if (cell->is_taken && stack_cause(profile, cell->stack) != STACK_IS_KNOWN)
+			weights_add(&sum, &cell->weights);
+	}
+	return sum;
+}
+
+static void json_heap(const struct profile *profile)
+{
+	const struct heap *heap = &profile->heap;
+	struct weights unknown = unknown_heap(profile);
+
+	fputs("\n \"heap\": {", stdout);
+	json_number("least_interval_bytes", heap->interval.least);
+	json_number("most_interval_bytes", heap->interval.most);
+	if (heap->resident)
+		printf("\"resident_bytes\": %" PRIu64, heap->resident);
+	else
+		fputs("\"resident_bytes\": null", stdout);
+	for (enum tkp_metric metric = TKP_TIME_METRICS; metric < TKP_METRICS; metric++) {
+		const struct weight *total = &heap->total.of[group_of(metric)];
+
+		printf(",\n  \"%s\": {", tkp_metrics[metric].json_key);
+		json_number("samples", total->samples);
+		json_number("margin", heap_margin(total, metric));
+		printf("\"unknown\": %" PRIu64 "}", weights_value(&unknown, metric));
+	}
+	fputs("},", stdout);
+}
+
 void show_info_json(const struct profile *profile)
 {
-	struct metric_list metrics = metrics_of(&profile->total);
+	struct metric_list metrics = all_metrics(false);
 	const struct process *process = main_process(profile);
 
 	putchar('{');
@@ -198,6 +266,8 @@ void show_info_json(const struct profile *profile)
 		       profile_margin(profile, metrics.items[at]));
 	fputs("},", stdout);
 	json_unknown(profile);
+	if (profile->heap.is_present)
+		json_heap(profile);
 	fputs("\n \"losses\": {", stdout);
 	for (int cause = 0; cause < TICKPROF_LOSS_SLOTS && loss_names[cause].key; cause++)
 		printf("%s\"%s\": %" PRIu64, cause ? ", " : "", loss_names[cause].key,
@@ -206,6 +276,6 @@ void show_info_json(const struct profile *profile)
 	json_notices(&profile->notices);
 	json_processes(profile);
 	json_number("dropped_samples", dropped_samples(profile));
-	json_weight(&profile->total);
+	json_weights(profile, with_time(&profile->heap.total, &profile->total));
 	putchar('\n');
 }

@@ -85,7 +85,7 @@ static struct lack *measure_lacks(const struct profile *profile, enum tkp_metric
 
 	for (uint32_t at = 1; at < profile->stacks.nodes.count; at++) {
 		const struct frame *frame = stack_frame(profile, at);
-		uint64_t value = profile->stacks.nodes.items[at].self.values[metric];
+		uint64_t value = profile->stacks.nodes.items[at].self.values[slot_of(metric)];
 		const struct module *module;
 		struct lack *lack;
 
@@ -106,7 +106,8 @@ static struct lack *measure_lacks(const struct profile *profile, enum tkp_metric
 }
 
 /* `lacks` ends with one whose value is 0. */
-static char *describe_lack(const struct lack *lacks, const struct lack *lack, uint64_t whole)
+static char *describe_lack(const struct lack *lacks, const struct lack *lack, uint64_t whole,
+			   enum tkp_metric metric)
 {
 	const char *name = basename(string_text(lack->path));
 	bool has_namesake = false;
@@ -115,22 +116,24 @@ static char *describe_lack(const struct lack *lacks, const struct lack *lack, ui
 		has_namesake |= other != lack && lack->build_id &&
 				strcmp(name, basename(string_text(other->path))) == 0;
 	return format_text(
-		"%s%s%s%.8s (%.0f%%%s%s%s)", lack == lacks ? "no debug information for " : "", name,
-		has_namesake ? " build " : "", has_namesake ? string_text(lack->build_id) : "",
-		percent(lack->value, whole), lack == lacks ? " of CPU time" : "",
+		"%s%s%s%.8s (%.0f%%%s%s%s%s)", lack == lacks ? "no debug information for " : "",
+		name, has_namesake ? " build " : "",
+		has_namesake ? string_text(lack->build_id) : "", percent(lack->value, whole),
+		lack == lacks ? " of " : "", lack == lacks ? tkp_metrics[metric].noun : "",
 		2 * lack->unnamed > lack->value ? ", no symbols" : "",
 		lack->build_id ? "" : ", linked without --build-id");
 }
 
 char *explain_missing_names(const struct profile *profile)
 {
-	uint64_t whole = profile->total.values[TKP_METRIC_CPU];
+	enum tkp_metric metric = metrics_beside(profile->metric).items[0];
+	uint64_t whole = profile->total.values[slot_of(metric)];
 	struct lack *lacks;
 	char *text = NULL;
 
 	if (profile->query->symbolizer->no_debug_info)
 		return NULL;
-	lacks = measure_lacks(profile, TKP_METRIC_CPU);
+	lacks = measure_lacks(profile, metric);
 	for (int at = 0; percent(lacks[at].value, whole) >= MODULE_PERCENT_MIN; at++) {
 		char *item;
 
@@ -138,7 +141,7 @@ char *explain_missing_names(const struct profile *profile)
 			extend_text(&text, " ", "and more");
 			break;
 		}
-		item = describe_lack(lacks, &lacks[at], whole);
+		item = describe_lack(lacks, &lacks[at], whole, metric);
 		extend_text(&text, ", ", item);
 		free(item);
 	}

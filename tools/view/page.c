@@ -5,6 +5,8 @@
 #include "common/output.h"
 #include "model/filter.h"
 #include "model/json.h"
+#include "view/heap.h"
+#include "view/page_heap.h"
 #include "view/summary.h"
 #include "view/unknown.h"
 
@@ -17,7 +19,7 @@
 
 EMBED(page_html, INCLUDE("page.html"));
 EMBED(page_css, INCLUDE("page.css"));
-EMBED(page_script, INCLUDE("support.js") INCLUDE("model.js") INCLUDE("graph.js")
+EMBED(page_script, INCLUDE("support.js") INCLUDE("heap.js") INCLUDE("model.js") INCLUDE("graph.js")
 			   INCLUDE("timeline.js") INCLUDE("table.js") INCLUDE("main.js"));
 
 struct gathering {
@@ -50,58 +52,88 @@ static uint32_t page_stack_of(struct gathering *gathering, uint32_t stack)
 	return stack ? gathering->page_stacks.items[stack] : 0;
 }
 
-static uint32_t column_at(const struct page *page, uint64_t time_ns)
-{
-	return (uint32_t)tkp_min(tkp_sat_sub(time_ns, page->start_ns) / page->column_ns,
-				 page->columns - 1);
-}
-
 /* The timeline starts where the first sample does. A column is wide enough for several ticks. */
 static void lay_out_columns(struct page *page, const struct profile *profile, uint64_t start_ns,
 			    uint64_t wall_period_ns)
 {
 	uint64_t length_ns = tkp_sat_sub(profile->range.end_ns, start_ns) + 1;
+	uint64_t width_ns = tkp_max(length_ns / COLUMNS + 1, 4 * wall_period_ns);
 
-	page->start_ns = start_ns;
-	page->column_ns = tkp_max(length_ns / COLUMNS + 1, 4 * wall_period_ns);
-	page->columns = (uint32_t)tkp_max((length_ns + page->column_ns / 2) / page->column_ns, 1);
+	page->columns =
+		(struct columns){ start_ns, width_ns,
+				  (uint32_t)tkp_max((length_ns + width_ns / 2) / width_ns, 1) };
+}
+
+static struct columns lay_out_heap(void *context, uint32_t process, uint64_t start_ns)
+{
+	struct gathering *gathering = context;
+	const struct profile *profile = gathering->profile;
+
+	if (!gathering->page->columns.count)
+		lay_out_columns(gathering->page, profile, start_ns,
+				profile->processes.items[process].wall_period_ns);
+	return gathering->page->columns;
+}
+
+static uint32_t source_of(struct gathering *gathering, uint32_t thread, uint32_t labels)
+{
+	uint32_t *source = map_at(&gathering->sources, pair_key(thread, labels));
+
+	if (!*source) {
+		ARRAY_PUSH(&gathering->page->sources) = (struct page_source){ thread, labels };
+		*source = (uint32_t)gathering->page->sources.count;
+	}
+	return *source - 1;
 }
 
 static void gather_sample(void *context, const struct sample *sample)
 {
 	struct gathering *gathering = context;
 	struct page *page = gathering->page;
-	uint32_t *source = map_at(&gathering->sources, pair_key(sample->thread, sample->labels));
+	uint32_t source = source_of(gathering, sample->thread, sample->labels);
 	uint64_t start_ns = tkp_sat_sub(sample->time_ns, sample->weight.values[TKP_METRIC_WALL]);
 	uint32_t stack = page_stack_of(gathering, sample->stack);
 	struct weight rest = sample->weight;
 	uint32_t column;
 
-	if (!page->columns)
+	if (!page->columns.count)
 		lay_out_columns(page, gathering->profile, start_ns,
 				sample_process(gathering->profile, sample)->wall_period_ns);
-	if (!*source) {
-		ARRAY_PUSH(&page->sources) = (struct page_source){ sample->thread, sample->labels };
-		*source = (uint32_t)page->sources.count;
-	}
-	for (column = column_at(page, start_ns); column < column_at(page, sample->time_ns);
-	     column++) {
-		uint64_t wall_ns = page->start_ns + (column + 1) * page->column_ns - start_ns;
+	for (column = column_at(&page->columns, start_ns);
+	     column < column_at(&page->columns, sample->time_ns); column++) {
+		uint64_t wall_ns = column_start(&page->columns, column + 1) - start_ns;
 		struct weight part = weight_part(&rest, wall_ns);
 
-		add_cell(page, *source - 1, column, stack, &part);
-		for (int metric = 0; metric < TKP_METRICS; metric++)
+		add_cell(page, source, column, stack, &part);
+		for (int metric = 0; metric < TKP_TIME_METRICS; metric++)
 			rest.values[metric] -= part.values[metric];
 		start_ns += wall_ns;
 	}
-	add_cell(page, *source - 1, column, stack, &rest);
+	add_cell(page, source, column, stack, &rest);
+}
+
+static void place_heap_cells(struct gathering *gathering, const struct heap *heap)
+{
+	for (size_t at = 0; at < heap->cells.count; at++) {
+		const struct heap_cell *cell = &heap->cells.items[at];
+
+		if (cell->is_taken)
+			ARRAY_AT(&gathering->page->heap_places, at) =
+				(struct page_place){ source_of(gathering, cell->thread,
+							       cell->labels),
+						     page_stack_of(gathering, cell->stack) };
+	}
 }
 
 bool page_load(struct page *page, struct profile *profile, struct error *error)
 {
 	struct gathering gathering = { .page = page, .profile = profile };
-	bool ok = profile_load(profile, gather_sample, &gathering, error);
+	bool ok;
 
+	profile->needs_heap = is_heap_metric(page->metric);
+	profile->lay_out_heap = lay_out_heap;
+	ok = profile_load(profile, gather_sample, &gathering, error);
+	place_heap_cells(&gathering, &profile->heap);
 	find_idle_threads(profile);
 	free(gathering.page_stacks.items);
 	map_free(&gathering.sources);
@@ -113,7 +145,7 @@ void page_add_side(struct page *page, uint32_t column, const struct tree *named)
 	uint32_t *page_stacks = allocate(named->nodes.count, sizeof *page_stacks);
 
 	page->is_diff = true;
-	page->columns = 2;
+	page->columns.count = 2;
 	for (uint32_t at = 1; at < named->nodes.count; at++) {
 		const struct node *node = &named->nodes.items[at];
 
@@ -182,6 +214,9 @@ static void print_notices(FILE *out, const struct profile *profile)
 		if (line)
 			print_notice(out, line, &shown);
 	}
+	line = explain_resident(profile);
+	if (line)
+		print_notice(out, line, &shown);
 	line = explain_runnable(profile);
 	if (line)
 		print_notice(out, line, &shown);
@@ -237,15 +272,17 @@ void page_write(struct page *page, const struct profile *profile, const char *ti
 {
 	FILE *out = output_open(path);
 	const char *rest = copy_until(out, page_html, "/* STYLE */");
-	struct metric_list metrics = metrics_of(&profile->total);
+	struct metric_list in_cells = metrics_beside(profile->metric);
+	bool has_heap = profile->heap.is_present && !page->is_diff;
+	struct metric_list metrics = has_heap ? all_metrics(true) : in_cells;
 	char *summary = summary_text(profile);
 
 	fputs(page_css, out);
 	rest = copy_until(out, rest, "\"DATA\"");
 	fprintf(out,
 		"{\"diff\":%s,\"columns\":%u,\"startMs\":%" PRIu64 ",\"columnMs\":%.6f,\"title\":",
-		page->is_diff ? "true" : "false", page->columns, page->start_ns / TKP_MS,
-		(double)page->column_ns / TKP_MS);
+		page->is_diff ? "true" : "false", page->columns.count,
+		page->columns.start_ns / TKP_MS, (double)page->columns.width_ns / TKP_MS);
 	print_json_string(out, title);
 	fputs(",\"summary\":", out);
 	print_json_string(out, summary);
@@ -253,7 +290,11 @@ void page_write(struct page *page, const struct profile *profile, const char *ti
 	print_stacks(out, &page->stacks);
 	print_sources(out, page, profile);
 	print_metrics(out, &metrics);
-	print_cells(out, &page->cells, &metrics);
+	fprintf(out, ",\"firstMetric\":\"%s\",\"cellValues\":%zu", tkp_metrics[page->metric].name,
+		in_cells.count);
+	print_cells(out, &page->cells, &in_cells);
+	if (has_heap)
+		print_page_heap(out, page, &profile->heap);
 	fputc('}', out);
 	rest = copy_until(out, rest, "/* SCRIPT */");
 	fputs(page_script, out);
@@ -261,6 +302,7 @@ void page_write(struct page *page, const struct profile *profile, const char *ti
 	output_close(out);
 	free(summary);
 	free(page->sources.items);
+	free(page->heap_places.items);
 	tree_free(&page->stacks);
 	tree_free(&page->cells);
 }

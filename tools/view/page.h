@@ -6,19 +6,24 @@
 
 /* Zeroed memory is an empty page. */
 struct page {
-	bool is_diff;	    /* then column 0 is "before" and column 1 "after" */
-	struct tree stacks; /* its keys are names */
-	struct tree cells;  /* sources, below them columns, and below those stacks */
+	enum tkp_metric metric; /* that is shown at first */
+	bool is_diff;		/* then column 0 is "before" and column 1 "after" */
+	struct tree stacks;	/* its keys are names */
+	struct tree cells;	/* sources, below them columns, and below those stacks */
 	ARRAY(struct page_source) sources;
-	uint64_t start_ns;
-	uint64_t column_ns;
-	uint32_t columns;
+	struct columns columns;
+	ARRAY(struct page_place) heap_places; /* by the heap's cell */
 };
 
 /* One thread with one set of labels. */
 struct page_source {
 	uint32_t thread;
 	uint32_t labels;
+};
+
+struct page_place {
+	uint32_t source;
+	uint32_t stack;
 };
 
 /* profile_load() into the page's timeline. */

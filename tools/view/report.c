@@ -12,44 +12,72 @@
 #define WIDE_COLUMNS 100
 #define HOT_PERCENT 10
 #define INDENT_MAX 40
+#define TIME_COLUMNS 8
+#define AMOUNT_COLUMNS 10
+#define SHARE_COLUMNS 7
 
 static const char *emphasis(const struct view *view, const struct weight *weight)
 {
-	double share =
-		percent(weight->values[view->metric], view->profile->total.values[view->metric]);
+	double share = percent(weight->values[slot_of(view->metric)],
+			       view->profile->total.values[slot_of(view->metric)]);
 
 	return style(share >= HOT_PERCENT ? STYLE_BOLD : share > 0 ? STYLE_PLAIN : STYLE_FAINT);
+}
+
+static int value_columns(enum tkp_metric metric)
+{
+	return is_heap_metric(metric) ? AMOUNT_COLUMNS : TIME_COLUMNS;
 }
 
 static int print_value(const struct weight *weight, const struct weight *whole,
 		       enum tkp_metric metric)
 {
-	return printf("%8s %5.1f%%", say_value(metric, weight->values[metric]).text,
-		      percent(weight->values[metric], whole->values[metric]));
+	return printf("%*s %5.1f%%", value_columns(metric),
+		      say_value(metric, weight->values[slot_of(metric)]).text,
+		      percent(weight->values[slot_of(metric)], whole->values[slot_of(metric)]));
 }
 
-/* These two print a column for each of the profile's metrics, and return the width of them all. */
+/* Bytes and counts are wide, and need their margin, so a view of the heap has one metric. */
+static struct metric_list metrics_shown(const struct view *view)
+{
+	return is_heap_metric(view->metric) ? (struct metric_list){ { view->metric }, 1 }
+					    : metrics_beside(view->metric);
+}
+
+static int print_amount_margin(const struct view *view, const struct weight *weight)
+{
+	return printf("%*s  ", AMOUNT_COLUMNS,
+		      say_value(view->metric, heap_part_margin(view->profile, weight, view->metric))
+			      .text);
+}
+
+/* These two print a column for each metric that is shown, and return the width of them all. */
 static int print_headings(const struct view *view, const char *suffix)
 {
-	struct metric_list metrics = metrics_of(&view->profile->total);
+	struct metric_list metrics = metrics_shown(view);
 	int used = 0;
 
 	printf("\n%s", style(STYLE_BOLD));
 	for (size_t at = 0; at < metrics.count; at++)
-		used += printf("%15s  ", metric_heading(metrics.items[at], suffix).text);
+		used += printf("%*s  ", value_columns(view->metric) + SHARE_COLUMNS,
+			       metric_heading(metrics.items[at], suffix).text);
+	if (is_heap_metric(view->metric))
+		used += printf("%*s  ", AMOUNT_COLUMNS, "MARGIN");
 	return used;
 }
 
 static int print_values(const struct view *view, const struct weight *weight,
 			const struct weight *whole)
 {
-	struct metric_list metrics = metrics_of(&view->profile->total);
+	struct metric_list metrics = metrics_shown(view);
 	int used = 0;
 
 	for (size_t at = 0; at < metrics.count; at++) {
 		used += print_value(weight, whole, metrics.items[at]);
 		used += printf("  ");
 	}
+	if (is_heap_metric(view->metric))
+		used += print_amount_margin(view, weight);
 	return used;
 }
 
@@ -73,9 +101,63 @@ static struct shown_names names_shown(const struct view *view, const struct rows
 	return names;
 }
 
+static void print_time_headings(const struct view *view, bool wide)
+{
+	struct metric_list metrics = metrics_shown(view);
+
+	for (size_t at = 0; at < metrics.count; at++)
+		printf("%15s %6s  ", metric_heading(metrics.items[at], " SELF").text, "TOTAL");
+	fputs(wide ? "MARGIN  " : "", stdout);
+}
+
+static int print_times(const struct view *view, const struct row *row, const struct weight *sorted,
+		       bool wide)
+{
+	struct metric_list metrics = metrics_shown(view);
+	const struct weight *whole = &view->profile->total;
+	int used = 0;
+
+	for (size_t at = 0; at < metrics.count; at++) {
+		int slot = slot_of(metrics.items[at]);
+
+		used += print_value(&row->self, whole, metrics.items[at]);
+		used += printf(" %5.1f%%  ", percent(row->total.values[slot], whole->values[slot]));
+	}
+	if (wide)
+		used += printf("%6.1f  ", share_margin(view->profile, sorted, view->metric));
+	return used;
+}
+
+static void print_amount_headings(const struct view *view, bool wide)
+{
+	printf("%*s  %*s  %*s  ", AMOUNT_COLUMNS + SHARE_COLUMNS,
+	       metric_heading(view->metric, " SELF").text, AMOUNT_COLUMNS + SHARE_COLUMNS, "TOTAL",
+	       AMOUNT_COLUMNS, "MARGIN");
+	if (wide)
+		printf("%*s  ", AMOUNT_COLUMNS,
+		       slot_of(view->metric) == TKP_SLOT_BYTES ? "BLOCKS" : "BYTES");
+}
+
+static int print_amounts(const struct view *view, const struct row *row,
+			 const struct weight *sorted, bool wide)
+{
+	int used = print_value(&row->self, &view->profile->total, view->metric);
+
+	used += printf("  ");
+	used += print_value(&row->total, &view->profile->total, view->metric);
+	used += printf("  ");
+	used += print_amount_margin(view, sorted);
+	if (wide)
+		used += printf("%*s  ", AMOUNT_COLUMNS,
+			       slot_of(view->metric) == TKP_SLOT_BYTES
+				       ? say_count(sorted->values[TKP_SLOT_BLOCKS]).text
+				       : say_size(sorted->values[TKP_SLOT_BYTES]).text);
+	return used;
+}
+
 void show_table(const struct view *view, const char *heading, bool by_total)
 {
-	struct metric_list metrics = metrics_of(&view->profile->total);
+	bool is_of_heap = is_heap_metric(view->metric);
 	bool wide = terminal_columns() >= WIDE_COLUMNS;
 	struct rows rows = { 0 };
 	struct shown_names names;
@@ -84,26 +166,16 @@ void show_table(const struct view *view, const char *heading, bool by_total)
 	rows_sort(&rows, view->metric, by_total);
 	names = names_shown(view, &rows);
 	printf("\n%s", style(STYLE_BOLD));
-	for (size_t at = 0; at < metrics.count; at++)
-		printf("%15s %6s  ", metric_heading(metrics.items[at], " SELF").text, "TOTAL");
-	printf("%s%s%s\n", wide ? "MARGIN  " : "", heading, style(STYLE_PLAIN));
-	for (const struct row *row = rows.items; row < rows.items + rows_shown(view, rows.count);
-	     row++) {
+	(is_of_heap ? print_amount_headings : print_time_headings)(view, wide);
+	printf("%s%s\n", heading, style(STYLE_PLAIN));
+	for (size_t at = 0; at < names.count; at++) {
+		const struct row *row = &rows.items[at];
 		const struct weight *sorted = by_total ? &row->total : &row->self;
-		int used = 0;
 
 		fputs(emphasis(view, sorted), stdout);
-		for (size_t at = 0; at < metrics.count; at++) {
-			enum tkp_metric metric = metrics.items[at];
-
-			used += print_value(&row->self, &view->profile->total, metric);
-			used += printf(" %5.1f%%  ", percent(row->total.values[metric],
-							     view->profile->total.values[metric]));
-		}
-		if (wide)
-			used += printf("%6.1f  ",
-				       share_margin(view->profile, sorted, view->metric));
-		print_name_end(row->name, used, &names);
+		print_name_end(row->name,
+			       (is_of_heap ? print_amounts : print_times)(view, row, sorted, wide),
+			       &names);
 	}
 	print_omission(view, rows.count);
 	free(names.items);
@@ -148,10 +220,10 @@ struct outline {
 static bool is_shown(const struct outline *outline, uint32_t node)
 {
 	const struct view *view = outline->view;
-	uint64_t value = view->named->nodes.items[node].total.values[view->metric];
+	uint64_t value = view->named->nodes.items[node].total.values[slot_of(view->metric)];
 
-	return node &&
-	       percent(value, view->profile->total.values[view->metric]) >= outline->least_percent;
+	return node && percent(value, view->profile->total.values[slot_of(view->metric)]) >=
+			       outline->least_percent;
 }
 
 static bool print_branch(void *context, uint32_t number, size_t depth)
@@ -170,8 +242,8 @@ static bool print_branch(void *context, uint32_t number, size_t depth)
 	ARRAY_AT(&outline->indents, depth) = indent;
 	fputs(emphasis(view, &node->self), stdout);
 	used += print_values(view, &node->total, &view->profile->total);
-	used += printf("%5.1f%%  ", percent(node->total.values[view->metric],
-					    parent->total.values[view->metric]));
+	used += printf("%5.1f%%  ", percent(node->total.values[slot_of(view->metric)],
+					    parent->total.values[slot_of(view->metric)]));
 	/* A deep stack would leave no room for names, so deep levels show their depth as a number.
 	 */
 	if (indent > INDENT_MAX || (indent > 0 && used + indent > terminal_columns() - 24))

@@ -11,6 +11,7 @@
 #include "common/units.h"
 #include "model/filter.h"
 #include "model/margin.h"
+#include "view/heap.h"
 #include "view/names.h"
 #include "view/unknown.h"
 
@@ -55,7 +56,8 @@ static void print_subject(FILE *out, const struct profile *profile)
 	for (size_t at = 0; at < profile->processes.count; at++) {
 		const struct process *process = &profile->processes.items[at];
 
-		if (!weight_has_value(&process->weight) && !process->has_idle_threads)
+		if (!weight_has_value(&process->weight) && !process->has_idle_threads &&
+		    !weights_have_value(heap_of_process(&profile->heap, (uint32_t)at)))
 			continue;
 		processes++;
 		if ((*map_at(&seen, process->service))++ || seen.count > SERVICES_SHOWN + 1)
@@ -126,7 +128,6 @@ static void print_timing(FILE *out, const struct profile *profile)
 					    : "unknown",
 		percent(profile->counters.late_ticks, profile->counters.ticks),
 		has_looks ? "looks" : "ticks");
-	print_method(out, profile);
 }
 
 static void print_losses(FILE *out, const struct profile *profile)
@@ -169,7 +170,7 @@ static void print_idle(FILE *out, const struct profile *profile)
 
 static void print_totals(FILE *out, const struct weight *all)
 {
-	struct metric_list metrics = metrics_of(all);
+	struct metric_list metrics = all_metrics(false);
 
 	fprintf(out, "Samples   %s, worth ", say_count(all->samples).text);
 	for (size_t at = 0; at < metrics.count; at++) {
@@ -186,9 +187,48 @@ static void print_totals(FILE *out, const struct weight *all)
 	fputc('\n', out);
 }
 
+/* Frees the text, which may be NULL. */
+static void print_line(FILE *out, const char *heading, char *text)
+{
+	if (text)
+		fprintf(out, "%-10s%s\n", heading, text);
+	free(text);
+}
+
+static void print_heap(FILE *out, const struct profile *profile)
+{
+	if (!profile->heap.is_present)
+		return;
+	print_line(out, "Heap", describe_heap(&profile->heap));
+	if (!is_heap_metric(profile->metric))
+		fprintf(out, "%10sSee report --metric live, peak or alloc, and report --leaks.\n",
+			"");
+	print_line(out, "Resident", explain_resident(profile));
+}
+
+static void print_heap_totals(FILE *out, const struct profile *profile)
+{
+	const struct weight *total = &profile->total;
+
+	fprintf(out, "Samples   %s, worth %s in %s\n", say_count(total->samples).text,
+		say_amount(metrics_beside(profile->metric).items[0], total->values[TKP_SLOT_BYTES])
+			.text,
+		say_number_of(total->values[TKP_SLOT_BLOCKS], "block", "blocks").text);
+}
+
+static void print_heap_interval(FILE *out, const struct profile *profile)
+{
+	char *interval = describe_heap_interval(&profile->heap);
+
+	if (profile->heap.interval.most)
+		fprintf(out, "%-10s%s allocated between samples of the heap, on average\n",
+			is_heap_metric(profile->metric) ? "Interval" : "", interval);
+	free(interval);
+}
+
 static void print_margins(FILE *out, const struct profile *profile)
 {
-	struct metric_list metrics = metrics_of(&profile->total);
+	struct metric_list metrics = metrics_beside(profile->metric);
 
 	if (profile->total.samples == 0) {
 		fputs("Margin    no share is known, since there are no samples\n", out);
@@ -248,17 +288,23 @@ static void print_cost(FILE *out, const struct profile *profile)
 	fputc('\n', out);
 	if (!counters->held_back.ns)
 		return;
-	fprintf(out,
-		"Held back for %s within %s, to keep to TICKPROF_BUDGET: the interval grew to %s for CPU time and %s for wall time. The shares and margins allow for that.\n",
+	fprintf(out, "Held back for %s within %s, to keep to TICKPROF_BUDGET: ",
 		say_duration(counters->held_back.ns).text,
 		say_time_range(counters->held_back.span.start_ns, counters->held_back.span.end_ns)
-			.text,
-		say_duration(counters->held_back.cpu_period_ns).text,
-		say_duration(counters->held_back.wall_period_ns).text);
+			.text);
+	if (counters->held_back.has_strides || !profile->heap.is_present)
+		fprintf(out, "the interval grew to %s for CPU time and %s for wall time",
+			say_duration(counters->held_back.cpu_period_ns).text,
+			say_duration(counters->held_back.wall_period_ns).text);
+	else
+		fprintf(out, "the heap's interval grew to %s",
+			say_size(profile->heap.interval.most).text);
+	fputs(". The shares and margins allow for that.\n", out);
 }
 
 static void print_summary(FILE *out, const struct profile *profile)
 {
+	bool is_of_time = !is_heap_metric(profile->metric);
 	struct weight all = profile->total;
 	uint64_t elapsed_ns = profile->last_ns - profile->first_ns;
 
@@ -268,15 +314,23 @@ static void print_summary(FILE *out, const struct profile *profile)
 		fprintf(out, "Time      %s (%s)\n",
 			say_time_range(profile->first_ns, profile->last_ns).text,
 			say_duration(elapsed_ns).text);
-	print_totals(out, &all);
+	if (is_of_time)
+		print_totals(out, &all);
+	else
+		print_heap_totals(out, profile);
 	if (profile->events)
 		fprintf(out, "Events    %s from the kernel\n", say_count(profile->events).text);
 	if (profile->idle.threads > 0)
 		print_idle(out, profile);
 	print_margins(out, profile);
 	print_unknown(out, profile);
+	print_heap(out, profile);
 	print_missing_names(out, profile);
-	print_timing(out, profile);
+	if (is_of_time)
+		print_timing(out, profile);
+	print_heap_interval(out, profile);
+	if (is_of_time && main_process(profile))
+		print_method(out, profile);
 	print_cost(out, profile);
 	print_losses(out, profile);
 	print_notices(out, &profile->notices);

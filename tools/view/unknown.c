@@ -18,6 +18,8 @@ static const char *advice_for(const struct profile *profile, enum unknown_cause 
 {
 	switch (cause) {
 	case UNKNOWN_LOST:
+		if (is_heap_metric(profile->metric))
+			return "stacks were dropped because the buffers were full. Raise the interval in TICKPROF_HEAP.";
 		return "samples were dropped because the buffers were full. Lower TICKPROF_HZ.";
 	case UNKNOWN_KERNEL:
 		return "threads were sampled on the task clock, which cannot see the kernel without privilege. Run with CAP_PERFMON, or let them take the profiler's signal.";
@@ -37,19 +39,21 @@ bool is_much_unknown(const struct profile *profile, enum tkp_metric metric)
 
 char *explain_unknown(const struct profile *profile, enum unknown_cause cause)
 {
+	struct metric_list metrics = metrics_beside(profile->metric);
 	bool is_outside_focus = false;
 	bool matters = false;
 	char *shares = NULL;
 	char *line = NULL;
 
-	for (enum tkp_metric metric = 0; metric < TKP_METRICS; metric++) {
+	for (size_t at = 0; at < metrics.count; at++) {
+		enum tkp_metric metric = metrics.items[at];
 		double share = cause_share(profile, cause, metric);
 		char *text;
 
 		if (share == 0)
 			continue;
 		matters |= share >= LEAST_SHOWN && is_much_unknown(profile, metric);
-		is_outside_focus |= profile->unknown.outside_focus[metric] > 0;
+		is_outside_focus |= profile->unknown.outside_focus[slot_of(metric)] > 0;
 		text = format_text("%.1f%% of %s", 100 * share, tkp_metrics[metric].noun);
 		extend_text(&shares, " and ", text);
 		free(text);
