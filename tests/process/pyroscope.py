@@ -60,7 +60,7 @@ def check_labels(pairs):
 
 
 def decode(body):
-    """Returns the profile's type, its time, and nanoseconds by labels and stack."""
+    """Returns the profile's time, and its values by type and labels, and then by stack."""
     (series,) = map(message, message(body)[1])
     shared = [(pair[1][0].decode(), pair[2][0].decode()) for pair in map(message, series[1])]
     (raw,) = map(message, series[2])
@@ -72,8 +72,11 @@ def decode(body):
     require(len(profile[2]) <= 16000, "too many samples")
     (time_ns,) = profile[9]
     require(-600 < time.time() - time_ns / 1e9 < 3600, "outside the ingestion window")
-    types = [message(kind) for kind in (*profile[1], *profile[11])]
-    kind = ":".join([dict(shared)["__name__"], *(strings[t[n][0]] for t in types for n in (1, 2))])
+    *types, period = (
+        ":".join(strings[message(kind)[n][0]] for n in (1, 2))
+        for kind in (*profile[1], *profile[11])
+    )
+    kinds = [f"{dict(shared)['__name__']}:{kind}:{period}" for kind in types]
     locations, functions = by_id(profile[4]), by_id(profile[5])
     names = {
         key: strings[functions[message(location[4][0])[1][0]][2][0]]
@@ -83,11 +86,13 @@ def decode(body):
     for sample in map(message, profile[2]):
         own = [(strings[pair[1][0]], strings[pair[2][0]]) for pair in map(message, sample[3])]
         check_labels(shared + own)
-        (value,) = numbers(sample[2])
-        require(0 < value < 2**63, "a value that would be dropped")
+        values = list(numbers(sample[2]))
+        require(len(values) == len(kinds), "wrong number of values")
+        require(0 < max(values) < 2**63, "a value that would be dropped")
         stack = ";".join(names[key] for key in reversed(list(numbers(sample[1]))))
-        found[frozenset(shared + own)][stack] += value
-    return kind, time_ns, found
+        for kind, value in zip(kinds, values):
+            found[kind, frozenset(shared + own)][stack] += value
+    return time_ns, found
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -149,8 +154,8 @@ class Pyroscope(ThreadingHTTPServer):
         self.server_close()
 
     def store(self, body):
-        kind, time_ns, found = decode(body)
-        for labels, stacks in found.items():
+        time_ns, found = decode(body)
+        for (kind, labels), stacks in found.items():
             kept = self.profiles.setdefault((kind, labels, time_ns // 10**6), (body, stacks))
             require(kept[0] == body, "another profile has these labels and this time")
 
@@ -162,3 +167,11 @@ class Pyroscope(ThreadingHTTPServer):
             if kind == name + f":{clock}:nanoseconds" * 2 and labels >= wanted.items():
                 total.update(stacks)
         return total
+
+    def memory(self, sample_type):
+        """By stack, for each ten seconds in order."""
+        windows = defaultdict(Counter)
+        for (kind, _, time_ms), (_, stacks) in list(self.profiles.items()):
+            if kind == f"memory:{sample_type}:space:bytes":
+                windows[time_ms // 10_000].update(stacks)
+        return [windows[start] for start in sorted(windows)]

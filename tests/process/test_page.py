@@ -2,6 +2,7 @@
 
 import pytest
 import tprof
+from heap_profiles import METRICS, MIB, amounts, write_churn
 
 ROW = 19
 HOSTILE = "</script><img src=x onerror=\"document.title='owned'\"><!--"
@@ -126,3 +127,43 @@ def test_only_visible_frames_of_a_hundred_thousand_stacks_are_drawn(bench, brows
     for row in (1, 2, 3):
         page.point("graph", 0.55, row * ROW + 9).click().perform()
     assert "\n1 ms" in page.frame_at(0.505, 5)
+
+
+def test_the_heap_s_metrics_equal_those_of_the_command_for_any_dragged_range(bench, browser):
+    write_churn(bench, seed=5)
+    again = tprof.HeapWriter(pid=200, run=1, real_ns=tprof.EPOCH_NS + 8 * 10**9)
+    again.alloc("main;f1", 150 * MIB)
+    again.wait(2000).save(bench.out / "again.tprof")
+    bench.tool("flame", "-o", "page.html", "--metric=alloc")
+    page = Page(browser, bench.path / "page.html")
+    width = page["timeline"].size["width"]
+    for start, share in ((0.1, 0.3), (0.45, 0.4), (0.62, 0.1), (0.9, 0.05)):
+        drag = page.point("timeline", start, 20).click_and_hold()
+        drag.move_by_offset(int(share * width), 0).release().perform()
+        since, until = browser.execute_script(
+            "return [timeline.first, timeline.last + 1].map((at) => at * data.columnMs * 1000)"
+        )
+        for metric in METRICS:
+            browser.find_element("css selector", f"label:has([value={metric}])").click()
+            shown = browser.execute_script("""return Object.fromEntries(model.rows()
+                .filter((row) => row.self)
+                .map((row) => ["main;" + data.names[row.name], row.self]))""")
+            # A column is a nanosecond over a round width, and entries fall on whole milliseconds.
+            ends = [f"--since=+{int(since) + 1}us", f"--until=+{int(until) + 1}us"]
+            assert shown == amounts(bench, metric, *ends), (metric, ends)
+    assert not page.errors()
+
+
+def test_the_timeline_has_the_live_heap_beside_the_resident_size(bench, browser):
+    writer = tprof.HeapWriter().add("main;work", 100)
+    for tid in (2, 3):
+        writer.add("pool;wait", 1000, cpu=0, thread=(tid, "pool"))
+        writer.alloc("pool;buffer", 100 * MIB, thread=(tid, "pool"))
+    writer.resident(900 * MIB).wait(100).save(bench.out / "a.tprof")
+    bench.tool("flame", "-o", "page.html", "--metric=live")
+    page = Page(browser, bench.path / "page.html")
+    assert page["idle"].is_selected() and page["status"].text.startswith("200 MiB of live memory")
+    assert page["memory"].text.startswith("live heap 200 MiB resident 900 MiB")
+    assert "not in the live heap" in page["notices"].text
+    page.point("timeline", 0.7, 20).click().perform()
+    assert page["memory"].text.startswith("live heap 100 MiB resident unknown")

@@ -5,9 +5,11 @@ import re
 import shutil
 import signal
 import time
+from collections import Counter
 
 import pytest
 import tprof
+from heap_profiles import MIB, expected, write_churn
 from pyroscope import ENDPOINT, Pyroscope
 from support import (
     AS_NOBODY, MS, SOURCE, TICKPROF, as_root, built_with, needs, no_tsan, unsanitized, wait_until,
@@ -25,8 +27,12 @@ def server():
         assert not it.refusals
 
 
+def window_start(age_s=100):
+    return int((time.time() - age_s) // 10 * 10**10)
+
+
 def writer(age_s=100, **options):
-    return tprof.Writer(real_ns=int((time.time() - age_s) // 10 * 10**10), **options)
+    return tprof.Writer(real_ns=window_start(age_s), **options)
 
 
 def save_one(bench):
@@ -280,3 +286,31 @@ def test_the_deployment_samples_command_lines(bench, server):
     bench.host("simple", OUT="data", SERVICE="beside")
     end(sidecar)
     assert server.folded("wall", service_name="beside")
+
+
+def test_the_heap_arrives_with_the_types_of_go(bench, server):
+    write_churn(bench, seed=4, real_ns=window_start())
+    said = push(bench, server.url)
+    assert "of allocated memory" in said and "live" not in said
+    for metric, kind in (("alloc", "alloc_space:bytes"), ("alloc-count", "alloc_objects:count")):
+        assert sum(server.memory(kind), Counter()) == expected(bench, metric)
+    for metric, kind in (("live", "inuse_space:bytes"), ("live-count", "inuse_objects:count")):
+        assert server.memory(kind) == [
+            expected(bench, metric, end_ns=9000 * MS), expected(bench, metric, 10_000 * MS)
+        ]
+
+
+def test_a_window_gets_one_level_of_a_process_however_many_rounds_and_runs_it_has(bench, server):
+    start_ns = window_start()
+    first = tprof.HeapWriter(real_ns=start_ns)
+    for _ in range(2):
+        first.alloc("main", 100 * MIB)
+        first.wait(2000).save(bench.out / "first")
+        push(bench, server.url)
+    second = tprof.HeapWriter(run=1, real_ns=start_ns + 5000 * MS)
+    for _ in range(2):
+        second.alloc("main", 30 * MIB)
+        second.wait(3000).save(bench.out / "second")
+        push(bench, server.url)
+    assert server.memory("inuse_space:bytes") == [{"main": 100 * MIB}, {"main": 60 * MIB}]
+    assert server.memory("alloc_space:bytes") == [{"main": 230 * MIB}, {"main": 30 * MIB}]

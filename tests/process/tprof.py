@@ -1,14 +1,16 @@
 """A second reader and writer of .tprof files, from docs/format.md alone."""
 
 import contextlib
+import math
 import struct
 import zlib
-from collections import namedtuple
+from collections import Counter, namedtuple
 
 MARKER = b"\x89TPROF\r\n"
 HEADER = struct.Struct("<8sIIQQQQQIIIII")
 PROCESS, TIMING, THREAD, FUNCTION, STACK, LABELS, SAMPLES, COUNTERS = 1, 2, 3, 4, 5, 6, 32, 33
-EVENT_KIND, KERNEL_EVENTS, NOTICE, LATE_NAME = 9, 34, 35, 10
+EVENT_KIND, KERNEL_EVENTS, NOTICE, LATE_NAME, HEAP = 9, 34, 35, 10, 36
+BEGIN, LIVE, ALLOC, FREE, RESIDENT = range(5)
 GENERATED_KIND = 4
 EPOCH_NS = 1_700_000_000 * 10**9  # 2023-11-14 22:13:20 UTC
 MARKERS = (
@@ -22,6 +24,12 @@ Timing = namedtuple(
     "Timing", "period_ns median_ns method wall_period_ns budget_ppm cpu_stride wall_stride"
 )
 Sample = namedtuple("Sample", "time_ns pid tid thread stack labels count wall_ns cpu_ns")
+HeapEntry = namedtuple(
+    "HeapEntry",
+    "kind time_ns bytes pid tid thread stack labels samples count bytes_deviation count_deviation",
+    defaults=[None] * 8,
+)
+Block = namedtuple("Block", "ids bytes samples count bytes_deviation count_deviation")
 
 
 class Generated(str):
@@ -122,6 +130,19 @@ def decode_samples(tables, time_ns, fields):
         )
 
 
+def decode_heap(tables, fields):
+    time_ns = fields.number()
+    while fields.more():
+        kind = fields.number()
+        time_ns += 1000 * fields.number()
+        entry = [kind, time_ns, fields.number(), tables[PROCESS]]
+        if kind in (LIVE, ALLOC, FREE):
+            entry += tables[THREAD][fields.number()]
+            entry += [tables[table][fields.number()] for table in (STACK, LABELS)]
+            entry += [fields.number() for _ in range(4)]
+        yield HeapEntry(*entry)
+
+
 def run_of(first_chunk):
     fields = Fields(dict(first_chunk.definitions)[PROCESS])
     pid, _, start_ns, _ = (fields.number() for _ in range(4))
@@ -141,8 +162,9 @@ def late_names(*paths):
     return found
 
 
-def samples(*paths):
-    found, sites = [], late_names(*paths)
+def defined_events(paths, wanted):
+    """Each record of that type, with its chunk and the definitions so far."""
+    sites = late_names(*paths)
     for path in paths:
         for chunk in chunks(path.read_bytes()):
             if chunk.sequence == 0:
@@ -151,9 +173,22 @@ def samples(*paths):
             for kind, payload in chunk.definitions:
                 define(tables, kind, Fields(payload))
             for kind, payload in chunk.events:
-                if kind == SAMPLES:
-                    found += decode_samples(tables, chunk.first_ns, Fields(payload))
-    return found
+                if kind == wanted:
+                    yield tables, chunk, Fields(payload)
+
+
+def samples(*paths):
+    return [
+        sample for tables, chunk, fields in defined_events(paths, SAMPLES)
+        for sample in decode_samples(tables, chunk.first_ns, fields)
+    ]
+
+
+def heap_entries(*paths):
+    return [
+        entry for tables, _, fields in defined_events(paths, HEAP)
+        for entry in decode_heap(tables, fields)
+    ]
 
 
 def timings(data):
@@ -264,15 +299,17 @@ class Writer:
     """Makes a profile whose every figure is known. Times are in milliseconds."""
 
     def __init__(self, pid=100, service="shop", labels=None, real_ns=EPOCH_NS,
-                 program="/bin/shop", timing=(10**6, 10**6, 1)):
+                 program="/bin/shop", timing=(10**6, 10**6, 1), start_ns=0):
         self.pid, self.real_ns, self.sequence, self.data = pid, real_ns, 0, b""
         self.ids = {THREAD: {}, FUNCTION: {}, STACK: {}, LABELS: {}}
         self.definitions = bytearray(
-            record(PROCESS, pid, 1, 0, 128, service, "box", program, "0.1.0", labels or {})
+            record(PROCESS, pid, 1, start_ns, 128, service, "box", program, "0.1.0",
+                   labels or {})
             + record(TIMING, *timing)
         )
         self.events, self.first_ms, self.now_ms = bytearray(), 0, 0
         self.notices = bytearray()
+        self.tables_id, self.counters, self.heap = pid, (0, 0, 0, 0), b""
 
     def identify(self, kind, key, fields):
         ids = self.ids[kind]
@@ -281,7 +318,8 @@ class Writer:
             self.definitions += record(kind, ids[key], *fields(ids[key]))
         return ids[key]
 
-    def add(self, stack, wall=1, cpu=None, thread=(1, "main"), labels=None, times=1, count=None):
+    def place(self, thread, stack, labels):
+        """The IDs of the three."""
         names = tuple(stack.split(";") if isinstance(stack, str) else stack)
         node = 0
         for depth, name in enumerate(names):
@@ -291,10 +329,12 @@ class Writer:
                 STACK, names[: depth + 1], lambda key: (node and key - node, 1, 2 * function)
             )
         label_set = labels and self.identify(LABELS, str(labels), lambda _: (labels,))
+        return self.identify(THREAD, thread, lambda _: thread), node, label_set or 0
+
+    def add(self, stack, wall=1, cpu=None, thread=(1, "main"), labels=None, times=1, count=None):
         self.events += times * pack(
-            63, 1000 * wall, self.identify(THREAD, thread, lambda _: thread), node,
-            label_set or 0, wall if count is None else count, wall * 10**6,
-            (wall if cpu is None else cpu) * 10**6,
+            63, 1000 * wall, *self.place(thread, stack, labels), wall if count is None else count,
+            wall * 10**6, (wall if cpu is None else cpu) * 10**6,
         )
         self.now_ms += times * wall
         return self
@@ -307,9 +347,9 @@ class Writer:
     def flush(self, extra_definitions=b"", extra_events=b""):
         self.data += chunk(
             extra_definitions + self.definitions,
-            extra_events + pack(SAMPLES, bytes(self.events)) + self.notices
-            + record(COUNTERS, 0, 0, 0, 0),
-            self.sequence, self.pid, (self.first_ms * 10**6, self.now_ms * 10**6), 1, self.real_ns,
+            extra_events + pack(SAMPLES, bytes(self.events)) + self.heap + self.notices
+            + record(COUNTERS, *self.counters),
+            self.sequence, self.tables_id, (self.first_ms * 10**6, self.now_ms * 10**6), 1, self.real_ns,
         )
         self.definitions, self.events, self.first_ms = bytearray(), bytearray(), self.now_ms
         self.notices = bytearray()
@@ -320,3 +360,71 @@ class Writer:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes((self.flush() if self.events or self.notices else self).data)
         return path
+
+
+class HeapWriter(Writer):
+    """Also has a heap. Its events happen at `now_ms`, and each flush restates what was live."""
+
+    def __init__(self, interval=512 * 1024, run=0, **options):
+        """Runs with one PID differ in `run`, and each starts at its `real_ns`."""
+        super().__init__(start_ns=run, **options)
+        self.tables_id += run << 32
+        self.interval, self.live, self.entries = interval, Counter(), []
+        self.restated = {}
+
+    def wait(self, ms):
+        self.now_ms += ms
+        return self
+
+    def enter(self, kind, size, *rest):
+        self.entries.append((kind, self.now_ms, size, *rest))
+        return self
+
+    def alloc(self, stack, size, thread=(1, "main"), labels=None, kind=ALLOC):
+        """One sampled block of that size, scaled as the library does."""
+        chance = -math.expm1(-size / self.interval)
+        count, spread = 1 / chance, math.sqrt(1 - chance) / chance
+        block = Block(
+            self.place(thread, stack, labels), round(size * count), 1, round(count),
+            round(size * spread), round(spread),
+        )
+        self.live[block] += 1
+        self.enter(kind, block.bytes, *block.ids, *block[2:])
+        return block
+
+    def free(self, *blocks):
+        for block in blocks:
+            self.live -= Counter([block])
+            self.enter(FREE, block.bytes, *block.ids, *block[2:])
+        return self
+
+    def resident(self, size):
+        return self.enter(RESIDENT, size)
+
+    def heap_record(self, entries):
+        last_ms = entries[0][1]
+        payload = bytearray(pack(last_ms * 10**6))
+        for kind, ms, *rest in entries:
+            payload += pack(kind, 1000 * (ms - last_ms), *rest)
+            last_ms = ms
+        return pack(HEAP, bytes(payload))
+
+    def flush(self, split=None):
+        """With `split`, the entries after that many go in a second chunk."""
+        entries = [(BEGIN, self.first_ms, self.interval)]
+        for block, times in self.restated.items():
+            entries.append((
+                LIVE, self.first_ms, times * block.bytes, *block.ids, times, times * block.count,
+                *(round(math.sqrt(times) * deviation) for deviation in block[4:]),
+            ))
+        entries += self.entries
+        self.entries, self.restated = [], dict(self.live)
+        for part in (entries[:split], entries[split:]) if split else (entries,):
+            self.heap = self.heap_record(part)
+            super().flush()
+        return self
+
+    def save(self, path):
+        if self.entries or self.now_ms > self.first_ms:
+            self.flush()
+        return super().save(path)
