@@ -235,13 +235,15 @@ FUNCTION void survives_realloc()
 
 	errno = 0;
 	result = realloc(block, too_much);
-	CHECK(!result && errno == ENOMEM);
+	CHECK(!result);
+	printf("errno_of_realloc %d\n", errno);
 	result = realloc(freed, too_much);
 	CHECK(!result);
 	free(ends(freed, LARGE));
 	errno = 0;
 	result = calloc(too_much, 16);
-	CHECK(!result && errno == ENOMEM);
+	CHECK(!result);
+	printf("errno_of_calloc %d\n", errno);
 }
 
 FUNCTION void in_new_handler()
@@ -404,6 +406,7 @@ static void has_frames()
 	TICKPROF_SCOPE("request");
 	tickprof_label_set("tenant", "acme");
 	keep();
+	tickprof_label_set("tenant", nullptr);
 }
 
 // ---- More than the tables hold ----

@@ -46,7 +46,7 @@ def by_function(bench, metric, *words):
     """Of the function that allocated, or that called strdup."""
     found = Counter()
     for frames, value in stacks(bench, metric, *words):
-        found[[frame for frame in frames if "strdup" not in frame][-1]] += value
+        found[[frame for frame in frames if frame.lstrip("_") != "strdup"][-1]] += value
     return found
 
 
@@ -74,7 +74,7 @@ def record(bench, *words, interval="1K", prefix=(), **options):
 
 
 def notices(bench):
-    return " ".join(notice["text"] for notice in bench.info()["notices"])
+    return " ".join(bench.info()["notices"])
 
 
 @unsanitized
@@ -95,7 +95,7 @@ def test_failures_are_as_without_us(bench, allocator):
     throws = "mimalloc" not in allocator.get("LD_PRELOAD", "")
     bare = tallies(bench.run(PLAIN, "failures", int(throws), env=allocator))
     assert record(bench, "failures", int(throws), env=allocator) == bare
-    assert_exact(bench, bare)
+    assert_exact(bench, {name: bare[name] for name in bare if not name.startswith("errno")})
 
 
 @unsanitized
