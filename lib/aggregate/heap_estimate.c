@@ -71,11 +71,12 @@ static double nearest_square(double variance)
 	return deviation * deviation;
 }
 
-struct tkp_heap_values tkp_heap_estimate(uint64_t size, uint64_t interval, uint64_t random)
+struct tkp_heap_values tkp_heap_estimate(uint64_t size, uint64_t counted_size, uint64_t interval,
+					 uint64_t random)
 {
 	double chance = chance_of_sample(size, interval);
 	double count = 1 / chance;
-	double bytes = (double)size * count;
+	double bytes = (double)counted_size * count;
 	double fraction = count - (double)(uint64_t)count;
 
 	return (struct tkp_heap_values){

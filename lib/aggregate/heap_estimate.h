@@ -19,8 +19,10 @@ struct tkp_heap_values {
 /* The bytes before the next one that is picked. It uses no floating point, whose flags and traps
  * are the host's. */
 uint64_t tkp_heap_draw_gap(uint64_t interval, uint64_t random);
-/* For one sampled block. Its count is rounded at random, so that sums of counts are unbiased. */
-struct tkp_heap_values tkp_heap_estimate(uint64_t size, uint64_t interval, uint64_t random);
+/* For one block that was sampled by its `size`, and counts as `counted_size`. Its count is rounded
+ * at random, so that sums of counts are unbiased. */
+struct tkp_heap_values tkp_heap_estimate(uint64_t size, uint64_t counted_size, uint64_t interval,
+					 uint64_t random);
 /* Whether a block that was sampled at `interval` stays, as if it had been sampled at `longer`. */
 bool tkp_heap_survives_thinning(uint64_t size, uint64_t interval, uint64_t longer, uint64_t random);
 

@@ -28,6 +28,10 @@ HEAPTRACK = Profiler("heaptrack", environment={
     "LD_PRELOAD": "/usr/lib/heaptrack/libheaptrack_preload.so",
     "DUMP_HEAPTRACK_OUTPUT": "/dev/null",
 })
+JSON_KEYS = {
+    "alloc": "alloc_bytes", "alloc-count": "alloc_count", "live": "live_bytes",
+    "live-count": "live_count",
+}
 TOP = 5
 PYTHON_WORK = """
 import json, re, zlib
@@ -118,23 +122,20 @@ def estimates(setup: Setup) -> None:
                 setup.build / "tests/hosts/plain_heap_host", "shapes", str(32 << 10),
             ])
             truth = [line.split() for line in told.splitlines()]
-            margins = json.loads(output_of([setup.tool, "info", "--json", out]))["margin_points"]
-            for column, metric in enumerate(("alloc", "alloc-count", "live", "live-count"), 1):
+            heap = json.loads(output_of([setup.tool, "info", "--json", out]))["heap"]
+            for column, (metric, key) in enumerate(JSON_KEYS.items(), 1):
                 found = by_leaf(export(setup, metric, out))
                 whole = sum(int(words[column]) for words in truth)
                 for words in truth:
                     errors.setdefault((words[0], metric), []).append(
                         found[words[0]] / int(words[column]) - 1
                     )
-                covered.append(margins[metric] >= 100 * max(
-                    abs(found[words[0]] / found.total() - int(words[column]) / whole)
-                    for words in truth
-                ))
+                covered.append(abs(found.total() - whole) <= heap[key]["margin"])
     heading("Function", "Metric", "Mean error", "Deviation", "Runs within 10%")
     for (function, metric), shares in errors.items():
         row(function, metric, say_change(shares), f"{100 * statistics.stdev(shares):.1f}%",
             f"{sum(abs(share) <= 0.1 for share in shares)} of {len(shares)}")
-    print(f"\nThe margin covered the worst share's error in {sum(covered)} of {len(covered)}.")
+    print(f"\nThe margin covered the total's error in {sum(covered)} of {len(covered)}.")
 
 
 def used_memory(setup: Setup) -> None:

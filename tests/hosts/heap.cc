@@ -175,7 +175,6 @@ constexpr auto aligned = std::align_val_t{ ALIGNMENT };
 			errno = EDOM;                                                              \
 			block = got(allocate, LARGE);                                              \
 			CHECK(reinterpret_cast<uintptr_t>(block) % (alignment) == 0);              \
-			CHECK(malloc_usable_size(block) >= LARGE);                                 \
 			if (round > 0) {                                                           \
 				block = ends(block, LARGE);                                        \
 				release;                                                           \
@@ -221,6 +220,15 @@ static void each_form()
 	for (size_t at = 0; at < form_count; at++)
 		forms[at]();
 	CHECK(stored_free == free && dlsym(RTLD_DEFAULT, "free") == reinterpret_cast<void *>(free));
+}
+
+FUNCTION void asks_for_usable_size()
+{
+	for (size_t size = LARGE + 1; size < LARGE + 100; size++) {
+		void *block = malloc(size);
+
+		got(block, malloc_usable_size(block));
+	}
 }
 
 // ---- Failures. With a `number` of 0, operator new is not made to throw. ----
@@ -481,19 +489,13 @@ static void pool()
 int main(int argc, char **argv)
 {
 	const std::pair<std::string_view, void (*)()> scenarios[] = {
-		{ "shapes", shapes },
-		{ "forms", each_form },
-		{ "failures", failures },
-		{ "moments", moments },
-		{ "forks", forks },
-		{ "raw_fork", forks_raw },
-		{ "alias", frees_by_other_name },
-		{ "suspends", suspends },
-		{ "obeys", obeys },
-		{ "runaway", runs_away },
-		{ "frames", has_frames },
-		{ "many", many },
-		{ "pool", pool },
+		{ "shapes", shapes },	   { "forms", each_form },
+		{ "failures", failures },  { "moments", moments },
+		{ "forks", forks },	   { "usable", asks_for_usable_size },
+		{ "raw_fork", forks_raw }, { "alias", frees_by_other_name },
+		{ "suspends", suspends },  { "obeys", obeys },
+		{ "runaway", runs_away },  { "frames", has_frames },
+		{ "many", many },	   { "pool", pool },
 	};
 
 	if (argc > 2)

@@ -90,6 +90,16 @@ def test_every_form_is_followed_to_its_free(bench, allocator, linked):
 
 
 @unsanitized
+def test_a_block_whose_usable_size_is_asked_for_counts_with_that(bench, allocator):
+    name = "asks_for_usable_size"
+    usable = record(bench, "usable", env=allocator)[name]["live"]
+    assert usable == tallies(bench.run(PLAIN, "usable", env=allocator))[name]["live"]
+    asked = sum(range(LARGE + 1, LARGE + 100))
+    # The flusher may count a block just before the program asks.
+    assert usable - (usable - asked) / 10 < by_function(bench, "live")[name] <= usable
+
+
+@unsanitized
 def test_failures_are_as_without_us(bench, allocator):
     # Built as C, mimalloc aborts where it should throw.
     throws = "mimalloc" not in allocator.get("LD_PRELOAD", "")

@@ -28,14 +28,14 @@ TEST(a_sampled_block_stands_for_its_size_over_its_chance)
 {
 	for (uint64_t size = 1; size < 100 * INTERVAL; size += 1 + size / 7) {
 		double chance = -expm1(-(double)size / INTERVAL);
-		struct tkp_heap_values values = tkp_heap_estimate(size, INTERVAL, size);
+		struct tkp_heap_values values = tkp_heap_estimate(size, size, INTERVAL, size);
 
 		assert_true(fabs((double)values.bytes - (double)size / chance) < 0.501);
 		assert_true(fabs((double)values.count - 1 / chance) < 1.001);
 		assert_true(fabs(sqrt(values.bytes_variance) -
 				 (double)size * sqrt(1 - chance) / chance) < 0.51);
 	}
-	assert_int_equal(tkp_heap_estimate(TKP_GIB, INTERVAL, 0).bytes, TKP_GIB);
+	assert_int_equal(tkp_heap_estimate(TKP_MIB, TKP_GIB, INTERVAL, 0).bytes, TKP_GIB);
 }
 
 /* Samples 20,000 blocks of one size, and thins them to twice the interval so many times. */
@@ -52,7 +52,7 @@ static struct tkp_heap_values estimate_blocks(uint64_t size, unsigned thinnings,
 				size, INTERVAL << done, 2 * INTERVAL << done, random_bits(seed));
 		if (!is_kept)
 			continue;
-		values = tkp_heap_estimate(size, INTERVAL << thinnings, random_bits(seed));
+		values = tkp_heap_estimate(size, size, INTERVAL << thinnings, random_bits(seed));
 		sum.bytes += values.bytes;
 		sum.count += values.count;
 		sum.bytes_variance += values.bytes_variance;

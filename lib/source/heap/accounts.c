@@ -52,6 +52,13 @@ static void record(struct tkp_heap_accounts *accounts, const struct tkp_heap_blo
 						       block->values });
 }
 
+static struct tkp_heap_values estimate(struct tkp_heap_accounts *accounts,
+				       const struct tkp_heap_block *block)
+{
+	return tkp_heap_estimate(block->size, atomic_load(&block->usable_size),
+				 block->thinned_interval, next_random(accounts));
+}
+
 static void count_allocation(struct tkp_heap_accounts *accounts, struct tkp_heap_block *block)
 {
 	if (block->run < accounts->first_valid_run) {
@@ -62,7 +69,7 @@ static void count_allocation(struct tkp_heap_accounts *accounts, struct tkp_heap
 		block->origin = TKP_LOST_ORIGIN;
 	block->state = TKP_BLOCK_COUNTED;
 	block->thinned_interval = block->interval;
-	block->values = tkp_heap_estimate(block->size, block->interval, next_random(accounts));
+	block->values = estimate(accounts, block);
 	record(accounts, block,
 	       block->run < accounts->first_own_run ? TICKPROF_HEAP_LIVE : TICKPROF_HEAP_ALLOC,
 	       TKP_BLOCK_ALLOCATED);
@@ -108,7 +115,7 @@ static void thin_block(struct tkp_heap_accounts *accounts, struct tkp_heap_block
 		return;
 	}
 	block->thinned_interval = interval;
-	block->values = tkp_heap_estimate(block->size, interval, next_random(accounts));
+	block->values = estimate(accounts, block);
 	tkp_live_heap_replace(&accounts->heap, block->origin, &before, &block->values);
 }
 

@@ -38,6 +38,7 @@ struct tkp_heap_block {
 
 	/* Stored by the thread that claims it, before it posts or commits anything. */
 	uint64_t size;
+	_Atomic uint64_t usable_size; /* may be raised later; it counts if it is in time */
 	uint64_t interval;
 	uint64_t return_address;
 	pid_t tid;

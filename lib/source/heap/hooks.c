@@ -144,6 +144,7 @@ FREES_2(tc_free_sized)
 NEW_AND_DELETE(_object)
 NEW_AND_DELETE(_array)
 
+static size_t (*real_malloc_usable_size)(void *block);
 static int (*real_posix_memalign)(void **block, size_t alignment, size_t size);
 /* clang-format on */
 
@@ -155,6 +156,21 @@ static int tkp_hook_posix_memalign(void **block, size_t alignment, size_t size)
 	if (interval && !error)
 		tkp_heap_sample((uint64_t)*block, size, interval, __builtin_return_address(0));
 	return error;
+}
+
+SLOW_HALF size_t slow_malloc_usable_size(void *block)
+{
+	size_t size = real_malloc_usable_size(block);
+
+	tkp_heap_note_usable_size((uint64_t)block, size);
+	return size;
+}
+
+/* A program that asks for a new block's true size goes on to use all of it, as Redis does. */
+static size_t tkp_hook_malloc_usable_size(void *block)
+{
+	return may_be_sampled(block) ? slow_malloc_usable_size(block)
+				     : real_malloc_usable_size(block);
 }
 
 #define HOOK(symbol, name, is_derived)                                                             \
@@ -186,6 +202,7 @@ static const struct tkp_hook hooks[] = {
 	BASIC(posix_memalign),
 	BASIC(valloc),
 	BASIC(pvalloc),
+	BASIC(malloc_usable_size),
 	DERIVED(reallocarray),
 	DERIVED(strdup),
 	DERIVED(strndup),

@@ -30,6 +30,7 @@ static __thread struct {
 	uint64_t interval; /* that the countdown was drawn with; 0 if it was not */
 	uint64_t cut;	   /* the bytes that it was cut by */
 	uint64_t random;
+	struct tkp_heap_block *last_block; /* its record may be in other use by now */
 } drawn __attribute__((tls_model("initial-exec")));
 
 static uint64_t doubled(uint64_t interval, uint64_t doublings)
@@ -169,7 +170,9 @@ static void take_sample(uint64_t key, size_t size, uint64_t interval, const void
 		return;
 	}
 	block->size = size;
+	atomic_store(&block->usable_size, size);
 	block->interval = interval;
+	drawn.last_block = block;
 	block->return_address = (uint64_t)return_address;
 	post_allocation(block, began_ns);
 	raise_level(tkp_heap_level_of(block));
@@ -182,6 +185,12 @@ void tkp_heap_sample(uint64_t key, size_t size, uint64_t interval, const void *r
 {
 	if (key && interval)
 		take_sample(key, size, interval, return_address);
+}
+
+void tkp_heap_note_usable_size(uint64_t key, size_t size)
+{
+	if (key && drawn.last_block && atomic_load(&drawn.last_block->key) == key)
+		atomic_store(&drawn.last_block->usable_size, size);
 }
 
 /* The child must not draw the same numbers as its parent. */

@@ -55,6 +55,8 @@ uint64_t tkp_heap_draw(size_t size);
 /* After the allocation. Does nothing if `key` or `interval` is 0. The stack is kept from the
  * function that `return_address` lies in. */
 void tkp_heap_sample(uint64_t key, size_t size, uint64_t interval, const void *return_address);
+/* Has the block count with this size, if it is the last that the thread sampled. */
+void tkp_heap_note_usable_size(uint64_t key, size_t size);
 /* For a block from tkp_block_take(), or NULL. It must be taken before its address can be reused. */
 void tkp_heap_end_block(struct tkp_heap_block *block);
 /* For a block that was taken, and is not freed after all. */
