@@ -153,18 +153,24 @@ def used_memory(setup: Setup) -> None:
         row(f"`{words}`", f"{used >> 20} MiB", f"{live >> 20} MiB", f"{live / used - 1:+.1%}")
 
 
+def bare_name(name: str) -> str:
+    """Without arguments, template arguments and a return type."""
+    while (shorter := re.sub(r"<[^<>]*>", "", name)) != name:
+        name = shorter
+    return name.partition("(")[0].strip().rpartition(" ")[2]
+
+
 def named_callers(folded: str) -> Counter[str]:
-    """By the innermost function that has a symbol, without its arguments. The two profilers spell
-    the others differently."""
+    """By the innermost function that has a symbol. The two profilers spell the rest differently."""
     found: Counter[str] = Counter()
     for stack, _, value in (line.rpartition(" ") for line in folded.splitlines()):
         frames = [frame for frame in stack.split(";") if not re.search(r"^$|0x|^\[|\+\?", frame)]
-        found[re.sub(r" ?\(.*", "", frames[-1]) if frames else ""] += int(value)
+        found[bare_name(frames[-1]) if frames else ""] += int(value)
     return found
 
 
 def compare_with_heaptrack(setup: Setup, name: str, command: list[str], scratch: Path) -> None:
-    output_of([setup.tool, "record", "--heap-interval", "32K", "-o", scratch / name, "--", *command])
+    output_of([setup.tool, "record", "--heap-interval", "8K", "-o", scratch / name, "--", *command])
     ours = named_callers(export(setup, "alloc-count", scratch / name))
     output_of(["heaptrack", "-o", scratch / f"{name}-peer", *command])
     (trace,) = scratch.glob(f"{name}-peer.*")
@@ -181,7 +187,9 @@ def agreement(setup: Setup) -> None:
             "Number of allocations")
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        compare_with_heaptrack(setup, "python3", ["/usr/bin/python3", "-c", PYTHON_WORK], scratch)
+        script = scratch / "work.py"
+        script.write_text(PYTHON_WORK)
+        compare_with_heaptrack(setup, "python3", ["/usr/bin/python3", str(script)], scratch)
         source = str(SOURCE / "tools/page/main.js")
         compare_with_heaptrack(setup, "clang-format", ["clang-format", *[source] * 20], scratch)
 
