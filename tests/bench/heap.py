@@ -28,6 +28,10 @@ HEAPTRACK = Profiler("heaptrack", environment={
     "LD_PRELOAD": "/usr/lib/heaptrack/libheaptrack_preload.so",
     "DUMP_HEAPTRACK_OUTPUT": "/dev/null",
 })
+JSON_KEYS = {
+    "alloc": "alloc_bytes", "alloc-count": "alloc_count", "live": "live_bytes",
+    "live-count": "live_count",
+}
 TOP = 5
 PYTHON_WORK = """
 import json, re, zlib
@@ -118,23 +122,20 @@ def estimates(setup: Setup) -> None:
                 setup.build / "tests/hosts/plain_heap_host", "shapes", str(32 << 10),
             ])
             truth = [line.split() for line in told.splitlines()]
-            margins = json.loads(output_of([setup.tool, "info", "--json", out]))["margin_points"]
-            for column, metric in enumerate(("alloc", "alloc-count", "live", "live-count"), 1):
+            heap = json.loads(output_of([setup.tool, "info", "--json", out]))["heap"]
+            for column, (metric, key) in enumerate(JSON_KEYS.items(), 1):
                 found = by_leaf(export(setup, metric, out))
                 whole = sum(int(words[column]) for words in truth)
                 for words in truth:
                     errors.setdefault((words[0], metric), []).append(
                         found[words[0]] / int(words[column]) - 1
                     )
-                covered.append(margins[metric] >= 100 * max(
-                    abs(found[words[0]] / found.total() - int(words[column]) / whole)
-                    for words in truth
-                ))
+                covered.append(abs(found.total() - whole) <= heap[key]["margin"])
     heading("Function", "Metric", "Mean error", "Deviation", "Runs within 10%")
     for (function, metric), shares in errors.items():
         row(function, metric, say_change(shares), f"{100 * statistics.stdev(shares):.1f}%",
             f"{sum(abs(share) <= 0.1 for share in shares)} of {len(shares)}")
-    print(f"\nThe margin covered the worst share's error in {sum(covered)} of {len(covered)}.")
+    print(f"\nThe margin covered the total's error in {sum(covered)} of {len(covered)}.")
 
 
 def used_memory(setup: Setup) -> None:
@@ -152,18 +153,24 @@ def used_memory(setup: Setup) -> None:
         row(f"`{words}`", f"{used >> 20} MiB", f"{live >> 20} MiB", f"{live / used - 1:+.1%}")
 
 
+def bare_name(name: str) -> str:
+    """Without arguments, template arguments and a return type."""
+    while (shorter := re.sub(r"<[^<>]*>", "", name)) != name:
+        name = shorter
+    return name.partition("(")[0].strip().rpartition(" ")[2]
+
+
 def named_callers(folded: str) -> Counter[str]:
-    """By the innermost function that has a symbol, without its arguments. The two profilers spell
-    the others differently."""
+    """By the innermost function that has a symbol. The two profilers spell the rest differently."""
     found: Counter[str] = Counter()
     for stack, _, value in (line.rpartition(" ") for line in folded.splitlines()):
         frames = [frame for frame in stack.split(";") if not re.search(r"^$|0x|^\[|\+\?", frame)]
-        found[re.sub(r" ?\(.*", "", frames[-1]) if frames else ""] += int(value)
+        found[bare_name(frames[-1]) if frames else ""] += int(value)
     return found
 
 
 def compare_with_heaptrack(setup: Setup, name: str, command: list[str], scratch: Path) -> None:
-    output_of([setup.tool, "record", "--heap-interval", "32K", "-o", scratch / name, "--", *command])
+    output_of([setup.tool, "record", "--heap-interval", "8K", "-o", scratch / name, "--", *command])
     ours = named_callers(export(setup, "alloc-count", scratch / name))
     output_of(["heaptrack", "-o", scratch / f"{name}-peer", *command])
     (trace,) = scratch.glob(f"{name}-peer.*")
@@ -180,7 +187,9 @@ def agreement(setup: Setup) -> None:
             "Number of allocations")
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        compare_with_heaptrack(setup, "python3", ["/usr/bin/python3", "-c", PYTHON_WORK], scratch)
+        script = scratch / "work.py"
+        script.write_text(PYTHON_WORK)
+        compare_with_heaptrack(setup, "python3", ["/usr/bin/python3", str(script)], scratch)
         source = str(SOURCE / "tools/page/main.js")
         compare_with_heaptrack(setup, "clang-format", ["clang-format", *[source] * 20], scratch)
 

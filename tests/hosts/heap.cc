@@ -2,12 +2,14 @@
 // every function, the bytes and blocks that it allocated and those that are still live.
 #include <dlfcn.h>
 #include <malloc.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <atomic>
 #include <cerrno>
+#include <csignal>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -173,7 +175,6 @@ constexpr auto aligned = std::align_val_t{ ALIGNMENT };
 			errno = EDOM;                                                              \
 			block = got(allocate, LARGE);                                              \
 			CHECK(reinterpret_cast<uintptr_t>(block) % (alignment) == 0);              \
-			CHECK(malloc_usable_size(block) >= LARGE);                                 \
 			if (round > 0) {                                                           \
 				block = ends(block, LARGE);                                        \
 				release;                                                           \
@@ -221,6 +222,15 @@ static void each_form()
 	CHECK(stored_free == free && dlsym(RTLD_DEFAULT, "free") == reinterpret_cast<void *>(free));
 }
 
+FUNCTION void asks_for_usable_size()
+{
+	for (size_t size = LARGE + 1; size < LARGE + 100; size++) {
+		void *block = malloc(size);
+
+		got(block, malloc_usable_size(block));
+	}
+}
+
 // ---- Failures. With a `number` of 0, operator new is not made to throw. ----
 
 static volatile size_t too_much = SIZE_MAX / 4;
@@ -233,13 +243,15 @@ FUNCTION void survives_realloc()
 
 	errno = 0;
 	result = realloc(block, too_much);
-	CHECK(!result && errno == ENOMEM);
+	CHECK(!result);
+	printf("errno_of_realloc %d\n", errno);
 	result = realloc(freed, too_much);
 	CHECK(!result);
 	free(ends(freed, LARGE));
 	errno = 0;
 	result = calloc(too_much, 16);
-	CHECK(!result && errno == ENOMEM);
+	CHECK(!result);
+	printf("errno_of_calloc %d\n", errno);
 }
 
 FUNCTION void in_new_handler()
@@ -345,6 +357,26 @@ static void forks()
 	exit(0);
 }
 
+// No fork handler runs for it.
+static void forks_raw()
+{
+	auto child = static_cast<pid_t>(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0));
+
+	if (child == 0) {
+		keep();
+		syscall(SYS_exit_group, 0);
+	}
+	await_child(child);
+}
+
+// It frees by a name of the allocator's own, which is looked up only now.
+FUNCTION void frees_by_other_name()
+{
+	auto release = reinterpret_cast<void (*)(void *)>(dlsym(RTLD_DEFAULT, getenv("FREE")));
+
+	release(ends(got(malloc(LARGE), LARGE), LARGE));
+}
+
 static void suspends()
 {
 	keep();
@@ -354,16 +386,14 @@ static void suspends()
 	add_one();
 }
 
-// Each line of input is a step. It answers with whether free() still has its first address.
+// Each line of input is a step, and is answered when it is done.
 static void obeys()
 {
-	auto first_address = reinterpret_cast<uintptr_t>(dlsym(RTLD_DEFAULT, "free"));
 	std::array<char, 16> line;
 
 	while (fgets(line.data(), line.size(), stdin)) {
 		(line[0] == 'k' ? keep : line[0] == 'f' ? free_some : add_one)();
-		printf("%d\n",
-		       first_address == reinterpret_cast<uintptr_t>(dlsym(RTLD_DEFAULT, "free")));
+		puts("done");
 		fflush(stdout);
 	}
 }
@@ -384,6 +414,7 @@ static void has_frames()
 	TICKPROF_SCOPE("request");
 	tickprof_label_set("tenant", "acme");
 	keep();
+	tickprof_label_set("tenant", nullptr);
 }
 
 // ---- More than the tables hold ----
@@ -458,10 +489,13 @@ static void pool()
 int main(int argc, char **argv)
 {
 	const std::pair<std::string_view, void (*)()> scenarios[] = {
-		{ "shapes", shapes },	{ "forms", each_form },	  { "failures", failures },
-		{ "moments", moments }, { "forks", forks },	  { "suspends", suspends },
-		{ "obeys", obeys },	{ "runaway", runs_away }, { "frames", has_frames },
-		{ "many", many },	{ "pool", pool },
+		{ "shapes", shapes },	   { "forms", each_form },
+		{ "failures", failures },  { "moments", moments },
+		{ "forks", forks },	   { "usable", asks_for_usable_size },
+		{ "raw_fork", forks_raw }, { "alias", frees_by_other_name },
+		{ "suspends", suspends },  { "obeys", obeys },
+		{ "runaway", runs_away },  { "frames", has_frames },
+		{ "many", many },	   { "pool", pool },
 	};
 
 	if (argc > 2)

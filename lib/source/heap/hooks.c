@@ -122,6 +122,13 @@ RESIZES(rallocx, (void *block, size_t size, size_t flags), (block, size, flags),
 FREES_2(dallocx)
 FREES_3(sdallocx)
 
+FREES_1(cfree)
+FREES_2(mi_free_size)
+FREES_2(mi_free_aligned)
+FREES_3(mi_free_size_aligned)
+RESIZES(mi_realloc_aligned, (void *block, size_t size, size_t a), (block, size, a), size)
+FREES_2(tc_free_sized)
+
 #define NEW_AND_DELETE(form) \
 	ALLOCATES_1(new##form) \
 	ALLOCATES_2(new_nothrow##form) \
@@ -137,6 +144,7 @@ FREES_3(sdallocx)
 NEW_AND_DELETE(_object)
 NEW_AND_DELETE(_array)
 
+static size_t (*real_malloc_usable_size)(void *block);
 static int (*real_posix_memalign)(void **block, size_t alignment, size_t size);
 /* clang-format on */
 
@@ -148,6 +156,21 @@ static int tkp_hook_posix_memalign(void **block, size_t alignment, size_t size)
 	if (interval && !error)
 		tkp_heap_sample((uint64_t)*block, size, interval, __builtin_return_address(0));
 	return error;
+}
+
+SLOW_HALF size_t slow_malloc_usable_size(void *block)
+{
+	size_t size = real_malloc_usable_size(block);
+
+	tkp_heap_note_usable_size((uint64_t)block, size);
+	return size;
+}
+
+/* A program that asks for a new block's true size goes on to use all of it, as Redis does. */
+static size_t tkp_hook_malloc_usable_size(void *block)
+{
+	return may_be_sampled(block) ? slow_malloc_usable_size(block)
+				     : real_malloc_usable_size(block);
 }
 
 #define HOOK(symbol, name, is_derived)                                                             \
@@ -179,6 +202,7 @@ static const struct tkp_hook hooks[] = {
 	BASIC(posix_memalign),
 	BASIC(valloc),
 	BASIC(pvalloc),
+	BASIC(malloc_usable_size),
 	DERIVED(reallocarray),
 	DERIVED(strdup),
 	DERIVED(strndup),
@@ -188,6 +212,12 @@ static const struct tkp_hook hooks[] = {
 	DERIVED(rallocx),
 	DERIVED(dallocx),
 	DERIVED(sdallocx),
+	DERIVED(cfree),
+	DERIVED(mi_free_size),
+	DERIVED(mi_free_aligned),
+	DERIVED(mi_free_size_aligned),
+	DERIVED(mi_realloc_aligned),
+	DERIVED(tc_free_sized),
 	OPERATORS(_object, "_Znwm", "_ZdlPv"),
 	OPERATORS(_array, "_Znam", "_ZdaPv"),
 };
@@ -207,5 +237,5 @@ int tkp_heap_hooks_install(void)
 void tkp_heap_hooks_remove(void)
 {
 	atomic_store_explicit(&are_all_installed, false, memory_order_relaxed);
-	tkp_interpose_undo(&set);
+	tkp_interpose_bypass(&set);
 }
