@@ -102,6 +102,55 @@ TICKPROF_CALL_ void tickprof_fiber_switch(struct tickprof_fiber *to);
  * Context: any thread; calls free. */
 TICKPROF_CALL_ void tickprof_fiber_destroy(struct tickprof_fiber *fiber);
 
+/* ---- Requests. They are followed while sampling is on. ----
+ *
+ * Every request counts in its name's latency histogram, and the samples inside it are marked with
+ * it. A call for a request that has ended is counted, and does nothing. All are for any thread, and
+ * are async-signal-safe. */
+
+/* A request until the block ends. The name is as for tickprof_request_begin(). */
+#define TICKPROF_REQUEST(name) TICKPROF_REQUEST_(name, __COUNTER__)
+
+/* A value that may be copied, and passed to other threads. Zeroed, it is no request, and any call
+ * with it does nothing. */
+struct tickprof_request {
+	uint64_t opaque[2];
+};
+
+#define TICKPROF_REQUEST_NAMES_MAX 128
+
+/* Begin a request on this thread or fiber. One that it was in goes on afterwards. The name is
+ * copied, up to 127 bytes. Names past TICKPROF_REQUEST_NAMES_MAX become "[other]". */
+TICKPROF_CALL_ struct tickprof_request tickprof_request_begin(const char *name);
+
+/* The one that this thread or fiber is in, or none. */
+TICKPROF_CALL_ struct tickprof_request tickprof_request_current(void);
+
+/* Give it a trace ID, of which up to 63 bytes are copied. */
+TICKPROF_CALL_ void tickprof_request_set_id(struct tickprof_request request, const char *id);
+
+/* This thread stops working on it. Its time counts as queued until it is resumed or ends. */
+TICKPROF_CALL_ void tickprof_request_queue(struct tickprof_request request);
+
+/* This thread or fiber works on it from now on. */
+TICKPROF_CALL_ void tickprof_request_resume(struct tickprof_request request);
+
+TICKPROF_CALL_ void tickprof_request_end(struct tickprof_request request);
+
+/* ---- Locks. With TICKPROF_LOCKS, pthread's are followed without any call. ----
+ *
+ * For the program's own. Any address may stand for a lock. All are for any thread, and are
+ * async-signal-safe. */
+
+/* After a first try has failed. The calling function must not return before the wait's end. */
+TICKPROF_CALL_ void tickprof_lock_wait_begin(const void *lock);
+
+/* `acquired` is 0 if the thread gave up. */
+TICKPROF_CALL_ void tickprof_lock_wait_end(int acquired);
+
+/* Just before each release. */
+TICKPROF_CALL_ void tickprof_lock_release(const void *lock);
+
 /* ---- The heap. With TICKPROF_HEAP, malloc and new are sampled without any call. ---- */
 
 /* Report a block of the program's own pool, or of an allocator that is linked statically, after it
@@ -158,7 +207,8 @@ struct tickprof_opts {
 	void *log_context;
 	const char *log_to;  /* TICKPROF_LOG */
 	uint64_t budget_ppm; /* TICKPROF_BUDGET, in millionths: 10000 is 1% */
-	uint64_t heap; /* TICKPROF_HEAP: TICKPROF_OFF, TICKPROF_ON, or the interval in bytes */
+	uint64_t heap;	/* TICKPROF_HEAP: TICKPROF_OFF, TICKPROF_ON, or the interval in bytes */
+	uint64_t locks; /* TICKPROF_LOCKS, an enum tickprof_switch */
 };
 
 /* For budget_ppm. */
@@ -167,11 +217,10 @@ struct tickprof_opts {
 #define TICKPROF_OPTS_INIT TICKPROF_SIZED_(tickprof_opts)
 
 /* Start sampling. NULL takes the environment and the defaults. Strings are copied.
- * Context: any thread; not async-signal-safe. With the heap on it waits, as dlsym does, until a
- * dlopen on another thread is over.
- * Return: 0; -EALREADY; -EINVAL for a bad option, named in the log; -E2BIG for an option that this
- * version does not know; -EEXIST if another copy of the library is sampling; -EBUSY while the
- * sink of the last run is still stuck; -ENOMEM; -EAGAIN. */
+ * Context: any thread; not async-signal-safe. With the heap or locks on it waits, as dlsym does,
+ * until a dlopen on another thread is over. Return: 0; -EALREADY; -EINVAL for a bad option, named
+ * in the log; -E2BIG for an option that this version does not know; -EEXIST if another copy of the
+ * library is sampling; -EBUSY while the sink of the last run is still stuck; -ENOMEM; -EAGAIN. */
 TICKPROF_CALL_ int tickprof_start(const struct tickprof_opts *opts);
 
 /* Hand every sample so far to the sink.

@@ -35,6 +35,7 @@ lib_libbase_la_SOURCES = \
 	lib/symbol/symbols.c lib/symbol/symbols.h \
 	lib/util/arena.h \
 	lib/util/elf_notes.h \
+	lib/util/free_list.h \
 	lib/util/latency.h \
 	lib/util/racy_copy.h \
 	lib/util/sort.h \
@@ -48,8 +49,10 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/aggregate/estimator.c lib/aggregate/estimator.h \
 	lib/aggregate/heap_estimate.c lib/aggregate/heap_estimate.h \
 	lib/aggregate/live_heap.c lib/aggregate/live_heap.h \
+	lib/aggregate/lock_window.h \
 	lib/aggregate/marks.c lib/aggregate/marks.h \
 	lib/aggregate/remainder.c lib/aggregate/remainder.h \
+	lib/aggregate/request_window.h \
 	lib/aggregate/stack_table.c lib/aggregate/stack_table.h \
 	lib/aggregate/states.c lib/aggregate/states.h \
 	lib/capture/capture.c lib/capture/capture.h \
@@ -104,6 +107,11 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/source/heap/sampler.c lib/source/heap/sampler.h \
 	lib/source/heap/source.c lib/source/heap/source.h \
 	lib/source/interpose.c lib/source/interpose.h \
+	lib/source/locks/accounts.c lib/source/locks/accounts.h \
+	lib/source/locks/hooks.c lib/source/locks/hooks.h \
+	lib/source/locks/open_waits.c lib/source/locks/open_waits.h \
+	lib/source/locks/sampler.c lib/source/locks/sampler.h \
+	lib/source/locks/source.c lib/source/locks/source.h \
 	lib/source/native/cpu_sampling.c \
 	lib/source/native/cpu_timer.c lib/source/native/cpu_timer.h \
 	lib/source/native/host_hooks.c lib/source/native/host_hooks.h \
@@ -114,6 +122,9 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/source/native/source.c lib/source/native/source.h \
 	lib/source/native/task_clock.c lib/source/native/task_clock.h \
 	lib/source/preload_hooks.h \
+	lib/source/requests/calls.c lib/source/requests/calls.h \
+	lib/source/requests/latencies.c lib/source/requests/latencies.h \
+	lib/source/requests/source.c lib/source/requests/source.h \
 	lib/source/source.h \
 	lib/spans/catalogue.c \
 	lib/spans/collector.c \
@@ -140,9 +151,11 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/thread/fiber.c \
 	lib/thread/frame_sample.c lib/thread/frame_sample.h \
 	lib/thread/labels.c \
+	lib/thread/lock_wait.h \
 	lib/thread/mark.h \
 	lib/thread/observer.h \
 	lib/thread/push_pop.c \
+	lib/thread/request_table.c lib/thread/request_table.h \
 	lib/thread/ring.h \
 	lib/thread/schedule.h \
 	lib/thread/self.c lib/thread/self.h \
@@ -153,7 +166,9 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/tprof/builder.c lib/tprof/builder.h \
 	lib/tprof/encoder.c lib/tprof/encoder.h \
 	lib/tprof/heap_record.c lib/tprof/heap_record.h \
+	lib/tprof/lock_records.c lib/tprof/lock_records.h \
 	lib/tprof/output.h \
+	lib/tprof/request_records.c lib/tprof/request_records.h \
 	lib/tprof/writer.c lib/tprof/writer.h \
 	lib/unwind/cfa_program.c lib/unwind/cfa_program.h \
 	lib/unwind/code_cache.c lib/unwind/code_cache.h \

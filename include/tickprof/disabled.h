@@ -7,6 +7,7 @@
 #endif
 
 #define TICKPROF_SCOPE_(name, signature, unique) (void)0
+#define TICKPROF_REQUEST_(name, unique) (void)sizeof(name)
 
 #ifdef __cplusplus
 #define TICKPROF_NULL_ nullptr
@@ -80,6 +81,55 @@ TICKPROF_INLINE_ void tickprof_fiber_switch(struct tickprof_fiber *to)
 TICKPROF_INLINE_ void tickprof_fiber_destroy(struct tickprof_fiber *fiber)
 {
 	(void)fiber;
+}
+
+TICKPROF_INLINE_ struct tickprof_request tickprof_request_current(void)
+{
+	struct tickprof_request none = { { 0, 0 } };
+
+	return none;
+}
+
+TICKPROF_INLINE_ struct tickprof_request tickprof_request_begin(const char *name)
+{
+	(void)name;
+	return tickprof_request_current();
+}
+
+TICKPROF_INLINE_ void tickprof_request_set_id(struct tickprof_request request, const char *id)
+{
+	(void)request;
+	(void)id;
+}
+
+TICKPROF_INLINE_ void tickprof_request_queue(struct tickprof_request request)
+{
+	(void)request;
+}
+
+TICKPROF_INLINE_ void tickprof_request_resume(struct tickprof_request request)
+{
+	(void)request;
+}
+
+TICKPROF_INLINE_ void tickprof_request_end(struct tickprof_request request)
+{
+	(void)request;
+}
+
+TICKPROF_INLINE_ void tickprof_lock_wait_begin(const void *lock)
+{
+	(void)lock;
+}
+
+TICKPROF_INLINE_ void tickprof_lock_wait_end(int acquired)
+{
+	(void)acquired;
+}
+
+TICKPROF_INLINE_ void tickprof_lock_release(const void *lock)
+{
+	(void)lock;
 }
 
 TICKPROF_INLINE_ void tickprof_heap_alloc(const void *block, size_t size)

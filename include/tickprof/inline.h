@@ -259,6 +259,17 @@ TICKPROF_INLINE_ void tickprof_leave_(const struct tickprof_scope_ *scope)
 		__attribute__((cleanup(tickprof_leave_), unused)) =                                \
 			tickprof_enter_(&tickprof_site_##unique)
 
+TICKPROF_INLINE_ void tickprof_request_leave_(const struct tickprof_request *request)
+{
+	tickprof_request_end(*request);
+}
+
+#define TICKPROF_REQUEST_(name, unique) TICKPROF_REQUEST_AT_(name, unique)
+#define TICKPROF_REQUEST_AT_(name, unique)                                                         \
+	struct tickprof_request tickprof_request_##unique                                          \
+		__attribute__((cleanup(tickprof_request_leave_), unused)) =                        \
+			tickprof_request_begin(name)
+
 #ifdef __cplusplus
 }
 #endif

@@ -136,8 +136,8 @@ bool tkp_estimator_next_window(struct tkp_estimator *estimator)
 			tkp_thread_drop(estimator->threads, TKP_HELD_BY_FLUSHER, thread);
 		} else if (clears && times->run_state != TKP_STATE_RUNNING) {
 			times->run_state = TKP_STATE_BLOCKED_SOMEWHERE;
-			times->blocked_in =
-				(struct tkp_location){ tkp_marker_stack(TKP_MARKER_UNSAMPLED), 0 };
+			times->blocked_in = (struct tkp_location){ .stack = tkp_marker_stack(
+									   TKP_MARKER_UNSAMPLED) };
 		}
 	}
 	if (clears)

@@ -24,6 +24,7 @@ struct tkp_sample {
 	uint32_t thread; /* its row's index */
 	uint32_t stack;
 	uint32_t labels;
+	uint64_t request;
 };
 
 /* What kind of samples a thread's time is divided among. */

@@ -8,7 +8,7 @@ static const struct tkp_heap_values nothing;
 
 static struct tkp_location lost_location(void)
 {
-	return (struct tkp_location){ tkp_marker_stack(TKP_MARKER_LOST), 0 };
+	return (struct tkp_location){ .stack = tkp_marker_stack(TKP_MARKER_LOST) };
 }
 
 bool tkp_live_heap_init(struct tkp_live_heap *heap, size_t memory)
@@ -145,8 +145,8 @@ static struct tkp_location copy_location(struct tkp_stack_table *to,
 
 		stack = tkp_stack_table_child(to, stack, node->method, is_stale ? 0 : node->offset);
 	}
-	return (struct tkp_location){ stack,
-				      tkp_stack_table_labels(to, labels->text, labels->size) };
+	return (struct tkp_location){ stack, tkp_stack_table_labels(to, labels->text, labels->size),
+				      0 };
 }
 
 bool tkp_live_heap_compact(struct tkp_live_heap *heap, bool is_new_run)

@@ -60,13 +60,14 @@ static void add_at(struct tkp_estimator *estimator, const struct tkp_thread *thr
 	sample = tkp_estimator_add_sample(estimator, thread, time_ns);
 	sample->stack = location.stack;
 	sample->labels = location.labels;
+	sample->request = location.request;
 	sample->values[TKP_METRIC_CPU] = remainder.cpu_ns;
 	sample->values[TKP_METRIC_WALL] = remainder.wall_ns;
 }
 
 static struct tkp_location marker(enum tkp_marker which)
 {
-	return (struct tkp_location){ tkp_marker_stack(which), 0 };
+	return (struct tkp_location){ .stack = tkp_marker_stack(which) };
 }
 
 /* The task clock expires once in each period of CPU time. So the whole periods that it has no

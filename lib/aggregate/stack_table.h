@@ -27,10 +27,11 @@ struct tkp_label_set {
 	char text[];
 };
 
-/* A stack and a set of labels, by their numbers in the table. */
+/* A stack and a set of labels, by their numbers in the table, and the request or 0. */
 struct tkp_location {
 	uint32_t stack;
 	uint32_t labels;
+	uint64_t request;
 };
 
 struct tkp_stack_table {

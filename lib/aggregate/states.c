@@ -73,6 +73,7 @@ static void place(const struct tkp_estimator *estimator, struct tkp_sample *samp
 
 	sample->stack = location.stack;
 	sample->labels = location.labels;
+	sample->request = location.request;
 	if (location.stack != tkp_marker_stack(TKP_MARKER_LOST))
 		sample->count = (uint32_t)tkp_min(count, UINT32_MAX);
 	for (uint32_t at = location.stack; at; at = nodes[at].parent) {
@@ -153,7 +154,7 @@ void tkp_states_await_stack(struct tkp_estimator *estimator, struct tkp_thread *
 			    uint64_t tick)
 {
 	tkp_states_change(estimator, thread, tick,
-			  (struct tkp_location){ tkp_marker_stack(TKP_MARKER_LOST), 0 });
+			  (struct tkp_location){ .stack = tkp_marker_stack(TKP_MARKER_LOST) });
 	tkp_times_of(estimator, thread)->run_state = TKP_STATE_BLOCKED_SOMEWHERE;
 }
 

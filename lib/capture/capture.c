@@ -58,41 +58,58 @@ bool tkp_own_stack_reaches(size_t size)
 	return true;
 }
 
+/* The sizes of the explicit part, which are read once. */
+struct explicit_part {
+	uint32_t depth;
+	uint32_t label_bytes;
+};
+
+static struct explicit_part measure(struct tkp_shadow_stack *shadow)
+{
+	struct explicit_part part = { 0 };
+
+	if (!shadow)
+		return part;
+	/* Pairs with the release in tickprof_store_(). */
+	part.depth = (uint32_t)tkp_min(__atomic_load_n(&shadow->abi.depth, __ATOMIC_ACQUIRE),
+				       TICKPROF_ABI_FRAMES);
+	tkp_racy_copy(&part.label_bytes, &shadow->labels.size, sizeof part.label_bytes);
+	if (part.label_bytes > TKP_LABEL_BYTES || atomic_load(&shadow->labels_changing))
+		part.label_bytes = 0;
+	return part;
+}
+
+static void fill(struct tkp_capture *capture, struct tkp_shadow_stack *shadow,
+		 struct explicit_part part)
+{
+	memset(capture, 0, sizeof *capture);
+	if (!shadow)
+		return;
+	capture->depth = part.depth;
+	capture->label_bytes = part.label_bytes;
+	capture->request = tkp_request_note_sample(&shadow->requests);
+	for (uint32_t at = 0; at < part.depth; at++)
+		capture->frames[at] = __atomic_load_n(&shadow->abi.frames[at], __ATOMIC_RELAXED);
+	tkp_racy_copy(tkp_capture_labels(capture), shadow->labels.text, part.label_bytes);
+}
+
+void tkp_capture_fill(struct tkp_capture *capture, struct tkp_shadow_stack *shadow)
+{
+	fill(capture, shadow, measure(shadow));
+}
+
 struct tkp_item *tkp_capture_reserve(tkp_item_fn *deliver, pid_t tid, uint64_t time_ns,
 				     struct tkp_shadow_stack *shadow, size_t stack_bytes)
 {
-	uint32_t label_bytes = 0;
-	struct tkp_capture *capture;
-	struct tkp_item *item;
-	uint32_t depth = 0;
+	struct explicit_part part = measure(shadow);
+	struct tkp_item *item = tkp_queue_reserve(
+		deliver, tid, time_ns,
+		sizeof(struct tkp_capture) +
+			(part.depth + tkp_words(part.label_bytes)) * sizeof(uint64_t) +
+			TKP_RED_ZONE + stack_bytes);
 
-	if (shadow) {
-		/* Pairs with the release in tickprof_store_(). */
-		depth = __atomic_load_n(&shadow->abi.depth, __ATOMIC_ACQUIRE);
-		depth = (uint32_t)tkp_min(depth, TICKPROF_ABI_FRAMES);
-		tkp_racy_copy(&label_bytes, &shadow->labels.size, sizeof label_bytes);
-		if (label_bytes > TKP_LABEL_BYTES || atomic_load(&shadow->labels_changing))
-			label_bytes = 0;
-	}
-	item = tkp_queue_reserve(deliver, tid, time_ns,
-				 sizeof *capture +
-					 (depth + tkp_words(label_bytes)) * sizeof(uint64_t) +
-					 TKP_RED_ZONE + stack_bytes);
-	if (!item)
-		return NULL;
-	capture = tkp_item_body(item);
-	capture->registers.known = 0;
-	capture->depth = depth;
-	capture->label_bytes = label_bytes;
-	capture->stack_bytes = 0;
-	capture->red_zone_bytes = 0;
-	capture->in_kernel = false;
-	capture->interrupted_bytes = 0;
-	capture->interrupted_start = 0;
-	for (uint32_t at = 0; at < depth; at++)
-		capture->frames[at] = __atomic_load_n(&shadow->abi.frames[at], __ATOMIC_RELAXED);
-	if (label_bytes)
-		tkp_racy_copy(tkp_capture_labels(capture), shadow->labels.text, label_bytes);
+	if (item)
+		fill(tkp_item_body(item), shadow, part);
 	return item;
 }
 

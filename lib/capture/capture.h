@@ -24,6 +24,8 @@ struct tkp_capture {
 	bool in_kernel;
 	uint32_t interrupted_bytes;
 	uint64_t interrupted_start;
+	uint64_t request;
+	uint64_t for_source[4]; /* what else its source wants to carry */
 	uint64_t frames[];
 };
 
@@ -56,6 +58,11 @@ static inline struct tkp_stack_copy tkp_capture_interrupted_copy(const struct tk
  * owner must be the caller or standing still. Room for the red zone is added to `stack_bytes`. */
 struct tkp_item *tkp_capture_reserve(tkp_item_fn *deliver, pid_t tid, uint64_t time_ns,
 				     struct tkp_shadow_stack *shadow, size_t stack_bytes);
+/* The same outside the queue, in TKP_CAPTURE_SIZE_MAX bytes. */
+void tkp_capture_fill(struct tkp_capture *capture, struct tkp_shadow_stack *shadow);
+#define TKP_CAPTURE_SIZE_MAX                                                                       \
+	(sizeof(struct tkp_capture) + TICKPROF_ABI_FRAMES * sizeof(uint64_t) +                     \
+	 sizeof(struct tkp_labels) + TKP_RED_ZONE + TKP_STACK_COPY_MAX)
 /* Copies the red zone if it can be read, and up to `size` bytes from `sp` up. */
 void tkp_capture_read_stack(struct tkp_capture *capture, const struct tkp_image *memory,
 			    uint64_t sp, size_t size);

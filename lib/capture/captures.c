@@ -10,6 +10,34 @@
 #define DRAIN_GAP_NS TKP_SECOND
 /* A capture may reach the queue this long after it was taken. */
 #define LATE_CAPTURE_NS (100 * TKP_MS)
+#define ROUND_GAP_NS (100 * TKP_MS)
+#define HURRIED_ROUND_GAP_NS TKP_MS
+#define HURRIED_BYTES (TKP_QUEUE_SIZE / 16)
+
+/* When the timer last published the queue or was asked to, and the queue's head then. Stored by
+ * anyone; relaxed, as they are only hints. */
+static struct {
+	_Atomic uint64_t time_ns;
+	_Atomic uint64_t head;
+} last_round;
+
+static void note_round(uint64_t now_ns)
+{
+	atomic_store_explicit(&last_round.time_ns, now_ns, memory_order_relaxed);
+	atomic_store_explicit(&last_round.head, tkp_queue_head(), memory_order_relaxed);
+}
+
+void tkp_captures_ask_for_round(uint64_t now_ns)
+{
+	uint64_t head = atomic_load_explicit(&last_round.head, memory_order_relaxed);
+	uint64_t gap_ns =
+		tkp_queue_head() < head + HURRIED_BYTES ? ROUND_GAP_NS : HURRIED_ROUND_GAP_NS;
+
+	if (now_ns < atomic_load_explicit(&last_round.time_ns, memory_order_relaxed) + gap_ns)
+		return;
+	note_round(now_ns);
+	tkp_request_round();
+}
 
 bool tkp_captures_open(struct tkp_captures *captures, const struct tkp_target *target,
 		       uint32_t max_depth)
@@ -27,6 +55,7 @@ void tkp_captures_publish(struct tkp_captures *captures, uint64_t now_ns)
 
 	atomic_store(&captures->watermark, tkp_queue_head());
 	atomic_store(&captures->watermark_ns, now_ns);
+	note_round(now_ns);
 	if (modules_changed)
 		captures->quick_until_ns = now_ns + QUICK_DRAINS_FOR_NS;
 	if (modules_changed || tkp_queue_wants_draining() ||
@@ -124,6 +153,7 @@ struct tkp_location tkp_captures_merge(struct tkp_captures *captures, struct tkp
 	return (struct tkp_location){
 		tkp_merge_stacks(table, &captures->unwinder, capture, captures->max_depth),
 		tkp_stack_table_labels(table, tkp_capture_labels(capture), capture->label_bytes),
+		capture->request,
 	};
 }
 

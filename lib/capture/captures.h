@@ -34,6 +34,10 @@ struct tkp_captures {
 bool tkp_captures_open(struct tkp_captures *captures, const struct tkp_target *target,
 		       uint32_t max_depth);
 
+/* For a thread of the host that has posted a capture: wakes the timer if that rests, or if the
+ * queue fills fast. Async-signal-safe. */
+void tkp_captures_ask_for_round(uint64_t now_ns);
+
 /* For the timer, after a round that began at `now_ns`. */
 void tkp_captures_publish(struct tkp_captures *captures, uint64_t now_ns);
 /* The flusher's, at the end: a timer that is behind must not cost the last items. */

@@ -24,6 +24,7 @@ struct tkp_order {
 	uint32_t hz;
 	uint64_t native; /* an older command's order ends before this */
 	uint64_t heap;
+	uint64_t locks;
 };
 
 struct tkp_answer {
@@ -37,6 +38,7 @@ struct tkp_answer {
 	char out[PATH_MAX];
 	struct tickprof_stats stats;
 	uint64_t heap; /* as in struct tickprof_opts; 0 from an older library */
+	uint64_t locks;
 };
 
 #endif

@@ -24,3 +24,10 @@ void tkp_release(struct tkp_buffer_map *buffer)
 	tkp_unmap(buffer->base, buffer->size);
 	*buffer = (struct tkp_buffer_map){ 0 };
 }
+
+void *tkp_array_add(struct tkp_array *array, size_t item_size)
+{
+	if (!tkp_reserve(&array->memory, (array->count + 1) * item_size))
+		return NULL;
+	return memset((char *)array->memory.base + array->count++ * item_size, 0, item_size);
+}

@@ -18,4 +18,15 @@ struct tkp_buffer_map {
 bool tkp_reserve(struct tkp_buffer_map *buffer, size_t size);
 void tkp_release(struct tkp_buffer_map *buffer);
 
+/* Items of one size in such a buffer. Zeroed, it is empty. */
+struct tkp_array {
+	struct tkp_buffer_map memory;
+	uint32_t count;
+};
+
+/* A zeroed item at the end, or NULL without memory. The others may move. */
+void *tkp_array_add(struct tkp_array *array, size_t item_size);
+
+#define TKP_ARRAY_AT(array, type, index) ((type *)(array)->memory.base + (index))
+
 #endif

@@ -11,6 +11,7 @@ enum tkp_rate {
 	TKP_RATE_TICKS, /* the timer's; it also bears what no other is charged for */
 	TKP_RATE_CPU,	/* of native samples on a CPU */
 	TKP_RATE_HEAP,	/* of sampled allocations */
+	TKP_RATE_LOCKS,
 	TKP_RATES
 };
 

@@ -23,6 +23,8 @@ static void write_window(struct tkp_flusher *flusher, enum tkp_drain_reason reas
 	struct tkp_window window = {
 		.estimator = &pipeline->estimator,
 		.heap = pipeline->heap,
+		.requests = pipeline->requests,
+		.locks = pipeline->locks,
 		.modules = pipeline->captures ? &pipeline->captures->unwinder.modules : &no_modules,
 		.sites = pipeline->captures
 				 ? &pipeline->captures->unwinder.code_cache.generated.sites

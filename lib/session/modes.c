@@ -3,7 +3,9 @@
 #include "os/descriptors.h"
 #include "source/frames/source.h"
 #include "source/heap/source.h"
+#include "source/locks/source.h"
 #include "source/native/source.h"
+#include "source/requests/source.h"
 
 static bool is_native(const struct tickprof_opts *opts)
 {
@@ -21,13 +23,24 @@ static bool has_heap(const struct tickprof_opts *opts)
 	return tkp_heap_interval_of(opts) > 0;
 }
 
+static bool has_locks(const struct tickprof_opts *opts)
+{
+	return opts->locks == TICKPROF_ON;
+}
+
+static bool always(const struct tickprof_opts *opts)
+{
+	(void)opts;
+	return true;
+}
+
 static const struct {
 	const struct tkp_source_type *type;
 	bool (*is_wanted)(const struct tickprof_opts *opts);
 } sources[] = {
-	{ &tkp_frames_source, is_not_native },
-	{ &tkp_native_source, is_native },
-	{ &tkp_heap_source, has_heap },
+	{ &tkp_frames_source, is_not_native }, { &tkp_native_source, is_native },
+	{ &tkp_heap_source, has_heap },	       { &tkp_locks_source, has_locks },
+	{ &tkp_requests_source, always },
 };
 
 _Static_assert(TKP_COUNT(sources) <= TKP_SOURCES_MAX, "a mode has room for every source");
@@ -50,19 +63,23 @@ void tkp_mode_restrict(struct tkp_settings *settings)
 	if (!tkp_mode_of(settings).uses_captures || tkp_can_leave_host_descriptors())
 		return;
 	tkp_log_urgent("no native stacks%s: %s; sampling explicit frames only",
-		       has_heap(&settings->opts) ? " and no heap" : "", TKP_NO_CLOSE_RANGE);
+		       has_heap(&settings->opts) || has_locks(&settings->opts) ? ", heap or locks"
+									       : "",
+		       TKP_NO_CLOSE_RANGE);
 	settings->opts.native = TICKPROF_OFF;
 	settings->opts.heap = TICKPROF_OFF;
+	settings->opts.locks = TICKPROF_OFF;
 }
 
 void tkp_sources_prepare(const struct tkp_settings *settings, bool is_at_load)
 {
 	for (size_t at = 0; at < TKP_COUNT(sources); at++) {
 		const struct tkp_source_type *type = sources[at].type;
+		bool is_wanted = sources[at].is_wanted(&settings->opts);
 
-		if (type->prepare && sources[at].is_wanted(&settings->opts))
+		if (is_wanted && type->prepare)
 			type->prepare(settings, is_at_load);
-		else if (type->retire)
+		else if (!is_wanted && type->retire)
 			type->retire();
 	}
 }
@@ -100,6 +117,15 @@ void tkp_sources_disarm(void)
 void tkp_sources_retire(void)
 {
 	CALL_ALL_SOURCES(retire);
+}
+
+bool tkp_sources_have_data(void)
+{
+	for (size_t at = 0; at < TKP_COUNT(sources); at++) {
+		if (sources[at].type->has_data && sources[at].type->has_data())
+			return true;
+	}
+	return false;
 }
 
 void tkp_sources_before_fork(uint64_t deadline_ns)

@@ -20,6 +20,7 @@ void tkp_sources_prepare(const struct tkp_settings *settings, bool is_at_load);
 struct tkp_schedule tkp_sources_arm(const struct tkp_settings *settings);
 void tkp_sources_disarm(void);
 void tkp_sources_retire(void);
+bool tkp_sources_have_data(void);
 void tkp_sources_before_fork(uint64_t deadline_ns);
 void tkp_sources_after_fork(void);
 

@@ -101,6 +101,6 @@ bool tkp_parts_send_note(struct tkp_run *run)
 		[TKP_BRIEF_PROFILER_CPU_NS] = tkp_workers_cpu_ns(),
 	};
 
-	return ticks <= 1 && !tkp_queue_may_hold_stacks() &&
+	return ticks <= 1 && !tkp_queue_may_hold_stacks() && !tkp_sources_have_data() &&
 	       tkp_writer_send_note(&run->flusher.writer, fields);
 }

@@ -143,6 +143,8 @@ static bool apply_order(const struct tkp_order *order, struct tkp_settings *sett
 	if (order->hz > tkp_setting_named("hz")->max ||
 	    (order->native &&
 	     !tkp_setting_store_number(tkp_setting_named("native"), order->native, settings)) ||
+	    (order->locks &&
+	     !tkp_setting_store_number(tkp_setting_named("locks"), order->locks, settings)) ||
 	    (order->heap &&
 	     !tkp_setting_store_number(tkp_setting_named("heap-interval"), order->heap, settings)))
 		return false;
@@ -156,7 +158,8 @@ static bool apply_order(const struct tkp_order *order, struct tkp_settings *sett
 
 static bool differ_in_sampling(const struct tickprof_opts *a, const struct tickprof_opts *b)
 {
-	return a->hz != b->hz || a->native != b->native || a->heap != b->heap;
+	return a->hz != b->hz || a->native != b->native || a->heap != b->heap ||
+	       a->locks != b->locks;
 }
 
 /* A change of settings stays in SAMPLING throughout, so that a child forked meanwhile samples too.
@@ -205,6 +208,7 @@ static void handle_order(const struct tkp_order *order, struct tkp_answer *answe
 	answer->hz = settings->opts.hz;
 	answer->native = settings->opts.native == TICKPROF_ON;
 	answer->heap = settings->opts.heap;
+	answer->locks = settings->opts.locks;
 	answer->has_callback = settings->opts.sink != NULL;
 	tkp_text_copy(answer->service, sizeof answer->service, settings->service);
 	tkp_text_copy(answer->out, sizeof answer->out, settings->out);
@@ -398,7 +402,8 @@ int tkp_session_start(const struct tickprof_opts *opts)
 static bool child_has_samples(void)
 {
 	return goal_is_sampling() && tkp_shadow_count() > 0 &&
-	       tkp_ticks_due(&session.child_schedule, tkp_now_ns()) > 0;
+	       (tkp_ticks_due(&session.child_schedule, tkp_now_ns()) > 0 ||
+		tkp_sources_have_data());
 }
 
 static int end_threads(enum tkp_session_state next)

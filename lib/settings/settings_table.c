@@ -31,6 +31,8 @@ const struct tkp_setting tkp_setting_table[] = {
 	{ "TICKPROF_HEAP", "heap-interval", "sample the heap, with so many bytes between samples",
 	  "a size from 64 to 1G, 1 for 512K, or 0", "0",
 	  NUMBER(TKP_SETTING_SWITCH_OR_SIZE, heap, 64, TKP_GIB) },
+	{ "TICKPROF_LOCKS", "locks", "also record who waits for locks, and for whom", TKP_ON_OR_OFF,
+	  "0", NUMBER(TKP_SETTING_SWITCH, locks, TICKPROF_OFF, TICKPROF_ON) },
 	{ "TICKPROF_SIGNAL", "signal", "the signal of native mode's CPU timers",
 	  "URG, PROF, VTALRM, WINCH, USR1, USR2 or RTMIN+N", "URG",
 	  NUMBER(TKP_SETTING_SIGNAL, signal, 1, 64) },

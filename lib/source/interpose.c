@@ -70,7 +70,7 @@ static void find_definitions(struct pass *pass)
 		pass->error = -ESTALE;
 	for (size_t at = 0; !pass->is_past_libc && at < pass->set->count; at++) {
 		const struct tkp_hook *hook = &pass->set->hooks[at];
-		const Elf64_Sym *symbol = tkp_object_find_symbol(&pass->object, hook->name, NULL);
+		const Elf64_Sym *symbol = tkp_object_find_default_symbol(&pass->object, hook->name);
 
 		if (!symbol || pass->defined >> at & 1)
 			continue;
@@ -88,7 +88,7 @@ static void find_definitions(struct pass *pass)
 static const struct tkp_hook *hook_for(const struct tkp_hook_set *set, uint64_t real)
 {
 	for (size_t at = 0; real && at < set->count; at++) {
-		if ((uint64_t)*set->hooks[at].real == real)
+		if (set->hooks[at].hook && (uint64_t)*set->hooks[at].real == real)
 			return &set->hooks[at];
 	}
 	return NULL;
@@ -178,9 +178,12 @@ static void unhook_plt_slot(void *context, const struct tkp_binding *binding)
 {
 	struct pass *pass = context;
 
-	for (size_t at = 0; binding->is_plt_slot && at < pass->set->count; at++)
-		replace(pass, binding->word, (uint64_t)pass->set->hooks[at].hook,
-			(uint64_t)*pass->set->hooks[at].real);
+	for (size_t at = 0; binding->is_plt_slot && at < pass->set->count; at++) {
+		const struct tkp_hook *hook = &pass->set->hooks[at];
+
+		if (hook->hook)
+			replace(pass, binding->word, (uint64_t)hook->hook, (uint64_t)*hook->real);
+	}
 }
 
 static void unhook_plt_slots(struct pass *pass)
@@ -198,19 +201,27 @@ static void await_loads(void)
 	dladdr((void *)await_loads, &unused);
 }
 
+static int search(struct pass first)
+{
+	struct pass pass = run_pass(first, find_definitions);
+
+	if (pass.error || !pass.is_past_libc)
+		return pass.error ? pass.error : -ENOEXEC;
+	for (size_t at = 0; at < pass.set->count; at++) {
+		if (!pass.set->hooks[at].hook && !*pass.set->hooks[at].real)
+			return -ENOSYS;
+	}
+	return 0;
+}
+
 int tkp_interpose(struct tkp_hook_set *set)
 {
 	const struct pass first = { .set = set, .may_be_filtered = tkp_may_be_filtered() };
 	int error;
 
-	if (!set->has_searched) {
-		struct pass search = run_pass(first, find_definitions);
-
-		set->search_result = search.error	   ? search.error
-				     : search.is_past_libc ? 0
-							   : -ENOEXEC;
-		set->has_searched = true;
-	}
+	if (!set->has_searched)
+		set->search_result = search(first);
+	set->has_searched = true;
 	error = set->search_result;
 	if (!error)
 		error = run_pass(first, bind_implementations).error;
@@ -251,6 +262,8 @@ const char *tkp_interpose_cause(int error)
 		return "tickprof is inside a library that could be unloaded (link that with -z nodelete)";
 	case -EDEADLK:
 		return "the process was forked while the dynamic linker was locked";
+	case -ENOSYS:
+		return "the program was not linked with their library";
 	case -ENOTSUP:
 		return "they are indirect functions";
 	default:

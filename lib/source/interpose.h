@@ -16,7 +16,7 @@ typedef void tkp_any_fn(void);
 
 struct tkp_hook {
 	const char *name;
-	tkp_any_fn *hook;
+	tkp_any_fn *hook; /* NULL for a function that the hooks only need to call */
 	/* The function itself, or NULL if it is not hooked. It is stored once, before the hook's
 	 * address is anywhere. */
 	tkp_any_fn **real;
@@ -38,9 +38,9 @@ struct tkp_hook_set {
 	bool is_in_place;
 };
 
-/* Returns 0; -ENOEXEC if the program has the functions inside it; -ESTALE if our own code could be
- * unloaded; -EDEADLK if the linker's lock may be held forever; or the error of mprotect. After a
- * failure some of the hooks may be in place. */
+/* Returns 0; -ENOEXEC if the program has the functions inside it; -ENOSYS if a needed one is
+ * missing; -ESTALE if our own code could be unloaded; -EDEADLK if the linker's lock may be held
+ * forever; or the error of mprotect. After a failure some of the hooks may be in place. */
 int tkp_interpose(struct tkp_hook_set *set);
 /* Has calls through a PLT go straight to the functions again. Addresses stay those of the hooks,
  * since the host may compare them. On a thread of the host it does nothing: the linker's lock may

@@ -7,11 +7,13 @@
 
 #include "aggregate/estimator.h"
 #include "aggregate/live_heap.h"
+#include "aggregate/lock_window.h"
+#include "aggregate/request_window.h"
 #include "capture/captures.h"
 #include "settings/settings.h"
 #include "target/target.h"
 
-#define TKP_SOURCES_MAX 4
+#define TKP_SOURCES_MAX 5
 
 /* What the sources of a run share. The members' headers say which thread may use each. */
 struct tkp_pipeline {
@@ -27,7 +29,10 @@ struct tkp_pipeline {
 	struct tkp_estimator estimator;
 	long listed_threads; /* the flusher's: how many there were when it last listed them */
 	struct tkp_captures *captures; /* NULL unless a source uses them */
-	struct tkp_live_heap *heap;    /* the flusher's; NULL unless the heap is sampled */
+	/* The flusher's. A source sets each, for the writer. */
+	struct tkp_live_heap *heap;
+	struct tkp_request_window *requests;
+	struct tkp_lock_window *locks;
 
 	/* For the flusher, before each addition to the estimator. It may close the window. */
 	void (*make_room)(struct tkp_pipeline *pipeline);
@@ -112,6 +117,8 @@ struct tkp_source_type {
 	/* Under the session lock, when no run with the source will follow for now. It undoes
 	 * `prepare`, and on a thread of the host is async-signal-safe. */
 	void (*retire)(void);
+	/* Any thread: whether it has something to write that is not in the queue. */
+	bool (*has_data)(void);
 	/* A thread of the host that is about to fork. It may wait for the flusher. */
 	void (*before_fork)(uint64_t deadline_ns);
 	/* A forked child, before `arm`: forgets what was the parent's. */

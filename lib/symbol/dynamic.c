@@ -22,6 +22,9 @@ static void take_entry(struct tkp_dynamic *dynamic, const Elf64_Dyn *entry, uint
 	case DT_STRSZ:
 		dynamic->names_size = value;
 		break;
+	case DT_VERSYM:
+		dynamic->versions = address;
+		break;
 	case DT_HASH:
 		dynamic->hash = address;
 		break;

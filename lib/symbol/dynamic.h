@@ -9,6 +9,7 @@ struct tkp_dynamic {
 	uint64_t symbols;
 	uint64_t names;
 	uint64_t names_size;
+	uint64_t versions;
 	uint64_t hash;
 	uint64_t gnu_hash;
 	uint64_t plt_relocations;

@@ -5,6 +5,8 @@
 
 #include "os/sys.h"
 
+#define HIDDEN_VERSION 0x8000
+
 #if defined(__x86_64__)
 #define RELOCATION(name) R_X86_64_##name
 #define ABSOLUTE_RELOCATION R_X86_64_64
@@ -98,6 +100,19 @@ Elf64_Sym *tkp_object_find_symbol(const struct tkp_loaded_object *object, const 
 			return symbol;
 	}
 	return NULL;
+}
+
+Elf64_Sym *tkp_object_find_default_symbol(const struct tkp_loaded_object *object, const char *name)
+{
+	const Elf64_Versym *versions = (const Elf64_Versym *)object->dynamic.versions;
+	Elf64_Sym *first = tkp_object_find_symbol(object, name, NULL);
+
+	for (Elf64_Sym *symbol = first; symbol && versions;
+	     symbol = tkp_object_find_symbol(object, name, symbol)) {
+		if (!(versions[symbol - symbol_at(object, 0)] & HIDDEN_VERSION))
+			return symbol;
+	}
+	return first;
 }
 
 size_t tkp_object_symbols(const struct tkp_loaded_object *object, Elf64_Sym **symbols)

@@ -20,6 +20,8 @@ const Elf64_Phdr *tkp_object_segment_at(const struct tkp_loaded_object *object, 
  * have one for each of its versions. */
 Elf64_Sym *tkp_object_find_symbol(const struct tkp_loaded_object *object, const char *name,
 				  const Elf64_Sym *previous);
+/* The version that programs are linked with today, or else the first. */
+Elf64_Sym *tkp_object_find_default_symbol(const struct tkp_loaded_object *object, const char *name);
 /* All of them, the undefined too. Returns their number. */
 size_t tkp_object_symbols(const struct tkp_loaded_object *object, Elf64_Sym **symbols);
 

@@ -55,6 +55,8 @@ bool tkp_module_describe(const struct dl_phdr_info *object, struct tkp_module_fa
 	for (size_t index = 0; index < object->dlpi_phnum; index++) {
 		const ElfW(Phdr) *segment = &object->dlpi_phdr[index];
 
+		if (segment->p_type == PT_LOAD)
+			facts->end = object->dlpi_addr + segment->p_vaddr + segment->p_memsz;
 		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
 			add_code(object, segment, facts);
 		else if (segment->p_type == PT_NOTE)

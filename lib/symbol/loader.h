@@ -13,6 +13,7 @@ struct tkp_module_facts {
 	uint64_t bias;
 	uint64_t code_start;
 	uint64_t code_end;
+	uint64_t end;	       /* of its last segment, which has its variables */
 	uint64_t code_offset;  /* in the file */
 	uint64_t unwind_index; /* .eh_frame_hdr, or 0 */
 	uint64_t dynamic;      /* or 0 */

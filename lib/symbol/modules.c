@@ -222,3 +222,14 @@ struct tkp_module *tkp_module_at(struct tkp_modules *modules, uint64_t address, 
 	}
 	return NULL;
 }
+
+struct tkp_module *tkp_module_with_data_at(struct tkp_modules *modules, uint64_t address)
+{
+	for (uint32_t at = search(modules, address); at < modules->range_count; at++) {
+		struct tkp_module *module = &modules->slots[modules->ranges[at].slot];
+
+		if (module->until_ns == UINT64_MAX)
+			return address < module->facts.end ? module : NULL;
+	}
+	return NULL;
+}

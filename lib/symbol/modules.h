@@ -89,5 +89,7 @@ static inline bool tkp_module_held(const struct tkp_module *module, uint64_t tim
 }
 
 struct tkp_module *tkp_module_at(struct tkp_modules *modules, uint64_t address, uint64_t time_ns);
+/* The loaded one whose variables lie at the address, or NULL. */
+struct tkp_module *tkp_module_with_data_at(struct tkp_modules *modules, uint64_t address);
 
 #endif

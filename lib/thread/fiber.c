@@ -1,4 +1,5 @@
-/* A switch copies the shadow stack's frames and labels out to one fiber and in from another. */
+/* A switch copies the shadow stack's frames, requests and labels out to one fiber and in from
+ * another. */
 #include <stdlib.h>
 
 #include "symbol/methods.h"
@@ -19,6 +20,7 @@ int tickprof_fiber_create(struct tickprof_fiber **out)
 	fiber->capacity = FIBER_FRAMES;
 	fiber->frames = (uint64_t *)(fiber + 1);
 	fiber->labels.size = 0;
+	tkp_request_nest_copy(&fiber->requests, NULL);
 	return 0;
 }
 
@@ -41,6 +43,7 @@ static void suspend(struct tkp_shadow_stack *shadow)
 	memcpy(fiber->frames, shadow->abi.frames,
 	       tkp_min(fiber->depth, fiber->capacity) * sizeof(uint64_t));
 	copy_labels(&fiber->labels, &shadow->labels);
+	tkp_request_nest_copy(&fiber->requests, &shadow->requests);
 }
 
 static void resume(struct tkp_shadow_stack *shadow, const struct tickprof_fiber *fiber)
@@ -51,6 +54,7 @@ static void resume(struct tkp_shadow_stack *shadow, const struct tickprof_fiber 
 				 at < fiber->capacity ? fiber->frames[at] : TKP_MARKER_TRUNCATED,
 				 __ATOMIC_RELAXED);
 	__atomic_store_n(&shadow->abi.depth, fiber->depth, __ATOMIC_RELAXED);
+	tkp_request_nest_copy(&shadow->requests, &fiber->requests);
 	tkp_labels_announce_change(shadow, true);
 	copy_labels(&shadow->labels, &fiber->labels);
 	tkp_labels_announce_change(shadow, false);

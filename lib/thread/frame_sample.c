@@ -193,7 +193,9 @@ static void count_short_stays(struct tkp_shadow_stack *shadow, const struct tkp_
 
 static void record(struct tkp_shadow_stack *shadow, const struct tkp_mark *mark, uint32_t max_depth)
 {
-	struct tkp_raw_header header = { .mark = *mark, .label_bytes = shadow->labels.size };
+	struct tkp_raw_header header = { .mark = *mark,
+					 .label_bytes = shadow->labels.size,
+					 .request = tkp_request_note_sample(&shadow->requests) };
 
 	describe_stack(&header, shadow->abi.depth, max_depth);
 	if ((shadow->dropped.tid &&
@@ -353,6 +355,7 @@ enum tkp_observation tkp_sample_observe(struct tkp_shadow_stack *shadow,
 			      sizeof shadow->labels.size);
 		header->label_bytes = (uint32_t)tkp_min(header->label_bytes, sizeof sample->labels);
 		tkp_racy_copy(sample->labels, shadow->labels.text, header->label_bytes);
+		header->request = tkp_request_note_sample(&shadow->requests);
 	}
 	/* Pairs with the release fence in tkp_shadow_lock(). */
 	atomic_thread_fence(memory_order_acquire);

@@ -24,6 +24,7 @@ struct tkp_raw_header {
 	bool truncated;
 	uint16_t depth;
 	uint32_t label_bytes;
+	uint64_t request;
 };
 
 struct tkp_raw_sample {

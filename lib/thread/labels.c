@@ -59,6 +59,15 @@ static int change(struct tkp_labels *labels, const char *key, const char *value)
 	return 0;
 }
 
+static void give_labels_to_request(const struct tkp_shadow_stack *shadow)
+{
+	uint64_t number = tkp_innermost_request(&shadow->requests);
+	struct tkp_request *request = number ? tkp_request_find(number) : NULL;
+
+	if (request)
+		tkp_request_keep_labels(request, shadow->labels.text, shadow->labels.size);
+}
+
 int tickprof_label_set(const char *key, const char *value)
 {
 	TKP_KEEP_ERRNO();
@@ -71,6 +80,8 @@ int tickprof_label_set(const char *key, const char *value)
 		tkp_labels_announce_change(shadow, true);
 		error = change(&shadow->labels, key, value);
 		tkp_labels_announce_change(shadow, false);
+		if (value)
+			give_labels_to_request(shadow);
 		tkp_shadow_unlock(shadow);
 	}
 	if (error)

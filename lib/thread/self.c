@@ -170,6 +170,7 @@ static struct tkp_shadow_stack *attach(void)
 	}
 	begin_change(shadow);
 	shadow->labels.size = 0;
+	tkp_request_nest_copy(&shadow->requests, NULL);
 	shadow->fiber = NULL;
 	shadow->observer = NULL;
 	shadow->ending = false;

@@ -18,8 +18,10 @@
 #include <tickprof.h>
 
 #include "os/eventcount.h"
+#include "thread/lock_wait.h"
 #include "thread/mark.h"
 #include "thread/observer.h"
+#include "thread/request_table.h"
 #include "thread/ring.h"
 
 #define TKP_SHADOWS_MAX 65536
@@ -33,11 +35,12 @@ struct tkp_labels {
 	char text[TKP_LABEL_BYTES];
 };
 
-/* The frames and labels of a fiber that is not running. */
+/* The frames, requests and labels of a fiber that is not running. */
 struct tickprof_fiber {
 	uint32_t depth;
 	uint32_t capacity;
 	uint64_t *frames;
+	struct tkp_request_nest requests;
 	struct tkp_labels labels;
 };
 
@@ -82,7 +85,10 @@ struct tkp_shadow_stack {
 	_Atomic uint64_t born_cpu_ns;
 	struct tkp_mark dropped; /* of the last sample that found no room; tid 0 once reported */
 	atomic_bool labels_changing; /* for a signal handler on the same thread */
+	struct tkp_request_nest requests;
 	struct tkp_labels labels;
+
+	struct tkp_lock_wait lock_wait;
 
 	/* The owner's alone. */
 	uint64_t next_tick_ns;
@@ -95,6 +101,7 @@ struct tkp_shadow_stack {
 	struct tickprof_fiber *fiber;
 	struct tkp_observer *observer;
 	bool ending;
+	_Atomic uint32_t spare_request; /* an unused record's index plus one, or 0 */
 
 	struct tkp_ring ring;
 	_Alignas(64) struct tickprof_abi_thread abi;

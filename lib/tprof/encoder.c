@@ -49,6 +49,7 @@ void tkp_encoder_begin(struct tkp_encoder *encoder, const struct tkp_process *pr
 	encoder->sections[TKP_EVENTS].size = 0;
 	encoder->chunk++;
 	encoder->samples_record = 0;
+	encoder->samples_in_requests = 0;
 	encoder->thread = 0;
 	encoder->first_ns = encoder->last_ns;
 	if (process) {
@@ -124,7 +125,7 @@ uint32_t tkp_encoder_define_thread(struct tkp_encoder *encoder, const struct tkp
 						 thread->name);
 }
 
-static bool define_labels(struct tkp_encoder *encoder, struct tkp_label_set *set)
+bool tkp_encoder_define_labels(struct tkp_encoder *encoder, struct tkp_label_set *set)
 {
 	struct tkp_output *out = &encoder->sections[TKP_DEFINITIONS];
 	size_t record;
@@ -140,7 +141,7 @@ static bool define_labels(struct tkp_encoder *encoder, struct tkp_label_set *set
 	return true;
 }
 
-static bool define_module(struct tkp_encoder *encoder, struct tkp_method *module)
+bool tkp_encoder_define_module(struct tkp_encoder *encoder, struct tkp_method *module)
 {
 	struct tkp_output *out = &encoder->sections[TKP_DEFINITIONS];
 	size_t record;
@@ -201,7 +202,7 @@ bool tkp_encoder_add_mappings(struct tkp_encoder *encoder, const struct tkp_modu
 			omitted++;
 			continue;
 		}
-		if (!define_module(encoder, tkp_method_get(module->identity)))
+		if (!tkp_encoder_define_module(encoder, tkp_method_get(module->identity)))
 			return false;
 		size += mapping_size(&module->facts);
 		count++;
@@ -251,7 +252,8 @@ static bool define_function(struct tkp_encoder *encoder, struct tkp_method *meth
 
 	if (is_defined(encoder, &method->written))
 		return true;
-	if (method->key.module && !define_module(encoder, tkp_method_get(method->key.module)))
+	if (method->key.module &&
+	    !tkp_encoder_define_module(encoder, tkp_method_get(method->key.module)))
 		return false;
 	record = begin_definition(encoder, TKP_RECORD_FUNCTION, &method->written,
 				  &encoder->defined.functions);
@@ -383,15 +385,17 @@ bool tkp_encoder_define_location(struct tkp_encoder *encoder, struct tkp_stack_t
 {
 	struct tkp_label_set *labels = tkp_stack_table_label_set(table, location.labels);
 
-	if (!define_labels(encoder, labels) || !define_stack(encoder, table->nodes, location.stack))
+	if (!tkp_encoder_define_labels(encoder, labels) ||
+	    !define_stack(encoder, table->nodes, location.stack))
 		return false;
-	*ids = (struct tkp_location){ table->nodes[location.stack].written.id, labels->written.id };
+	*ids = (struct tkp_location){ table->nodes[location.stack].written.id, labels->written.id,
+				      location.request };
 	return true;
 }
 
-bool tkp_encoder_has_room(const struct tkp_encoder *encoder)
+bool tkp_encoder_has_room(const struct tkp_encoder *encoder, size_t more)
 {
-	return tkp_output_room(&encoder->sections[TKP_EVENTS]) >= EVENT_ROOM;
+	return tkp_output_room(&encoder->sections[TKP_EVENTS]) >= EVENT_ROOM + more;
 }
 
 bool tkp_encoder_add(struct tkp_encoder *encoder, struct tkp_estimator *estimator,
@@ -400,20 +404,46 @@ bool tkp_encoder_add(struct tkp_encoder *encoder, struct tkp_estimator *estimato
 	const struct tkp_thread *thread = tkp_thread_at(estimator->threads, sample->thread);
 	struct tkp_location ids;
 
-	if (!tkp_encoder_has_room(encoder) || !tkp_encoder_define_thread(encoder, thread) ||
+	if (!tkp_encoder_has_room(encoder, 2 * TKP_NUMBER_MAX * encoder->samples_in_requests) ||
+	    !tkp_encoder_define_thread(encoder, thread) ||
 	    !tkp_encoder_define_location(encoder, &estimator->tables,
-					 (struct tkp_location){ sample->stack, sample->labels },
+					 (struct tkp_location){ sample->stack, sample->labels, 0 },
 					 &ids))
 		return false;
+	if (!encoder->samples_record)
+		encoder->first_sample = sample;
+	encoder->samples_in_requests += sample->request != 0;
 	put_sample(encoder, tkp_slot_in(thread, encoder->slot), sample, ids.stack, ids.labels);
 	return true;
 }
 
-void tkp_encoder_end_samples(struct tkp_encoder *encoder)
+static void put_requests_of_samples(struct tkp_encoder *encoder)
+{
+	struct tkp_output *out = &encoder->sections[TKP_EVENTS];
+	size_t record = tkp_record_begin(out, TKP_RECORD_SAMPLE_REQUESTS);
+	uint64_t distance = 0;
+
+	for (const struct tkp_sample *sample = encoder->first_sample;
+	     encoder->samples_in_requests > 0; sample++) {
+		distance++;
+		if (!sample->request)
+			continue;
+		tkp_put_number(out, distance);
+		tkp_put_number(out, sample->request);
+		distance = 0;
+		encoder->samples_in_requests--;
+	}
+	tkp_record_end(out, record);
+}
+
+void tkp_encoder_end_samples(struct tkp_encoder *encoder, uint64_t last_ns)
 {
 	if (encoder->samples_record)
 		tkp_record_end(&encoder->sections[TKP_EVENTS], encoder->samples_record);
+	if (encoder->samples_in_requests)
+		put_requests_of_samples(encoder);
 	encoder->samples_record = 0;
+	encoder->last_ns = tkp_max(encoder->last_ns, last_ns);
 }
 
 static void put_new_notices(struct tkp_encoder *encoder)
@@ -431,7 +461,7 @@ static void put_new_notices(struct tkp_encoder *encoder)
 
 void tkp_encoder_end(struct tkp_encoder *encoder, const uint64_t counts[TKP_COUNTERS])
 {
-	tkp_encoder_end_samples(encoder);
+	tkp_encoder_end_samples(encoder, 0);
 	put_new_notices(encoder);
 	tkp_put_counters_record(&encoder->sections[TKP_EVENTS], counts);
 }

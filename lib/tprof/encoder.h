@@ -41,7 +41,9 @@ struct tkp_encoder {
 
 	/* The chunk being made. */
 	uint32_t chunk;
-	size_t samples_record; /* 0 until it has a sample */
+	size_t samples_record;		       /* 0 until it has a sample */
+	const struct tkp_sample *first_sample; /* the others follow it */
+	uint32_t samples_in_requests;
 	uint32_t thread;
 	uint64_t first_ns;
 	uint64_t last_ns; /* never decreases, even between chunks */
@@ -64,14 +66,18 @@ bool tkp_encoder_add(struct tkp_encoder *encoder, struct tkp_estimator *estimato
 /* `counts` are indexed like tkp_counters, and say what has happened since the last chunk. */
 void tkp_encoder_end(struct tkp_encoder *encoder, const uint64_t counts[TKP_COUNTERS]);
 
-/* For the records that follow the samples. They call the first before they begin, and ask the
- * second before each entry, which may take up to 1 KiB. */
-void tkp_encoder_end_samples(struct tkp_encoder *encoder);
-bool tkp_encoder_has_room(const struct tkp_encoder *encoder);
+/* For the records that follow the samples. They call the first before they begin, with the latest
+ * time that they tell of. They ask the second before each entry, with what it may take beyond 1
+ * KiB.
+ */
+void tkp_encoder_end_samples(struct tkp_encoder *encoder, uint64_t last_ns);
+bool tkp_encoder_has_room(const struct tkp_encoder *encoder, size_t more);
 /* These give IDs in the file. They return 0 or false if the chunk is full. */
 uint32_t tkp_encoder_define_thread(struct tkp_encoder *encoder, const struct tkp_thread *thread);
 uint32_t tkp_encoder_define_thread_by_name(struct tkp_encoder *encoder, struct tkp_file_id *written,
 					   pid_t tid, const char *name);
+bool tkp_encoder_define_labels(struct tkp_encoder *encoder, struct tkp_label_set *set);
+bool tkp_encoder_define_module(struct tkp_encoder *encoder, struct tkp_method *module);
 bool tkp_encoder_define_location(struct tkp_encoder *encoder, struct tkp_stack_table *table,
 				 struct tkp_location location, struct tkp_location *ids);
 

@@ -47,13 +47,13 @@ uint32_t tkp_heap_record_add(struct tkp_encoder *encoder, const struct tkp_estim
 	uint64_t time_ns = heap->begin_ns;
 	size_t record;
 
-	tkp_encoder_end_samples(encoder);
-	if (!tkp_encoder_has_room(encoder))
+	tkp_encoder_end_samples(encoder, heap->last_ns);
+	if (!tkp_encoder_has_room(encoder, 0))
 		return position;
-	encoder->last_ns = tkp_max(encoder->last_ns, heap->last_ns);
 	record = tkp_record_begin(out, TKP_RECORD_HEAP);
 	tkp_put_number(out, time_ns);
-	for (; position < tkp_heap_record_end(heap) && tkp_encoder_has_room(encoder); position++) {
+	for (; position < tkp_heap_record_end(heap) && tkp_encoder_has_room(encoder, 0);
+	     position++) {
 		struct tkp_heap_change entry = entry_at(heap, position);
 		struct tkp_heap_origin *origin = tkp_heap_origin_at(heap, entry.origin);
 		uint64_t step_us = (entry.time_ns - time_ns) / TKP_US;

@@ -254,6 +254,8 @@ struct progress {
 	uint32_t samples;
 	uint32_t heap;
 	uint32_t heap_before_restart;
+	uint32_t requests;
+	uint32_t locks;
 };
 
 static struct progress fill_chunk(struct tkp_encoder *encoder, const struct tkp_window *window,
@@ -268,15 +270,48 @@ static struct progress fill_chunk(struct tkp_encoder *encoder, const struct tkp_
 		if (!tkp_encoder_add(encoder, estimator, &estimator->samples[next.samples]))
 			return next;
 	}
+	if (next.requests < tkp_request_records_end(window->requests))
+		next.requests = tkp_request_records_add(encoder, estimator, window->requests,
+							next.requests);
 	if (next.heap < tkp_heap_record_end(window->heap))
 		next.heap = tkp_heap_record_add(encoder, estimator, window->heap, next.heap,
 						next.heap_before_restart);
+	/* Last, since their times count back from the chunk's. */
+	if (next.locks < tkp_lock_records_end(window->locks))
+		next.locks = tkp_lock_records_add(encoder, estimator, window->locks, next.locks);
 	return next;
+}
+
+static bool is_written(const struct tkp_window *window, struct progress sent)
+{
+	return sent.samples == window->estimator->count &&
+	       sent.requests == tkp_request_records_end(window->requests) &&
+	       sent.locks == tkp_lock_records_end(window->locks) &&
+	       sent.heap == tkp_heap_record_end(window->heap);
+}
+
+static void count_unwritten(const struct tkp_window *window, struct progress sent)
+{
+	tkp_count(TICKPROF_LOSS_SINK,
+		  samples_in(window->estimator, sent.samples, window->estimator->count));
+	tkp_count(TICKPROF_LOSS_LOCK, tkp_lock_records_end(window->locks) - sent.locks);
+	if (sent.requests < tkp_request_records_end(window->requests))
+		tkp_count(TICKPROF_LOSS_REQUEST, window->requests->ended);
+	if (window->heap)
+		tkp_count(TICKPROF_LOSS_HEAP, window->heap->allocations);
+}
+
+/* A note has room for none of these. */
+static bool has_events(const struct tkp_window *window)
+{
+	return tkp_request_records_end(window->requests) || tkp_lock_records_end(window->locks) ||
+	       (window->heap && window->heap->allocations);
 }
 
 static bool has_something_to_tell(const struct tkp_writer *writer, const struct tkp_window *window)
 {
-	return window->estimator->count > 0 || (window->heap && window->heap->has_blocks) ||
+	return window->estimator->count > 0 || has_events(window) ||
+	       (window->heap && window->heap->has_blocks) ||
 	       has_unreported_loss_or_notice(writer) || has_unsent_names(writer, window) ||
 	       (window->starts_file && writer->header.sequence == 0);
 }
@@ -284,14 +319,13 @@ static bool has_something_to_tell(const struct tkp_writer *writer, const struct 
 int tkp_writer_write(struct tkp_writer *writer, const struct tkp_window *window)
 {
 	const struct tkp_estimator *estimator = window->estimator;
-	uint32_t allocations = window->heap ? window->heap->allocations : 0;
 	struct progress sent = { 0 };
 	bool restarted = false;
 	int result;
 
 	take_back_dropped_counts(writer);
 	if (!has_something_to_tell(writer, window) ||
-	    (writer->process_exits && !allocations && send_window_as_note(writer, window)))
+	    (writer->process_exits && !has_events(window) && send_window_as_note(writer, window)))
 		return 0;
 	if (first_chunk_is_due(writer))
 		tkp_writer_restart(writer);
@@ -312,12 +346,9 @@ int tkp_writer_write(struct tkp_writer *writer, const struct tkp_window *window)
 			sent.heap_before_restart = sent.heap;
 			sent.heap = 0;
 		} else {
-			tkp_count(TICKPROF_LOSS_SINK,
-				  samples_in(estimator, sent.samples, estimator->count));
-			tkp_count(TICKPROF_LOSS_HEAP, allocations);
+			count_unwritten(window, sent);
 			return result < 0 ? result : -EIO;
 		}
-	} while (sent.samples < estimator->count || sent.heap < tkp_heap_record_end(window->heap) ||
-		 has_unsent_names(writer, window) || result != 0);
+	} while (!is_written(window, sent) || has_unsent_names(writer, window) || result != 0);
 	return 0;
 }

@@ -4,7 +4,9 @@
 
 #include "tprof/brief_note.h"
 #include "tprof/heap_record.h"
+#include "tprof/lock_records.h"
 #include "tprof/output.h"
+#include "tprof/request_records.h"
 
 /* zlib documents 256 KiB and a little more for its default settings, and 0.1% of growth. */
 #define TKP_ZLIB_MEMORY (384 * TKP_KIB)
@@ -16,7 +18,10 @@
 /* A window that the estimator has closed, with what describes the process at its end. */
 struct tkp_window {
 	struct tkp_estimator *estimator;
-	struct tkp_live_heap *heap; /* NULL unless it is sampled */
+	/* Each of these three may be NULL. */
+	struct tkp_live_heap *heap;
+	const struct tkp_request_window *requests;
+	const struct tkp_lock_window *locks;
 	const struct tkp_modules *modules;
 	const struct tkp_sites *sites;
 	struct tkp_timing timing;

@@ -17,7 +17,7 @@ static const char *const verbs[] = { [TKP_VERB_STATUS] = "status",
 
 static const char *hz_word;
 static const char *interval_word;
-static bool with_heap, without_heap, with_native, without_native;
+static bool with_heap, without_heap, with_native, without_native, with_locks, without_locks;
 static bool as_json;
 
 static const struct flag flags[] = {
@@ -28,6 +28,8 @@ static const struct flag flags[] = {
 	{ "heap-interval", 0, "SIZE", "the same, with so many bytes between samples",
 	  .value = &interval_word },
 	{ "no-heap", 0, NULL, "with start: stop sampling the heap", .set = &without_heap },
+	{ "locks", 0, NULL, "with start: record contended locks too", .set = &with_locks },
+	{ "no-locks", 0, NULL, "with start: stop recording locks", .set = &without_locks },
 	{ "json", 0, NULL, "print the status as JSON", .set = &as_json },
 	{ 0 },
 };
@@ -56,7 +58,8 @@ static struct tkp_order parse_settings(void)
 	parse_setting("heap-interval", interval_word, &settings);
 	return (struct tkp_order){ .hz = settings.opts.hz,
 				   .native = switch_of("native", with_native, without_native),
-				   .heap = settings.opts.heap };
+				   .heap = settings.opts.heap,
+				   .locks = switch_of("locks", with_locks, without_locks) };
 }
 
 static uint64_t heap_interval_in(const struct tkp_answer *answer)
@@ -88,9 +91,10 @@ static void print_json(pid_t pid, const struct tkp_answer *answer)
 	fputs(",\"out\":", stdout);
 	print_json_string(stdout, answer->has_callback ? "" : answer->out);
 	printf(",\"samples\":%" PRIu64 ",\"dropped_samples\":%" PRIu64 ",\"bytes\":%" PRIu64
-	       ",\"profiler_cpu_ns\":%" PRIu64 ",\"heap_interval\":%" PRIu64 "}\n",
+	       ",\"profiler_cpu_ns\":%" PRIu64 ",\"heap_interval\":%" PRIu64 ",\"locks\":%s}\n",
 	       answer->stats.samples, answer->stats.dropped_samples, answer->stats.bytes,
-	       answer->stats.profiler_cpu_ns, heap_interval_in(answer));
+	       answer->stats.profiler_cpu_ns, heap_interval_in(answer),
+	       answer->locks == TICKPROF_ON ? "true" : "false");
 }
 
 static void print_status(pid_t pid, const struct tkp_answer *answer)
@@ -101,7 +105,7 @@ static void print_status(pid_t pid, const struct tkp_answer *answer)
 	       answer->native ? "native stacks" : "explicit frames", answer->hz);
 	if (heap_interval_in(answer))
 		printf(" and the heap every %s", say_size(heap_interval_in(answer)).text);
-	fputs(", to ", stdout);
+	fputs(answer->locks == TICKPROF_ON ? ", with locks, to " : ", to ", stdout);
 	print_text(stdout, answer->has_callback ? "a callback of its own" : answer->out);
 	printf("\nSo far: %s written, in %s; %s dropped; %s of the profiler's CPU time\n",
 	       say_number_of(answer->stats.samples, "sample", "samples").text,
@@ -121,13 +125,14 @@ static int run(const struct words *operands)
 	if (pid == 0 || pid > INT_MAX)
 		fail_usage("%s is no process ID", operands->items[0]);
 	order.verb = (uint32_t)choose("ctl PID", operands->items[1], verbs);
-	if ((order.hz || order.native || order.heap) && order.verb != TKP_VERB_START)
+	if ((order.hz || order.native || order.heap || order.locks) && order.verb != TKP_VERB_START)
 		fail_usage("--%s goes with start", order.hz	  ? "hz"
 						   : order.native ? "native"
-								  : "heap");
+						   : order.heap	  ? "heap"
+								  : "locks");
 	call_process((pid_t)pid, &order, &answer);
-	if ((order.native || order.heap) && answer.hz && !answer.heap)
-		fail("process %d is sampling as before: its libtickprof is too old to switch native stacks or the heap",
+	if ((order.native || order.heap || order.locks) && answer.hz && !answer.heap)
+		fail("process %d is sampling as before: its libtickprof is too old to switch native stacks, the heap or locks",
 		     (pid_t)pid);
 	check_result((pid_t)pid, &order, answer.result);
 	(as_json ? print_json : print_status)((pid_t)pid, &answer);

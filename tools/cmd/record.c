@@ -31,6 +31,7 @@ static struct tkp_settings exported; /* the same, with the directory's absolute 
 static struct words events;
 static bool with_scheduler;
 static bool with_heap;
+static bool with_locks;
 static struct outcome outcome = { .settings = &settings, .notices.is_bounded = true };
 
 static const struct flag own_flags[] = {
@@ -70,6 +71,9 @@ __attribute__((constructor)) static void make_flags(void)
 			(struct flag){ setting->flag, setting->type == TKP_SETTING_PLACE ? 'o' : 0,
 				       placeholders[setting->type], setting->meaning,
 				       .value = &values[at] };
+		if (setting == tkp_setting_named("locks"))
+			flags[at] = (struct flag){ setting->flag, 0, NULL, setting->meaning,
+						   .set = &with_locks };
 	}
 }
 
@@ -79,6 +83,8 @@ static void export_settings(void)
 {
 	for (size_t at = 0; at < TKP_COUNT(defaults); at++)
 		setenv(defaults[at][0], defaults[at][1], 0);
+	if (with_locks)
+		setenv("TICKPROF_LOCKS", "1", 1);
 	for (size_t at = 0; tkp_setting_table[at].variable; at++) {
 		const struct tkp_setting *setting = &tkp_setting_table[at];
 		const char *value = values[at] ? values[at] : getenv(setting->variable);

@@ -48,6 +48,7 @@ static void add_sample(struct tkp_estimator *estimator, const struct tkp_raw_sam
 		return;
 	sample->stack = intern_stack(table, raw);
 	sample->labels = tkp_stack_table_labels(table, raw->labels, raw->header.label_bytes);
+	sample->request = raw->header.request;
 	if (table->nodes[sample->stack].method == TKP_MARKER_TRUNCATED)
 		tkp_count(TICKPROF_LOSS_DEPTH, sample->count);
 }

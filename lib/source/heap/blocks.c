@@ -1,6 +1,7 @@
 #include "source/heap/blocks.h"
 
 #include "os/sys.h"
+#include "util/free_list.h"
 
 #define SLOTS (1 << TKP_BLOCK_HASH_BITS)
 /* One cache line. With every record in use, one bucket in a million has more keys than this. */
@@ -17,9 +18,7 @@ struct storage {
 static struct {
 	struct storage *_Atomic storage; /* stored once */
 	_Atomic uint32_t in_use;
-	_Atomic uint32_t end;
-	/* The high half counts the releases, so that a stale claim fails. */
-	_Atomic uint64_t first_unused;
+	struct tkp_free_list unused;
 	_Atomic uint32_t newest_event; /* pushed by anyone; the flusher takes all at once */
 	uint32_t oldest_event;	       /* the flusher's: those that it has taken, in order */
 } shared;
@@ -38,7 +37,7 @@ uint32_t tkp_blocks_in_use(void)
 
 uint32_t tkp_blocks_end(void)
 {
-	return atomic_load(&shared.end);
+	return atomic_load(&shared.unused.end);
 }
 
 struct tkp_heap_block *tkp_block_at(uint32_t number)
@@ -51,46 +50,26 @@ uint32_t tkp_block_number(const struct tkp_heap_block *block)
 	return (uint32_t)(block - tkp_block_at(0));
 }
 
-static struct tkp_heap_block *claim_unused(void)
+static _Atomic uint32_t *link_of_unused(uint32_t number)
 {
-	uint64_t first = atomic_load(&shared.first_unused);
-
-	while ((uint32_t)first) {
-		struct tkp_heap_block *block = tkp_block_at((uint32_t)first - 1);
-
-		if (atomic_compare_exchange_weak(&shared.first_unused, &first,
-						 first >> 32 << 32 |
-							 atomic_load(&block->next_unused)))
-			return block;
-	}
-	return NULL;
+	return &tkp_block_at(number)->next_unused;
 }
 
 struct tkp_heap_block *tkp_block_claim(void)
 {
-	struct tkp_heap_block *block = claim_unused();
-	uint32_t end = tkp_blocks_end();
+	uint32_t number = tkp_free_list_take(&shared.unused, TKP_BLOCKS_MAX, link_of_unused);
 
-	while (!block && end < TKP_BLOCKS_MAX) {
-		if (atomic_compare_exchange_weak(&shared.end, &end, end + 1))
-			block = tkp_block_at(end);
-	}
-	if (block)
-		atomic_fetch_add(&shared.in_use, 1);
-	return block;
+	if (number == TKP_NO_RECORD)
+		return NULL;
+	atomic_fetch_add(&shared.in_use, 1);
+	return tkp_block_at(number);
 }
 
 void tkp_block_release(struct tkp_heap_block *block)
 {
-	uint64_t first = atomic_load(&shared.first_unused);
-
 	block->uses++;
 	block->state = TKP_BLOCK_UNSEEN;
-	do
-		atomic_store(&block->next_unused, (uint32_t)first);
-	while (!atomic_compare_exchange_weak(&shared.first_unused, &first,
-					     ((first >> 32) + 1) << 32 |
-						     (tkp_block_number(block) + 1)));
+	tkp_free_list_push(&shared.unused, tkp_block_number(block), link_of_unused);
 	atomic_fetch_sub(&shared.in_use, 1);
 }
 

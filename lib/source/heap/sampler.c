@@ -1,6 +1,6 @@
 #include "source/heap/sampler.h"
 
-#include "capture/capture.h"
+#include "capture/captures.h"
 #include "runtime/cost.h"
 #include "runtime/counters.h"
 #include "runtime/workers.h"
@@ -17,11 +17,6 @@
 #define BLOCKS_A_DOUBLING 128
 #define CROWDED_QUEUE (TKP_QUEUE_SIZE / 4)
 #define QUEUE_A_DOUBLING (TKP_QUEUE_SIZE / 32)
-
-/* The timer may be resting. Captures wait this long for it, or less when there are many. */
-#define ROUND_GAP_NS (100 * TKP_MS)
-#define HURRIED_ROUND_GAP_NS TKP_MS
-#define HURRIED_QUEUE (CROWDED_QUEUE / 4)
 
 struct tkp_heap_control tkp_heap_control;
 __thread uint64_t tkp_heap_countdown __attribute__((tls_model("initial-exec")));
@@ -109,16 +104,6 @@ static void raise_level(int64_t bytes)
 	}
 }
 
-static void ask_for_round_if_due(uint64_t now_ns)
-{
-	uint64_t gap_ns = queued_bytes() < HURRIED_QUEUE ? ROUND_GAP_NS : HURRIED_ROUND_GAP_NS;
-
-	if (now_ns < TKP_HEAP_GET(round_ns) + gap_ns)
-		return;
-	TKP_HEAP_SET(round_ns, now_ns);
-	tkp_request_round();
-}
-
 void tkp_heap_end_block(struct tkp_heap_block *block)
 {
 	TKP_KEEP_ERRNO();
@@ -177,7 +162,7 @@ static void take_sample(uint64_t key, size_t size, uint64_t interval, const void
 	post_allocation(block, began_ns);
 	raise_level(tkp_heap_level_of(block));
 	tkp_heap_restore_block(block, key);
-	ask_for_round_if_due(began_ns);
+	tkp_captures_ask_for_round(began_ns);
 	tkp_cost_in_host_thread(TKP_RATE_HEAP, tkp_min(tkp_now_ns() - began_ns, TKP_COST_MAX_NS));
 }
 

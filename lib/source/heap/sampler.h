@@ -26,7 +26,6 @@ struct tkp_heap_control {
 	_Atomic int64_t highest_level;
 	atomic_bool has_grown;	      /* past `flush_level`; tkp_flusher_wakeup is then signalled */
 	_Atomic int64_t queued_bytes; /* of our captures */
-	_Atomic uint64_t round_ns;    /* when the timer last published them, or was asked to */
 };
 
 extern struct tkp_heap_control tkp_heap_control;

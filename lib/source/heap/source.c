@@ -122,13 +122,6 @@ static void start(struct tkp_source *source, bool since_fork)
 	atomic_store(&forks.must_wait, source->pipeline->settings->opts.children == TICKPROF_ON);
 }
 
-static uint64_t tick(struct tkp_source *source, const struct tkp_tick *tick)
-{
-	(void)source;
-	TKP_HEAP_SET(round_ns, tick->now_ns);
-	return TKP_NEVER;
-}
-
 static void set_flush_level(struct heap_source *self, uint64_t now_ns)
 {
 	uint64_t elapsed_ns = tkp_min(now_ns - self->flushed_ns, RECENT_NS);
@@ -230,11 +223,14 @@ static void locate(struct tkp_pipeline *pipeline, const struct tkp_item *item,
 
 	block->state = TKP_BLOCK_LOCATED;
 	block->origin = TKP_LOST_ORIGIN;
+	block->request = 0;
 	if (is_inside && tkp_live_heap_reserve_origin(&accounts.heap)) {
-		block->origin = tkp_live_heap_take_origin(
-			&accounts.heap, item->tid,
+		struct tkp_location location =
 			tkp_captures_merge(captures, &accounts.heap.tables, item,
-					   count_operators(&captures->unwinder)));
+					   count_operators(&captures->unwinder));
+
+		block->request = location.request;
+		block->origin = tkp_live_heap_take_origin(&accounts.heap, item->tid, location);
 		origin = tkp_heap_origin_at(&accounts.heap, block->origin);
 		update_thread_name(pipeline, origin);
 		if (!*origin->thread_name)
@@ -359,12 +355,10 @@ static void after_fork(void)
 const struct tkp_source_type tkp_heap_source = {
 	.size = sizeof(struct heap_source),
 	.uses_captures = true,
-	.takes_early_ticks = true,
 	.prepare = prepare,
 	.arm = arm,
 	.init = init,
 	.start = start,
-	.tick = tick,
 	.begin_flushes = begin_flushes,
 	.needs_round = needs_round,
 	.flush_due_ns = flush_due_ns,

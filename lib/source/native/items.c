@@ -14,7 +14,7 @@ static struct tkp_thread *live_thread(struct tkp_pipeline *pipeline, const struc
 
 static struct tkp_location marker(enum tkp_marker which)
 {
-	return (struct tkp_location){ tkp_marker_stack(which), 0 };
+	return (struct tkp_location){ .stack = tkp_marker_stack(which) };
 }
 
 static struct tkp_location locate(struct tkp_pipeline *pipeline, const struct tkp_item *item)

@@ -1,0 +1,153 @@
+/* A lock is tried first, and only a failure reads the clock. Whatever the try cannot settle goes to
+ * the function that the host called, which so gives every result and error itself. */
+#include "source/locks/hooks.h"
+
+#include <linux/futex.h>
+#include <pthread.h>
+
+#include "source/locks/accounts.h"
+#include "source/locks/sampler.h"
+
+#define SLOW_HALF __attribute__((noinline)) static
+#define LIST(...) __VA_ARGS__
+#define CALLER __builtin_return_address(0)
+
+/* glibc's bits for a robust, a priority-inheriting and a priority-protected mutex. Trying one of
+ * those is not quite the same as locking it. */
+#define UNUSUAL_KINDS 0x70
+
+static int (*real_pthread_mutex_trylock)(pthread_mutex_t *mutex);
+static int (*real_pthread_rwlock_tryrdlock)(pthread_rwlock_t *lock);
+static int (*real_pthread_rwlock_trywrlock)(pthread_rwlock_t *lock);
+
+/* Relaxed: it is only a hint whether a wait will follow. */
+static bool looks_taken(const pthread_mutex_t *mutex)
+{
+	return __atomic_load_n(&mutex->__data.__lock, __ATOMIC_RELAXED) & FUTEX_TID_MASK;
+}
+
+static bool is_unusual(const pthread_mutex_t *mutex)
+{
+	return __builtin_expect(
+		__atomic_load_n(&mutex->__data.__kind, __ATOMIC_RELAXED) & UNUSUAL_KINDS, 0);
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): some arguments are lists in their own parentheses */
+#define WAITS(name, parameters, arguments, type, has_timeout)                                      \
+	static int(*real_##name) parameters;                                                       \
+	SLOW_HALF int tkp_wait_in_##name(LIST parameters, const void *caller)                      \
+	{                                                                                          \
+		int error;                                                                         \
+                                                                                                   \
+		tkp_lock_wait_begin((uint64_t)lock, type, has_timeout, caller);                    \
+		error = real_##name arguments;                                                     \
+		tkp_lock_wait_end(!error || error == EOWNERDEAD);                                  \
+		return error;                                                                      \
+	}
+
+#define TRIES_RWLOCK(name, try)                                                                    \
+	WAITS(name, (pthread_rwlock_t * lock), (lock), TKP_LOCK_RWLOCK, false)                     \
+	static int tkp_hook_##name(pthread_rwlock_t *lock)                                         \
+	{                                                                                          \
+		return real_##try(lock) == 0 ? 0 : tkp_wait_in_##name(lock, CALLER);               \
+	}
+
+/* A timed call may refuse its arguments even when the lock is free, so there is no try. */
+#define TIMED(name, parameters, arguments, type, may_wait)                                         \
+	WAITS(name, parameters, arguments, type, true)                                             \
+	static int tkp_hook_##name parameters                                                      \
+	{                                                                                          \
+		return may_wait ? tkp_wait_in_##name(LIST arguments, CALLER)                       \
+				: real_##name arguments;                                           \
+	}
+
+#define RELEASES(name, parameters, arguments)                                                      \
+	static int(*real_##name) parameters;                                                       \
+	SLOW_HALF int tkp_release_in_##name(LIST parameters, const void *caller)                   \
+	{                                                                                          \
+		tkp_lock_release((uint64_t)lock, caller);                                          \
+		return real_##name arguments;                                                      \
+	}                                                                                          \
+	static int tkp_hook_##name parameters                                                      \
+	{                                                                                          \
+		if (tkp_lock_has_account((uint64_t)lock) && is_last_release(lock))                 \
+			return tkp_release_in_##name(LIST arguments, CALLER);                      \
+		return real_##name arguments;                                                      \
+	}
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* A recursive mutex is still held after its inner releases. */
+static bool is_last_release_of_mutex(const pthread_mutex_t *mutex)
+{
+	return __atomic_load_n(&mutex->__data.__count, __ATOMIC_RELAXED) <= 1;
+}
+
+static bool is_last_release_of_rwlock(const pthread_rwlock_t *lock)
+{
+	(void)lock;
+	return true;
+}
+
+/* clang-format off */
+#define is_last_release(lock) \
+	_Generic(lock, pthread_mutex_t *: is_last_release_of_mutex, default: is_last_release_of_rwlock)(lock)
+
+#define UNTIL const struct timespec *until
+
+WAITS(pthread_mutex_lock, (pthread_mutex_t *lock), (lock), TKP_LOCK_MUTEX, false)
+TIMED(pthread_mutex_timedlock, (pthread_mutex_t *lock, UNTIL), (lock, until), TKP_LOCK_MUTEX,
+      looks_taken(lock))
+TIMED(pthread_mutex_clocklock, (pthread_mutex_t *lock, clockid_t clock, UNTIL),
+      (lock, clock, until), TKP_LOCK_MUTEX, looks_taken(lock))
+RELEASES(pthread_mutex_unlock, (pthread_mutex_t *lock), (lock))
+
+/* The wait itself is idleness, but it begins with a release. */
+RELEASES(pthread_cond_wait, (pthread_cond_t *condition, pthread_mutex_t *lock), (condition, lock))
+RELEASES(pthread_cond_timedwait, (pthread_cond_t *condition, pthread_mutex_t *lock, UNTIL),
+	 (condition, lock, until))
+RELEASES(pthread_cond_clockwait,
+	 (pthread_cond_t *condition, pthread_mutex_t *lock, clockid_t clock, UNTIL),
+	 (condition, lock, clock, until))
+
+TRIES_RWLOCK(pthread_rwlock_rdlock, pthread_rwlock_tryrdlock)
+TRIES_RWLOCK(pthread_rwlock_wrlock, pthread_rwlock_trywrlock)
+TIMED(pthread_rwlock_timedrdlock, (pthread_rwlock_t *lock, UNTIL), (lock, until), TKP_LOCK_RWLOCK,
+      true)
+TIMED(pthread_rwlock_timedwrlock, (pthread_rwlock_t *lock, UNTIL), (lock, until), TKP_LOCK_RWLOCK,
+      true)
+TIMED(pthread_rwlock_clockrdlock, (pthread_rwlock_t *lock, clockid_t clock, UNTIL),
+      (lock, clock, until), TKP_LOCK_RWLOCK, true)
+TIMED(pthread_rwlock_clockwrlock, (pthread_rwlock_t *lock, clockid_t clock, UNTIL),
+      (lock, clock, until), TKP_LOCK_RWLOCK, true)
+RELEASES(pthread_rwlock_unlock, (pthread_rwlock_t *lock), (lock))
+
+static int tkp_hook_pthread_mutex_lock(pthread_mutex_t *lock)
+/* clang-format on */
+{
+	if (is_unusual(lock) && !looks_taken(lock))
+		return real_pthread_mutex_lock(lock);
+	if (!is_unusual(lock) && real_pthread_mutex_trylock(lock) == 0)
+		return 0;
+	return tkp_wait_in_pthread_mutex_lock(lock, CALLER);
+}
+
+#define HOOK(name)                                                                                 \
+	{                                                                                          \
+		"pthread_" #name, (tkp_any_fn *)tkp_hook_pthread_##name,                           \
+			(tkp_any_fn **)&real_pthread_##name, false                                 \
+	}
+#define NEEDED(name)                                                                               \
+	{                                                                                          \
+		"pthread_" #name, NULL, (tkp_any_fn **)&real_pthread_##name, false                 \
+	}
+
+static const struct tkp_hook hooks[] = {
+	NEEDED(mutex_trylock),	  NEEDED(rwlock_tryrdlock), NEEDED(rwlock_trywrlock),
+	HOOK(mutex_lock),	  HOOK(mutex_timedlock),    HOOK(mutex_clocklock),
+	HOOK(mutex_unlock),	  HOOK(cond_wait),	    HOOK(cond_timedwait),
+	HOOK(cond_clockwait),	  HOOK(rwlock_rdlock),	    HOOK(rwlock_wrlock),
+	HOOK(rwlock_timedrdlock), HOOK(rwlock_timedwrlock), HOOK(rwlock_clockrdlock),
+	HOOK(rwlock_clockwrlock), HOOK(rwlock_unlock),
+};
+
+struct tkp_hook_set tkp_lock_hooks = { .hooks = hooks, .count = TKP_COUNT(hooks) };

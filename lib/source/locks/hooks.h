@@ -1,0 +1,9 @@
+/* The hooks in front of pthread's locks. Calls need the session lock. */
+#ifndef TKP_SOURCE_LOCKS_HOOKS_H
+#define TKP_SOURCE_LOCKS_HOOKS_H
+
+#include "source/interpose.h"
+
+extern struct tkp_hook_set tkp_lock_hooks;
+
+#endif
