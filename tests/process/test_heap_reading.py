@@ -8,7 +8,7 @@ import re
 import pytest
 import tprof
 from heap_profiles import KIB, METRICS, MIB, amounts, expected, write_churn
-from support import MS, needs
+from support import MS, built_with, needs, unsanitized
 from tprof import EPOCH_NS, HeapWriter
 
 
@@ -214,3 +214,25 @@ def test_pprof_has_the_types_of_go(shop, metric, kind, total):
     assert "PeriodType: space bytes\nPeriod: 524288" in raw
     types = "alloc_objects/count alloc_space/bytes inuse_objects/count inuse_space/bytes"
     assert types in raw.replace("[dflt]", "")
+
+
+VECTOR_SOURCE = """#include <vector>
+std::vector<char> *volatile kept;
+__attribute__((noinline)) void load_table() {
+    kept = new std::vector<char>(64 << 20);
+}
+int main() { load_table(); }
+"""
+
+
+@unsanitized
+@built_with("DW")
+def test_a_recorded_vector_belongs_to_the_line_that_made_it(bench):
+    (bench.path / "table.cc").write_text(VECTOR_SOURCE)
+    program = bench.compile("table", bench.path / "table.cc", compiler="c++")
+    said = bench.tool("record", "--heap", "--", program).stderr
+    assert "of the heap (64." in said and "tickprof report --leaks" in said
+    table = bench.tool("report", "--metric=live", "--limit=1").stdout
+    assert re.search(r"FUNCTION\n.* load_table\n", table)
+    source = bench.tool("annotate", "load_table", "--metric=live").stdout
+    assert re.search(r"100.0% +> +4 +kept = ", source)

@@ -31,6 +31,12 @@ def test_it_follows_a_growing_directory_and_obeys_keys(bench):
         await_screen(r"FUNCTION\n.* main\n")
         tmux("send-keys", "c")
         await_screen(r"FUNCTION\n.* gap\n")
+        heap = tprof.HeapWriter(pid=200, real_ns=time.time_ns() - 60 * 10**9)
+        heap.alloc("cache", 100 << 20)
+        heap.wait(1000).add("busy", 1000).save(bench.out / "b.tprof")
+        await_screen(r" busy\n")
+        tmux("send-keys", "c", "c", "c")
+        await_screen(r"LIVE SELF.*FUNCTION\n +100 MiB .* cache\n")
         tmux("send-keys", "q")
         await_screen("^status 0")
     finally:

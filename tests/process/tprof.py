@@ -349,7 +349,8 @@ class Writer:
             extra_definitions + self.definitions,
             extra_events + pack(SAMPLES, bytes(self.events)) + self.heap + self.notices
             + record(COUNTERS, *self.counters),
-            self.sequence, self.tables_id, (self.first_ms * 10**6, self.now_ms * 10**6), 1, self.real_ns,
+            self.sequence, self.tables_id, (self.first_ms * 10**6, self.now_ms * 10**6), 1,
+            self.real_ns,
         )
         self.definitions, self.events, self.first_ms = bytearray(), bytearray(), self.now_ms
         self.notices = bytearray()

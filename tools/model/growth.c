@@ -211,9 +211,10 @@ static struct growth measure(const struct steps *steps, enum growth_shape shape,
 	double noise =
 		estimate_margin(rise_after(steps, 0), fabs(last->variance - first->variance));
 
-	return (struct growth){ shape, steps->span, last->bytes - first->bytes,
-				whole_amount(noise + (double)fall),
-				tkp_sat_sub(last->samples, first->samples) };
+	return (struct growth){
+		shape, steps->span, last->bytes - first->bytes, whole_amount(noise + (double)fall),
+		tkp_max(tkp_sat_sub(last->samples, first->samples), steps->count - 1)
+	};
 }
 
 /* Narrows the steps to the time since the rate became much higher, if it did. */
@@ -271,21 +272,29 @@ static struct growth judge(const struct level *items, size_t count, uint64_t end
 	return growth;
 }
 
+/* The number of levels up to the highest of those that held in the last moments. */
+static size_t count_before_exit(const struct levels *levels, uint64_t end_ns)
+{
+	const struct level *items = levels->items;
+	uint64_t exit_ns = end_ns - tkp_sat_sub(end_ns, items[0].time_ns) / EXIT_PARTS;
+	size_t highest = levels->count - 1;
+
+	for (size_t at = highest; at > 0 && items[at].time_ns > exit_ns; at--) {
+		if (items[at - 1].bytes > items[highest].bytes)
+			highest = at - 1;
+	}
+	return highest + 1;
+}
+
 struct growth find_growth(const struct levels *levels, uint64_t end_ns)
 {
 	const struct level *items = levels->items;
 	struct growth growth = judge(items, levels->count, end_ns);
+	size_t count = count_before_exit(levels, end_ns);
 	struct growth earlier;
-	uint64_t exit_ns;
-	size_t count = levels->count;
 
-	if (growth.shape >= GROWTH_STEADY || count == 0)
-		return growth;
-	exit_ns = end_ns - tkp_sat_sub(end_ns, items[0].time_ns) / EXIT_PARTS;
-	while (count > 1 && items[count - 1].time_ns > exit_ns &&
-	       items[count - 1].bytes < items[count - 2].bytes)
-		count--;
-	if (count == levels->count || items[levels->count - 1].bytes > items[count - 1].bytes / 2)
+	if (growth.shape >= GROWTH_STEADY ||
+	    items[levels->count - 1].bytes >= items[count - 1].bytes / 2)
 		return growth;
 	earlier = judge(items, count, items[count].time_ns);
 	if (earlier.shape != GROWTH_STEADY)

@@ -42,7 +42,7 @@ struct growth {
 
 /* Times must not go back. The first level is that at the start. */
 void levels_add(struct levels *levels, uint64_t time_ns, const struct weight *live);
-/* The last level lasts until `end_ns`. */
+/* There must be a level. The last one lasts until `end_ns`. */
 struct growth find_growth(const struct levels *levels, uint64_t end_ns);
 
 #endif

@@ -19,10 +19,11 @@ static void print_rate(const struct growth *growth)
 	bool is_slow = (double)growth->bytes * factor < 10 * TKP_KIB;
 
 	factor *= is_slow ? SECONDS_PER_HOUR : 1;
-	printf("%s%s ± %s %s%s", style(STYLE_BOLD),
-	       say_size(whole_amount((double)growth->bytes * factor)).text,
-	       say_size(whole_amount((double)growth->margin * factor)).text,
-	       is_slow ? "an hour" : "a second", style(STYLE_PLAIN));
+	printf("%s%s", style(STYLE_BOLD),
+	       say_size(whole_amount((double)growth->bytes * factor)).text);
+	if (growth->margin)
+		printf(" ± %s", say_size(whole_amount((double)growth->margin * factor)).text);
+	printf(" %s%s", is_slow ? "an hour" : "a second", style(STYLE_PLAIN));
 }
 
 static void print_growth(const struct leak *leak)
