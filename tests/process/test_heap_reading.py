@@ -34,6 +34,20 @@ def test_every_range_agrees_with_a_replay_of_the_blocks(bench, metric):
         assert found == expected(bench, metric, start_ms * MS, end_ms * MS), (start_ms, end_ms)
 
 
+def test_the_head_says_that_resident_sizes_are_summed(bench):
+    write_churn(bench, seed=1)
+    assert "800 MiB resident, summed over 2 processes" in bench.tool("report").stdout
+
+
+def test_a_flush_that_has_lost_its_beginning_does_not_double_the_levels(bench):
+    writer = HeapWriter()
+    block = writer.alloc("main", 100 * MIB)
+    writer.wait(1000).flush().wait(1000)
+    writer.heap = writer.heap_record([(tprof.LIVE, 1000, block.bytes, *block.ids, *block[2:])])
+    tprof.Writer.flush(writer).save(bench.out / "a.tprof")
+    assert amounts(bench, "peak") == {"main": 100 * MIB}
+
+
 def test_the_peak_is_the_process_s_before_any_filter(shop):
     assert amounts(shop, "peak", "--focus=cache") == {"main;cache": 100 * MIB}
     assert amounts(shop, "peak", "--thread=second") == {"main;parse": 300 * MIB}

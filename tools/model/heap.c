@@ -260,7 +260,10 @@ static void sum_up_run(struct heap *heap, const struct heap_run *run)
 	if (run->has_begun && (!heap->interval.least || run->least_interval < heap->interval.least))
 		heap->interval.least = run->least_interval;
 	heap->interval.most = tkp_max(heap->interval.most, run->most_interval);
-	heap->resident += run->next_run ? 0 : run->last_reading.resident;
+	if (!run->next_run && run->last_reading.resident) {
+		heap->resident += run->last_reading.resident;
+		heap->resident_processes++;
+	}
 	heap->is_present = true;
 }
 

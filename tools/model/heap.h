@@ -116,6 +116,7 @@ struct heap {
 	struct weights total;
 	struct span span;
 	uint64_t resident;
+	size_t resident_processes; /* over which that is summed */
 	struct {
 		uint64_t least;
 		uint64_t most;

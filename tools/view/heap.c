@@ -27,6 +27,9 @@ char *describe_heap(const struct heap *heap)
 		extend_text(&text, "; ", say_size(heap->resident).text);
 		extend_text(&text, " ", "resident");
 	}
+	if (heap->resident_processes > 1)
+		extend_text(&text, ", summed over ",
+			    say_number_of(heap->resident_processes, "process", "processes").text);
 	return text;
 }
 
