@@ -8,7 +8,7 @@ import re
 import pytest
 import tprof
 from heap_profiles import KIB, METRICS, MIB, amounts, expected, write_churn
-from support import MS, needs
+from support import MS, built_with, needs, unsanitized
 from tprof import EPOCH_NS, HeapWriter
 
 
@@ -32,6 +32,20 @@ def test_every_range_agrees_with_a_replay_of_the_blocks(bench, metric):
         end_ms = start_ms + chance.randrange(100, 5000)
         found = amounts(bench, metric, f"--since=+{start_ms}ms", f"--until=+{end_ms}ms")
         assert found == expected(bench, metric, start_ms * MS, end_ms * MS), (start_ms, end_ms)
+
+
+def test_the_head_says_that_resident_sizes_are_summed(bench):
+    write_churn(bench, seed=1)
+    assert "800 MiB resident, summed over 2 processes" in bench.tool("report").stdout
+
+
+def test_a_flush_that_has_lost_its_beginning_does_not_double_the_levels(bench):
+    writer = HeapWriter()
+    block = writer.alloc("main", 100 * MIB)
+    writer.wait(1000).flush().wait(1000)
+    writer.heap = writer.heap_record([(tprof.LIVE, 1000, block.bytes, *block.ids, *block[2:])])
+    tprof.Writer.flush(writer).save(bench.out / "a.tprof")
+    assert amounts(bench, "peak") == {"main": 100 * MIB}
 
 
 def test_the_peak_is_the_process_s_before_any_filter(shop):
@@ -214,3 +228,25 @@ def test_pprof_has_the_types_of_go(shop, metric, kind, total):
     assert "PeriodType: space bytes\nPeriod: 524288" in raw
     types = "alloc_objects/count alloc_space/bytes inuse_objects/count inuse_space/bytes"
     assert types in raw.replace("[dflt]", "")
+
+
+VECTOR_SOURCE = """#include <vector>
+std::vector<char> *volatile kept;
+__attribute__((noinline)) void load_table() {
+    kept = new std::vector<char>(64 << 20);
+}
+int main() { load_table(); }
+"""
+
+
+@unsanitized
+@built_with("DW")
+def test_a_recorded_vector_belongs_to_the_line_that_made_it(bench):
+    (bench.path / "table.cc").write_text(VECTOR_SOURCE)
+    program = bench.compile("table", bench.path / "table.cc", compiler="c++")
+    said = bench.tool("record", "--heap", "--", program).stderr
+    assert "of the heap (64." in said and "tickprof report --leaks" in said
+    table = bench.tool("report", "--metric=live", "--limit=1").stdout
+    assert re.search(r"FUNCTION\n.* load_table\n", table)
+    source = bench.tool("annotate", "load_table", "--metric=live").stdout
+    assert re.search(r"100.0% +> +4 +kept = ", source)
