@@ -174,6 +174,7 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/unwind/code_cache.c lib/unwind/code_cache.h \
 	lib/unwind/code_scan.c lib/unwind/code_scan.h \
 	lib/unwind/cursor.c lib/unwind/cursor.h \
+	lib/unwind/direct_call.c lib/unwind/direct_call.h \
 	lib/unwind/expression.c lib/unwind/expression.h \
 	lib/unwind/fde.c lib/unwind/fde.h \
 	lib/unwind/fde_index.c lib/unwind/fde_index.h \

@@ -25,6 +25,7 @@ model_sources = \
 	tools/model/import.c tools/model/import.h \
 	tools/model/json.h \
 	tools/model/leaks.c tools/model/leaks.h \
+	tools/model/locks.c tools/model/locks.h \
 	tools/model/margin.c tools/model/margin.h \
 	tools/model/notices.c tools/model/notices.h \
 	tools/model/profile.c tools/model/profile.h \
@@ -89,7 +90,9 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c li
 	tools/view/diff.c tools/view/diff.h \
 	tools/view/heap.c tools/view/heap.h \
 	tools/view/info.c tools/view/info.h \
+	tools/view/frames.c tools/view/frames.h \
 	tools/view/leaks.c tools/view/leaks.h \
+	tools/view/locks.c tools/view/locks.h \
 	tools/view/names.c tools/view/names.h \
 	tools/view/page.c tools/view/page.h \
 	tools/view/page_heap.c tools/view/page_heap.h \

@@ -142,6 +142,7 @@ void tkp_captures_unwind_caller(struct tkp_captures *captures, const struct tkp_
 		ours++;
 	unwinder->whole &= ours < unwinder->count;
 	skip_innermost(unwinder, ours);
+	tkp_unwinder_add_tail_caller(unwinder, item->time_ns);
 }
 
 struct tkp_location tkp_captures_merge(struct tkp_captures *captures, struct tkp_stack_table *table,

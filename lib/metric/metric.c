@@ -85,6 +85,30 @@ const struct tkp_metric_info tkp_metrics[TKP_METRICS] = {
 		.pprof_type = "inuse_space",
 		.pyroscope_name = "memory",
 	},
+	[TKP_METRIC_LOCK_WAIT] = {
+		.name = "lock-wait",
+		.title = "lock wait",
+		.noun = "waiting for locks",
+		.unit = TKP_UNIT_NANOSECONDS,
+		.kind = TKP_METRIC_SUMMED,
+		.group = TKP_GROUP_LOCK_WAIT,
+		.slot = TKP_SLOT_DELAY,
+		.json_key = "lock_wait_ns",
+		.pprof_type = "delay",
+		.pyroscope_name = "block",
+	},
+	[TKP_METRIC_LOCK_HOLD] = {
+		.name = "lock-hold",
+		.title = "lock hold",
+		.noun = "waiting caused by locks",
+		.unit = TKP_UNIT_NANOSECONDS,
+		.kind = TKP_METRIC_SUMMED,
+		.group = TKP_GROUP_LOCK_HOLD,
+		.slot = TKP_SLOT_DELAY,
+		.json_key = "lock_hold_ns",
+		.pprof_type = "delay",
+		.pyroscope_name = "mutex",
+	},
 };
 
 const struct tkp_unit_info tkp_units[TKP_UNITS] = {

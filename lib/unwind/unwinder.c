@@ -303,6 +303,25 @@ void tkp_unwind_stacks(struct tkp_unwinder *unwinder, const struct tkp_registers
 	unwinder->whole = walk_frames(&walk, *registers, true);
 }
 
+void tkp_unwinder_add_tail_caller(struct tkp_unwinder *unwinder, uint64_t time_ns)
+{
+	struct walk walk = { .unwinder = unwinder, .time_ns = time_ns };
+	struct tkp_native_frame *frames = unwinder->frames;
+	const struct tkp_module *module =
+		unwinder->count ? tkp_module_at(&unwinder->modules, frames->pc, time_ns) : NULL;
+	uint64_t callee = module ? tkp_direct_callee(&unwinder->calls, module, frames->pc) : 0;
+	const struct tkp_pc_entry *entry = callee ? entry_at(&walk, callee) : NULL;
+
+	/* In a static link, the public calls are direct ones too. */
+	if (!entry || entry->offset || unwinder->count == TKP_NATIVE_FRAMES_MAX ||
+	    strncmp(tkp_method_get(entry->method)->key.name, "tickprof_", strlen("tickprof_")) == 0)
+		return;
+	memmove(frames + 1, frames, unwinder->count++ * sizeof *frames);
+	*frames =
+		(struct tkp_native_frame){ entry->method, 0, frames[1].sp - sizeof callee, callee };
+	unwinder->handler_frames += unwinder->handler_frames > 0;
+}
+
 void tkp_unwinder_free(struct tkp_unwinder *unwinder)
 {
 	tkp_modules_free(&unwinder->modules);
@@ -314,4 +333,5 @@ void tkp_unwinder_free(struct tkp_unwinder *unwinder)
 	unmap_cache(unwinder);
 	unwinder->entries = NULL;
 	unwinder->misses = 0;
+	memset(&unwinder->calls, 0, sizeof unwinder->calls);
 }

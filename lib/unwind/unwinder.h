@@ -3,6 +3,7 @@
 #define TKP_UNWIND_UNWINDER_H
 
 #include "unwind/code_cache.h"
+#include "unwind/direct_call.h"
 #include "unwind/rules.h"
 
 #define TKP_NATIVE_FRAMES_MAX 4096
@@ -41,6 +42,7 @@ struct tkp_unwinder {
 	struct tkp_rule_cache rule_cache;
 	struct tkp_code_cache code_cache;
 	uint64_t fiber_return;
+	struct tkp_call_cache calls;
 
 	/* The result, innermost first. */
 	bool whole; /* it reaches the first function of the thread or fiber */
@@ -60,6 +62,10 @@ static inline void tkp_unwind(struct tkp_unwinder *unwinder, const struct tkp_re
 {
 	tkp_unwind_stacks(unwinder, registers, stack, (struct tkp_stack_copy){ 0 }, time_ns);
 }
+
+/* For frames that begin where a call of a hook returns to. If that call was of another function,
+ * which then jumped to the hook, it is added as the innermost. */
+void tkp_unwinder_add_tail_caller(struct tkp_unwinder *unwinder, uint64_t time_ns);
 
 /* Closes its files and unmaps its tables, which leaves it as new. */
 void tkp_unwinder_free(struct tkp_unwinder *unwinder);

@@ -5,6 +5,7 @@
 #include "common/fail.h"
 #include "model/grouping.h"
 #include "view/leaks.h"
+#include "view/locks.h"
 #include "view/summary.h"
 #include "view/waits.h"
 
@@ -18,6 +19,7 @@ static bool as_tree;
 static bool keep_idle;
 static bool as_waits;
 static bool as_leaks;
+static bool as_locks;
 
 static const struct flag flags[] = {
 	METRIC_FLAGS("the value to sort by"),
@@ -33,6 +35,8 @@ static const struct flag flags[] = {
 	{ "waits", 0, NULL, "show why each stack waited; needs record --sched", .set = &as_waits },
 	{ "leaks", 0, NULL, "show the stacks that kept growing; needs record --heap",
 	  .set = &as_leaks },
+	{ "locks", 0, NULL, "show each lock's waiters and holders; needs record --locks",
+	  .set = &as_locks },
 	{ "keep-idle", 0, NULL, "do not leave out pools of idle threads", .set = &keep_idle },
 	{ 0 },
 };
@@ -84,7 +88,7 @@ static void report_waits(const struct words *paths)
 
 	if (as_tree || group_word || callers_of || callees_of)
 		fail_usage("--waits has one view; narrow it with --thread, --label or --focus");
-	if (is_heap_metric(chosen_metric()))
+	if (!is_time_metric(chosen_metric()))
 		fail_usage("--waits shows time; leave out --%s", metric_option.flag);
 	if (!blame_waits(&blame, &profile, &error))
 		fail_with(&error);
@@ -114,9 +118,30 @@ static void report_leaks(const struct words *paths)
 	profile_free(&profile);
 }
 
+static void report_locks(const struct words *paths)
+{
+	uint64_t limit = parse_count("--limit", limit_word);
+	struct query query = query_from_flags(paths);
+	struct profile profile = { .query = &query, .metric = TKP_METRIC_LOCK_WAIT };
+	struct error error;
+
+	if (as_leaks || as_waits || as_tree || group_word || callers_of || callees_of)
+		fail_usage("--locks has one view; narrow it with --thread, --label or --focus");
+	if (metric_option.word && !is_lock_metric(chosen_metric()))
+		fail_usage("--locks shows waits for locks; leave out --%s", metric_option.flag);
+	if (!profile_load(&profile, NULL, NULL, &error))
+		fail_with(&error);
+	show_summary(&profile);
+	show_locks(&profile, limit);
+	profile_free(&profile);
+}
+
 static int run(const struct words *paths)
 {
-	(as_leaks ? report_leaks : as_waits ? report_waits : report_values)(paths);
+	(as_locks   ? report_locks
+	 : as_leaks ? report_leaks
+	 : as_waits ? report_waits
+		    : report_values)(paths);
 	return STATUS_OK;
 }
 

@@ -83,22 +83,22 @@ static uint32_t draw_notices(const struct notices *notices, uint32_t screen_rows
 }
 
 /* The alternate screen is entered after the first scan, so that an error stays visible. Returns
- * whether there is a heap. */
-static bool draw(const struct query *query, enum tkp_metric metric, bool by_total)
+ * the metrics that there are. */
+static struct metric_list draw(const struct query *query, enum tkp_metric metric, bool by_total)
 {
 	struct profile profile = { .query = query, .metric = metric, .may_be_empty = true };
 	struct error error;
 	struct winsize size = { .ws_row = 24 };
 	struct tree named = { 0 };
-	enum tkp_metric summed = is_heap_metric(metric) ? metric : TKP_METRIC_CPU;
+	enum tkp_metric summed = is_time_metric(metric) ? TKP_METRIC_CPU : metric;
 	uint32_t rows_used;
-	bool has_heap;
+	struct metric_list metrics;
 	char *heading;
 
 	if (!load_by_name(&profile, GROUP_BY_FUNCTION, NULL, &named, &error))
 		fail_with(&error);
 	tree_finish(&named, metric);
-	has_heap = profile.heap.is_present;
+	metrics = metrics_in(&profile);
 	enter_screen();
 	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
 	fputs(CLEAR_SCREEN, stdout);
@@ -113,7 +113,10 @@ static bool draw(const struct query *query, enum tkp_metric metric, bool by_tota
 		show_table(&(struct view){ &named, &profile, metric,
 					   tkp_max(tkp_sat_sub(size.ws_row, rows_used), 1) },
 			   "FUNCTION", by_total);
-	else if (is_heap_metric(metric) && !has_heap)
+	else if (is_lock_metric(metric))
+		print_line_end("No waits for locks. They need record --locks, or TICKPROF_LOCKS=1.",
+			       0);
+	else if (is_heap_metric(metric) && !profile.heap.is_present)
 		print_line_end("No heap samples yet. They need record --heap, or TICKPROF_HEAP=1.",
 			       0);
 	else
@@ -123,7 +126,16 @@ static bool draw(const struct query *query, enum tkp_metric metric, bool by_tota
 	tree_free(&named);
 	profile_free(&profile);
 	trim_name_caches(query->symbolizer);
-	return has_heap;
+	return metrics;
+}
+
+static enum tkp_metric metric_after(const struct metric_list *metrics, enum tkp_metric metric)
+{
+	for (size_t at = 0; at < metrics->count; at++) {
+		if (metrics->items[at] > metric)
+			return metrics->items[at];
+	}
+	return TKP_METRIC_CPU;
 }
 
 static int run(const struct words *paths)
@@ -132,7 +144,7 @@ static int run(const struct words *paths)
 	struct query query = query_from_flags(paths);
 	struct pollfd keys = { STDIN_FILENO, POLLIN, 0 };
 	bool by_total = false;
-	bool has_heap = false;
+	struct metric_list metrics = { 0 };
 	char since[32];
 	uint64_t ns = parse_duration("--window", window_word);
 
@@ -146,10 +158,9 @@ static int run(const struct words *paths)
 	query.filter.no_idle_pools = !query.filter.threads.count;
 	for (char key = 0; key != 'q' && !interrupted;) {
 		if (key == 'c')
-			metric = metric + 1 < all_metrics(has_heap).count ? metric + 1
-									  : TKP_METRIC_CPU;
+			metric = metric_after(&metrics, metric);
 		by_total ^= key == 's';
-		has_heap = draw(&query, metric, by_total);
+		metrics = draw(&query, metric, by_total);
 		key = 0;
 		if (poll(&keys, 1, REFRESH_MS) > 0 && read(STDIN_FILENO, &key, 1) != 1)
 			break;

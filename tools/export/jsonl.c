@@ -1,4 +1,5 @@
-/* A JSON object a line, for each run of samples, and then for each cell of the heap. */
+/* A JSON object a line, for each run of samples and each sample of a lock, and then for each cell
+ * of the heap. */
 #include <inttypes.h>
 
 #include "export/formats.h"
@@ -9,21 +10,19 @@ struct lines {
 	struct path path;
 };
 
-/* `heap` is NULL for a run of samples. */
-static void print_line(struct lines *lines, const struct sample *sample, const struct weights *heap)
+static void print_line(struct lines *lines, const struct sample *sample,
+		       const struct weights *weights, struct metric_list metrics)
 {
 	const struct profile *profile = &lines->job->profile;
 	const struct thread *thread = &profile->threads.items[sample->thread];
 	const struct process *process = &profile->processes.items[thread->process];
-	struct metric_list metrics = all_metrics(heap != NULL);
 	FILE *out = lines->job->out;
 
 	fprintf(out, "{\"time_ns\":%" PRIu64 ",\"samples\":%" PRIu64, sample->time_ns,
 		sample->weight.samples);
 	for (size_t at = 0; at < metrics.count; at++)
 		fprintf(out, ",\"%s\":%" PRIu64, tkp_metrics[metrics.items[at]].json_key,
-			heap ? weights_value(heap, metrics.items[at])
-			     : sample->weight.values[slot_of(metrics.items[at])]);
+			weights_value(weights, metrics.items[at]));
 	fprintf(out, ",\"pid\":%u,\"tid\":%u,\"service\":", process->pid, thread->tid);
 	print_json_string(out, string_text(process->service));
 	fputs(",\"thread\":", out);
@@ -42,7 +41,22 @@ static void print_line(struct lines *lines, const struct sample *sample, const s
 
 static void print_sample(void *lines, const struct sample *sample)
 {
-	print_line(lines, sample, NULL);
+	print_line(lines, sample, &(struct weights){ .of[TKP_GROUP_TIME] = sample->weight },
+		   all_metrics(false));
+}
+
+/* It has no CPU or wall time, and counts as no sample of those. */
+static void print_lock_sample(void *lines, const struct sample *sample,
+			      const struct lock_entry *entry)
+{
+	struct metric_list metrics = all_metrics(false);
+	struct sample without_time = *sample;
+	struct weights weights = { 0 };
+
+	metrics.items[metrics.count++] = entry->metric;
+	weights.of[group_of(entry->metric)] = sample->weight;
+	without_time.weight.samples = 0;
+	print_line(lines, &without_time, &weights, metrics);
 }
 
 static void print_heap(struct lines *lines, const struct heap *heap)
@@ -52,15 +66,17 @@ static void print_heap(struct lines *lines, const struct heap *heap)
 		struct sample sample = heap_sample(heap, cell, TKP_GROUP_TIME);
 
 		if (cell->is_taken && weights_have_value(&cell->weights))
-			print_line(lines, &sample, &cell->weights);
+			print_line(lines, &sample, &cell->weights, all_metrics(true));
 	}
 }
 
 bool export_jsonl(struct export_job *job, struct error *error)
 {
 	struct lines lines = { .job = job };
-	bool ok = profile_load(&job->profile, print_sample, &lines, error);
+	bool ok;
 
+	job->profile.visit_lock = print_lock_sample;
+	ok = profile_load(&job->profile, print_sample, &lines, error);
 	if (ok)
 		print_heap(&lines, &job->profile.heap);
 	free(lines.path.items);

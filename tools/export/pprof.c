@@ -43,19 +43,21 @@ static void write_sample(struct pprof_writer *writer, const struct sample *sampl
 static void write_times(struct pprof_writer *writer, const struct tree *cells)
 {
 	writer->types = pprof_types(writer->metric);
-	writer->with_counts = true;
-	writer->period = main_process(writer->profile)->period_ns;
+	writer->with_counts = is_time_metric(writer->metric);
+	writer->period = writer->with_counts ? main_process(writer->profile)->period_ns : 1;
 	for (size_t at = 0; at < cells->nodes.count; at++) {
 		const struct node *cell = &cells->nodes.items[at];
 		const struct node *set = &cells->nodes.items[cell->parent];
+		struct weights weights = { 0 };
 
+		weights.of[group_of(writer->metric)] = cell->self;
 		if (cell->self.values[slot_of(writer->metric)])
 			write_sample(
 				writer,
 				&(struct sample){ .stack = cell->key,
 						  .thread = cells->nodes.items[set->parent].key,
 						  .labels = set->key },
-				&(struct weights){ .of[TKP_GROUP_TIME] = cell->self });
+				&weights);
 	}
 }
 

@@ -63,6 +63,9 @@ void pprof_add(struct pprof_writer *writer, uint32_t stack, const struct weights
 	put_message(&message, 1, &locations);
 	if (writer->with_counts)
 		put_number(&message, 2, weights->of[TKP_GROUP_TIME].samples);
+	if (is_lock_metric(writer->metric))
+		put_number(&message, 2,
+			   weights->of[group_of(writer->metric)].values[TKP_SLOT_CONTENTIONS]);
 	for (size_t at = 0; at < writer->types.count; at++)
 		put_number(&message, 2, weights_value(weights, writer->types.items[at]));
 	for (size_t at = 0; at < label_count; at++)
@@ -137,12 +140,16 @@ struct message pprof_finish(struct pprof_writer *writer)
 {
 	if (writer->with_counts)
 		put_pair(writer, &writer->out, SAMPLE_TYPE, "samples", "count");
+	if (is_lock_metric(writer->metric))
+		put_pair(writer, &writer->out, SAMPLE_TYPE, "contentions", "count");
 	for (size_t at = 0; at < writer->types.count; at++)
 		put_type(writer, SAMPLE_TYPE, writer->types.items[at]);
 	if (is_heap_metric(writer->metric)) {
 		put_pair(writer, &writer->out, PERIOD_TYPE, "space", "bytes");
 		put_text(writer, &writer->out, DEFAULT_SAMPLE_TYPE,
 			 tkp_metrics[writer->metric].pprof_type);
+	} else if (is_lock_metric(writer->metric)) {
+		put_pair(writer, &writer->out, PERIOD_TYPE, "contentions", "count");
 	} else {
 		put_type(writer, PERIOD_TYPE, writer->metric);
 	}

@@ -22,6 +22,13 @@ struct source_places debug_info_look_up(struct debug_info *info, uint64_t addres
 	return (struct source_places){ 0 };
 }
 
+string_id debug_info_variable_at(struct debug_info *info, uint64_t address)
+{
+	(void)info;
+	(void)address;
+	return 0;
+}
+
 void symbolizer_clear(struct symbolizer *symbolizer)
 {
 	(void)symbolizer;
@@ -242,6 +249,27 @@ struct source_places debug_info_look_up(struct debug_info *info, uint64_t addres
 		*number = (uint32_t)info->results.count;
 	}
 	return info->results.items[*number - 1];
+}
+
+string_id debug_info_variable_at(struct debug_info *info, uint64_t address)
+{
+	GElf_Off offset = 0;
+	GElf_Sym symbol;
+	const char *name = info->module ? dwfl_module_addrinfo(info->module, address, &offset,
+							       &symbol, NULL, NULL, NULL)
+					: NULL;
+	string_id whole;
+	char *text;
+
+	if (!name || offset >= symbol.st_size)
+		return 0;
+	if (!offset)
+		return readable_name(name);
+	text = format_text("%s+%#llx", string_text(readable_name(name)),
+			   (unsigned long long)offset);
+	whole = string_from(text);
+	free(text);
+	return whole;
 }
 
 #endif

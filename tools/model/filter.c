@@ -5,6 +5,8 @@
 
 /* A thread is idle if it was on a CPU for less than one part in this many, and had no label. */
 #define IDLE_PARTS 500
+/* The most frames that libc has from the call that locks down to its wait. */
+#define LOCKING_DEPTH 6
 
 enum verdict {
 	UNDECIDED,
@@ -229,6 +231,21 @@ bool filter_only_focus_refuses(struct filter *filter, const struct profile *prof
 	       match_stack(filter, profile, sample->stack) == 0;
 }
 
+/* It may be stuck, so it is never taken for idle. */
+static bool waits_for_lock(const struct profile *profile, const struct thread *thread)
+{
+	uint32_t stack = thread->longest_stack;
+
+	for (int depth = 0; stack && depth < LOCKING_DEPTH; depth++) {
+		const char *name = string_text(stack_frame(profile, stack)->name);
+
+		if (strstr(name, "pthread_mutex_lock") || strstr(name, "pthread_rwlock_"))
+			return true;
+		stack = profile->stacks.nodes.items[stack].parent;
+	}
+	return thread->has_open_wait;
+}
+
 /* A thread that is stuck alone may be what the user is looking for, so only those that wait in
  * the same place as another make a pool. */
 void find_idle_threads(struct profile *profile)
@@ -241,9 +258,9 @@ void find_idle_threads(struct profile *profile)
 	for (struct thread *thread = profile->threads.items; thread < end; thread++) {
 		const struct weight *weight = &thread->weight;
 
-		thread->idle =
-			!thread->labelled && weight->values[TKP_METRIC_CPU] <
-						     weight->values[TKP_METRIC_WALL] / IDLE_PARTS;
+		thread->idle = !thread->labelled && !waits_for_lock(profile, thread) &&
+			       weight->values[TKP_METRIC_CPU] <
+				       weight->values[TKP_METRIC_WALL] / IDLE_PARTS;
 		any_busy |= !thread->idle && thread->tid && weight_has_value(weight);
 		if (thread->idle)
 			++*map_at(&waiting, thread->longest_stack);

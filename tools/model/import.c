@@ -1,6 +1,8 @@
 /* Each of the reader's objects caches its number, plus one, in its `user` field. */
 #include "model/import.h"
 
+#include <fnmatch.h>
+
 #include "model/debug_info.h"
 #include "model/demangle.h"
 
@@ -290,6 +292,83 @@ struct heap_entry profile_import_heap_entry(struct profile *profile,
 		entry.labels = import_labels(profile, source->labels);
 	}
 	return entry;
+}
+
+struct weight import_lock_weight(const struct tickprof_lock_entry *source)
+{
+	return (struct weight){
+		.samples = 1,
+		.values[TKP_SLOT_DELAY] = source->ns,
+		.values[TKP_SLOT_CONTENTIONS] = source->count,
+		.squares[TKP_SLOT_DELAY] =
+			(double)source->deviation_ns * (double)source->deviation_ns,
+	};
+}
+
+enum tkp_metric import_lock_metric(const struct tickprof_lock_entry *source)
+{
+	return source->kind == TICKPROF_LOCK_HOLD ? TKP_METRIC_LOCK_HOLD : TKP_METRIC_LOCK_WAIT;
+}
+
+static bool is_locking_code_of_cxx_library(const struct frame *frame)
+{
+	static const char *const patterns[] = { "__gthread_*", "std::*lock*", "std::*mutex*",
+						"std::*condvar*", "std::*condition_variable*" };
+	const char *name = string_text(frame->name);
+	char start[64];
+
+	/* Template arguments may be the program's own names. */
+	tkp_text_copy(start, tkp_min(sizeof start, strcspn(name, "<") + 1), name);
+	for (size_t at = 0; at < TKP_COUNT(patterns); at++) {
+		if (fnmatch(patterns[at], start, 0) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* Otherwise all of a C++ program's waits would belong to std::mutex. */
+static uint32_t import_locking_stack(struct profile *profile, struct tickprof_stack *source)
+{
+	uint32_t stack = import_stack(profile, source);
+
+	while (profile->stacks.nodes.items[stack].parent &&
+	       is_locking_code_of_cxx_library(stack_frame(profile, stack)))
+		stack = profile->stacks.nodes.items[stack].parent;
+	return stack;
+}
+
+static string_id name_lock(struct profile *profile, const struct tickprof_lock_entry *source)
+{
+	struct debug_info *info =
+		source->module ? debug_info_for(profile->query->symbolizer, source->module->path,
+						source->module->build_id)
+			       : NULL;
+
+	return info ? debug_info_variable_at(info, source->module_address) : 0;
+}
+
+struct lock_entry profile_import_lock_entry(struct profile *profile,
+					    const struct tickprof_record *record,
+					    struct sample *sample)
+{
+	const struct tickprof_lock_entry *source = record->lock;
+	size_t known = profile->locks.all.count;
+	uint32_t lock = locks_find(
+		&profile->locks, profile_import_process(profile, record->process), source->address);
+
+	if (lock == known)
+		profile->locks.all.items[lock].symbol = name_lock(profile, source);
+	*sample = (struct sample){ .time_ns = source->time_ns,
+				   .weight = import_lock_weight(source),
+				   .stack = import_locking_stack(profile, source->stack),
+				   .thread = import_thread(profile, record, source->thread),
+				   .labels = import_labels(profile, source->labels) };
+	return (struct lock_entry){ .lock = lock,
+				    .metric = import_lock_metric(source),
+				    .is_open = source->kind == TICKPROF_LOCK_OPEN_WAIT,
+				    .has_timeout = source->has_timeout,
+				    .holder_tid = source->holder_tid,
+				    .flush_ns = record->time_ns };
 }
 
 struct event import_event(const struct tickprof_record *record)

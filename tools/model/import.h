@@ -18,6 +18,11 @@ void profile_import_thread(struct profile *profile, const struct tickprof_record
 struct weight import_heap_weight(const struct tickprof_heap_entry *source);
 struct heap_entry profile_import_heap_entry(struct profile *profile,
 					    const struct tickprof_record *record);
+struct weight import_lock_weight(const struct tickprof_lock_entry *source);
+enum tkp_metric import_lock_metric(const struct tickprof_lock_entry *source);
+struct lock_entry profile_import_lock_entry(struct profile *profile,
+					    const struct tickprof_record *record,
+					    struct sample *sample);
 struct event import_event(const struct tickprof_record *record);
 
 /* The reader gives an error's text to its log callback before it returns the code. The text is

@@ -51,7 +51,7 @@ double share_variance(const struct weight *part, const struct weight *whole, enu
 	/* Independent samples of time also form runs by chance, which makes the first estimate too
 	 * low. Their variance is then the number of runs on either side. */
 	return fmax(inside * (1 - share) * (1 - share) + outside * share * share,
-		    is_heap_metric(metric) ? 0 : fmin(inside, outside)) /
+		    !is_time_metric(metric) ? 0 : fmin(inside, outside)) /
 	       (total * total);
 }
 
@@ -75,8 +75,8 @@ static double share_of_one_sample(const struct profile *profile, enum tkp_metric
 
 static double with_unknown(const struct profile *profile, double noise, enum tkp_metric metric)
 {
-	if (is_heap_metric(metric) ? profile->total.values[slot_of(metric)] == 0
-				   : relative_squares(&profile->total, metric) == 0)
+	if (!is_time_metric(metric) ? profile->total.values[slot_of(metric)] == 0
+				    : relative_squares(&profile->total, metric) == 0)
 		return 100;
 	if (metric == TKP_METRIC_WALL)
 		noise += runnable_share(profile);
@@ -114,17 +114,17 @@ double estimate_margin(double value, double variance)
 	return half_pull + sqrt(DEVIATIONS * DEVIATIONS * variance + half_pull * half_pull);
 }
 
-uint64_t heap_margin(const struct weight *weight, enum tkp_metric metric)
+uint64_t amount_margin(const struct weight *weight, enum tkp_metric metric)
 {
 	int slot = slot_of(metric);
 
 	return whole_amount(estimate_margin((double)weight->values[slot], weight->squares[slot]));
 }
 
-uint64_t heap_part_margin(const struct profile *profile, const struct weight *part,
-			  enum tkp_metric metric)
+uint64_t part_amount_margin(const struct profile *profile, const struct weight *part,
+			    enum tkp_metric metric)
 {
-	uint64_t margin = heap_margin(part, metric);
+	uint64_t margin = amount_margin(part, metric);
 
 	for (int cause = 0; cause < UNKNOWN_CAUSES; cause++)
 		margin += profile->unknown.values[cause][slot_of(metric)];

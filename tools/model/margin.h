@@ -20,10 +20,10 @@ double profile_margin(const struct profile *profile, enum tkp_metric metric);
 
 /* These hold 19 times in 20 too, and are in the unit of the estimate. */
 double estimate_margin(double value, double variance);
-uint64_t heap_margin(const struct weight *weight, enum tkp_metric metric);
+uint64_t amount_margin(const struct weight *weight, enum tkp_metric metric);
 /* For a part of the profile's total, which may also own all that has no stack. */
-uint64_t heap_part_margin(const struct profile *profile, const struct weight *part,
-			  enum tkp_metric metric);
+uint64_t part_amount_margin(const struct profile *profile, const struct weight *part,
+			    enum tkp_metric metric);
 
 /* Rounded, and kept within range whatever a damaged file says. */
 static inline uint64_t whole_amount(double amount)

@@ -73,6 +73,17 @@ const struct process *main_process(const struct profile *profile)
 	return best;
 }
 
+struct metric_list metrics_in(const struct profile *profile)
+{
+	struct metric_list list = all_metrics(profile->heap.is_present);
+
+	if (locks_are_present(&profile->locks)) {
+		list.items[list.count++] = TKP_METRIC_LOCK_WAIT;
+		list.items[list.count++] = TKP_METRIC_LOCK_HOLD;
+	}
+	return list;
+}
+
 void profile_free(struct profile *profile)
 {
 	interner_free(&profile->frames);
@@ -86,6 +97,7 @@ void profile_free(struct profile *profile)
 	interner_free(&profile->process_keys);
 	map_free(&profile->thread_keys);
 	heap_free(&profile->heap);
+	locks_free(&profile->locks);
 	notices_free(&profile->notices);
 	*profile = (struct profile){ 0 };
 }

@@ -6,6 +6,7 @@
 #include "common/intern.h"
 #include "model/event.h"
 #include "model/heap.h"
+#include "model/locks.h"
 #include "model/notices.h"
 #include "model/query.h"
 #include "model/tree.h"
@@ -98,7 +99,8 @@ struct thread {
 	string_id name; /* the latest */
 	struct weight weight;
 	bool labelled;
-	bool is_wanted; /* the first of two passes found samples of it that pass the filters */
+	bool has_open_wait; /* for a lock, at some flush */
+	bool is_wanted;	    /* the first of two passes found samples of it that pass the filters */
 	bool idle;
 	bool in_idle_pool;
 	uint32_t longest_stack; /* of its longest sample */
@@ -124,7 +126,7 @@ struct profile_counters {
 		struct span span;
 		uint64_t cpu_period_ns; /* the longest */
 		uint64_t wall_period_ns;
-		bool has_strides; /* if not, only the heap was held back */
+		bool has_strides; /* if not, only the heap or locks were held back */
 	} held_back;
 	uint64_t losses[TICKPROF_LOSS_SLOTS];
 };
@@ -155,6 +157,9 @@ struct profile {
 	struct columns (*lay_out_heap)(void *context, uint32_t process, uint64_t start_ns);
 	/* The heap's visit_level(), for the cells that pass the filters. */
 	void (*visit_level)(void *context, uint32_t cell, uint64_t time_ns);
+	/* Gets the samples of locks that pass the filters, whatever the metric. */
+	void (*visit_lock)(void *context, const struct sample *sample,
+			   const struct lock_entry *entry);
 
 	struct interner frames;
 	struct tree stacks; /* its keys are frames */
@@ -168,6 +173,7 @@ struct profile {
 	struct weight total;
 	uint64_t samples_with[TKP_SLOTS]; /* those of the total that have a value in the slot */
 	struct heap heap;		  /* has all of the heap's groups, whatever the metric */
+	struct locks locks;		  /* likewise */
 	struct unknown_time unknown;
 	struct {
 		size_t threads;
@@ -195,6 +201,9 @@ bool profile_load(struct profile *profile, sample_visitor *visit, void *context,
 		  struct error *error);
 /* The error for a profile without a heap. Returns false. */
 bool explain_no_heap(const struct profile *profile, struct error *error);
+bool explain_no_locks(struct error *error);
+/* CPU and wall time, and the others that the profile has. */
+struct metric_list metrics_in(const struct profile *profile);
 void profile_free(struct profile *profile);
 /* Bounds the memory of a command that scans repeatedly. It may invalidate every string_id. */
 void trim_name_caches(struct symbolizer *symbolizer);

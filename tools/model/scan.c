@@ -86,6 +86,9 @@ static void take_counters(struct profile *profile, const struct tickprof_record 
 	/* The recorder of kernel events has no period, and is not a process of the profile. */
 	if (record->process->period_ns && !update_process(profile, record->process))
 		return;
+	if (record->process->period_ns)
+		locks_note_flush(&profile->locks, profile_import_process(profile, record->process),
+				 record->time_ns);
 	sum->ticks += record->counters->ticks;
 	sum->late_ticks += record->counters->late_ticks;
 	sum->profiler_cpu_ns += record->counters->profiler_cpu_ns;
@@ -148,7 +151,7 @@ static void add_unknown(struct profile *profile, const struct sample *sample, bo
 	struct unknown_time *unknown = &profile->unknown;
 	const uint64_t *values = sample->weight.values;
 
-	if (cause == STACK_IS_KNOWN && !is_outside_focus && !is_heap_metric(profile->metric) &&
+	if (cause == STACK_IS_KNOWN && !is_outside_focus && is_time_metric(profile->metric) &&
 	    values[TKP_METRIC_WALL] &&
 	    is_counted_in_cpu_periods(sample_process(profile, sample), &sample->weight))
 		unknown->runnable_ns += (int64_t)(values[TKP_METRIC_WALL] - values[TKP_METRIC_CPU]);
@@ -288,6 +291,38 @@ static void finish_heap(struct scan *scan)
 	}
 }
 
+/* Whether a thread was idle has no bearing on its locks. */
+static void take_lock_entry(struct scan *scan, const struct tickprof_record *record)
+{
+	struct profile *profile = scan->profile;
+	struct span range = scan->filter.range;
+	struct sample sample;
+	struct lock_entry entry;
+	struct thread *thread;
+
+	if (record->lock->time_ns < range.start_ns || record->lock->time_ns > range.end_ns)
+		return;
+	entry = profile_import_lock_entry(profile, record, &sample);
+	thread = &profile->threads.items[sample.thread];
+	thread->has_open_wait |= entry.is_open;
+	if (!is_last_pass(scan) ||
+	    !(entry.is_open ? filter_takes_process(&profile->query->filter,
+						   sample_process(profile, &sample))
+			    : filter_takes_sample(&scan->filter, profile, &sample)))
+		return;
+	locks_add(&profile->locks, &sample, &entry);
+	if (entry.is_open)
+		return;
+	if (profile->visit_lock)
+		profile->visit_lock(scan->context, &sample, &entry);
+	if (entry.metric != profile->metric)
+		return;
+	weight_add(&thread->weight, &sample.weight);
+	profile->first_ns = profile->range.start_ns;
+	profile->last_ns = profile->range.end_ns;
+	keep_sample(scan, &sample);
+}
+
 static void take_event(struct scan *scan, const struct tickprof_record *record)
 {
 	struct profile *profile = scan->profile;
@@ -322,6 +357,8 @@ static int take_record(void *context, const struct tickprof_record *record)
 	else if (record->counters && record->time_ns >= scan->filter.range.start_ns &&
 		 record->time_ns <= end_ns && is_last_pass(scan))
 		take_counters(scan->profile, record);
+	else if (record->lock)
+		take_lock_entry(scan, record);
 	else if (record->event && is_last_pass(scan))
 		take_event(scan, record);
 	else if (record->notice)
@@ -415,6 +452,7 @@ static bool read_records(struct scan *scan, struct error *error)
 				       .context = scan };
 	result = make_passes(scan);
 	finish_heap(scan);
+	locks_finish(&profile->locks, profile);
 	profile->input = (struct profile_input){
 		.files = input->files,
 		.chunks = input->chunks,
@@ -437,7 +475,7 @@ bool profile_scan(struct profile *profile, sample_visitor *visit, void *context,
 		  struct error *error)
 {
 	const struct filter_options *options = &profile->query->filter;
-	bool wants_time = !is_heap_metric(profile->metric);
+	bool wants_time = is_time_metric(profile->metric);
 	bool hides_idle = wants_time && (options->no_idle || options->no_idle_pools);
 	struct scan scan = {
 		.profile = profile,
@@ -494,6 +532,13 @@ bool explain_no_heap(const struct profile *profile, struct error *error)
 		filter->since || filter->until || filter->at ? " in that range" : "");
 }
 
+bool explain_no_locks(struct error *error)
+{
+	return set_error(
+		error,
+		"no wait for a lock was sampled. Either none was contended for long, or locks were not recorded: use tickprof record --locks -- COMMAND, or set TICKPROF_LOCKS=1.");
+}
+
 /* A heap that was sampled and had nothing in it is a result, unless the filters made it so. */
 static bool has_result(const struct profile *profile, bool needs_heap)
 {
@@ -501,6 +546,8 @@ static bool has_result(const struct profile *profile, bool needs_heap)
 
 	if (needs_heap && !heap->is_present)
 		return false;
+	if (is_lock_metric(profile->metric))
+		return weights_have_value(&profile->locks.total);
 	return weight_has_value(&profile->total) || weights_have_value(&heap->total) ||
 	       (needs_heap && (heap->cells.count == 0 || !filter_is_set(&profile->query->filter)));
 }
@@ -521,6 +568,8 @@ bool profile_load(struct profile *profile, sample_visitor *visit, void *context,
 	}
 	if (needs_heap && profile->heap.runs.count == 0)
 		return explain_no_heap(profile, error);
+	if (is_lock_metric(profile->metric) && !locks_are_present(&profile->locks))
+		return explain_no_locks(error);
 	if (filter_is_set(&profile->query->filter))
 		return set_error(
 			error,

@@ -46,6 +46,20 @@ static void take_heap_entry(const struct tail_scan *scan, const struct tickprof_
 	tail->visit_heap(tail->context, &entry);
 }
 
+static void take_lock_entry(const struct tail_scan *scan, const struct tickprof_record *record)
+{
+	const struct tail *tail = scan->tail;
+	struct sample sample = { .weight = import_lock_weight(record->lock) };
+	struct lock_entry entry;
+
+	if (record->lock->kind == TICKPROF_LOCK_OPEN_WAIT ||
+	    !tail->wants(tail->context, record->time_ns, group_of(import_lock_metric(record->lock)),
+			 &sample.weight))
+		return;
+	entry = profile_import_lock_entry(scan->profile, record, &sample);
+	tail->visit_lock(tail->context, &sample, &entry);
+}
+
 static int take_record(void *context, const struct tickprof_record *record)
 {
 	const struct tail_scan *scan = context;
@@ -56,6 +70,8 @@ static int take_record(void *context, const struct tickprof_record *record)
 		take_sample(scan, record);
 	else if (record->heap)
 		take_heap_entry(scan, record);
+	else if (record->lock)
+		take_lock_entry(scan, record);
 	return scan->profile->query->symbolizer->error != NULL;
 }
 

@@ -55,7 +55,7 @@ struct metric_list all_metrics(bool with_heap)
 	struct metric_list list = { 0 };
 
 	for (enum tkp_metric metric = 0; metric < TKP_METRICS; metric++) {
-		if (with_heap || !is_heap_metric(metric))
+		if (is_time_metric(metric) || (with_heap && is_heap_metric(metric)))
 			list.items[list.count++] = metric;
 	}
 	return list;
@@ -90,7 +90,7 @@ char *describe_sums(const struct weights *weights, const char *joint)
 		uint64_t value = weights_value(weights, metric);
 
 		if (info->kind == TKP_METRIC_SUMMED && info->unit != TKP_UNIT_COUNT &&
-		    (value || !is_heap_metric(metric)))
+		    (value || is_time_metric(metric)))
 			extend_text(&text, joint, say_amount(metric, value).text);
 	}
 	return text;

@@ -13,7 +13,7 @@ struct weight {
 	uint64_t values[TKP_SLOTS];
 	uint64_t samples;
 	/* For time, the sum of each sample's value squared, from which a share's sampling error
-	 * follows. For the heap, the variance of the value. */
+	 * follows. For the heap and for locks, the variance of the value. */
 	double squares[TKP_SLOTS];
 };
 
@@ -32,9 +32,19 @@ static inline enum tkp_metric_group group_of(enum tkp_metric metric)
 	return tkp_metrics[metric].group;
 }
 
+static inline bool is_time_metric(enum tkp_metric metric)
+{
+	return group_of(metric) == TKP_GROUP_TIME;
+}
+
+static inline bool is_lock_metric(enum tkp_metric metric)
+{
+	return metric == TKP_METRIC_LOCK_WAIT || metric == TKP_METRIC_LOCK_HOLD;
+}
+
 static inline bool is_heap_metric(enum tkp_metric metric)
 {
-	return group_of(metric) != TKP_GROUP_TIME;
+	return !is_time_metric(metric) && !is_lock_metric(metric);
 }
 
 static inline uint64_t weights_value(const struct weights *weights, enum tkp_metric metric)

@@ -10,9 +10,10 @@
  * @typedef {{diff: boolean, columns: number, startMs: number, columnMs: number, title: string,
  *   summary: string, notices: string[], names: string[], sources: Source[],
  *   stacks: number[], metrics: Metric[], firstMetric: string, cellValues: number,
- *   cells: number[], heap?: HeapData}} Data
+ *   cells: number[], lockCells?: number[], heap?: HeapData}} Data
  *   `stacks` holds pairs of parent and name. `cells` holds, for each cell, its source, column and
  *   stack, and then values for the first `cellValues` metrics. Time is in microseconds.
+ *   `lockCells` is the same for LOCK_METRICS.
  * @typedef {{metric: number, first: number, last: number, hidesIdle: boolean,
  *   takes: (source: Source) => boolean}} Choice
  * @typedef {{name: number, self: number, total: number, otherSelf: number, otherTotal: number}} Row
@@ -20,6 +21,7 @@
  */
 
 const CELL_KEYS = 3;
+const LOCK_METRICS = ["lock-wait", "lock-hold"];
 
 /** A frame of the graph. Its children are worked out when they are first wanted. */
 class Frame {
@@ -106,6 +108,10 @@ class Model {
     this.metric = data.metrics[0];
   }
 
+  showsLocks() {
+    return LOCK_METRICS.includes(this.metric.name);
+  }
+
   /** @param {number} value of the selected metric */
   format(value) {
     return formatValue(value, this.metric);
@@ -116,8 +122,10 @@ class Model {
    * @param {boolean[]} taken by source
    */
   addCells(choice, taken) {
-    const { cells, cellValues, diff } = this.data;
-    const offset = CELL_KEYS + choice.metric;
+    const { cellValues, diff } = this.data;
+    const ofLocks = this.showsLocks() && !diff;
+    const cells = ofLocks ? this.data.lockCells ?? [] : this.data.cells;
+    const offset = CELL_KEYS + (ofLocks ? LOCK_METRICS.indexOf(this.metric.name) : choice.metric);
     for (let at = 0; at < cells.length; at += CELL_KEYS + cellValues) {
       if (!diff && !taken[cells[at]]) continue;
       const column = cells[at + 1];
@@ -138,6 +146,8 @@ class Model {
     if (heap && Heap.has(this.metric.name)) {
       heap.select(this.metric.name, choice, taken, this.self);
       this.byColumn.set(heap.byColumn(this.metric.name, taken));
+    } else if (this.showsLocks()) {
+      this.addCells(choice, taken);
     } else {
       this.addCells(choice, sources.map((source, at) => taken[at] && !(choice.hidesIdle && source.idle)));
     }

@@ -22,6 +22,7 @@ struct tally {
 	uint64_t samples;
 	uint64_t dropped;
 	uint64_t cpu_ns;
+	bool has_locks;
 	bool has_heap;
 	uint64_t heap_samples;
 	uint64_t allocated_bytes;
@@ -76,6 +77,9 @@ static int count_record(void *context, const struct tickprof_record *record)
 		cache_modules(tally, record->sample->stack);
 	} else if (record->heap) {
 		count_heap_entry(tally, record->heap);
+	} else if (record->lock) {
+		tally->has_locks = true;
+		cache_modules(tally, record->lock->stack);
 	} else if (record->counters && process->period_ns) {
 		map_at(&tally->processes, process->pid);
 		tally->dropped += tkp_dropped_samples(record->counters->losses);
@@ -179,6 +183,8 @@ static void print_next_steps(const struct outcome *outcome, const struct tally *
 {
 	notice("to read the result (any daemon that it started is still recorded):");
 	print_command(outcome, outcome->with_scheduler ? "--waits " : "", tally->has_earlier);
+	if (tally->has_locks)
+		print_command(outcome, "--locks ", tally->has_earlier);
 	if (!tally->has_heap)
 		return;
 	print_command(outcome, "--metric peak ", tally->has_earlier);
@@ -208,6 +214,8 @@ void outcome_print(struct outcome *outcome)
 		notice("%s of the heap (%s allocated)",
 		       say_number_of(tally.heap_samples, "sample", "samples").text,
 		       say_size(tally.allocated_bytes).text);
+	if (has_profile && outcome->settings->opts.locks == TICKPROF_ON && !tally.has_locks)
+		notice("no wait for a lock was sampled");
 	if (outcome->expects_samples && !tally.samples && !tally.heap_samples && !tally.dropped)
 		explain_no_samples(outcome, has_profile);
 	if (has_profile || outcome->expects_samples)

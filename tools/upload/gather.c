@@ -147,6 +147,17 @@ static void take_heap_entry(void *context, const struct heap_entry *entry)
 	heap_add(&gathering->heap, entry);
 }
 
+/* The samples are scaled already, so the period is one contention. */
+static void take_lock_entry(void *context, const struct sample *sample,
+			    const struct lock_entry *entry)
+{
+	struct gathering *gathering = context;
+
+	enter_window(gathering, entry->flush_ns);
+	window_add(&gathering->window, group_of(entry->metric), find_series(gathering, sample),
+		   sample, 1);
+}
+
 static struct words paths_to_read(const struct words *paths, bool wait_for_paths)
 {
 	struct words present = { 0 };
@@ -172,8 +183,9 @@ bool gather(struct outbox *outbox, const struct query *given, uint64_t oldest_ns
 				     .symbolizer = given->symbolizer,
 				     .observer.log = say_once };
 	struct gathering gathering = { outbox, oldest_ns, too_old, .profile.query = &query };
-	struct tail tail = { chunks_done, advance,	   check_age,
-			     take_sample, take_heap_entry, .context = &gathering };
+	struct tail tail = { chunks_done,	   advance,	    check_age,
+			     take_sample,	   take_heap_entry, take_lock_entry,
+			     .context = &gathering };
 	struct error error;
 
 	if (!profile_tail(&gathering.profile, &tail, &error))

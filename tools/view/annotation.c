@@ -25,7 +25,7 @@ static uint64_t effective_samples(const struct weight *weight, enum tkp_metric m
 {
 	double value = (double)weight->values[slot_of(metric)];
 
-	if (is_heap_metric(metric))
+	if (!is_time_metric(metric))
 		return weight->samples;
 	return weight->squares[slot_of(metric)] > 0
 		       ? tkp_min((uint64_t)lround(value * value / weight->squares[slot_of(metric)]),
@@ -44,10 +44,10 @@ static void print_head(const struct annotation_view *view)
 	       say_value(view->metric, annotation->total.values[slot_of(view->metric)]).text,
 	       share(view, &annotation->total, &view->profile->total),
 	       tkp_metrics[view->metric].noun, share(view, &annotation->self, &annotation->total));
-	if (is_heap_metric(view->metric))
+	if (!is_time_metric(view->metric))
 		printf("Margin    the total is within %s (95%% sure)\n",
-		       say_value(view->metric,
-				 heap_part_margin(view->profile, &annotation->total, view->metric))
+		       say_value(view->metric, part_amount_margin(view->profile, &annotation->total,
+								  view->metric))
 			       .text);
 	printf("Shares    are of that total, and rest on about %s\n",
 	       say_number_of(effective_samples(&annotation->total, view->metric), "sample",

@@ -8,7 +8,7 @@ static void add_figure(char **text, const struct heap *heap, enum tkp_metric met
 		       const char *words)
 {
 	const struct weight *weight = &heap->total.of[group_of(metric)];
-	uint64_t margin = heap_margin(weight, metric);
+	uint64_t margin = amount_margin(weight, metric);
 	char *figure = format_text("%s%s%s %s", say_size(weight->values[TKP_SLOT_BYTES]).text,
 				   margin ? " ± " : "", margin ? say_size(margin).text : "", words);
 
@@ -64,7 +64,7 @@ static struct outside find_outside(const struct heap_run *run)
 	const struct resident_reading *first = &run->first_reading;
 	const struct resident_reading *last = &run->last_reading;
 	uint64_t live = last->live.values[TKP_SLOT_BYTES];
-	uint64_t margin = heap_margin(&last->live, TKP_METRIC_LIVE);
+	uint64_t margin = amount_margin(&last->live, TKP_METRIC_LIVE);
 	uint64_t growth = tkp_sat_sub(last->resident, first->resident);
 	struct outside of_size = { tkp_sat_sub(last->resident, live), last->resident, false,
 				   run->process };

@@ -229,15 +229,31 @@ static void json_heap(const struct profile *profile)
 		printf("\"resident_bytes\": %" PRIu64, heap->resident);
 	else
 		fputs("\"resident_bytes\": null", stdout);
-	for (enum tkp_metric metric = TKP_TIME_METRICS; metric < TKP_METRICS; metric++) {
+	for (enum tkp_metric metric = TKP_TIME_METRICS; is_heap_metric(metric); metric++) {
 		const struct weight *total = &heap->total.of[group_of(metric)];
 
 		printf(",\n  \"%s\": {", tkp_metrics[metric].json_key);
 		json_number("samples", total->samples);
-		json_number("margin", heap_margin(total, metric));
+		json_number("margin", amount_margin(total, metric));
 		printf("\"unknown\": %" PRIu64 "}", weights_value(&unknown, metric));
 	}
 	fputs("},", stdout);
+}
+
+static void json_locks(const struct locks *locks)
+{
+	fputs("\n \"locks\": {", stdout);
+	for (enum tkp_metric metric = TKP_METRIC_LOCK_WAIT; metric <= TKP_METRIC_LOCK_HOLD;
+	     metric++) {
+		const struct weight *total = &locks->total.of[group_of(metric)];
+
+		printf("\"%s\": {", tkp_metrics[metric].json_key);
+		json_number("samples", total->samples);
+		json_number("margin", amount_margin(total, metric));
+		printf("\"total\": %" PRIu64 "}, ", total->values[TKP_SLOT_DELAY]);
+	}
+	json_number("open_waits", locks->open_waits.count);
+	printf("\"deadlocks\": %u},", locks->deadlocks);
 }
 
 void show_info_json(const struct profile *profile)
@@ -268,6 +284,8 @@ void show_info_json(const struct profile *profile)
 	json_unknown(profile);
 	if (profile->heap.is_present)
 		json_heap(profile);
+	if (locks_are_present(&profile->locks))
+		json_locks(&profile->locks);
 	fputs("\n \"losses\": {", stdout);
 	for (int cause = 0; cause < TICKPROF_LOSS_SLOTS && loss_names[cause].key; cause++)
 		printf("%s\"%s\": %" PRIu64, cause ? ", " : "", loss_names[cause].key,

@@ -5,8 +5,8 @@
 #include "common/terminal.h"
 #include "model/grouping.h"
 #include "model/margin.h"
+#include "view/frames.h"
 
-#define FRAMES_SHOWN 8
 #define SECONDS_PER_HOUR 3600
 /* Below this many samples, a cache that is filling slowly looks the same. */
 #define FEW_SAMPLES 6
@@ -40,30 +40,6 @@ static void print_growth(const struct leak *leak)
 		printf(", to %s", say_size(leak->live_bytes).text);
 	printf(" (%s%s)\n", growth->samples < FEW_SAMPLES ? "only " : "",
 	       say_number_of(growth->samples, "sample", "samples").text);
-}
-
-/* The place comes first, since a long name is cut at the end of the line. */
-static void print_frames(const struct profile *profile, uint32_t stack, bool shows_all)
-{
-	size_t hidden = 0;
-
-	for (size_t shown = 0; stack; stack = profile->stacks.nodes.items[stack].parent) {
-		const struct frame *frame = stack_frame(profile, stack);
-		char *line;
-
-		if (shown++ >= FRAMES_SHOWN && !shows_all) {
-			hidden++;
-			continue;
-		}
-		line = frame->line ? format_text("%s:%u  %s", basename(string_text(frame->file)),
-						 frame->line, string_text(frame->name))
-				   : format_text("%s", string_text(frame->name));
-		print_line_end(line, printf("    "));
-		free(line);
-	}
-	if (hidden)
-		printf("    (%s; --limit 0 shows all)\n",
-		       say_number_of(hidden, "more caller", "more callers").text);
 }
 
 static void print_leak(const struct profile *profile, const struct leak *leak, bool shows_all)

@@ -6,6 +6,7 @@
 #include "model/filter.h"
 #include "model/json.h"
 #include "view/heap.h"
+#include "view/locks.h"
 #include "view/page_heap.h"
 #include "view/summary.h"
 #include "view/unknown.h"
@@ -29,13 +30,13 @@ struct gathering {
 	struct map sources;
 };
 
-static void add_cell(struct page *page, uint32_t source, uint32_t column, uint32_t stack,
+static void add_cell(struct tree *cells, uint32_t source, uint32_t column, uint32_t stack,
 		     const struct weight *weight)
 {
-	uint32_t cell = tree_child(&page->cells, tree_child(&page->cells, 0, source), column);
+	uint32_t cell = tree_child(cells, tree_child(cells, 0, source), column);
 
-	cell = tree_child(&page->cells, cell, stack);
-	weight_add(&page->cells.nodes.items[cell].self, weight);
+	cell = tree_child(cells, cell, stack);
+	weight_add(&cells->nodes.items[cell].self, weight);
 }
 
 static uint32_t page_stack_of(struct gathering *gathering, uint32_t stack)
@@ -104,12 +105,29 @@ static void gather_sample(void *context, const struct sample *sample)
 		uint64_t wall_ns = column_start(&page->columns, column + 1) - start_ns;
 		struct weight part = weight_part(&rest, wall_ns);
 
-		add_cell(page, source, column, stack, &part);
+		add_cell(&page->cells, source, column, stack, &part);
 		for (int metric = 0; metric < TKP_TIME_METRICS; metric++)
 			rest.values[metric] -= part.values[metric];
 		start_ns += wall_ns;
 	}
-	add_cell(page, source, column, stack, &rest);
+	add_cell(&page->cells, source, column, stack, &rest);
+}
+
+static void gather_lock_sample(void *context, const struct sample *sample,
+			       const struct lock_entry *entry)
+{
+	struct gathering *gathering = context;
+	const struct profile *profile = gathering->profile;
+	struct page *page = gathering->page;
+	struct weight both = { 0 };
+
+	if (!page->columns.count)
+		lay_out_columns(page, profile, sample->time_ns,
+				sample_process(profile, sample)->wall_period_ns);
+	both.values[entry->metric - TKP_METRIC_LOCK_WAIT] = sample->weight.values[TKP_SLOT_DELAY];
+	add_cell(&page->lock_cells, source_of(gathering, sample->thread, sample->labels),
+		 column_at(&page->columns, sample->time_ns),
+		 page_stack_of(gathering, sample->stack), &both);
 }
 
 static void place_heap_cells(struct gathering *gathering, const struct heap *heap)
@@ -132,7 +150,10 @@ bool page_load(struct page *page, struct profile *profile, struct error *error)
 
 	profile->needs_heap = is_heap_metric(page->metric);
 	profile->lay_out_heap = lay_out_heap;
+	profile->visit_lock = gather_lock_sample;
 	ok = profile_load(profile, gather_sample, &gathering, error);
+	if (ok && is_lock_metric(page->metric) && !locks_are_present(&profile->locks))
+		ok = explain_no_locks(error);
 	place_heap_cells(&gathering, &profile->heap);
 	find_idle_threads(profile);
 	free(gathering.page_stacks.items);
@@ -150,7 +171,7 @@ void page_add_side(struct page *page, uint32_t column, const struct tree *named)
 		const struct node *node = &named->nodes.items[at];
 
 		page_stacks[at] = tree_child(&page->stacks, page_stacks[node->parent], node->key);
-		add_cell(page, 0, column, page_stacks[at], &node->self);
+		add_cell(&page->cells, 0, column, page_stacks[at], &node->self);
 	}
 	free(page_stacks);
 }
@@ -214,6 +235,9 @@ static void print_notices(FILE *out, const struct profile *profile)
 		if (line)
 			print_notice(out, line, &shown);
 	}
+	line = explain_open_waits(profile);
+	if (line)
+		print_notice(out, line, &shown);
 	line = explain_resident(profile);
 	if (line)
 		print_notice(out, line, &shown);
@@ -238,12 +262,13 @@ static void print_metrics(FILE *out, const struct metric_list *metrics)
 	fputc(']', out);
 }
 
-static void print_cells(FILE *out, const struct tree *tree, const struct metric_list *metrics)
+static void print_cells(FILE *out, const char *key, const struct tree *tree,
+			const struct metric_list *metrics)
 {
 	const struct node *cells = tree->nodes.items;
 	const char *separator = "";
 
-	fputs(",\n\"cells\":[", out);
+	fprintf(out, ",\n\"%s\":[", key);
 	for (const struct node *cell = cells; cell < cells + tree->nodes.count; cell++) {
 		const struct node *column = &cells[cell->parent];
 
@@ -274,7 +299,7 @@ void page_write(struct page *page, const struct profile *profile, const char *ti
 	const char *rest = copy_until(out, page_html, "/* STYLE */");
 	struct metric_list in_cells = metrics_beside(profile->metric);
 	bool has_heap = profile->heap.is_present && !page->is_diff;
-	struct metric_list metrics = has_heap ? all_metrics(true) : in_cells;
+	struct metric_list metrics = page->is_diff ? in_cells : metrics_in(profile);
 	char *summary = summary_text(profile);
 
 	fputs(page_css, out);
@@ -292,7 +317,10 @@ void page_write(struct page *page, const struct profile *profile, const char *ti
 	print_metrics(out, &metrics);
 	fprintf(out, ",\"firstMetric\":\"%s\",\"cellValues\":%zu", tkp_metrics[page->metric].name,
 		in_cells.count);
-	print_cells(out, &page->cells, &in_cells);
+	print_cells(out, "cells", &page->cells, &in_cells);
+	/* Two times, like CPU and wall time. */
+	if (page->lock_cells.nodes.count)
+		print_cells(out, "lockCells", &page->lock_cells, &in_cells);
 	if (has_heap)
 		print_page_heap(out, page, &profile->heap);
 	fputc('}', out);
@@ -305,4 +333,5 @@ void page_write(struct page *page, const struct profile *profile, const char *ti
 	free(page->heap_places.items);
 	tree_free(&page->stacks);
 	tree_free(&page->cells);
+	tree_free(&page->lock_cells);
 }

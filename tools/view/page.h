@@ -10,6 +10,7 @@ struct page {
 	bool is_diff;		/* then column 0 is "before" and column 1 "after" */
 	struct tree stacks;	/* its keys are names */
 	struct tree cells;	/* sources, below them columns, and below those stacks */
+	struct tree lock_cells; /* the same, with the two metrics of locks for values */
 	ARRAY(struct page_source) sources;
 	struct columns columns;
 	ARRAY(struct page_place) heap_places; /* by the heap's cell */

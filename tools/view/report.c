@@ -26,7 +26,7 @@ static const char *emphasis(const struct view *view, const struct weight *weight
 
 static int value_columns(enum tkp_metric metric)
 {
-	return is_heap_metric(metric) ? AMOUNT_COLUMNS : TIME_COLUMNS;
+	return !is_time_metric(metric) ? AMOUNT_COLUMNS : TIME_COLUMNS;
 }
 
 static int print_value(const struct weight *weight, const struct weight *whole,
@@ -37,18 +37,20 @@ static int print_value(const struct weight *weight, const struct weight *whole,
 		      percent(weight->values[slot_of(metric)], whole->values[slot_of(metric)]));
 }
 
-/* Bytes and counts are wide, and need their margin, so a view of the heap has one metric. */
+/* Bytes and counts are wide, and need their margin, so a view of the heap or of locks has one
+ * metric. */
 static struct metric_list metrics_shown(const struct view *view)
 {
-	return is_heap_metric(view->metric) ? (struct metric_list){ { view->metric }, 1 }
-					    : metrics_beside(view->metric);
+	return !is_time_metric(view->metric) ? (struct metric_list){ { view->metric }, 1 }
+					     : metrics_beside(view->metric);
 }
 
 static int print_amount_margin(const struct view *view, const struct weight *weight)
 {
-	return printf("%*s  ", AMOUNT_COLUMNS,
-		      say_value(view->metric, heap_part_margin(view->profile, weight, view->metric))
-			      .text);
+	return printf(
+		"%*s  ", AMOUNT_COLUMNS,
+		say_value(view->metric, part_amount_margin(view->profile, weight, view->metric))
+			.text);
 }
 
 /* These two print a column for each metric that is shown, and return the width of them all. */
@@ -61,7 +63,7 @@ static int print_headings(const struct view *view, const char *suffix)
 	for (size_t at = 0; at < metrics.count; at++)
 		used += printf("%*s  ", value_columns(view->metric) + SHARE_COLUMNS,
 			       metric_heading(metrics.items[at], suffix).text);
-	if (is_heap_metric(view->metric))
+	if (!is_time_metric(view->metric))
 		used += printf("%*s  ", AMOUNT_COLUMNS, "MARGIN");
 	return used;
 }
@@ -76,7 +78,7 @@ static int print_values(const struct view *view, const struct weight *weight,
 		used += print_value(weight, whole, metrics.items[at]);
 		used += printf("  ");
 	}
-	if (is_heap_metric(view->metric))
+	if (!is_time_metric(view->metric))
 		used += print_amount_margin(view, weight);
 	return used;
 }
@@ -135,7 +137,9 @@ static void print_amount_headings(const struct view *view, bool wide)
 	       AMOUNT_COLUMNS, "MARGIN");
 	if (wide)
 		printf("%*s  ", AMOUNT_COLUMNS,
-		       slot_of(view->metric) == TKP_SLOT_BYTES ? "BLOCKS" : "BYTES");
+		       is_lock_metric(view->metric)		 ? "TIMES"
+		       : slot_of(view->metric) == TKP_SLOT_BYTES ? "BLOCKS"
+								 : "BYTES");
 }
 
 static int print_amounts(const struct view *view, const struct row *row,
@@ -157,7 +161,7 @@ static int print_amounts(const struct view *view, const struct row *row,
 
 void show_table(const struct view *view, const char *heading, bool by_total)
 {
-	bool is_of_heap = is_heap_metric(view->metric);
+	bool is_amount = !is_time_metric(view->metric);
 	bool wide = terminal_columns() >= WIDE_COLUMNS;
 	struct rows rows = { 0 };
 	struct shown_names names;
@@ -166,7 +170,7 @@ void show_table(const struct view *view, const char *heading, bool by_total)
 	rows_sort(&rows, view->metric, by_total);
 	names = names_shown(view, &rows);
 	printf("\n%s", style(STYLE_BOLD));
-	(is_of_heap ? print_amount_headings : print_time_headings)(view, wide);
+	(is_amount ? print_amount_headings : print_time_headings)(view, wide);
 	printf("%s%s\n", heading, style(STYLE_PLAIN));
 	for (size_t at = 0; at < names.count; at++) {
 		const struct row *row = &rows.items[at];
@@ -174,7 +178,7 @@ void show_table(const struct view *view, const char *heading, bool by_total)
 
 		fputs(emphasis(view, sorted), stdout);
 		print_name_end(row->name,
-			       (is_of_heap ? print_amounts : print_times)(view, row, sorted, wide),
+			       (is_amount ? print_amounts : print_times)(view, row, sorted, wide),
 			       &names);
 	}
 	print_omission(view, rows.count);

@@ -12,6 +12,7 @@
 #include "model/filter.h"
 #include "model/margin.h"
 #include "view/heap.h"
+#include "view/locks.h"
 #include "view/names.h"
 #include "view/unknown.h"
 
@@ -207,7 +208,7 @@ static void print_heap(FILE *out, const struct profile *profile)
 	if (!profile->heap.is_present)
 		return;
 	print_line(out, "Heap", describe_heap(&profile->heap));
-	if (!is_heap_metric(profile->metric))
+	if (is_time_metric(profile->metric))
 		fprintf(out, "%10sSee report --metric live, peak or alloc, and report --leaks.\n",
 			"");
 	print_line(out, "Resident", explain_resident(profile));
@@ -299,10 +300,14 @@ static void print_cost(FILE *out, const struct profile *profile)
 		say_duration(counters->held_back.ns).text,
 		say_time_range(counters->held_back.span.start_ns, counters->held_back.span.end_ns)
 			.text);
-	if (counters->held_back.has_strides || !profile->heap.is_present)
+	if (counters->held_back.has_strides)
 		fprintf(out, "the interval grew to %s for CPU time and %s for wall time",
 			say_duration(counters->held_back.cpu_period_ns).text,
 			say_duration(counters->held_back.wall_period_ns).text);
+	else if (!profile->heap.is_present ||
+		 (locks_are_present(&profile->locks) &&
+		  profile->heap.interval.least == profile->heap.interval.most))
+		fputs("locks were sampled less often", out);
 	else
 		fprintf(out, "the heap's interval grew to %s",
 			say_size(profile->heap.interval.most).text);
@@ -311,7 +316,7 @@ static void print_cost(FILE *out, const struct profile *profile)
 
 static void print_summary(FILE *out, const struct profile *profile)
 {
-	bool is_of_time = !is_heap_metric(profile->metric);
+	bool is_of_time = is_time_metric(profile->metric);
 	struct weight all = profile->total;
 	uint64_t elapsed_ns = profile->last_ns - profile->first_ns;
 
@@ -323,6 +328,9 @@ static void print_summary(FILE *out, const struct profile *profile)
 			say_duration(elapsed_ns).text);
 	if (is_of_time)
 		print_totals(out, &all);
+	else if (is_lock_metric(profile->metric))
+		fprintf(out, "Samples   %s, worth %s\n", say_count(all.samples).text,
+			say_amount(profile->metric, all.values[TKP_SLOT_DELAY]).text);
 	else
 		print_heap_totals(out, profile);
 	if (profile->events)
@@ -332,10 +340,14 @@ static void print_summary(FILE *out, const struct profile *profile)
 	print_margins(out, profile);
 	print_unknown(out, profile);
 	print_heap(out, profile);
+	print_line(out, "Locks", describe_locks(profile));
+	print_line(out, profile->locks.deadlocks ? "Deadlock" : "Waiting",
+		   explain_open_waits(profile));
 	print_missing_names(out, profile);
 	if (is_of_time)
 		print_timing(out, profile);
-	print_heap_interval(out, profile);
+	if (!is_lock_metric(profile->metric))
+		print_heap_interval(out, profile);
 	if (is_of_time && main_process(profile))
 		print_method(out, profile);
 	print_cost(out, profile);

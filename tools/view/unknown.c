@@ -16,8 +16,12 @@ static const char *advice_for_unsampled(const struct profile *profile)
 
 static const char *advice_for(const struct profile *profile, enum unknown_cause cause)
 {
+	if (is_lock_metric(profile->metric) && cause == UNKNOWN_UNSAMPLED)
+		return "the release was not seen. It was in another process, came just as the wait began, or was not reported with tickprof_lock_release().";
 	switch (cause) {
 	case UNKNOWN_LOST:
+		if (is_lock_metric(profile->metric))
+			return "stacks were dropped because the buffers were full. Lower TICKPROF_HZ.";
 		if (is_heap_metric(profile->metric))
 			return "stacks were dropped because the buffers were full. Raise the interval in TICKPROF_HEAP.";
 		return "samples were dropped because the buffers were full. Lower TICKPROF_HZ.";
