@@ -31,7 +31,8 @@ tests_bench_plain_subject_SOURCES = tests/bench/subject.c
 tests_bench_plain_subject_CPPFLAGS = $(AM_CPPFLAGS) -DTICKPROF_DISABLE
 tests_bench_plain_subject_LDADD =
 
-check_PROGRAMS += tests/bench/malloc_loop
+check_PROGRAMS += tests/bench/call_cost tests/bench/malloc_loop
+tests_bench_call_cost_LDFLAGS = -no-install
 tests_bench_malloc_loop_LDADD =
 
 check_PROGRAMS += tests/bench/short_job
@@ -46,10 +47,12 @@ tests_hosts_host_SOURCES = \
 	tests/hosts/guest.c \
 	tests/hosts/host.c tests/hosts/host.h \
 	tests/hosts/lifecycle.c \
+	tests/hosts/locks.c \
 	tests/hosts/native.c \
 	tests/hosts/native_limits.c \
 	tests/hosts/output.c \
 	tests/hosts/processes.c \
+	tests/hosts/requests.c \
 	tests/hosts/resources.c \
 	tests/hosts/signal_habits.c \
 	tests/hosts/signals.c \
@@ -88,6 +91,7 @@ EXTRA_DIST += \
 	tests/hosts/cfi_shapes.c \
 	tests/hosts/clock_step.c \
 	tests/hosts/early_handler.c \
+	tests/hosts/guarded.cc \
 	tests/hosts/heap_plugin.c \
 	tests/hosts/hot_lines.cc \
 	tests/hosts/instrumented.cc \
@@ -113,6 +117,7 @@ EXTRA_DIST += \
 	tests/bench/harness.py \
 	tests/bench/heap.py \
 	tests/bench/json_server.py \
+	tests/bench/locks.py \
 	tests/bench/native.py \
 	tests/bench/native_accuracy.py \
 	tests/bench/overhead.py \
@@ -178,6 +183,7 @@ bench: check-programs
 	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/short_processes.py' .
 	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/overhead.py' . $(BENCH_FLAGS)
 	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/heap.py' . $(BENCH_FLAGS)
+	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/locks.py' . $(BENCH_FLAGS)
 
 check-local: check-unit check-process
 

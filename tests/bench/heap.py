@@ -8,13 +8,14 @@ import signal
 import statistics
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from contest import Contestant, Profiler, Turn, hold, interval, say_change, typical_change
+from contest import Profiler, say_change
 from overhead import (
-    BARE, ROUNDS, SERVER_COLUMNS, SOURCE, Setup, ask_redis, contest_servers, heading, http_load,
-    python, redis, row, run_parts, started,
+    BARE, SERVER_COLUMNS, SOURCE, Load, Setup, ask_redis, contest_servers, heading, http_load,
+    python, redis, row, run_parts, started, time_loop,
 )
 from servers import await_port
 from truth import output_of
@@ -49,24 +50,10 @@ def over_jemalloc(profiler: Profiler) -> Profiler:
 
 
 def contest_loop(setup: Setup, base: Profiler, profilers: list[Profiler], pairs: int) -> None:
-    def work(contestant: Contestant) -> Turn:
-        contestant.ask(f"{pairs}\n")
-        return Turn(1, 1, 1)
-
     command = [str(setup.build / "tests/bench/malloc_loop")]
-    changes: list[list[float]] = [[] for _ in profilers]
-    for _ in range(max(setup.generations // 4, 3)):
-        with started([base, *profilers], lambda _: command) as contestants:
-            for contestant in contestants:
-                contestant.ask()
-            hold(contestants, work, ROUNDS)
-        bare, *others = ([turn.cpu for turn in it.turns] for it in contestants)
-        for found, turns in zip(changes, others):
-            found.append(1 + typical_change([a / b for a, b in zip(turns, bare)]))
-    pair_ns = 1e9 * statistics.median(bare) / pairs
-    for profiler, found in zip(profilers, changes):
-        row(f"{base.name}, {pair_ns:.1f} ns", profiler.name,
-            "{:.2f} ± {:.2f}".format(*interval(found)))
+    (bare_ns, _), *results = time_loop(setup, command, [base, *profilers], pairs)
+    for profiler, (_, ratio) in zip(profilers, results):
+        row(f"{base.name}, {bare_ns:.1f} ns", profiler.name, ratio)
 
 
 def loop(setup: Setup) -> None:
@@ -94,7 +81,10 @@ def services(setup: Setup) -> None:
 
     profilers = [heap, *map(beside_native, (JEMALLOC_PROFILER, HEAPTRACK))]
     heading("Program", "Added to native stacks", *SERVER_COLUMNS)
-    for name, command, load in ("Redis", redis, ask_redis), ("python3", python, http_load(setup)):
+    programs: list[tuple[str, Callable[[int], list[str]], Load]] = [
+        ("Redis", redis, ask_redis), ("python3", python, http_load(setup)),
+    ]
+    for name, command, load in programs:
         if name.startswith(setup.service):
             contest_servers(setup, name, command, load, profilers, native)
 

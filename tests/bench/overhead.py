@@ -264,6 +264,32 @@ def samples(setup: Setup) -> None:
     contest_samples(setup, "Lua", ["lua5.4", "-e", LUA_WORK])
 
 
+def time_loop(
+    setup: Setup, command: list[str], profilers: list[Profiler], steps: int
+) -> list[tuple[float, str]]:
+    """For each, the ns of CPU time that a step takes, and that as a multiple of the first's."""
+
+    def work(contestant: Contestant) -> Turn:
+        contestant.ask(f"{steps}\n")
+        return Turn(1, 1, 1)
+
+    found: list[list[tuple[float, float]]] = [[] for _ in profilers]
+    for _ in range(max(setup.generations // 4, 3)):
+        with started(profilers, lambda _: command) as contestants:
+            for contestant in contestants:
+                contestant.ask()
+            hold(contestants, work, ROUNDS)
+        for results, it in zip(found, contestants):
+            ratios = [a.cpu / b.cpu for a, b in zip(it.turns, contestants[0].turns)]
+            each_ns = 1e9 * statistics.median(turn.cpu for turn in it.turns) / steps
+            results.append((each_ns, 1 + typical_change(ratios)))
+    return [
+        (statistics.mean(ns for ns, _ in results),
+         "{:.2f} ± {:.2f}".format(*interval([ratio for _, ratio in results])))
+        for results in found
+    ]
+
+
 def time_in_gaps(contestants: list[Contestant]) -> list[float]:
     """What each takes of a spinning thread's time beyond the first, as a share."""
     gaps: dict[Contestant, list[float]] = {contestant: [] for contestant in contestants}

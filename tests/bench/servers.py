@@ -35,7 +35,8 @@ def free_ports(count: int) -> list[int]:
     """They are all held at once, so no two are the same."""
     with contextlib.ExitStack() as stack:
         probes = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [probe.getsockname()[1] for probe in probes]
+        ports = [int(probe.getsockname()[1]) for probe in probes]
+    return ports
 
 
 def free_port() -> int:

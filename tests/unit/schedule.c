@@ -90,9 +90,10 @@ static void look_at(struct stage *stage, struct actor *actor, int blocked_in, ui
 		actor->looks_to_miss--;
 	} else if (actor->seen_in != blocked_in) {
 		actor->seen_in = blocked_in;
-		tkp_states_change(&stage->estimator, thread, tick,
-				  (struct tkp_location){
-					  blocked_in ? stack_of(stage, actor, blocked_in) : 0, 0 });
+		tkp_states_change(
+			&stage->estimator, thread, tick,
+			(struct tkp_location){ blocked_in ? stack_of(stage, actor, blocked_in) : 0,
+					       0, 0 });
 	}
 }
 
@@ -106,9 +107,9 @@ static void capture(struct stage *stage, struct actor *actor, int function)
 	     due < tkp_ticks_due(&on_cpu, mark->cpu_ns); due++) {
 		struct tkp_thread *thread = row_of(stage, actor, mark->time_ns);
 
-		tkp_states_add_capture(&stage->estimator, thread, mark->time_ns,
-				       (struct tkp_location){ stack_of(stage, actor, function), 0 },
-				       PERIOD_NS);
+		tkp_states_add_capture(
+			&stage->estimator, thread, mark->time_ns,
+			(struct tkp_location){ stack_of(stage, actor, function), 0, 0 }, PERIOD_NS);
 	}
 	tkp_states_read_clock(&stage->estimator, row_of(stage, actor, mark->time_ns), mark->cpu_ns);
 }

@@ -13,16 +13,26 @@
 /* A shorter wait at a flush is ordinary contention, and no news for the head. */
 #define LONG_WAIT_NS TKP_SECOND
 
+/* Long waits are all sampled, and so have no margin. */
+static struct phrase say_waiting(const struct weight *waits)
+{
+	uint64_t margin = amount_margin(waits, TKP_METRIC_LOCK_WAIT);
+	struct phrase phrase;
+
+	snprintf(phrase.text, sizeof phrase.text, "%.20s%s%.20s of waiting",
+		 say_duration(waits->values[TKP_SLOT_DELAY]).text, margin ? " ± " : "",
+		 margin ? say_duration(margin).text : "");
+	return phrase;
+}
+
 char *describe_locks(const struct profile *profile)
 {
 	const struct weight *waits = &profile->locks.total.of[TKP_GROUP_LOCK_WAIT];
 
 	if (!is_time_metric(profile->metric) || !weight_has_value(waits))
 		return NULL;
-	return format_text(
-		"%s ± %s of waiting. See report --locks, and --metric lock-wait or lock-hold.",
-		say_duration(waits->values[TKP_SLOT_DELAY]).text,
-		say_duration(amount_margin(waits, TKP_METRIC_LOCK_WAIT)).text);
+	return format_text("%s. See report --locks, and --metric lock-wait or lock-hold.",
+			   say_waiting(waits).text);
 }
 
 char *explain_open_waits(const struct profile *profile)
@@ -146,8 +156,7 @@ static void print_lock(const struct tree *named, uint32_t lock, uint32_t count, 
 	fputs(style(STYLE_PLAIN), stdout);
 	if (count > 1)
 		printf(" (%s locks)", say_count(count).text);
-	printf(": %s ± %s of waiting", say_duration(waits.total.values[TKP_SLOT_DELAY]).text,
-	       say_duration(amount_margin(&waits.total, TKP_METRIC_LOCK_WAIT)).text);
+	printf(": %s", say_waiting(&waits.total).text);
 	if (waits.total.values[TKP_SLOT_CONTENTIONS])
 		printf(", in about %s",
 		       say_number_of(waits.total.values[TKP_SLOT_CONTENTIONS], "wait", "waits")
