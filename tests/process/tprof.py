@@ -1,15 +1,17 @@
 """A second reader and writer of .tprof files, from docs/format.md alone."""
 
+import bisect
 import contextlib
 import math
 import struct
 import zlib
-from collections import Counter, namedtuple
+from collections import Counter, defaultdict, namedtuple
 
 MARKER = b"\x89TPROF\r\n"
 HEADER = struct.Struct("<8sIIQQQQQIIIII")
 PROCESS, TIMING, THREAD, FUNCTION, STACK, LABELS, SAMPLES, COUNTERS = 1, 2, 3, 4, 5, 6, 32, 33
 EVENT_KIND, KERNEL_EVENTS, NOTICE, LATE_NAME, HEAP = 9, 34, 35, 10, 36
+SAMPLE_REQUESTS, LATENCIES, REQUEST = 37, 38, 39
 BEGIN, LIVE, ALLOC, FREE, RESIDENT = range(5)
 GENERATED_KIND = 4
 EPOCH_NS = 1_700_000_000 * 10**9  # 2023-11-14 22:13:20 UTC
@@ -23,11 +25,19 @@ Event = namedtuple("Event", "time_ns name tid fields")
 Timing = namedtuple(
     "Timing", "period_ns median_ns method wall_period_ns budget_ppm cpu_stride wall_stride"
 )
-Sample = namedtuple("Sample", "time_ns pid tid thread stack labels count wall_ns cpu_ns")
+Sample = namedtuple(
+    "Sample", "time_ns pid tid thread stack labels count wall_ns cpu_ns request", defaults=[0]
+)
+Bucket = namedtuple("Bucket", "low_ns high_ns count queued_ns")
+Latencies = namedtuple("Latencies", "time_ns pid name period_ns max_ns open buckets")
+Request = namedtuple(
+    "Request", "time_ns pid number is_open name id labels tid begin_ns duration_ns queued_ns"
+)
 HeapEntry = namedtuple(
     "HeapEntry",
-    "kind time_ns bytes pid tid thread stack labels samples count bytes_deviation count_deviation",
-    defaults=[None] * 8,
+    "kind time_ns bytes pid tid thread stack labels samples count bytes_deviation count_deviation"
+    " request",
+    defaults=[None] * 9,
 )
 Block = namedtuple("Block", "ids bytes samples count bytes_deviation count_deviation")
 
@@ -139,7 +149,7 @@ def decode_heap(tables, fields):
         if kind in (LIVE, ALLOC, FREE):
             entry += tables[THREAD][fields.number()]
             entry += [tables[table][fields.number()] for table in (STACK, LABELS)]
-            entry += [fields.number() for _ in range(4)]
+            entry += [fields.number() for _ in range(5 if kind == ALLOC else 4)]
         yield HeapEntry(*entry)
 
 
@@ -162,8 +172,8 @@ def late_names(*paths):
     return found
 
 
-def defined_events(paths, wanted):
-    """Each record of that type, with its chunk and the definitions so far."""
+def defined_chunks(paths):
+    """Each chunk, with the definitions so far."""
     sites = late_names(*paths)
     for path in paths:
         for chunk in chunks(path.read_bytes()):
@@ -172,15 +182,65 @@ def defined_events(paths, wanted):
                 tables["sites"] = sites[run_of(chunk)]
             for kind, payload in chunk.definitions:
                 define(tables, kind, Fields(payload))
-            for kind, payload in chunk.events:
-                if kind == wanted:
-                    yield tables, chunk, Fields(payload)
+            yield tables, chunk
+
+
+def defined_events(paths, wanted):
+    """Each record of that type, with its chunk and the definitions so far."""
+    for tables, chunk in defined_chunks(paths):
+        for kind, payload in chunk.events:
+            if kind == wanted:
+                yield tables, chunk, Fields(payload)
 
 
 def samples(*paths):
+    found = []
+    for tables, chunk in defined_chunks(paths):
+        for kind, fields in ((kind, Fields(payload)) for kind, payload in chunk.events):
+            if kind == SAMPLES:
+                at = len(found) - 1
+                found += decode_samples(tables, chunk.first_ns, fields)
+            while kind == SAMPLE_REQUESTS and fields.more():
+                at += fields.number()
+                found[at] = found[at]._replace(request=fields.number())
+    return found
+
+
+def bucket_start(bucket):
+    return bucket if bucket < 32 else (32 + bucket % 32) << (bucket // 32 - 1)
+
+
+def bucket_of(ns):
+    return bisect.bisect_right(range(1536), ns, key=bucket_start) - 1
+
+
+def decode_buckets(fields):
+    bucket = -1
+    for _ in range(fields.number()):
+        bucket += 1 + fields.number()
+        yield Bucket(
+            bucket_start(bucket), bucket_start(bucket + 1), fields.number(), fields.number()
+        )
+
+
+def latencies(*paths):
     return [
-        sample for tables, chunk, fields in defined_events(paths, SAMPLES)
-        for sample in decode_samples(tables, chunk.first_ns, fields)
+        Latencies(
+            chunk.last_ns, tables[PROCESS], fields.text(), *(fields.number() for _ in range(3)),
+            list(decode_buckets(fields)),
+        )
+        for tables, chunk, fields in defined_events(paths, LATENCIES)
+    ]
+
+
+def requests(*paths):
+    """Every record, so an open request may come several times."""
+    return [
+        Request(
+            chunk.last_ns, tables[PROCESS], fields.number(), bool(fields.number()), fields.text(),
+            fields.text(), tables[LABELS][fields.number()], *(fields.number() for _ in range(4)),
+        )
+        for tables, chunk, fields in defined_events(paths, REQUEST)
     ]
 
 
@@ -310,6 +370,8 @@ class Writer:
         self.events, self.first_ms, self.now_ms = bytearray(), 0, 0
         self.notices = bytearray()
         self.tables_id, self.counters, self.heap = pid, (0, 0, 0, 0), b""
+        self.entry_count, self.sample_requests = 0, []
+        self.last_request, self.open, self.ended = 0, {}, []
 
     def identify(self, kind, key, fields):
         ids = self.ids[kind]
@@ -328,10 +390,16 @@ class Writer:
             node = self.identify(
                 STACK, names[: depth + 1], lambda key: (node and key - node, 1, 2 * function)
             )
-        label_set = labels and self.identify(LABELS, str(labels), lambda _: (labels,))
-        return self.identify(THREAD, thread, lambda _: thread), node, label_set or 0
+        return self.identify(THREAD, thread, lambda _: thread), node, self.label_set(labels)
 
-    def add(self, stack, wall=1, cpu=None, thread=(1, "main"), labels=None, times=1, count=None):
+    def label_set(self, labels):
+        return self.identify(LABELS, str(labels), lambda _: (labels,)) if labels else 0
+
+    def add(self, stack, wall=1, cpu=None, thread=(1, "main"), labels=None, times=1, count=None,
+            request=0):
+        if request:
+            self.sample_requests += [(self.entry_count + 1 + at, request) for at in range(times)]
+        self.entry_count += times
         self.events += times * pack(
             63, 1000 * wall, *self.place(thread, stack, labels), wall if count is None else count,
             wall * 10**6, (wall if cpu is None else cpu) * 10**6,
@@ -344,22 +412,66 @@ class Writer:
             self.notices += record(NOTICE, text)
         return self
 
+    def begin(self, name, id="", labels=None):
+        """Returns the request's number."""
+        self.last_request += 1
+        self.open[self.last_request] = (name, id, self.label_set(labels), 1, self.now_ms * 10**6)
+        return self.last_request
+
+    def end(self, number, ms=None, queued=0, has_record=True):
+        """It took `ms`, or else until now."""
+        begun = self.open.pop(number)
+        ns = self.now_ms * 10**6 - begun[-1] if ms is None else round(ms * 10**6)
+        self.ended.append((number, begun, ns, round(queued * 10**6), has_record))
+        return self
+
+    def sample_requests_record(self):
+        steps, last = [], 0
+        for at, number in self.sample_requests:
+            steps += [at - last, number]
+            last = at
+        return record(SAMPLE_REQUESTS, *steps) if steps else b""
+
+    def latencies_record(self, name):
+        ended = [(ns, queued) for _, begun, ns, queued, _ in self.ended if begun[0] == name]
+        buckets, fields, last = defaultdict(list), [], -1
+        for ns, queued in ended:
+            buckets[bucket_of(ns)].append(queued)
+        for bucket, queued in sorted(buckets.items()):
+            fields += [bucket - last - 1, len(queued), sum(queued)]
+            last = bucket
+        return record(
+            LATENCIES, name, (self.now_ms - self.first_ms) * 10**6, max(ended, default=[0])[0],
+            sum(begun[0] == name for begun in self.open.values()), len(buckets), *fields,
+        )
+
+    def request_records(self):
+        names = {begun[0] for begun in [*self.open.values(), *(ended[1] for ended in self.ended)]}
+        return b"".join([
+            *map(self.latencies_record, sorted(names)),
+            *(record(REQUEST, number, 1, *begun, self.now_ms * 10**6 - begun[-1], 0)
+              for number, begun in self.open.items()),
+            *(record(REQUEST, number, 0, *begun, ns, queued)
+              for number, begun, ns, queued, has_record in self.ended if has_record),
+        ])
+
     def flush(self, extra_definitions=b"", extra_events=b""):
         self.data += chunk(
             extra_definitions + self.definitions,
-            extra_events + pack(SAMPLES, bytes(self.events)) + self.heap + self.notices
-            + record(COUNTERS, *self.counters),
+            extra_events + pack(SAMPLES, bytes(self.events)) + self.sample_requests_record()
+            + self.heap + self.request_records() + self.notices + record(COUNTERS, *self.counters),
             self.sequence, self.tables_id, (self.first_ms * 10**6, self.now_ms * 10**6), 1,
             self.real_ns,
         )
         self.definitions, self.events, self.first_ms = bytearray(), bytearray(), self.now_ms
         self.notices = bytearray()
+        self.entry_count, self.sample_requests, self.ended = 0, [], []
         self.sequence += 1
         return self
 
     def save(self, path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes((self.flush() if self.events or self.notices else self).data)
+        path.write_bytes((self.flush() if self.events or self.notices or self.ended else self).data)
         return path
 
 
@@ -381,7 +493,7 @@ class HeapWriter(Writer):
         self.entries.append((kind, self.now_ms, size, *rest))
         return self
 
-    def alloc(self, stack, size, thread=(1, "main"), labels=None, kind=ALLOC):
+    def alloc(self, stack, size, thread=(1, "main"), labels=None, kind=ALLOC, request=0):
         """One sampled block of that size, scaled as the library does."""
         chance = -math.expm1(-size / self.interval)
         count, spread = 1 / chance, math.sqrt(1 - chance) / chance
@@ -390,7 +502,7 @@ class HeapWriter(Writer):
             round(size * spread), round(spread),
         )
         self.live[block] += 1
-        self.enter(kind, block.bytes, *block.ids, *block[2:])
+        self.enter(kind, block.bytes, *block.ids, *block[2:], *[request] * (kind == ALLOC))
         return block
 
     def free(self, *blocks):
