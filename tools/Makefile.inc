@@ -24,13 +24,17 @@ model_sources = \
 	tools/model/heap_runs.c tools/model/heap_runs.h \
 	tools/model/import.c tools/model/import.h \
 	tools/model/json.h \
+	tools/model/latencies.c tools/model/latencies.h \
 	tools/model/leaks.c tools/model/leaks.h \
 	tools/model/margin.c tools/model/margin.h \
 	tools/model/notices.c tools/model/notices.h \
 	tools/model/profile.c tools/model/profile.h \
 	tools/model/query.h \
+	tools/model/request_filter.c tools/model/request_filter.h \
+	tools/model/requests.c tools/model/requests.h \
 	tools/model/scan.c \
 	tools/model/scheduler.c tools/model/scheduler.h \
+	tools/model/slow_requests.c tools/model/slow_requests.h \
 	tools/model/source_file.c tools/model/source_file.h \
 	tools/model/tail.c tools/model/tail.h \
 	tools/model/tree.c tools/model/tree.h \
@@ -94,6 +98,9 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c li
 	tools/view/page.c tools/view/page.h \
 	tools/view/page_heap.c tools/view/page_heap.h \
 	tools/view/report.c tools/view/report.h \
+	tools/view/requests.c tools/view/requests.h \
+	tools/view/shell_word.c tools/view/shell_word.h \
+	tools/view/slow_requests.c tools/view/slow_requests.h \
 	tools/view/summary.c tools/view/summary.h \
 	tools/view/unknown.c tools/view/unknown.h \
 	tools/view/waits.c tools/view/waits.h

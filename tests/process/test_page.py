@@ -3,6 +3,7 @@
 import pytest
 import tprof
 from heap_profiles import METRICS, MIB, amounts, write_churn
+from request_profiles import write_shop
 
 ROW = 19
 HOSTILE = "</script><img src=x onerror=\"document.title='owned'\"><!--"
@@ -167,3 +168,28 @@ def test_the_timeline_has_the_live_heap_beside_the_resident_size(bench, browser)
     assert "not in the live heap" in page["notices"].text
     page.point("timeline", 0.7, 20).click().perform()
     assert page["memory"].text.startswith("live heap 100 MiB resident unknown")
+
+
+def test_slow_requests_equal_those_of_the_command(bench, browser):
+    write_shop(bench.out / "a.tprof")
+    bench.tool("flame", "-o", "page.html")
+    assert "trace-100" not in (bench.path / "page.html").read_text()
+    page = Page(browser, bench.path / "page.html")
+    for metric in ("wall", "alloc"):
+        browser.find_element("css selector", f"label:has([value={metric}])").click()
+        for tier in ("p50", "p90", "p99", "p99.9"):
+            browser.find_element("css selector", f"#slower [value='{tier}']").click()
+            shown = browser.execute_script("""return Object.fromEntries(model.rows()
+                .filter((row) => row.self).map((row) => [data.names[row.name], row.self]))""")
+            wanted = amounts(bench, metric, "--slower-than", tier)
+            assert shown == {stack.split(";")[-1]: value for stack, value in wanted.items()}
+    browser.find_element("css selector", "label:has([value=live])").click()
+    assert not page["slower"].is_enabled() and page["status"].text.startswith("288 MiB of live")
+    bench.tool("flame", "-o", "slow.html", "--slower-than=30ms")
+    page = Page(browser, bench.path / "slow.html")
+    assert page["status"].text.startswith("264 ms of CPU") and "Live" not in page["metric"].text
+    assert not page.errors()
+
+
+def test_a_page_without_requests_offers_no_choice_of_them(page):
+    assert not page["slower"].is_displayed()

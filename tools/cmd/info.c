@@ -14,7 +14,8 @@ static const struct flag flags[] = {
 static int run(const struct words *paths)
 {
 	struct query query = query_from_flags(paths);
-	struct profile profile = { .query = &query };
+	struct profile profile = { .query = &query,
+				   .request_use = as_json ? REQUESTS_KNOWN : REQUESTS_COUNTED };
 	struct error error;
 
 	if (!profile_scan(&profile, NULL, NULL, &error))

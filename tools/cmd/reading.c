@@ -8,6 +8,7 @@
 #include "common/progress.h"
 #include "model/debug_cache.h"
 #include "model/debug_info.h"
+#include "model/request_filter.h"
 #include "settings/parse.h"
 
 static struct filter_options filter;
@@ -25,6 +26,10 @@ const struct flag filter_flags[] = {
 	{ "label", 0, "KEY=VALUE", "only samples with this label", .values = &filter.labels },
 	{ "focus", 0, "REGEX", "only stacks with such a function", .values = &filter.focus },
 	{ "ignore", 0, "REGEX", "no stacks with such a function", .values = &filter.ignore },
+	{ "slower-than", 0, "TIME|pNN", "only inside such requests: 30ms, p99",
+	  .value = &filter.slower_than },
+	{ "request", 0, "NAME|ID", "only inside requests with this name, ID or handle",
+	  .values = &filter.requests },
 	{ "no-idle", 0, NULL, "no threads that hardly ever ran", .set = &filter.no_idle },
 	{ 0 },
 };
@@ -49,12 +54,17 @@ void metric_option_init(void)
 
 enum tkp_metric chosen_metric(void)
 {
+	enum tkp_metric metric;
+	struct error error;
 	char flag[16];
 
 	if (!metric_option.word)
 		return TKP_METRIC_CPU;
 	snprintf(flag, sizeof flag, "--%s", metric_option.flag);
-	return (enum tkp_metric)choose(flag, metric_option.word, metric_option.choices);
+	metric = (enum tkp_metric)choose(flag, metric_option.word, metric_option.choices);
+	if (!request_filter_allows(&filter, metric, &error))
+		fail_with(&error);
+	return metric;
 }
 
 static void print_message(void *context, bool is_warning, const char *message)

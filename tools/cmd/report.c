@@ -5,6 +5,8 @@
 #include "common/fail.h"
 #include "model/grouping.h"
 #include "view/leaks.h"
+#include "view/requests.h"
+#include "view/slow_requests.h"
 #include "view/summary.h"
 #include "view/waits.h"
 
@@ -18,6 +20,7 @@ static bool as_tree;
 static bool keep_idle;
 static bool as_waits;
 static bool as_leaks;
+static bool as_requests;
 
 static const struct flag flags[] = {
 	METRIC_FLAGS("the value to sort by"),
@@ -33,6 +36,8 @@ static const struct flag flags[] = {
 	{ "waits", 0, NULL, "show why each stack waited; needs record --sched", .set = &as_waits },
 	{ "leaks", 0, NULL, "show the stacks that kept growing; needs record --heap",
 	  .set = &as_leaks },
+	{ "requests", 0, NULL, "show requests' latencies, and why the slow ones are slow",
+	  .set = &as_requests },
 	{ "keep-idle", 0, NULL, "do not leave out pools of idle threads", .set = &keep_idle },
 	{ 0 },
 };
@@ -114,9 +119,41 @@ static void report_leaks(const struct words *paths)
 	profile_free(&profile);
 }
 
+static void report_requests(const struct words *paths)
+{
+	uint64_t limit = parse_count("--limit", limit_word);
+	struct query query = query_from_flags(paths);
+	struct profile profile = { .query = &query };
+	const char *given = query.filter.slower_than;
+	const char *threshold = given ? given : "p99";
+	struct slow_requests slow = { 0 };
+	struct slowness slowness;
+	struct error error;
+
+	if (as_leaks || as_waits || as_tree || group_word || callers_of || callees_of ||
+	    metric_option.word)
+		fail_usage(
+			"--requests has one view; for any other, leave it out and use --slower-than or --request");
+	/* The typical requests' samples are needed too, whatever their threads. */
+	query.filter.slower_than = NULL;
+	query.filter.no_idle = false;
+	if (!parse_slowness(threshold, &slowness, &error) ||
+	    !find_slow_requests(&slow, &profile, slowness, &error))
+		fail_with(&error);
+	show_summary(&profile);
+	show_requests(&profile, limit);
+	if (given || slow.names.count > 0)
+		show_slow_requests(&slow, &profile, threshold, given ? limit : 1);
+	slow_requests_free(&slow);
+	profile_free(&profile);
+}
+
 static int run(const struct words *paths)
 {
-	(as_leaks ? report_leaks : as_waits ? report_waits : report_values)(paths);
+	if (as_requests)
+		report_requests(paths);
+	else
+		(as_leaks ? report_leaks : as_waits ? report_waits : report_values)(paths);
 	return STATUS_OK;
 }
 

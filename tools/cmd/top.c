@@ -12,6 +12,7 @@
 #include "common/terminal.h"
 #include "common/units.h"
 #include "model/grouping.h"
+#include "model/request_filter.h"
 #include "view/report.h"
 
 #define REFRESH_MS 1000
@@ -126,6 +127,15 @@ static bool draw(const struct query *query, enum tkp_metric metric, bool by_tota
 	return has_heap;
 }
 
+static enum tkp_metric next_metric(struct metric_list metrics, enum tkp_metric metric)
+{
+	for (size_t at = 0; at + 1 < metrics.count; at++) {
+		if (metrics.items[at] == metric)
+			return metrics.items[at + 1];
+	}
+	return TKP_METRIC_CPU;
+}
+
 static int run(const struct words *paths)
 {
 	enum tkp_metric metric = chosen_metric();
@@ -146,8 +156,8 @@ static int run(const struct words *paths)
 	query.filter.no_idle_pools = !query.filter.threads.count;
 	for (char key = 0; key != 'q' && !interrupted;) {
 		if (key == 'c')
-			metric = metric + 1 < all_metrics(has_heap).count ? metric + 1
-									  : TKP_METRIC_CPU;
+			metric = next_metric(allowed_metrics(&query.filter, all_metrics(has_heap)),
+					     metric);
 		by_total ^= key == 's';
 		has_heap = draw(&query, metric, by_total);
 		key = 0;

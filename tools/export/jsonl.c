@@ -3,11 +3,26 @@
 
 #include "export/formats.h"
 #include "model/json.h"
+#include "model/request_filter.h"
 
 struct lines {
 	struct export_job *job;
 	struct path path;
 };
+
+static void print_request(FILE *out, const struct profile *profile,
+			  const struct known_request *request)
+{
+	if (!request)
+		return;
+	fprintf(out,
+		",\"request\":{\"handle\":\"%s\",\"name\":", request_handle(profile, request).text);
+	print_json_string(out, request_name_of(&profile->requests, request));
+	fputs(",\"id\":", out);
+	print_json_string(out, string_text(request->id));
+	fprintf(out, ",\"duration_ns\":%" PRIu64 ",\"open\":%s}", request->duration_ns,
+		request->is_open ? "true" : "false");
+}
 
 /* `heap` is NULL for a run of samples. */
 static void print_line(struct lines *lines, const struct sample *sample, const struct weights *heap)
@@ -15,7 +30,8 @@ static void print_line(struct lines *lines, const struct sample *sample, const s
 	const struct profile *profile = &lines->job->profile;
 	const struct thread *thread = &profile->threads.items[sample->thread];
 	const struct process *process = &profile->processes.items[thread->process];
-	struct metric_list metrics = all_metrics(heap != NULL);
+	struct metric_list metrics =
+		allowed_metrics(&profile->query->filter, all_metrics(heap != NULL));
 	FILE *out = lines->job->out;
 
 	fprintf(out, "{\"time_ns\":%" PRIu64 ",\"samples\":%" PRIu64, sample->time_ns,
@@ -30,6 +46,8 @@ static void print_line(struct lines *lines, const struct sample *sample, const s
 	print_json_string(out, string_text(thread->name));
 	fputs(",\"labels\":", out);
 	print_json_labels(out, profile, sample->labels);
+	if (!heap)
+		print_request(out, profile, sample_request(profile, sample));
 	fputs(",\"stack\":[", out);
 	tree_path(&profile->stacks, sample->stack, &lines->path);
 	for (size_t at = 0; at < lines->path.count; at++) {
@@ -59,8 +77,10 @@ static void print_heap(struct lines *lines, const struct heap *heap)
 bool export_jsonl(struct export_job *job, struct error *error)
 {
 	struct lines lines = { .job = job };
-	bool ok = profile_load(&job->profile, print_sample, &lines, error);
+	bool ok;
 
+	job->profile.request_use = REQUESTS_KNOWN;
+	ok = profile_load(&job->profile, print_sample, &lines, error);
 	if (ok)
 		print_heap(&lines, &job->profile.heap);
 	free(lines.path.items);

@@ -1,6 +1,7 @@
 /* One gzipped pprof profile, with the labels, the thread and the service as tags. */
 #include "export/formats.h"
 #include "export/pprof_writer.h"
+#include "model/request_filter.h"
 
 /* The tree has threads, below them label sets, and below those stacks. */
 static void add_to_cell(void *context, const struct sample *sample)
@@ -67,6 +68,7 @@ static void write_heap(struct pprof_writer *writer)
 	writer->types = (struct metric_list){ { TKP_METRIC_ALLOC_COUNT, TKP_METRIC_ALLOC,
 						TKP_METRIC_LIVE_COUNT, TKP_METRIC_LIVE },
 					      4 };
+	writer->types = allowed_metrics(&writer->profile->query->filter, writer->types);
 	writer->period = heap->interval.most;
 	for (size_t at = 0; at < heap->cells.count; at++) {
 		const struct heap_cell *cell = &heap->cells.items[at];

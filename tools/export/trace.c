@@ -5,6 +5,7 @@
 
 #include "common/text.h"
 #include "export/formats.h"
+#include "model/request_filter.h"
 #include "model/scheduler.h"
 
 /* A sample's time is that of a tick, which may fall anywhere in its wall period. */
@@ -282,7 +283,8 @@ static void end_trace(struct tracing *tracing)
 		if (weight_has_value(&tracing->job->profile.threads.items[at].weight))
 			end_track(tracing, at);
 	}
-	trace_heap(tracing, &tracing->job->profile.heap);
+	if (is_metric_allowed(&tracing->job->profile.query->filter, TKP_METRIC_LIVE))
+		trace_heap(tracing, &tracing->job->profile.heap);
 	fputs("\n]}\n", tracing->job->out);
 }
 

@@ -3,7 +3,10 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
-/* A thread is idle if it was on a CPU for less than one part in this many, and had no label. */
+#include "model/request_filter.h"
+
+/* A thread is idle if it was on a CPU for less than one part in this many, had no label and was in
+ * no request. */
 #define IDLE_PARTS 500
 
 enum verdict {
@@ -23,7 +26,7 @@ bool filter_is_set(const struct filter_options *options)
 
 	return options->since || options->until || options->at || options->no_idle ||
 	       options->threads.count || options->processes.count || options->labels.count ||
-	       options->focus.count || options->ignore.count;
+	       options->focus.count || options->ignore.count || filters_requests(options);
 }
 
 /* Joins the patterns as alternatives. Without any, nothing is compiled. */
@@ -169,6 +172,17 @@ static bool takes_thread_and_labels(struct filter *filter, const struct profile 
 	return *by_labels == TAKEN;
 }
 
+static bool takes_request(const struct filter *filter, const struct profile *profile,
+			  const struct sample *sample)
+{
+	const struct known_request *request;
+
+	if (!filters_requests(filter->options))
+		return true;
+	request = sample_request(profile, sample);
+	return request && request->is_taken;
+}
+
 static uint8_t match_name(struct filter *filter, string_id name)
 {
 	uint8_t *match = &ARRAY_AT(&filter->name_matches, name);
@@ -219,6 +233,7 @@ bool filter_takes_sample(struct filter *filter, const struct profile *profile,
 			 const struct sample *sample)
 {
 	return takes_thread_and_labels(filter, profile, sample) &&
+	       takes_request(filter, profile, sample) &&
 	       match_stack(filter, profile, sample->stack) == MATCH_FOCUS;
 }
 
@@ -226,6 +241,7 @@ bool filter_only_focus_refuses(struct filter *filter, const struct profile *prof
 			       const struct sample *sample)
 {
 	return takes_thread_and_labels(filter, profile, sample) &&
+	       takes_request(filter, profile, sample) &&
 	       match_stack(filter, profile, sample->stack) == 0;
 }
 

@@ -98,27 +98,47 @@ static void begin_flush(struct heap *heap, struct heap_run *run, const struct he
 	run->has_begun = true;
 }
 
-static uint32_t find_cell(struct heap *heap, uint32_t run, const struct heap_entry *entry)
+static uint32_t find_cell(struct heap *heap, uint32_t run, const struct heap_entry *entry,
+			  uint32_t request_class)
 {
 	uint32_t *source = map_at(&heap->source_numbers, pair_key(entry->thread, entry->labels));
 	uint32_t *cell;
 
 	if (!*source)
 		*source = (uint32_t)heap->source_numbers.count;
+	if (request_class) {
+		source = map_at(&heap->class_numbers, pair_key(*source, request_class));
+		if (!*source)
+			*source = UINT32_MAX - (uint32_t)heap->class_numbers.count;
+	}
 	cell = map_at(&heap->cell_numbers, pair_key(*source, entry->stack));
 	if (!*cell) {
-		ARRAY_PUSH(&heap->cells) = (struct heap_cell){ .run = run,
-							       .thread = entry->thread,
-							       .stack = entry->stack,
-							       .labels = entry->labels };
+		ARRAY_PUSH(&heap->cells) =
+			(struct heap_cell){ .run = run,
+					    .thread = entry->thread,
+					    .stack = entry->stack,
+					    .labels = entry->labels,
+					    .request = request_class ? entry->request : 0 };
 		*cell = (uint32_t)heap->cells.count;
 	}
 	return *cell - 1;
 }
 
+static void add_allocation(struct heap *heap, struct heap_run *run, const struct heap_entry *entry)
+{
+	uint32_t number =
+		find_cell(heap, (uint32_t)(run - heap->runs.items), entry, entry->request_class);
+	struct heap_cell *cell = &heap->cells.items[number];
+
+	weight_add(&cell->weights.of[TKP_GROUP_ALLOC], &entry->weight);
+	if (!cell->is_changed)
+		ARRAY_PUSH(&run->changed) = number;
+	cell->is_changed = true;
+}
+
 static void take_blocks(struct heap *heap, struct heap_run *run, const struct heap_entry *entry)
 {
-	uint32_t number = find_cell(heap, (uint32_t)(run - heap->runs.items), entry);
+	uint32_t number = find_cell(heap, (uint32_t)(run - heap->runs.items), entry, 0);
 	struct heap_cell *cell = &heap->cells.items[number];
 	struct weight level = cell->weights.of[TKP_GROUP_LIVE];
 
@@ -126,12 +146,12 @@ static void take_blocks(struct heap *heap, struct heap_run *run, const struct he
 		weight_subtract(&level, &entry->weight);
 	else
 		weight_add(&level, &entry->weight);
-	if (entry->kind == TICKPROF_HEAP_ALLOC && run->now_ns >= heap->range.start_ns)
-		weight_add(&cell->weights.of[TKP_GROUP_ALLOC], &entry->weight);
 	if (!cell->is_holding)
 		ARRAY_PUSH(&run->holding) = number;
 	cell->is_holding = true;
 	set_level(heap, number, level);
+	if (entry->kind == TICKPROF_HEAP_ALLOC && run->now_ns >= heap->range.start_ns)
+		add_allocation(heap, run, entry);
 }
 
 static void take_resident(const struct heap *heap, struct heap_run *run, uint64_t bytes)
@@ -297,6 +317,7 @@ void heap_free(struct heap *heap)
 	free(heap->rows.items);
 	map_free(&heap->run_numbers);
 	map_free(&heap->source_numbers);
+	map_free(&heap->class_numbers);
 	map_free(&heap->cell_numbers);
 	free(heap->by_thread.items);
 	free(heap->by_process.items);

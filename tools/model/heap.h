@@ -25,6 +25,10 @@ struct heap_entry {
 	uint32_t stack;
 	uint32_t labels;
 	struct weight weight; /* of an entry without blocks, only the bytes */
+	uint64_t request;
+	/* Unless it is 0, what is allocated goes to a cell for that class of requests. The levels
+	 * stay in the cell of class 0, since a FREE has no request. */
+	uint32_t request_class;
 };
 
 /* The blocks of one thread, stack and set of labels. */
@@ -33,6 +37,7 @@ struct heap_cell {
 	uint32_t thread;
 	uint32_t stack;
 	uint32_t labels;
+	uint64_t request; /* any one of its class, or 0 */
 	/* Of the current column, and after heap_finish() of the range. */
 	struct weights weights;
 	bool is_taken; /* by the filters; the caller sets it */
@@ -110,6 +115,8 @@ struct heap {
 	struct map run_numbers;	     /* by process; plus one, as in the next two */
 	struct map source_numbers;
 	struct map cell_numbers;
+	struct map class_numbers; /* sources with a class; they count down, so as to differ from
+				     those */
 
 	/* Of what the filters take; heap_sum_up() sets these. */
 	bool is_present;

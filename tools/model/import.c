@@ -3,6 +3,7 @@
 
 #include "model/debug_info.h"
 #include "model/demangle.h"
+#include "model/filter.h"
 
 /* Older libraries cut a longer symbol to this length. */
 #define CUT_SYMBOL_LENGTH 1023
@@ -228,6 +229,7 @@ void profile_import_sample(struct profile *profile, const struct tickprof_record
 	sample->stack = source->stack->user ? (uint32_t)source->stack->user - 1
 					    : import_stack(profile, source->stack);
 	sample->labels = import_labels(profile, source->labels);
+	sample->request = source->request;
 }
 
 void profile_import_thread(struct profile *profile, const struct tickprof_record *record)
@@ -279,6 +281,7 @@ struct heap_entry profile_import_heap_entry(struct profile *profile,
 		.run_start_ns = tkp_sat_sub(record->time_ns, age_ns),
 		.process = profile_import_process(profile, record->process),
 		.weight = import_heap_weight(source),
+		.request = source->request,
 	};
 	const struct process *process = &profile->processes.items[entry.process];
 
@@ -290,6 +293,62 @@ struct heap_entry profile_import_heap_entry(struct profile *profile,
 		entry.labels = import_labels(profile, source->labels);
 	}
 	return entry;
+}
+
+static void import_latencies(struct requests *requests, uint32_t process,
+			     const struct tickprof_record *record)
+{
+	const struct tickprof_latencies *source = record->latencies;
+	struct latency_period period = {
+		.process = process,
+		.name = requests_name(requests, string_from(source->name)),
+		.span = { tkp_sat_sub(record->time_ns, source->period_ns), record->time_ns },
+		.max_ns = source->max_ns,
+		.open = source->open,
+	};
+	struct latencies *latencies = requests_add_period(requests, &period);
+
+	for (size_t at = 0; latencies && at < source->bucket_count; at++) {
+		const struct tickprof_latency_bucket *bucket = &source->buckets[at];
+
+		latencies_add(latencies,
+			      (struct latency_bucket){ bucket->low_ns, bucket->high_ns,
+						       bucket->count, bucket->queued_ns });
+	}
+}
+
+void profile_import_request_record(struct profile *profile, const struct tickprof_record *record)
+{
+	const struct tickprof_request_entry *source = record->request;
+	uint32_t process = profile_import_process(profile, record->process);
+	struct requests *requests = &profile->requests;
+
+	if (!filter_takes_process(&profile->query->filter, &profile->processes.items[process]))
+		return;
+	if (!source)
+		import_latencies(requests, process, record);
+	else if (requests_want(requests, source->begin_ns))
+		ARRAY_PUSH(&requests->table) = (struct known_request){
+			.number = source->number,
+			.process = process,
+			.name = requests_name(requests, string_from(source->name)),
+			.id = string_from(source->id),
+			.labels = import_labels(profile, source->labels),
+			.begin_ns = source->begin_ns,
+			.duration_ns = source->duration_ns,
+			.queued_ns = source->queued_ns,
+			.written_ns = record->time_ns,
+			.is_open = source->is_open,
+		};
+}
+
+uint64_t enclosing_request(const struct tickprof_record *record)
+{
+	if (record->sample)
+		return record->sample->request;
+	if (record->heap)
+		return record->heap->request;
+	return record->lock ? record->lock->request : 0;
 }
 
 struct event import_event(const struct tickprof_record *record)

@@ -18,6 +18,10 @@ void profile_import_thread(struct profile *profile, const struct tickprof_record
 struct weight import_heap_weight(const struct tickprof_heap_entry *source);
 struct heap_entry profile_import_heap_entry(struct profile *profile,
 					    const struct tickprof_record *record);
+/* Adds a record of latencies or of a request to the profile's requests. */
+void profile_import_request_record(struct profile *profile, const struct tickprof_record *record);
+/* The number of the request that a sample of any kind was inside, or 0. */
+uint64_t enclosing_request(const struct tickprof_record *record);
 struct event import_event(const struct tickprof_record *record);
 
 /* The reader gives an error's text to its log callback before it returns the code. The text is

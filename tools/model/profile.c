@@ -86,6 +86,7 @@ void profile_free(struct profile *profile)
 	interner_free(&profile->process_keys);
 	map_free(&profile->thread_keys);
 	heap_free(&profile->heap);
+	requests_free(&profile->requests);
 	notices_free(&profile->notices);
 	*profile = (struct profile){ 0 };
 }

@@ -8,6 +8,7 @@
 #include "model/heap.h"
 #include "model/notices.h"
 #include "model/query.h"
+#include "model/requests.h"
 #include "model/tree.h"
 #include "model/unknown.h"
 #include "model/when.h"
@@ -97,7 +98,7 @@ struct thread {
 	uint32_t tid;
 	string_id name; /* the latest */
 	struct weight weight;
-	bool labelled;
+	bool labelled;	/* or was inside a request */
 	bool is_wanted; /* the first of two passes found samples of it that pass the filters */
 	bool idle;
 	bool in_idle_pool;
@@ -111,6 +112,7 @@ struct sample {
 	uint32_t stack;
 	uint32_t thread;
 	uint32_t labels;
+	uint64_t request; /* its number in the process, or 0; all that the filters need of it */
 };
 
 /* Summed over the processes. */
@@ -148,6 +150,7 @@ struct profile {
 	bool needs_heap;	   /* as it does anyway for a metric of the heap */
 	bool may_be_empty;	   /* go on when there is nothing to read yet */
 	bool wants_addresses;	   /* tell native frames apart by them, which takes more memory */
+	enum request_use request_use;
 	/* Gets every kernel event, also those before the range, once all threads are known. */
 	void (*visit_event)(void *context, const struct event *event);
 	sample_visitor *visit_refused; /* gets the samples that the filters refuse */
@@ -168,6 +171,7 @@ struct profile {
 	struct weight total;
 	uint64_t samples_with[TKP_SLOTS]; /* those of the total that have a value in the slot */
 	struct heap heap;		  /* has all of the heap's groups, whatever the metric */
+	struct requests requests;
 	struct unknown_time unknown;
 	struct {
 		size_t threads;
@@ -231,8 +235,20 @@ static inline const struct process *sample_process(const struct profile *profile
 static inline struct sample heap_sample(const struct heap *heap, const struct heap_cell *cell,
 					enum tkp_metric_group group)
 {
-	return (struct sample){ heap->runs.items[cell->run].span.end_ns, cell->weights.of[group],
-				cell->stack, cell->thread, cell->labels };
+	return (struct sample){ heap->runs.items[cell->run].span.end_ns,
+				cell->weights.of[group],
+				cell->stack,
+				cell->thread,
+				cell->labels,
+				cell->request };
+}
+
+/* NULL outside requests, for one without a record, and if the profile has no table of them. */
+static inline const struct known_request *sample_request(const struct profile *profile,
+							 const struct sample *sample)
+{
+	return requests_find(&profile->requests, profile->threads.items[sample->thread].process,
+			     sample->request);
 }
 
 /* The sample's own label with that key, or else its process's, or NULL. */

@@ -16,6 +16,8 @@ struct filter_options {
 	struct words labels;
 	struct words focus;
 	struct words ignore;
+	const char *slower_than;
+	struct words requests;
 	bool no_idle;
 	bool no_idle_pools; /* leave out only idle threads that wait in the same stack as another */
 };

@@ -1,5 +1,5 @@
 /* Reads a query's profiles. Leaving out idle threads, or following kernel events, takes two passes:
- * the first finds the threads and their weights. */
+ * the first finds the threads and their weights. The table of requests takes a pass of its own. */
 #include <errno.h>
 
 #include "common/units.h"
@@ -8,6 +8,7 @@
 #include "model/filter.h"
 #include "model/import.h"
 #include "model/margin.h"
+#include "model/request_filter.h"
 
 #define HOW_TO_PROFILE                                                                             \
 	"Use tickprof record -- COMMAND, or set TICKPROF=1 for a program that is linked with "     \
@@ -32,6 +33,11 @@ struct scan {
 	unsigned passes;
 	uint64_t records;
 	struct map past_range; /* processes with a chunk that ends after the range */
+	bool is_quiet;	       /* a later pass, or an earlier one, gives the same warnings */
+	uint64_t records_in_pass;
+	uint64_t first_record; /* those before it were taken before the pass paused */
+	bool is_paused;	       /* for the table of requests */
+	uint64_t repeated_warnings;
 };
 
 static void pass_on_message(void *context, int is_error, const char *message)
@@ -39,7 +45,7 @@ static void pass_on_message(void *context, int is_error, const char *message)
 	struct scan *scan = context;
 
 	/* The last pass repeats the first one's warnings. */
-	if (!is_error && scan->reader && scan->pass + 1 < scan->passes)
+	if (!is_error && scan->reader && (scan->pass + 1 < scan->passes || scan->is_quiet))
 		return;
 	reader_log_add(&scan->log, is_error, message);
 }
@@ -119,7 +125,8 @@ static void take_notice(void *context, const struct tickprof_record *record)
 	struct process process = { .pid = source->pid, .service = string_from(source->service) };
 	struct scan *scan = context;
 
-	if (is_last_pass(scan) && filter_takes_process(&scan->profile->query->filter, &process) &&
+	if (is_last_pass(scan) && !scan->is_quiet &&
+	    filter_takes_process(&scan->profile->query->filter, &process) &&
 	    !came_after_range(scan, record))
 		notices_add(&scan->profile->notices, record->notice,
 			    (struct notice_origin){ source->host, source->service, source->pid });
@@ -128,7 +135,7 @@ static void take_notice(void *context, const struct tickprof_record *record)
 static void add_to_thread(struct thread *thread, const struct sample *sample, bool labelled)
 {
 	weight_add(&thread->weight, &sample->weight);
-	thread->labelled |= labelled;
+	thread->labelled |= labelled || sample->request;
 	if (sample->weight.values[TKP_METRIC_WALL] > thread->longest_ns) {
 		thread->longest_ns = sample->weight.values[TKP_METRIC_WALL];
 		thread->longest_stack = sample->stack;
@@ -240,6 +247,18 @@ static void pass_on_level(void *context, uint32_t number, uint64_t time_ns)
 		profile->visit_level(scan->context, number, time_ns);
 }
 
+/* Allocations are kept apart as far as the filters and the page tell their requests apart. */
+static uint32_t request_class(const struct profile *profile, const struct heap_entry *entry)
+{
+	const struct known_request *request =
+		requests_find(&profile->requests, entry->process, entry->request);
+
+	if (!request || !request->is_taken)
+		return 0;
+	return (profile->request_use == REQUESTS_RANKED ? request->tier : 0U) +
+	       filters_requests(&profile->query->filter);
+}
+
 static void take_heap_entry(struct scan *scan, const struct tickprof_record *record)
 {
 	struct profile *profile = scan->profile;
@@ -249,6 +268,7 @@ static void take_heap_entry(struct scan *scan, const struct tickprof_record *rec
 	if (profile->lay_out_heap && !heap->columns.count && entry.time_ns < heap->range.end_ns)
 		heap->columns = profile->lay_out_heap(scan->context, entry.process,
 						      tkp_max(entry.time_ns, heap->range.start_ns));
+	entry.request_class = request_class(profile, &entry);
 	heap_add(heap, &entry);
 }
 
@@ -299,6 +319,60 @@ static void take_event(struct scan *scan, const struct tickprof_record *record)
 		profile->visit_event(scan->context, &event);
 }
 
+static int take_request_record(void *context, const struct tickprof_record *record)
+{
+	struct profile *profile = context;
+
+	if (record->latencies || record->request)
+		profile_import_request_record(profile, record);
+	return tkp_sat_sub(record->time_ns, profile->requests.range.end_ns) > SAMPLE_LENGTH_MAX;
+}
+
+static bool read_requests(struct scan *scan, struct error *error)
+{
+	struct profile *profile = scan->profile;
+	const struct tickprof_reader_summary *input = tickprof_reader_summary_get(scan->reader);
+	uint64_t warnings = input->warnings;
+	int result;
+
+	scan->is_quiet = true;
+	tickprof_reader_seek(scan->reader, requests_first_ns(&profile->requests));
+	result = tickprof_reader_each(scan->reader, take_request_record, profile);
+	scan->is_quiet = false;
+	scan->repeated_warnings += input->warnings - warnings;
+	if (result < 0)
+		return reader_log_fail(&scan->log, result, error);
+	requests_finish_table(&profile->requests);
+	return apply_request_filter(profile, error);
+}
+
+/* For a record with anything of a request. False if the table must be read first, which a profile
+ * without requests is so spared. */
+static bool note_request(struct scan *scan, const struct tickprof_record *record)
+{
+	struct profile *profile = scan->profile;
+	struct requests *requests = &profile->requests;
+	uint64_t number = enclosing_request(record);
+	uint64_t samples = record->sample ? record->sample->count : 1;
+	uint32_t process;
+
+	if (!requests->has_table) {
+		if (record->latencies && is_last_pass(scan) &&
+		    profile->request_use == REQUESTS_COUNTED)
+			profile_import_request_record(profile, record);
+		return profile->request_use == REQUESTS_COUNTED;
+	}
+	if (!number || !is_last_pass(scan) || record->time_ns > scan->filter.range.end_ns)
+		return true;
+	process = profile_import_process(profile, record->process);
+	if (filter_takes_process(&profile->query->filter, &profile->processes.items[process])) {
+		requests->samples_inside += samples;
+		requests->samples_without_record +=
+			requests_find(requests, process, number) ? 0 : samples;
+	}
+	return true;
+}
+
 static int take_record(void *context, const struct tickprof_record *record)
 {
 	struct scan *scan = context;
@@ -306,6 +380,13 @@ static int take_record(void *context, const struct tickprof_record *record)
 	const struct observer *observer = &query->observer;
 	uint64_t end_ns = scan->filter.range.end_ns;
 
+	scan->is_quiet = ++scan->records_in_pass < scan->first_record;
+	if (scan->is_quiet)
+		return 0;
+	scan->is_paused =
+		(record->latencies || enclosing_request(record)) && !note_request(scan, record);
+	if (scan->is_paused)
+		return 1;
 	if (++scan->records % RECORDS_PER_PROGRESS_STEP == 0 && observer->progress) {
 		const struct tickprof_reader_summary *input =
 			tickprof_reader_summary_get(scan->reader);
@@ -350,22 +431,74 @@ static void leave_out_idle_threads(struct profile *profile)
 	}
 }
 
-static int make_passes(struct scan *scan)
+/* The record with the number `first`, counting from 1, is the first that is taken. */
+static bool take_records(struct scan *scan, uint64_t first, struct error *error)
+{
+	int result;
+
+	scan->records_in_pass = 0;
+	scan->first_record = first;
+	scan->is_quiet = scan->is_paused;
+	scan->is_paused = false;
+	tickprof_reader_seek(scan->reader,
+			     scan->profile->visit_event ? 0 : scan->filter.range.start_ns);
+	result = tickprof_reader_each(scan->reader, take_record, scan);
+	return result >= 0 || reader_log_fail(&scan->log, result, error);
+}
+
+static bool make_pass(struct scan *scan, struct error *error)
+{
+	const struct tickprof_reader_summary *input = tickprof_reader_summary_get(scan->reader);
+	uint64_t warnings = input->warnings;
+
+	if (!take_records(scan, 1, error))
+		return false;
+	if (!scan->is_paused)
+		return true;
+	scan->repeated_warnings += input->warnings - warnings;
+	return read_requests(scan, error) && take_records(scan, scan->records_in_pass, error);
+}
+
+static bool make_passes(struct scan *scan, struct error *error)
 {
 	const struct observer *observer = &scan->profile->query->observer;
-	int result = 0;
+	bool ok = true;
 
-	for (; scan->pass < scan->passes && result >= 0; scan->pass++) {
+	for (; scan->pass < scan->passes && ok; scan->pass++) {
 		if (scan->pass > 0)
 			leave_out_idle_threads(scan->profile);
-		tickprof_reader_seek(scan->reader,
-				     scan->profile->visit_event ? 0 : scan->filter.range.start_ns);
-		result = tickprof_reader_each(scan->reader, take_record, scan);
+		ok = make_pass(scan, error);
 		brief_finish(&scan->brief, scan->profile, add_sample, scan);
 	}
 	if (observer->finished)
 		observer->finished(observer->context);
-	return result;
+	return ok;
+}
+
+/* A filter that no request passes is an error before anything is printed. */
+static bool begin_requests(struct scan *scan, struct error *error)
+{
+	struct profile *profile = scan->profile;
+	const struct filter_options *options = &profile->query->filter;
+
+	profile->requests.range = scan->filter.range;
+	if (!filters_requests(options) && profile->request_use != REQUESTS_WHOLE)
+		return true;
+	if (!request_filter_allows(options, profile->metric, error) || !read_requests(scan, error))
+		return false;
+	if (profile->request_use == REQUESTS_WHOLE)
+		scan->filter.range = requests_whole_range(&profile->requests);
+	return true;
+}
+
+/* A profile that is still growing always has some. */
+static void warn_of_unknown_latencies(const struct profile *profile)
+{
+	char *message = explain_unknown_latencies(&profile->requests);
+
+	if (message && !profile->may_be_empty)
+		observer_log(&profile->query->observer, true, message);
+	free(message);
 }
 
 static bool open_reader(struct scan *scan, struct error *error)
@@ -403,31 +536,33 @@ static bool read_records(struct scan *scan, struct error *error)
 	const struct tickprof_reader_summary *input = tickprof_reader_summary_get(scan->reader);
 	struct profile *profile = scan->profile;
 	const struct query *query = profile->query;
-	int result;
+	bool ok;
 
 	if (!filter_begin(&scan->filter, &query->filter,
 			  (struct span){ input->first_ns, input->last_ns }, error))
 		return false;
+	ok = begin_requests(scan, error);
 	profile->range = (struct span){ tkp_max(input->first_ns, scan->filter.range.start_ns),
 					tkp_min(input->last_ns, scan->filter.range.end_ns) };
 	profile->heap = (struct heap){ .range = scan->filter.range,
 				       .visit_level = profile->visit_level ? pass_on_level : NULL,
 				       .context = scan };
-	result = make_passes(scan);
+	ok = ok && make_passes(scan, error);
 	finish_heap(scan);
 	profile->input = (struct profile_input){
 		.files = input->files,
 		.chunks = input->chunks,
 		.bytes = input->bytes,
-		.warnings = input->warnings,
+		.warnings = input->warnings - scan->repeated_warnings,
 		.first_ns = input->first_ns,
 		.last_ns = input->last_ns,
 	};
 	filter_end(&scan->filter);
 	map_free(&scan->past_range);
-	if (result < 0)
-		return reader_log_fail(&scan->log, result, error);
+	if (!ok)
+		return false;
 	reader_log_flush(&scan->log);
+	warn_of_unknown_latencies(profile);
 	if (query->symbolizer->error)
 		return set_error(error, "%s", query->symbolizer->error);
 	return true;
@@ -521,6 +656,8 @@ bool profile_load(struct profile *profile, sample_visitor *visit, void *context,
 	}
 	if (needs_heap && profile->heap.runs.count == 0)
 		return explain_no_heap(profile, error);
+	if (single_request(profile))
+		return explain_unsampled_request(profile, error);
 	if (filter_is_set(&profile->query->filter))
 		return set_error(
 			error,

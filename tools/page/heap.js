@@ -32,6 +32,11 @@ class Heap {
     return HEAP_VALUES.includes(name);
   }
 
+  /** @param {string} name of a metric */
+  static isLevel(name) {
+    return HEAP_VALUES.indexOf(name) >= HEAP_VALUES.indexOf("live");
+  }
+
   /**
    * Visits the rows of the sources that are taken. A cell's rows come in the order of time.
    * @param {boolean[]} taken by source
@@ -107,7 +112,7 @@ class Heap {
     const own = HEAP_VALUES.indexOf(name === "peak" ? "live" : name);
     const sums = new Float64Array(this.columns + 1);
     const levels = new Float64Array(this.cellCount);
-    const isLevel = own >= HEAP_VALUES.indexOf("live");
+    const isLevel = Heap.isLevel(name);
     this.eachRow(taken, (cell, run, column, values) => {
       if (!isLevel) {
         sums[column] += rows[values + own];

@@ -1,6 +1,6 @@
 // The controls, and what each of them changes.
 "use strict";
-/* global Model, Graph, Timeline, FunctionTable, element, formatShare */
+/* global Heap, Model, Graph, Timeline, FunctionTable, element, formatShare */
 
 const CHOICES_MAX = 300;
 const HINT = "Click a frame to zoom. Arrow keys move, Enter zooms, Esc resets, / searches.";
@@ -9,6 +9,7 @@ const data = /** @type {Data} */ (JSON.parse(element("data", HTMLScriptElement).
 const model = new Model(data);
 const search = element("search", HTMLInputElement);
 const hideIdle = element("idle", HTMLInputElement);
+const slower = element("slower", HTMLSelectElement);
 const timeline = new Timeline(model, () => refresh(true));
 const graph = new Graph(data.names, model.root(false), describe);
 const table = new FunctionTable(model, (name) => {
@@ -102,11 +103,15 @@ function highlight() {
 function refresh(keepZoom) {
   const side = Number(chosen("side") === "after");
   const hidesIdle = hideIdle.checked && element("thread", HTMLSelectElement).selectedIndex === 0;
+  // A level is not divided by request.
+  slower.disabled = Heap.isLevel(chosen("metric"));
+  if (slower.disabled) slower.selectedIndex = 0;
   model.select({
     metric: data.metrics.findIndex(({ name }) => name === chosen("metric")),
     first: data.diff ? side : timeline.first,
     last: data.diff ? side : timeline.last,
     hidesIdle,
+    tier: slower.selectedIndex,
     takes: (source) => takesThread(source) && takesLabel(source),
   });
   graph.diffSign = table.diffSign = data.diff ? 2 * side - 1 : 0;
@@ -120,7 +125,7 @@ function refresh(keepZoom) {
 function reset() {
   search.value = "";
   timeline.selectAll();
-  for (const id of ["thread", "label"]) element(id, HTMLSelectElement).selectedIndex = 0;
+  for (const id of ["thread", "label", "slower"]) element(id, HTMLSelectElement).selectedIndex = 0;
   refresh(false);
 }
 
@@ -154,7 +159,7 @@ document.addEventListener("keydown", (event) => {
   shortcuts[event.key]();
   if (event.key === "Escape") graph.canvas.focus();
 });
-for (const id of ["metric", "side", "idle", "direction"]) {
+for (const id of ["metric", "side", "idle", "slower", "direction"]) {
   element(id, HTMLElement).addEventListener("change", () => refresh(id !== "direction"));
 }
 search.addEventListener("input", highlight);
@@ -169,6 +174,8 @@ for (const { name, title } of data.metrics) {
   const label = element("metric", HTMLFieldSetElement).appendChild(document.createElement("label"));
   label.append(button, title[0].toUpperCase() + title.slice(1));
 }
+slower.append(new Option("All samples"), ...data.tiers.map((name) => new Option(`Requests slower than ${name}`, name)));
+slower.hidden = data.tiers.length === 0;
 const notices = element("notices", HTMLUListElement);
 for (const text of data.notices) notices.appendChild(document.createElement("li")).textContent = text;
 notices.hidden = data.notices.length === 0;

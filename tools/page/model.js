@@ -5,15 +5,16 @@
 
 /**
  * @typedef {{idle: boolean, pid: number, tid: number, thread: string, service: string,
- *   labels: Record<string, string>[]}} Source
+ *   labels: Record<string, string>[], tier: number}} Source
+ *   Its samples are inside requests that are slower than the first `tier` of the data's `tiers`.
  * @typedef {{name: string, title: string, noun: string, unit: string}} Metric
  * @typedef {{diff: boolean, columns: number, startMs: number, columnMs: number, title: string,
- *   summary: string, notices: string[], names: string[], sources: Source[],
+ *   summary: string, notices: string[], names: string[], sources: Source[], tiers: string[],
  *   stacks: number[], metrics: Metric[], firstMetric: string, cellValues: number,
  *   cells: number[], heap?: HeapData}} Data
  *   `stacks` holds pairs of parent and name. `cells` holds, for each cell, its source, column and
  *   stack, and then values for the first `cellValues` metrics. Time is in microseconds.
- * @typedef {{metric: number, first: number, last: number, hidesIdle: boolean,
+ * @typedef {{metric: number, first: number, last: number, hidesIdle: boolean, tier: number,
  *   takes: (source: Source) => boolean}} Choice
  * @typedef {{name: number, self: number, total: number, otherSelf: number, otherTotal: number}} Row
  *   In a diff, "other" is the side that does not give the widths, scaled to the same whole.
@@ -131,10 +132,12 @@ class Model {
   select(choice) {
     const { heap } = this;
     const { sources, metrics, diff } = this.data;
-    const taken = sources.map(choice.takes);
+    const ofAnyTier = sources.map(choice.takes);
+    const taken = sources.map(({ tier }, at) => ofAnyTier[at] && tier >= choice.tier);
     this.metric = metrics[choice.metric];
     for (const sums of [this.self, this.otherSelf, this.byColumn]) sums.fill(0);
-    if (heap) this.memory = { live: heap.byColumn("live", taken), resident: heap.resident(taken) };
+    // The live heap is not divided by request.
+    if (heap && metrics.some(({ name }) => name === "live")) this.memory = { live: heap.byColumn("live", ofAnyTier), resident: heap.resident(ofAnyTier) };
     if (heap && Heap.has(this.metric.name)) {
       heap.select(this.metric.name, choice, taken, this.self);
       this.byColumn.set(heap.byColumn(this.metric.name, taken));

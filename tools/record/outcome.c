@@ -5,11 +5,11 @@
 #include <tickprof/reader.h>
 
 #include "common/fail.h"
-#include "common/text.h"
 #include "common/units.h"
 #include "model/debug_files.h"
 #include "runtime/counters.h"
 #include "settings/address.h"
+#include "view/shell_word.h"
 
 #define HEAP_KEPT (16 << 20)
 #define NO_SAMPLES "no samples so far: "
@@ -25,6 +25,8 @@ struct tally {
 	bool has_heap;
 	uint64_t heap_samples;
 	uint64_t allocated_bytes;
+	bool has_requests;
+	uint64_t requests; /* that ended */
 	bool has_earlier;
 };
 
@@ -65,6 +67,13 @@ static void count_heap_entry(struct tally *tally, const struct tickprof_heap_ent
 	cache_modules(tally, entry->stack);
 }
 
+static void count_requests(struct tally *tally, const struct tickprof_latencies *latencies)
+{
+	tally->has_requests = true;
+	for (size_t at = 0; at < latencies->bucket_count; at++)
+		tally->requests += latencies->buckets[at].count;
+}
+
 static int count_record(void *context, const struct tickprof_record *record)
 {
 	const struct tickprof_process *process = record->process;
@@ -79,6 +88,8 @@ static int count_record(void *context, const struct tickprof_record *record)
 	} else if (record->counters && process->period_ns) {
 		map_at(&tally->processes, process->pid);
 		tally->dropped += tkp_dropped_samples(record->counters->losses);
+	} else if (record->latencies) {
+		count_requests(tally, record->latencies);
 	} else if (record->notice) {
 		/* Without a host, as in the FIFO, so that a process is not counted twice. */
 		notices_add(tally->notices, record->notice,
@@ -145,25 +156,6 @@ static void explain_no_samples(const struct outcome *outcome, bool has_profile)
 	free(ran);
 }
 
-static void print_shell_word(const char *word)
-{
-	if (!word[strspn(word,
-			 "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./-")]) {
-		fprintf(stderr, "%s%s", *word == '-' ? "./" : "", word);
-		return;
-	}
-	fputs(*word == '-' ? "./'" : "'", stderr);
-	for (size_t length; *word; word += length + (word[length] != '\0')) {
-		char *piece;
-
-		length = strcspn(word, "'");
-		piece = format_text("%.*s%s", (int)length, word, word[length] ? "'\\''" : "");
-		print_text(stderr, piece);
-		free(piece);
-	}
-	fputc('\'', stderr);
-}
-
 static void print_command(const struct outcome *outcome, const char *flags, bool has_earlier)
 {
 	fprintf(stderr, "  tickprof report %s", flags);
@@ -171,7 +163,7 @@ static void print_command(const struct outcome *outcome, const char *flags, bool
 		fprintf(stderr, "--since @%llu.%03u ",
 			(unsigned long long)(outcome->start_ns / TKP_SECOND),
 			(unsigned)(outcome->start_ns % TKP_SECOND / TKP_MS));
-	print_shell_word(outcome->settings->out);
+	print_shell_word(stderr, outcome->settings->out);
 	fputc('\n', stderr);
 }
 
@@ -179,6 +171,8 @@ static void print_next_steps(const struct outcome *outcome, const struct tally *
 {
 	notice("to read the result (any daemon that it started is still recorded):");
 	print_command(outcome, outcome->with_scheduler ? "--waits " : "", tally->has_earlier);
+	if (tally->has_requests)
+		print_command(outcome, "--requests ", tally->has_earlier);
 	if (!tally->has_heap)
 		return;
 	print_command(outcome, "--metric peak ", tally->has_earlier);
@@ -208,6 +202,8 @@ void outcome_print(struct outcome *outcome)
 		notice("%s of the heap (%s allocated)",
 		       say_number_of(tally.heap_samples, "sample", "samples").text,
 		       say_size(tally.allocated_bytes).text);
+	if (tally.has_requests)
+		notice("%s ended", say_number_of(tally.requests, "request", "requests").text);
 	if (outcome->expects_samples && !tally.samples && !tally.heap_samples && !tally.dropped)
 		explain_no_samples(outcome, has_profile);
 	if (has_profile || outcome->expects_samples)

@@ -33,6 +33,14 @@ char *describe_heap(const struct heap *heap)
 	return text;
 }
 
+char *describe_allocations(const struct heap *heap)
+{
+	char *text = NULL;
+
+	add_figure(&text, heap, TKP_METRIC_ALLOC, "allocated");
+	return text;
+}
+
 char *describe_heap_interval(const struct heap *heap)
 {
 	struct phrase least = say_size(heap->interval.least);

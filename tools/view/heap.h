@@ -6,6 +6,8 @@
 
 /* The live, peak and allocated bytes, and the resident size. */
 char *describe_heap(const struct heap *heap);
+/* The allocated bytes alone. */
+char *describe_allocations(const struct heap *heap);
 /* The mean bytes between samples, or their range. */
 char *describe_heap_interval(const struct heap *heap);
 /* NULL unless much of a process's resident size, or of its growth, is not in the live heap. */

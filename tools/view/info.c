@@ -7,12 +7,15 @@
 #include "model/filter.h"
 #include "model/json.h"
 #include "model/margin.h"
+#include "model/request_filter.h"
+#include "view/requests.h"
 #include "view/summary.h"
 
 /* The table has no room for counts. */
 static struct metric_list table_metrics(const struct profile *profile)
 {
-	struct metric_list all = all_metrics(profile->heap.is_present);
+	struct metric_list all =
+		allowed_metrics(&profile->query->filter, all_metrics(profile->heap.is_present));
 	struct metric_list shown = { 0 };
 
 	for (size_t at = 0; at < all.count; at++) {
@@ -112,7 +115,8 @@ static void json_timing(const struct process *process)
 /* Prints an object's last fields, and closes it. */
 static void json_weights(const struct profile *profile, struct weights weights)
 {
-	struct metric_list metrics = all_metrics(profile->heap.is_present);
+	struct metric_list metrics =
+		allowed_metrics(&profile->query->filter, all_metrics(profile->heap.is_present));
 
 	printf("\"samples\": %" PRIu64, weights.of[TKP_GROUP_TIME].samples);
 	for (size_t at = 0; at < metrics.count; at++)
@@ -232,6 +236,8 @@ static void json_heap(const struct profile *profile)
 	for (enum tkp_metric metric = TKP_TIME_METRICS; metric < TKP_METRICS; metric++) {
 		const struct weight *total = &heap->total.of[group_of(metric)];
 
+		if (!is_metric_allowed(&profile->query->filter, metric))
+			continue;
 		printf(",\n  \"%s\": {", tkp_metrics[metric].json_key);
 		json_number("samples", total->samples);
 		json_number("margin", heap_margin(total, metric));
@@ -268,6 +274,7 @@ void show_info_json(const struct profile *profile)
 	json_unknown(profile);
 	if (profile->heap.is_present)
 		json_heap(profile);
+	show_requests_json(profile);
 	fputs("\n \"losses\": {", stdout);
 	for (int cause = 0; cause < TICKPROF_LOSS_SLOTS && loss_names[cause].key; cause++)
 		printf("%s\"%s\": %" PRIu64, cause ? ", " : "", loss_names[cause].key,

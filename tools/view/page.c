@@ -5,6 +5,7 @@
 #include "common/output.h"
 #include "model/filter.h"
 #include "model/json.h"
+#include "model/request_filter.h"
 #include "view/heap.h"
 #include "view/page_heap.h"
 #include "view/summary.h"
@@ -26,7 +27,7 @@ struct gathering {
 	struct page *page;
 	const struct profile *profile;
 	ARRAY(uint32_t) page_stacks; /* by the profile's stack */
-	struct map sources;
+	struct map sources[REQUEST_TIERS + 1];
 };
 
 static void add_cell(struct page *page, uint32_t source, uint32_t column, uint32_t stack,
@@ -75,12 +76,16 @@ static struct columns lay_out_heap(void *context, uint32_t process, uint64_t sta
 	return gathering->page->columns;
 }
 
-static uint32_t source_of(struct gathering *gathering, uint32_t thread, uint32_t labels)
+static uint32_t source_of(struct gathering *gathering, const struct sample *sample)
 {
-	uint32_t *source = map_at(&gathering->sources, pair_key(thread, labels));
+	const struct known_request *request = sample_request(gathering->profile, sample);
+	uint32_t tier = request ? request->tier : 0;
+	uint32_t *source =
+		map_at(&gathering->sources[tier], pair_key(sample->thread, sample->labels));
 
 	if (!*source) {
-		ARRAY_PUSH(&gathering->page->sources) = (struct page_source){ thread, labels };
+		ARRAY_PUSH(&gathering->page->sources) =
+			(struct page_source){ sample->thread, sample->labels, tier };
 		*source = (uint32_t)gathering->page->sources.count;
 	}
 	return *source - 1;
@@ -90,7 +95,7 @@ static void gather_sample(void *context, const struct sample *sample)
 {
 	struct gathering *gathering = context;
 	struct page *page = gathering->page;
-	uint32_t source = source_of(gathering, sample->thread, sample->labels);
+	uint32_t source = source_of(gathering, sample);
 	uint64_t start_ns = tkp_sat_sub(sample->time_ns, sample->weight.values[TKP_METRIC_WALL]);
 	uint32_t stack = page_stack_of(gathering, sample->stack);
 	struct weight rest = sample->weight;
@@ -116,11 +121,11 @@ static void place_heap_cells(struct gathering *gathering, const struct heap *hea
 {
 	for (size_t at = 0; at < heap->cells.count; at++) {
 		const struct heap_cell *cell = &heap->cells.items[at];
+		struct sample sample = heap_sample(heap, cell, TKP_GROUP_ALLOC);
 
 		if (cell->is_taken)
 			ARRAY_AT(&gathering->page->heap_places, at) =
-				(struct page_place){ source_of(gathering, cell->thread,
-							       cell->labels),
+				(struct page_place){ source_of(gathering, &sample),
 						     page_stack_of(gathering, cell->stack) };
 	}
 }
@@ -131,12 +136,14 @@ bool page_load(struct page *page, struct profile *profile, struct error *error)
 	bool ok;
 
 	profile->needs_heap = is_heap_metric(page->metric);
+	profile->request_use = REQUESTS_RANKED;
 	profile->lay_out_heap = lay_out_heap;
 	ok = profile_load(profile, gather_sample, &gathering, error);
 	place_heap_cells(&gathering, &profile->heap);
 	find_idle_threads(profile);
 	free(gathering.page_stacks.items);
-	map_free(&gathering.sources);
+	for (size_t tier = 0; tier < TKP_COUNT(gathering.sources); tier++)
+		map_free(&gathering.sources[tier]);
 	return ok;
 }
 
@@ -190,8 +197,17 @@ static void print_sources(FILE *out, const struct page *page, const struct profi
 		print_json_labels(out, profile, process->labels);
 		fputc(',', out);
 		print_json_labels(out, profile, page->sources.items[at].labels);
-		fputs("]}", out);
+		fprintf(out, "],\"tier\":%u}", page->sources.items[at].tier);
 	}
+	fputc(']', out);
+}
+
+static void print_tiers(FILE *out, const struct page *page, const struct profile *profile)
+{
+	fputs(",\n\"tiers\":[", out);
+	for (int tier = 0; !page->is_diff && profile->requests.table.count && tier < REQUEST_TIERS;
+	     tier++)
+		fprintf(out, "%s\"%s\"", tier ? "," : "", request_tiers[tier].name);
 	fputc(']', out);
 }
 
@@ -215,6 +231,9 @@ static void print_notices(FILE *out, const struct profile *profile)
 			print_notice(out, line, &shown);
 	}
 	line = explain_resident(profile);
+	if (line)
+		print_notice(out, line, &shown);
+	line = explain_unknown_latencies(&profile->requests);
 	if (line)
 		print_notice(out, line, &shown);
 	line = explain_runnable(profile);
@@ -289,6 +308,8 @@ void page_write(struct page *page, const struct profile *profile, const char *ti
 	print_notices(out, profile);
 	print_stacks(out, &page->stacks);
 	print_sources(out, page, profile);
+	print_tiers(out, page, profile);
+	metrics = allowed_metrics(&profile->query->filter, metrics);
 	print_metrics(out, &metrics);
 	fprintf(out, ",\"firstMetric\":\"%s\",\"cellValues\":%zu", tkp_metrics[page->metric].name,
 		in_cells.count);

@@ -15,10 +15,11 @@ struct page {
 	ARRAY(struct page_place) heap_places; /* by the heap's cell */
 };
 
-/* One thread with one set of labels. */
+/* One thread with one set of labels, inside requests of one tier. */
 struct page_source {
 	uint32_t thread;
 	uint32_t labels;
+	uint32_t tier;
 };
 
 struct page_place {

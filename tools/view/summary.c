@@ -11,8 +11,10 @@
 #include "common/units.h"
 #include "model/filter.h"
 #include "model/margin.h"
+#include "model/request_filter.h"
 #include "view/heap.h"
 #include "view/names.h"
+#include "view/requests.h"
 #include "view/unknown.h"
 
 #define SERVICES_SHOWN 3
@@ -206,6 +208,10 @@ static void print_heap(FILE *out, const struct profile *profile)
 {
 	if (!profile->heap.is_present)
 		return;
+	if (filters_requests(&profile->query->filter)) {
+		print_line(out, "Heap", describe_allocations(&profile->heap));
+		return;
+	}
 	print_line(out, "Heap", describe_heap(&profile->heap));
 	if (!is_heap_metric(profile->metric))
 		fprintf(out, "%10sSee report --metric live, peak or alloc, and report --leaks.\n",
@@ -331,6 +337,7 @@ static void print_summary(FILE *out, const struct profile *profile)
 		print_idle(out, profile);
 	print_margins(out, profile);
 	print_unknown(out, profile);
+	print_requests_summary(out, profile);
 	print_heap(out, profile);
 	print_missing_names(out, profile);
 	if (is_of_time)
