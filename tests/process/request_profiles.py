@@ -25,7 +25,7 @@ def serve(writer, number):
 
 
 def write_shop(path, pid=100, flushes=3, **options):
-    """Each flush period has 200 requests named get, and one of 4 ms named ping, and lasts 1,006 ms."""
+    """A flush period lasts 1,006 ms, and has 200 requests named get and one named ping."""
     writer = tprof.HeapWriter(pid=pid, **options)
     for flush in range(flushes):
         writer.alloc("main;poll", 32 * MIB)

@@ -71,7 +71,7 @@ def test_the_slowest_are_listed_with_a_command_that_opens_one(bench):
     lines = text.partition("The slowest:\n")[2].splitlines()[1:11]
     assert [line.split()[1] for line in lines] == ["82.0"] * 2 + ["40.0"] * 6 + ["10.0"] * 2
     assert re.fullmatch(
-        r"22:13:20.379 +40.0 ms +8.00 ms  \w{10}  get  ID trace-100-49  user=u49  in shop \(100\)",
+        r"22:13:20.355 +40.0 ms +8.00 ms  \w{10}  get  ID trace-100-49  user=u49  in shop \(100\)",
         lines[2],
     )
     command = shlex.split(re.search(r"^  tickprof (.*)", text, re.M)[1])
@@ -89,7 +89,8 @@ def test_open_requests_are_those_of_the_last_flush_in_the_range(bench):
         requests = bench.info(*words)["requests"]
         assert requests["names"][0]["open"] == len(ages)
         assert {one["id"]: one["duration_ns"] / MS for one in requests["oldest_open"]} == ages
-    assert re.search(r"still open:\n.*\n.* 2.00 s .* stuck\n", bench.tool("report", "--requests").stdout)
+    text = bench.tool("report", "--requests").stdout
+    assert re.search(r"still open:\n.*\n.* 2.00 s .* stuck\n", text)
     assert bench.folded("--slower-than=1.5s") == {"main;hang": 2000}
     assert bench.folded("--slower-than=p99", "--until=+1s") == {"main;hang": 1000}
 

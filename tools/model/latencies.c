@@ -59,17 +59,26 @@ uint64_t latency_percentile(const struct latencies *latencies, uint32_t rank_ppm
 	return middle_of(latencies, bucket_at_rank(latencies, rank_ppm, &above));
 }
 
+static double odds(const struct latencies *latencies, uint64_t count)
+{
+	return (double)count / (double)(latencies->count - count);
+}
+
 uint64_t latency_cutoff(const struct latencies *latencies, uint32_t rank_ppm)
 {
-	double wanted = (double)count_past_rank(latencies, rank_ppm);
+	double wanted = (double)(TKP_PPM - rank_ppm) / rank_ppm;
 	const struct latency_bucket *bucket;
 	uint64_t above;
+	uint64_t below;
 
 	if (latencies->count == 0)
 		return UINT64_MAX;
 	bucket = bucket_at_rank(latencies, rank_ppm, &above);
-	/* Of the two edges, the one that misses the wanted number by the smaller factor. */
-	return above > 0 && (double)above * (double)(above + bucket->count) >= wanted * wanted
+	below = latencies->count - above - bucket->count;
+	if (above == 0 || below == 0)
+		return above ? bucket->high_ns : bucket->low_ns;
+	/* The edge whose odds of being slower miss those wanted by the smaller factor. */
+	return odds(latencies, above) * odds(latencies, above + bucket->count) >= wanted * wanted
 		       ? bucket->high_ns
 		       : bucket->low_ns;
 }
