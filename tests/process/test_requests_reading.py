@@ -6,12 +6,13 @@ import math
 import random
 import re
 import shlex
+import time
 
 import pytest
 import tprof
 from heap_profiles import amounts
 from request_profiles import LOCK, MIB, write_shop
-from support import MS, TICKPROF
+from support import MS, TICKPROF, unsanitized
 
 HOSTILE = "a\x1b[2J\n'$(b)"
 
@@ -206,6 +207,22 @@ def test_only_a_profile_with_requests_mentions_them(shop):
     assert "requests" not in shop.info(plain) and "Requests" not in shop.tool("info", plain).stdout
     for option in ("--requests", "--slower-than=p99", "--request=get"):
         assert "has no requests" in shop.tool("report", option, plain, status=1).stderr
+
+
+def test_latencies_need_no_samples(bench):
+    writer = tprof.Writer()
+    writer.now_ms = 10
+    writer.end(writer.begin("get", "only"), 5).save(bench.out / "a.tprof")
+    assert "see tickprof report --requests" in bench.tool("report", status=1).stderr
+    assert "5.00 ms      0  get" in bench.tool("report", "--requests").stdout
+    assert "took 5.00 ms" in bench.tool("report", "--request=only", status=1).stderr
+
+
+@unsanitized
+def test_the_summary_of_record_points_to_the_requests(bench):
+    write_shop(bench.out / "a.tprof", real_ns=time.time_ns() + 600 * 10**9)
+    text = bench.tool("record", "--", "true").stderr
+    assert "603 requests ended" in text and "  tickprof report --requests " in text
 
 
 def test_diff_filters_both_sides(shop):

@@ -654,6 +654,10 @@ bool profile_load(struct profile *profile, sample_visitor *visit, void *context,
 		observer_log(&profile->query->observer, false, line);
 		free(line);
 	}
+	if (profile->requests.counted.end_ns && !needs_heap &&
+	    !filter_is_set(&profile->query->filter))
+		observer_log(&profile->query->observer, false,
+			     "the profile has requests; see tickprof report --requests");
 	if (needs_heap && profile->heap.runs.count == 0)
 		return explain_no_heap(profile, error);
 	if (single_request(profile))

@@ -6,8 +6,10 @@
 #include "util/latency.h"
 
 #define TYPICAL_RANK_PPM 900000
-/* A stack is a cause if it has this share of all that slow requests spend more. */
-#define CAUSE_SHARE 0.04
+/* A stack is a cause if it has these shares of what slow requests spend more: in its own activity,
+ * and in both. */
+#define SHARE_OF_ACTIVITY 0.05
+#define SHARE_OF_BOTH 0.005
 
 /* Libraries whose insides say nothing of why the program called them. */
 static const char *const system_modules[] = { "libc.so",   "libc-",	  "libpthread",
@@ -238,7 +240,9 @@ static void finish_name(struct name_samples *name)
 		more_ns += fmax(difference_ns(&contrast->activities[activity]), 0);
 	}
 	for (enum activity activity = 0; more_ns > 0 && activity < ACTIVITIES; activity++)
-		find_causes(name, activity, CAUSE_SHARE * more_ns);
+		find_causes(name, activity,
+			    fmax(SHARE_OF_ACTIVITY * difference_ns(&contrast->activities[activity]),
+				 SHARE_OF_BOTH * more_ns));
 }
 
 static int most_time_lost_first(const void *left, const void *right)

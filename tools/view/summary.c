@@ -287,15 +287,18 @@ static void print_cost(FILE *out, const struct profile *profile)
 {
 	const struct profile_counters *counters = &profile->counters;
 	const struct process *process = main_process(profile);
+	uint64_t elapsed_ns = profile->last_ns - profile->first_ns;
 
+	/* Chosen requests may cover a small part of the time that the counters do. */
+	if (filters_requests(&profile->query->filter))
+		elapsed_ns = tkp_sat_sub(profile->range.end_ns, profile->range.start_ns);
 	fprintf(out, "Cost      %s of CPU in the profiler's threads",
 		say_duration(counters->profiler_cpu_ns).text);
 	if (counters->cost_in_host_ns)
 		fprintf(out, " and %s in the program's",
 			say_duration(counters->cost_in_host_ns).text);
 	fprintf(out, " (%.2f%% of a core)",
-		percent(counters->profiler_cpu_ns + counters->cost_in_host_ns,
-			profile->last_ns - profile->first_ns));
+		percent(counters->profiler_cpu_ns + counters->cost_in_host_ns, elapsed_ns));
 	if (process && process->budget_ppm)
 		fprintf(out, "; the budget is %g%%", percent(process->budget_ppm, TKP_PPM));
 	fputc('\n', out);
