@@ -5,6 +5,7 @@
 #include "common/fail.h"
 #include "model/grouping.h"
 #include "view/leaks.h"
+#include "view/locks.h"
 #include "view/requests.h"
 #include "view/slow_requests.h"
 #include "view/summary.h"
@@ -21,6 +22,7 @@ static bool keep_idle;
 static bool as_waits;
 static bool as_leaks;
 static bool as_requests;
+static bool as_locks;
 
 static const struct flag flags[] = {
 	METRIC_FLAGS("the value to sort by"),
@@ -38,6 +40,8 @@ static const struct flag flags[] = {
 	  .set = &as_leaks },
 	{ "requests", 0, NULL, "show requests' latencies, and why the slow ones are slow",
 	  .set = &as_requests },
+	{ "locks", 0, NULL, "show each lock's waiters and holders; needs record --locks",
+	  .set = &as_locks },
 	{ "keep-idle", 0, NULL, "do not leave out pools of idle threads", .set = &keep_idle },
 	{ 0 },
 };
@@ -89,7 +93,7 @@ static void report_waits(const struct words *paths)
 
 	if (as_tree || group_word || callers_of || callees_of)
 		fail_usage("--waits has one view; narrow it with --thread, --label or --focus");
-	if (is_heap_metric(chosen_metric()))
+	if (!is_time_metric(chosen_metric()))
 		fail_usage("--waits shows time; leave out --%s", metric_option.flag);
 	if (!blame_waits(&blame, &profile, &error))
 		fail_with(&error);
@@ -130,7 +134,7 @@ static void report_requests(const struct words *paths)
 	struct slowness slowness;
 	struct error error;
 
-	if (as_leaks || as_waits || as_tree || group_word || callers_of || callees_of ||
+	if (as_locks || as_leaks || as_waits || as_tree || group_word || callers_of || callees_of ||
 	    metric_option.word)
 		fail_usage(
 			"--requests has one view; for any other, leave it out and use --slower-than or --request");
@@ -148,12 +152,31 @@ static void report_requests(const struct words *paths)
 	profile_free(&profile);
 }
 
+static void report_locks(const struct words *paths)
+{
+	uint64_t limit = parse_count("--limit", limit_word);
+	struct query query = query_from_flags(paths);
+	struct profile profile = { .query = &query, .metric = TKP_METRIC_LOCK_WAIT };
+	struct error error;
+
+	if (as_leaks || as_waits || as_tree || group_word || callers_of || callees_of)
+		fail_usage("--locks has one view; narrow it with --thread, --label or --focus");
+	if (metric_option.word && !is_lock_metric(chosen_metric()))
+		fail_usage("--locks shows waits for locks; leave out --%s", metric_option.flag);
+	if (!profile_load(&profile, NULL, NULL, &error))
+		fail_with(&error);
+	show_summary(&profile);
+	show_locks(&profile, limit);
+	profile_free(&profile);
+}
+
 static int run(const struct words *paths)
 {
-	if (as_requests)
-		report_requests(paths);
-	else
-		(as_leaks ? report_leaks : as_waits ? report_waits : report_values)(paths);
+	(as_requests ? report_requests
+	 : as_locks  ? report_locks
+	 : as_leaks  ? report_leaks
+	 : as_waits  ? report_waits
+		     : report_values)(paths);
 	return STATUS_OK;
 }
 

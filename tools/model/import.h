@@ -18,6 +18,11 @@ void profile_import_thread(struct profile *profile, const struct tickprof_record
 struct weight import_heap_weight(const struct tickprof_heap_entry *source);
 struct heap_entry profile_import_heap_entry(struct profile *profile,
 					    const struct tickprof_record *record);
+struct weight import_lock_weight(const struct tickprof_lock_entry *source);
+enum tkp_metric import_lock_metric(const struct tickprof_lock_entry *source);
+struct lock_entry profile_import_lock_entry(struct profile *profile,
+					    const struct tickprof_record *record,
+					    struct sample *sample);
 /* Adds a record of latencies or of a request to the profile's requests. */
 void profile_import_request_record(struct profile *profile, const struct tickprof_record *record);
 /* The number of the request that a sample of any kind was inside, or 0. */

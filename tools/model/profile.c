@@ -4,6 +4,7 @@
 
 #include "model/debug_info.h"
 #include "model/filter.h"
+#include "model/request_filter.h"
 
 #define CACHED_NAMES_MAX 200000
 
@@ -73,6 +74,17 @@ const struct process *main_process(const struct profile *profile)
 	return best;
 }
 
+struct metric_list metrics_in(const struct profile *profile)
+{
+	struct metric_list list = all_metrics(profile->heap.is_present);
+
+	if (locks_are_present(&profile->locks)) {
+		list.items[list.count++] = TKP_METRIC_LOCK_WAIT;
+		list.items[list.count++] = TKP_METRIC_LOCK_HOLD;
+	}
+	return allowed_metrics(&profile->query->filter, list);
+}
+
 void profile_free(struct profile *profile)
 {
 	interner_free(&profile->frames);
@@ -87,6 +99,7 @@ void profile_free(struct profile *profile)
 	map_free(&profile->thread_keys);
 	heap_free(&profile->heap);
 	requests_free(&profile->requests);
+	locks_free(&profile->locks);
 	notices_free(&profile->notices);
 	*profile = (struct profile){ 0 };
 }

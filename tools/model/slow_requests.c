@@ -63,6 +63,11 @@ static bool is_of_program(const struct profile *profile, const struct frame *fra
 	       !has_prefix(string_text(frame->name), library_prefixes, TKP_COUNT(library_prefixes));
 }
 
+static bool is_our_hook(const struct frame *frame)
+{
+	return strncmp(string_text(frame->name), "tkp_", strlen("tkp_")) == 0;
+}
+
 /* The program's own functions, and then the function of the system that the last of them called. */
 static uint32_t shorten_stack(struct search *search, struct tree *stacks, uint32_t stack)
 {
@@ -77,7 +82,7 @@ static uint32_t shorten_stack(struct search *search, struct tree *stacks, uint32
 		if (is_of_program(profile, frame)) {
 			node = tree_child(stacks, node, frame->name);
 			called = 0;
-		} else if (!called && is_of_system(profile, frame)) {
+		} else if (!called && is_of_system(profile, frame) && !is_our_hook(frame)) {
 			called = frame->name;
 		}
 	}
