@@ -171,6 +171,17 @@ def test_slow_requests_are_set_against_typical_ones(shop, range_words):
     assert re.search(r"explain (99|100|101)% of the slow ones' latency", text)
 
 
+def test_a_request_that_its_sample_delayed_is_still_typical(bench):
+    writer = tprof.Writer()
+    for ms in [0.05] * 98 + [0.15, 20]:
+        request = writer.begin("get")
+        if ms > 0.05:
+            writer.add("main;work", 5, request=request)
+        writer.end(request, ms)
+    writer.save(bench.out / "a.tprof")
+    assert row(bench.tool("report", "--requests").stdout, "running") == (5, round(5 / 99, 3))
+
+
 def test_the_samples_are_not_stretched_to_fit_the_latency(bench):
     writer = tprof.Writer()
     for ms in [1] * 99 + [100]:

@@ -83,13 +83,6 @@ uint64_t latency_cutoff(const struct latencies *latencies, uint32_t rank_ppm)
 		       : bucket->low_ns;
 }
 
-uint64_t latency_ceiling(const struct latencies *latencies, uint32_t rank_ppm)
-{
-	uint64_t above;
-
-	return latencies->count ? bucket_at_rank(latencies, rank_ppm, &above)->high_ns : 0;
-}
-
 struct latency_sum latencies_between(const struct latencies *latencies, uint64_t low_ns,
 				     uint64_t high_ns)
 {

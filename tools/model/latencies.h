@@ -33,8 +33,6 @@ uint64_t latency_percentile(const struct latencies *latencies, uint32_t rank_ppm
  * bucket, so that the histogram gives the exact number of such requests, which is never 0. For an
  * empty histogram it is UINT64_MAX. */
 uint64_t latency_cutoff(const struct latencies *latencies, uint32_t rank_ppm);
-/* Where the bucket of that percentile ends. */
-uint64_t latency_ceiling(const struct latencies *latencies, uint32_t rank_ppm);
 /* Of the buckets that start from `low_ns` to below `high_ns`. */
 struct latency_sum latencies_between(const struct latencies *latencies, uint64_t low_ns,
 				     uint64_t high_ns);

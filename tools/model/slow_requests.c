@@ -6,6 +6,9 @@
 #include "util/latency.h"
 
 #define TYPICAL_RANK_PPM 900000
+/* Taking a sample delays a request. Without this allowance, the brief requests that drew one would
+ * leave the typical group, and take its samples along. */
+#define SAMPLE_DELAY_NS (250 * TKP_US)
 /* A stack is a cause if it has these shares of what slow requests spend more: in its own activity,
  * and in both. */
 #define SHARE_OF_ACTIVITY 0.05
@@ -101,6 +104,13 @@ static uint64_t slow_from(const struct latencies *latencies, struct slowness slo
 		       : UINT64_MAX;
 }
 
+static uint64_t typical_below(const struct latencies *latencies)
+{
+	uint64_t ns = latency_percentile(latencies, TYPICAL_RANK_PPM) + SAMPLE_DELAY_NS;
+
+	return tkp_latency_of_bucket(tkp_latency_bucket(ns) + 1);
+}
+
 static void set_group(struct name_contrast *contrast, enum request_group group,
 		      struct latency_sum sum)
 {
@@ -120,8 +130,8 @@ static void divide_names(struct search *search)
 
 		contrast->name = at;
 		contrast->slow_from_ns = slow_from(latencies, search->slowness);
-		contrast->typical_below_ns = tkp_min(contrast->slow_from_ns,
-						     latency_ceiling(latencies, TYPICAL_RANK_PPM));
+		contrast->typical_below_ns =
+			tkp_min(contrast->slow_from_ns, typical_below(latencies));
 		set_group(contrast, GROUP_SLOW,
 			  latencies_between(latencies, contrast->slow_from_ns, UINT64_MAX));
 		set_group(contrast, GROUP_TYPICAL,

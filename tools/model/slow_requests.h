@@ -1,6 +1,6 @@
-/* Sets each name's slow requests against its typical ones: the others, up to p90. Both groups are
- * whole buckets, so the histogram gives their number, latency and time in queues, and the samples
- * inside them give the rest. Every time here is in nanoseconds a request. */
+/* Sets each name's slow requests against its typical ones: the others, to about p90. Both groups
+ * are whole buckets, so the histogram gives their number, latency and time in queues, and the
+ * samples inside them give the rest. Every time here is in nanoseconds a request. */
 #ifndef TOOL_MODEL_SLOW_REQUESTS_H
 #define TOOL_MODEL_SLOW_REQUESTS_H
 

@@ -109,6 +109,8 @@ static void print_coverage(const struct name_contrast *name)
 		puts("For more samples, record for longer or raise TICKPROF_HZ.");
 	else if (share < 1)
 		puts("The rest may be in nested requests, in suspended fibers or in waits for a CPU.");
+	else if (name->slow_from_ns < TKP_MS)
+		puts("Taking a sample can itself make so brief a request slow. Raise --slower-than.");
 }
 
 static void print_groups(const struct name_contrast *name, const struct profile *profile,
