@@ -4,11 +4,26 @@
 
 #include "export/formats.h"
 #include "model/json.h"
+#include "model/request_filter.h"
 
 struct lines {
 	struct export_job *job;
 	struct path path;
 };
+
+static void print_request(FILE *out, const struct profile *profile,
+			  const struct known_request *request)
+{
+	if (!request)
+		return;
+	fprintf(out,
+		",\"request\":{\"handle\":\"%s\",\"name\":", request_handle(profile, request).text);
+	print_json_string(out, request_name_of(&profile->requests, request));
+	fputs(",\"id\":", out);
+	print_json_string(out, string_text(request->id));
+	fprintf(out, ",\"duration_ns\":%" PRIu64 ",\"open\":%s}", request->duration_ns,
+		request->is_open ? "true" : "false");
+}
 
 static void print_line(struct lines *lines, const struct sample *sample,
 		       const struct weights *weights, struct metric_list metrics)
@@ -29,6 +44,7 @@ static void print_line(struct lines *lines, const struct sample *sample,
 	print_json_string(out, string_text(thread->name));
 	fputs(",\"labels\":", out);
 	print_json_labels(out, profile, sample->labels);
+	print_request(out, profile, sample_request(profile, sample));
 	fputs(",\"stack\":[", out);
 	tree_path(&profile->stacks, sample->stack, &lines->path);
 	for (size_t at = 0; at < lines->path.count; at++) {
@@ -65,8 +81,12 @@ static void print_heap(struct lines *lines, const struct heap *heap)
 		const struct heap_cell *cell = &heap->cells.items[at];
 		struct sample sample = heap_sample(heap, cell, TKP_GROUP_TIME);
 
+		/* A cell holds the blocks of many requests. */
+		sample.request = 0;
 		if (cell->is_taken && weights_have_value(&cell->weights))
-			print_line(lines, &sample, &cell->weights, all_metrics(true));
+			print_line(lines, &sample, &cell->weights,
+				   allowed_metrics(&lines->job->profile.query->filter,
+						   all_metrics(true)));
 	}
 }
 
@@ -75,6 +95,7 @@ bool export_jsonl(struct export_job *job, struct error *error)
 	struct lines lines = { .job = job };
 	bool ok;
 
+	job->profile.request_use = REQUESTS_KNOWN;
 	job->profile.visit_lock = print_lock_sample;
 	ok = profile_load(&job->profile, print_sample, &lines, error);
 	if (ok)

@@ -23,6 +23,10 @@ enum tkp_metric import_lock_metric(const struct tickprof_lock_entry *source);
 struct lock_entry profile_import_lock_entry(struct profile *profile,
 					    const struct tickprof_record *record,
 					    struct sample *sample);
+/* Adds a record of latencies or of a request to the profile's requests. */
+void profile_import_request_record(struct profile *profile, const struct tickprof_record *record);
+/* The number of the request that a sample of any kind was inside, or 0. */
+uint64_t enclosing_request(const struct tickprof_record *record);
 struct event import_event(const struct tickprof_record *record);
 
 /* The reader gives an error's text to its log callback before it returns the code. The text is

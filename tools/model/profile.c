@@ -4,6 +4,7 @@
 
 #include "model/debug_info.h"
 #include "model/filter.h"
+#include "model/request_filter.h"
 
 #define CACHED_NAMES_MAX 200000
 
@@ -81,7 +82,7 @@ struct metric_list metrics_in(const struct profile *profile)
 		list.items[list.count++] = TKP_METRIC_LOCK_WAIT;
 		list.items[list.count++] = TKP_METRIC_LOCK_HOLD;
 	}
-	return list;
+	return allowed_metrics(&profile->query->filter, list);
 }
 
 void profile_free(struct profile *profile)
@@ -97,6 +98,7 @@ void profile_free(struct profile *profile)
 	interner_free(&profile->process_keys);
 	map_free(&profile->thread_keys);
 	heap_free(&profile->heap);
+	requests_free(&profile->requests);
 	locks_free(&profile->locks);
 	notices_free(&profile->notices);
 	*profile = (struct profile){ 0 };

@@ -11,9 +11,11 @@
 #include "common/units.h"
 #include "model/filter.h"
 #include "model/margin.h"
+#include "model/request_filter.h"
 #include "view/heap.h"
 #include "view/locks.h"
 #include "view/names.h"
+#include "view/requests.h"
 #include "view/unknown.h"
 
 #define SERVICES_SHOWN 3
@@ -207,6 +209,10 @@ static void print_heap(FILE *out, const struct profile *profile)
 {
 	if (!profile->heap.is_present)
 		return;
+	if (filters_requests(&profile->query->filter)) {
+		print_line(out, "Heap", describe_allocations(&profile->heap));
+		return;
+	}
 	print_line(out, "Heap", describe_heap(&profile->heap));
 	if (is_time_metric(profile->metric))
 		fprintf(out, "%10sSee report --metric live, peak or alloc, and report --leaks.\n",
@@ -282,15 +288,18 @@ static void print_cost(FILE *out, const struct profile *profile)
 {
 	const struct profile_counters *counters = &profile->counters;
 	const struct process *process = main_process(profile);
+	uint64_t elapsed_ns = profile->last_ns - profile->first_ns;
 
+	/* Chosen requests may cover a small part of the time that the counters do. */
+	if (filters_requests(&profile->query->filter))
+		elapsed_ns = tkp_sat_sub(profile->range.end_ns, profile->range.start_ns);
 	fprintf(out, "Cost      %s of CPU in the profiler's threads",
 		say_duration(counters->profiler_cpu_ns).text);
 	if (counters->cost_in_host_ns)
 		fprintf(out, " and %s in the program's",
 			say_duration(counters->cost_in_host_ns).text);
 	fprintf(out, " (%.2f%% of a core)",
-		percent(counters->profiler_cpu_ns + counters->cost_in_host_ns,
-			profile->last_ns - profile->first_ns));
+		percent(counters->profiler_cpu_ns + counters->cost_in_host_ns, elapsed_ns));
 	if (process && process->budget_ppm)
 		fprintf(out, "; the budget is %g%%", percent(process->budget_ppm, TKP_PPM));
 	fputc('\n', out);
@@ -339,6 +348,7 @@ static void print_summary(FILE *out, const struct profile *profile)
 		print_idle(out, profile);
 	print_margins(out, profile);
 	print_unknown(out, profile);
+	print_requests_summary(out, profile);
 	print_heap(out, profile);
 	print_line(out, "Locks", describe_locks(profile));
 	print_line(out, profile->locks.deadlocks ? "Deadlock" : "Waiting",
