@@ -63,6 +63,7 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/control/control.c lib/control/control.h \
 	lib/control/protocol.h \
 	lib/control/socket.c lib/control/socket.h \
+	lib/os/quick_clock.c lib/os/quick_clock.h \
 	lib/runtime/callback_thread.c lib/runtime/callback_thread.h \
 	lib/runtime/cost.c lib/runtime/cost.h \
 	lib/runtime/counters.c lib/runtime/counters.h \

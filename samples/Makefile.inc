@@ -13,6 +13,7 @@ EXTRA_DIST += samples/demo samples/deploy samples/service/handlers.lua
 if HAVE_SERVICE
 noinst_PROGRAMS += samples/service/notes samples/service/notes-load
 samples_service_notes_SOURCES = \
+	samples/service/flaws.c samples/service/flaws.h \
 	samples/service/http.c samples/service/http.h \
 	samples/service/lua_frames.c samples/service/lua_frames.h \
 	samples/service/main.c \

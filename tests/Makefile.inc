@@ -146,6 +146,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/median.c \
 	tests/unit/methods.c \
 	tests/unit/queue.c \
+	tests/unit/quick_clock.c \
 	tests/unit/reader.c \
 	tests/unit/recording.c tests/unit/recording.h \
 	tests/unit/schedule.c tests/unit/schedule.h \

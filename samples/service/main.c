@@ -3,6 +3,7 @@
  *   notes HANDLERS.lua DATABASE [PORT]
  *
  * It prints its port, and ends on SIGTERM or SIGINT. Each worker serves one connection at a time.
+ * With NOTES_FLAWS set, it has a slow path, a contended lock and a leak.
  */
 #include <pthread.h>
 #include <signal.h>
@@ -16,6 +17,7 @@
 #include <lualib.h>
 #include <tickprof.h>
 
+#include "flaws.h"
 #include "http.h"
 #include "lua_frames.h"
 #include "store.h"
@@ -31,8 +33,9 @@ struct worker {
 };
 
 static atomic_bool ending;
+static bool has_flaws;
 
-/* Clients choose the path, so only known ones become label values. */
+/* Clients choose the path, so only known ones become names and label values. */
 static const char *route_of(lua_State *lua, const char *path)
 {
 	bool known = lua_getglobal(lua, "ROUTES") == LUA_TTABLE &&
@@ -45,13 +48,17 @@ static const char *route_of(lua_State *lua, const char *path)
 static bool handle_request(lua_State *lua, const struct http_connection *connection,
 			   const struct http_request *request)
 {
+	const char *route = route_of(lua, request->path);
+	TICKPROF_REQUEST(route);
 	TICKPROF_FUNCTION();
 	const char *body;
 	int status = 500;
 	size_t size = 0;
 	bool sent;
 
-	tickprof_label_set("route", route_of(lua, request->path));
+	tickprof_label_set("route", route);
+	if (has_flaws)
+		flaws_on_request();
 	lua_getglobal(lua, "handle");
 	lua_pushstring(lua, request->path);
 	lua_pushstring(lua, request->query);
@@ -133,6 +140,7 @@ int main(int argc, char **argv)
 		fputs("usage: notes HANDLERS.lua DATABASE [PORT]\n", stderr);
 		return 2;
 	}
+	has_flaws = getenv("NOTES_FLAWS") != NULL;
 	listener = http_listen(&port);
 	if (listener < 0) {
 		perror("cannot listen");

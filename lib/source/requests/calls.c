@@ -2,6 +2,7 @@
  * record was left still counts in its histogram. */
 #include "source/requests/calls.h"
 
+#include "os/quick_clock.h"
 #include "runtime/counters.h"
 #include "runtime/workers.h"
 #include "source/requests/latencies.h"
@@ -16,6 +17,7 @@ static atomic_bool is_on; /* relaxed: it guards no data */
 /* Anyone pushes, and the flusher takes all at once. Sequentially consistent. */
 static _Atomic uint32_t newest_ended;
 static _Atomic uint32_t ended_count;
+static atomic_bool has_ended_one;
 
 void tkp_requests_switch(bool on)
 {
@@ -66,7 +68,8 @@ static void change_after_sample(struct tkp_shadow_stack *shadow, nest_change_fn 
 }
 
 /* As for a push, a pending sample is taken first. */
-static void change_nest(struct tkp_shadow_stack *shadow, nest_change_fn *change, uint64_t number)
+__attribute__((always_inline)) static inline void
+change_nest(struct tkp_shadow_stack *shadow, nest_change_fn *change, uint64_t number)
 {
 	if (shadow && tkp_shadow_is_on_slow_path(shadow))
 		change_after_sample(shadow, change, number);
@@ -109,7 +112,7 @@ struct tickprof_request tickprof_request_begin(const char *text)
 	shadow = own_shadow();
 	name = tkp_request_name_intern(text && *text ? text : "[unnamed]");
 	index = name < TKP_REQUEST_NAME_SLOTS ? claim_record(shadow) : TKP_REQUESTS_MAX;
-	begin_ns = tkp_now_ns();
+	begin_ns = tkp_quick_now_ns();
 	if (index == TKP_REQUESTS_MAX) {
 		tkp_count(TICKPROF_LOSS_REQUEST, 1);
 		return make_handle(0, name, begin_ns);
@@ -178,7 +181,7 @@ void tickprof_request_queue(struct tickprof_request handle)
 	if (TKP_REQUEST_GET(request, queued_since_ns))
 		tkp_count(TICKPROF_LOSS_REQUEST_MISUSE, 1);
 	else
-		TKP_REQUEST_SET(request, queued_since_ns, tkp_now_ns());
+		TKP_REQUEST_SET(request, queued_since_ns, tkp_quick_now_ns());
 }
 
 static void leave_queue(struct tkp_request *request, uint64_t now_ns)
@@ -198,7 +201,7 @@ void tickprof_request_resume(struct tickprof_request handle)
 
 	if (!request)
 		return;
-	leave_queue(request, tkp_now_ns());
+	leave_queue(request, tkp_quick_now_ns());
 	change_nest(own_shadow(), tkp_request_nest_enter, number_in(handle));
 }
 
@@ -210,7 +213,9 @@ static void hand_to_flusher(uint32_t index)
 	do
 		TKP_REQUEST_SET(tkp_request_at(index), next, newest);
 	while (!atomic_compare_exchange_weak(&newest_ended, &newest, index + 1));
-	if (atomic_fetch_add(&ended_count, 1) + 1 == ENDED_A_DRAIN)
+	/* The first request of all wakes it too, so that it enables the quick clock. */
+	if (atomic_fetch_add(&ended_count, 1) + 1 == ENDED_A_DRAIN ||
+	    !atomic_exchange(&has_ended_one, true))
 		tkp_eventcount_signal(&tkp_flusher_wakeup);
 }
 
@@ -227,7 +232,7 @@ void tickprof_request_end(struct tickprof_request handle)
 
 	if (!handle.opaque[1])
 		return;
-	duration_ns = tkp_sat_sub(tkp_now_ns(), handle.opaque[1]);
+	duration_ns = tkp_sat_sub(tkp_quick_now_ns(), handle.opaque[1]);
 	if (!number) {
 		tkp_latencies_add(name, shard, duration_ns, 0);
 		return;

@@ -1,5 +1,6 @@
 #include "source/requests/source.h"
 
+#include "os/quick_clock.h"
 #include "runtime/counters.h"
 #include "source/requests/calls.h"
 #include "source/requests/latencies.h"
@@ -16,6 +17,7 @@
 struct requests_source {
 	struct tkp_source source;
 	struct tkp_request_window window;
+	bool has_enabled_clock;
 };
 
 static bool is_on; /* under the session lock */
@@ -184,8 +186,13 @@ static void take_latencies(struct tkp_request_window *window)
 
 static void drain(struct tkp_source *source, enum tkp_drain_reason reason)
 {
+	struct requests_source *self = (struct requests_source *)source;
+
 	if (tkp_requests_end() == 0)
 		return;
+	if (!self->has_enabled_clock)
+		tkp_quick_clock_enable();
+	self->has_enabled_clock = true;
 	if (reason != TKP_DRAIN_BUFFERS)
 		tell_oldest_open(source);
 	tell_ended(source);
