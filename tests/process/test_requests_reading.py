@@ -252,9 +252,10 @@ def test_only_jsonl_has_the_ids_and_reads_each_sample_once(shop):
     assert b"trace-" not in gzip.decompress((shop.path / "out.pb").read_bytes())
 
 
-def test_damage_is_reported_once(shop):
-    path = shop.out / "a.tprof"
-    path.write_bytes(path.read_bytes() + b"x" * 100)
+@pytest.mark.parametrize("real_ns", [tprof.EPOCH_NS - 10**9, tprof.EPOCH_NS + 10**9])
+def test_damage_before_or_after_the_first_request_is_reported_once(shop, real_ns):
+    data = tprof.Writer(pid=200, real_ns=real_ns).add("main").flush().add("main").flush().data
+    (shop.out / "b.tprof").write_bytes(data[:-1] + bytes([data[-1] ^ 1]))
     for words in (["info", "--json"], ["info", "--json", "--slower-than=p99"]):
         done = shop.tool(*words)
         assert json.loads(done.stdout)["warnings"] == done.stderr.count("warning") == 1
