@@ -26,6 +26,7 @@ model_sources = \
 	tools/model/json.h \
 	tools/model/latencies.c tools/model/latencies.h \
 	tools/model/leaks.c tools/model/leaks.h \
+	tools/model/load.c \
 	tools/model/locks.c tools/model/locks.h \
 	tools/model/margin.c tools/model/margin.h \
 	tools/model/notices.c tools/model/notices.h \
@@ -34,6 +35,7 @@ model_sources = \
 	tools/model/request_filter.c tools/model/request_filter.h \
 	tools/model/requests.c tools/model/requests.h \
 	tools/model/scan.c \
+	tools/model/scan_values.c tools/model/scan_values.h \
 	tools/model/scheduler.c tools/model/scheduler.h \
 	tools/model/slow_requests.c tools/model/slow_requests.h \
 	tools/model/source_file.c tools/model/source_file.h \

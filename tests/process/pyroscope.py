@@ -159,14 +159,18 @@ class Pyroscope(ThreadingHTTPServer):
             kept = self.profiles.setdefault((kind, labels, time_ns // 10**6), (body, stacks))
             require(kept[0] == body, "another profile has these labels and this time")
 
+    def total(self, wanted_kind, **wanted):
+        """By stack."""
+        total = Counter()
+        for (kind, labels, _), (_, stacks) in list(self.profiles.items()):
+            if kind == wanted_kind and labels >= wanted.items():
+                total.update(stacks)
+        return total
+
     def folded(self, clock, **wanted):
         """Nanoseconds by stack."""
         name = {"cpu": "process_cpu", "wall": "wall"}[clock]
-        total = Counter()
-        for (kind, labels, _), (_, stacks) in list(self.profiles.items()):
-            if kind == name + f":{clock}:nanoseconds" * 2 and labels >= wanted.items():
-                total.update(stacks)
-        return total
+        return self.total(name + f":{clock}:nanoseconds" * 2, **wanted)
 
     def memory(self, sample_type):
         """By stack, for each ten seconds in order."""

@@ -26,11 +26,14 @@ def test_metric_and_clock_are_one_option(waiting, words):
 @pytest.mark.parametrize("flag", ["--metric", "--clock"])
 def test_an_unknown_metric_is_refused_under_the_name_given(waiting, command, flag):
     refusal = waiting.tool(command, flag, "sun", status=2).stderr
-    assert f"{flag} takes cpu, wall, " in refusal and 'or peak, not "sun"' in refusal
+    assert f"{flag} takes cpu, wall, " in refusal and 'or lock-hold, not "sun"' in refusal
 
 
 def test_the_completion_offers_the_metrics(bench):
     offered = bench.run("bash", "-c", f"""
         . '{SOURCE}/tools/completion/tickprof'; COMP_WORDS=(tickprof diff --metric ''); COMP_CWORD=3
         _tickprof '{TICKPROF}'; echo "${{COMPREPLY[@]}}" """).stdout
-    assert offered.split() == ["cpu", "wall", "alloc", "alloc-count", "live", "live-count", "peak"]
+    assert offered.split() == [
+        "cpu", "wall", "alloc", "alloc-count", "live", "live-count", "peak", "lock-wait",
+        "lock-hold",
+    ]

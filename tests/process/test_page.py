@@ -170,6 +170,18 @@ def test_the_timeline_has_the_live_heap_beside_the_resident_size(bench, browser)
     assert page["memory"].text.startswith("live heap 100 MiB resident unknown")
 
 
+def test_the_lock_metrics_equal_those_of_the_command(bench, browser):
+    bench.host("contends", "own", 3, 20_000, LOCKS=1)
+    bench.tool("flame", "-o", "page.html")
+    page = Page(browser, bench.path / "page.html")
+    for metric in ("lock-wait", "lock-hold"):
+        browser.find_element("css selector", f"label:has([value={metric}])").click()
+        shown = browser.execute_script("""return Object.fromEntries(model.rows()
+            .filter((row) => row.self).map((row) => [data.names[row.name], row.self / 1e3]))""")
+        assert shown == pytest.approx(bench.folded(clock=metric), abs=0.01) and shown
+    assert not page.errors()
+
+
 def test_slow_requests_equal_those_of_the_command(bench, browser):
     write_shop(bench.out / "a.tprof")
     bench.tool("flame", "-o", "page.html")

@@ -314,3 +314,15 @@ def test_a_window_gets_one_level_of_a_process_however_many_rounds_and_runs_it_ha
         push(bench, server.url)
     assert server.memory("inuse_space:bytes") == [{"main": 100 * MIB}, {"main": 60 * MIB}]
     assert server.memory("alloc_space:bytes") == [{"main": 230 * MIB}, {"main": 30 * MIB}]
+
+
+def test_locks_arrive_with_the_types_of_go(bench, server):
+    bench.host("contends", "own", 3, 20_000, LOCKS=1)
+    push(bench, server.url)
+    locks = bench.info()["locks"]
+    for name, key, function in (
+        ("block", "lock_wait_ns", "waits_for_lock"), ("mutex", "lock_hold_ns", "holds_lock"),
+    ):
+        stacks = server.total(f"{name}:delay:nanoseconds:contentions:count")
+        assert stacks.total() == locks[key]["total"] and stacks.most_common(1)[0][0] == function
+        assert server.total(f"{name}:contentions:count:contentions:count")[function] >= 3

@@ -2,13 +2,10 @@
  * the first finds the threads and their weights. The table of requests takes a pass of its own. */
 #include <errno.h>
 
-#include "common/units.h"
-#include "model/brief.h"
 #include "model/debug_info.h"
-#include "model/filter.h"
 #include "model/import.h"
-#include "model/margin.h"
 #include "model/request_filter.h"
+#include "model/scan_values.h"
 
 #define HOW_TO_PROFILE                                                                             \
 	"Use tickprof record -- COMMAND, or set TICKPROF=1 for a program that is linked with "     \
@@ -20,26 +17,6 @@
 #define SAMPLE_LENGTH_MAX (3600 * TKP_SECOND)
 #define RECORDS_PER_PROGRESS_STEP 65536
 
-struct scan {
-	struct profile *profile;
-	sample_visitor *visit;
-	void *context;
-	struct tickprof_reader *reader;
-	struct filter filter;
-	struct brief_processes brief;
-	struct reader_log log;
-	bool wants_time;
-	unsigned pass;
-	unsigned passes;
-	uint64_t records;
-	struct map past_range; /* processes with a chunk that ends after the range */
-	bool is_quiet;	       /* a later pass, or an earlier one, gives the same warnings */
-	uint64_t records_in_pass;
-	uint64_t first_record; /* those before it were taken before the pass paused */
-	bool is_paused;	       /* for the table of requests */
-	uint64_t repeated_warnings;
-};
-
 static void pass_on_message(void *context, int is_error, const char *message)
 {
 	struct scan *scan = context;
@@ -48,11 +25,6 @@ static void pass_on_message(void *context, int is_error, const char *message)
 	if (!is_error && scan->reader && (scan->pass + 1 < scan->passes || scan->is_quiet))
 		return;
 	reader_log_add(&scan->log, is_error, message);
-}
-
-static bool is_last_pass(const struct scan *scan)
-{
-	return scan->pass + 1 == scan->passes;
 }
 
 /* False if the filters refuse it. */
@@ -133,214 +105,6 @@ static void take_notice(void *context, const struct tickprof_record *record)
 	    !came_after_range(scan, record))
 		notices_add(&scan->profile->notices, record->notice,
 			    (struct notice_origin){ source->host, source->service, source->pid });
-}
-
-static void add_to_thread(struct thread *thread, const struct sample *sample, bool labelled)
-{
-	weight_add(&thread->weight, &sample->weight);
-	thread->labelled |= labelled || sample->request;
-	if (sample->weight.values[TKP_METRIC_WALL] > thread->longest_ns) {
-		thread->longest_ns = sample->weight.values[TKP_METRIC_WALL];
-		thread->longest_stack = sample->stack;
-	}
-}
-
-static bool is_left_out(const struct profile *profile, const struct thread *thread)
-{
-	const struct filter_options *options = &profile->query->filter;
-
-	return options->no_idle ? thread->idle : options->no_idle_pools && thread->in_idle_pool;
-}
-
-static void add_unknown(struct profile *profile, const struct sample *sample, bool is_outside_focus)
-{
-	enum unknown_cause cause = stack_cause(profile, sample->stack);
-	struct unknown_time *unknown = &profile->unknown;
-	const uint64_t *values = sample->weight.values;
-
-	if (cause == STACK_IS_KNOWN && !is_outside_focus && is_time_metric(profile->metric) &&
-	    values[TKP_METRIC_WALL] &&
-	    is_counted_in_cpu_periods(sample_process(profile, sample), &sample->weight))
-		unknown->runnable_ns += (int64_t)(values[TKP_METRIC_WALL] - values[TKP_METRIC_CPU]);
-	if (cause == STACK_IS_KNOWN)
-		return;
-	unknown->in_native_process[cause] |= has_native_samples(sample_process(profile, sample));
-	for (int slot = 0; slot < TKP_SLOTS; slot++) {
-		unknown->values[cause][slot] += values[slot];
-		if (is_outside_focus)
-			unknown->outside_focus[slot] += values[slot];
-	}
-}
-
-static void refuse_sample(struct scan *scan, const struct sample *sample)
-{
-	if (scan->profile->visit_refused && is_last_pass(scan))
-		scan->profile->visit_refused(scan->context, sample);
-}
-
-static void keep_sample(struct scan *scan, const struct sample *sample)
-{
-	struct profile *profile = scan->profile;
-
-	weight_add(&profile->stacks.nodes.items[sample->stack].self, &sample->weight);
-	for (int slot = 0; slot < TKP_SLOTS; slot++)
-		profile->samples_with[slot] +=
-			sample->weight.values[slot] ? sample->weight.samples : 0;
-	add_unknown(profile, sample, false);
-	if (scan->visit)
-		scan->visit(scan->context, sample);
-}
-
-/* The sample has been clipped, and has its squares. */
-static void add_sample(void *context, const struct sample *sample)
-{
-	struct scan *scan = context;
-	struct profile *profile = scan->profile;
-	struct thread *thread = &profile->threads.items[sample->thread];
-	const struct label *labels;
-	uint64_t start_ns;
-
-	if (is_left_out(profile, thread)) {
-		refuse_sample(scan, sample);
-		return;
-	}
-	if (!filter_takes_sample(&scan->filter, profile, sample)) {
-		if (is_last_pass(scan) && filter_only_focus_refuses(&scan->filter, profile, sample))
-			add_unknown(profile, sample, true);
-		refuse_sample(scan, sample);
-		return;
-	}
-	add_to_thread(thread, sample, profile_labels(profile, sample->labels, &labels) > 0);
-	if (!is_last_pass(scan))
-		return;
-	start_ns = tkp_sat_sub(sample->time_ns, sample->weight.values[TKP_METRIC_WALL]);
-	profile->first_ns = profile->last_ns ? tkp_min(profile->first_ns, start_ns) : start_ns;
-	profile->last_ns = tkp_max(profile->last_ns, sample->time_ns);
-	keep_sample(scan, sample);
-}
-
-static void take_sample(struct scan *scan, const struct tickprof_record *record)
-{
-	struct profile *profile = scan->profile;
-	struct sample sample;
-
-	profile_import_sample(profile, record, &sample);
-	profile->processes.items[profile->threads.items[sample.thread].process].strides =
-		(struct strides){ record->process->cpu_stride, record->process->wall_stride };
-	brief_observe(&scan->brief, profile, &sample);
-	if (!filter_clip(&scan->filter, &sample)) {
-		refuse_sample(scan, &sample);
-	} else if (sample.weight.samples == 0 &&
-		   stack_cause(profile, sample.stack) == UNKNOWN_TOO_BRIEF) {
-		brief_hold(&scan->brief, &sample);
-	} else {
-		set_squares(&sample.weight, sample_process(profile, &sample));
-		add_sample(scan, &sample);
-	}
-}
-
-static void pass_on_level(void *context, uint32_t number, uint64_t time_ns)
-{
-	struct scan *scan = context;
-	struct profile *profile = scan->profile;
-	struct sample sample =
-		heap_sample(&profile->heap, &profile->heap.cells.items[number], TKP_GROUP_LIVE);
-
-	if (filter_takes_sample(&scan->filter, profile, &sample))
-		profile->visit_level(scan->context, number, time_ns);
-}
-
-/* Allocations are kept apart as far as the filters and the page tell their requests apart. */
-static uint32_t request_class(const struct profile *profile, const struct heap_entry *entry)
-{
-	const struct known_request *request =
-		requests_find(&profile->requests, entry->process, entry->request);
-
-	if (!request || !request->is_taken)
-		return 0;
-	return (profile->request_use == REQUESTS_RANKED ? request->tier : 0U) +
-	       filters_requests(&profile->query->filter);
-}
-
-static void take_heap_entry(struct scan *scan, const struct tickprof_record *record)
-{
-	struct profile *profile = scan->profile;
-	struct heap *heap = &profile->heap;
-	struct heap_entry entry = profile_import_heap_entry(profile, record);
-
-	if (profile->lay_out_heap && !heap->columns.count && entry.time_ns < heap->range.end_ns)
-		heap->columns = profile->lay_out_heap(scan->context, entry.process,
-						      tkp_max(entry.time_ns, heap->range.start_ns));
-	entry.request_class = request_class(profile, &entry);
-	heap_add(heap, &entry);
-}
-
-/* Threads have their last names by now. Whether a thread was idle has no bearing on its memory. */
-static void filter_heap_cell(struct scan *scan, struct heap_cell *cell)
-{
-	struct profile *profile = scan->profile;
-	struct sample sample = heap_sample(&profile->heap, cell, group_of(profile->metric));
-
-	cell->is_taken = filter_takes_sample(&scan->filter, profile, &sample);
-	if (!is_heap_metric(profile->metric) || !weight_has_value(&sample.weight))
-		return;
-	if (cell->is_taken) {
-		weight_add(&profile->threads.items[cell->thread].weight, &sample.weight);
-		keep_sample(scan, &sample);
-	} else if (filter_only_focus_refuses(&scan->filter, profile, &sample)) {
-		add_unknown(profile, &sample, true);
-	}
-}
-
-static void finish_heap(struct scan *scan)
-{
-	struct profile *profile = scan->profile;
-	struct heap *heap = &profile->heap;
-
-	heap_finish(heap);
-	for (size_t at = 0; at < heap->runs.count; at++)
-		heap->runs.items[at].is_taken = filter_takes_process(
-			&profile->query->filter,
-			&profile->processes.items[heap->runs.items[at].process]);
-	for (size_t at = 0; at < heap->cells.count; at++)
-		filter_heap_cell(scan, &heap->cells.items[at]);
-	heap_sum_up(heap);
-	if (!profile->last_ns) {
-		profile->first_ns = heap->span.start_ns;
-		profile->last_ns = heap->span.end_ns;
-	}
-}
-
-/* Whether a thread was idle has no bearing on its locks. */
-static void take_lock_entry(struct scan *scan, const struct tickprof_record *record)
-{
-	struct profile *profile = scan->profile;
-	struct span range = scan->filter.range;
-	struct sample sample;
-	struct lock_entry entry;
-	struct thread *thread;
-
-	if (record->lock->time_ns < range.start_ns || record->lock->time_ns > range.end_ns)
-		return;
-	entry = profile_import_lock_entry(profile, record, &sample);
-	thread = &profile->threads.items[sample.thread];
-	thread->has_open_wait |= entry.is_open;
-	if (!is_last_pass(scan) ||
-	    !(entry.is_open ? filter_takes_process(&profile->query->filter,
-						   sample_process(profile, &sample))
-			    : filter_takes_sample(&scan->filter, profile, &sample)))
-		return;
-	locks_add(&profile->locks, &sample, &entry);
-	if (entry.is_open)
-		return;
-	if (profile->visit_lock)
-		profile->visit_lock(scan->context, &sample, &entry);
-	if (entry.metric != profile->metric)
-		return;
-	weight_add(&thread->weight, &sample.weight);
-	profile->first_ns = profile->range.start_ns;
-	profile->last_ns = profile->range.end_ns;
-	keep_sample(scan, &sample);
 }
 
 static void take_event(struct scan *scan, const struct tickprof_record *record)
@@ -430,16 +194,16 @@ static int take_record(void *context, const struct tickprof_record *record)
 				   scan->passes * input->bytes);
 	}
 	if (record->sample && scan->wants_time)
-		take_sample(scan, record);
+		scan_take_sample(scan, record);
 	else if (record->sample)
 		profile_import_thread(scan->profile, record);
 	else if (record->heap && is_last_pass(scan))
-		take_heap_entry(scan, record);
+		scan_take_heap_entry(scan, record);
 	else if (record->counters && record->time_ns >= scan->filter.range.start_ns &&
 		 record->time_ns <= end_ns && is_last_pass(scan))
 		take_counters(scan->profile, record);
 	else if (record->lock)
-		take_lock_entry(scan, record);
+		scan_take_lock_entry(scan, record);
 	else if (record->event && is_last_pass(scan))
 		take_event(scan, record);
 	else if (record->notice)
@@ -505,7 +269,7 @@ static bool make_passes(struct scan *scan, struct error *error)
 		if (scan->pass > 0)
 			leave_out_idle_threads(scan->profile);
 		ok = make_pass(scan, error);
-		brief_finish(&scan->brief, scan->profile, add_sample, scan);
+		brief_finish(&scan->brief, scan->profile, scan_add_sample, scan);
 	}
 	if (observer->finished)
 		observer->finished(observer->context);
@@ -581,11 +345,12 @@ static bool read_records(struct scan *scan, struct error *error)
 	ok = begin_requests(scan, error);
 	profile->range = (struct span){ tkp_max(input->first_ns, scan->filter.range.start_ns),
 					tkp_min(input->last_ns, scan->filter.range.end_ns) };
-	profile->heap = (struct heap){ .range = scan->filter.range,
-				       .visit_level = profile->visit_level ? pass_on_level : NULL,
-				       .context = scan };
+	profile->heap =
+		(struct heap){ .range = scan->filter.range,
+			       .visit_level = profile->visit_level ? scan_pass_on_level : NULL,
+			       .context = scan };
 	ok = ok && make_passes(scan, error);
-	finish_heap(scan);
+	scan_finish_heap(scan);
 	locks_finish(&profile->locks, profile);
 	profile->input = (struct profile_input){
 		.files = input->files,
@@ -630,93 +395,4 @@ bool profile_scan(struct profile *profile, sample_visitor *visit, void *context,
 		weight_add(&profile->total, &thread->weight);
 	}
 	return ok;
-}
-
-/* A cause is stated only if the profile shows it. Otherwise it is named as a possibility. */
-static bool explain_no_samples(const struct profile *profile, struct error *error)
-{
-	uint64_t length_ns = profile->input.last_ns - profile->input.first_ns;
-	uint64_t period_ns = UINT64_MAX;
-
-	if (notices_count(&profile->notices) > 0)
-		return set_error(error, "the profile has no samples; see the notices above");
-	if (profile->processes.count == 0)
-		return set_error(error, "the profile has no samples%s",
-				 profile->events ? ", only kernel events" : "");
-	for (size_t at = 0; at < profile->processes.count; at++)
-		period_ns = tkp_min(period_ns, profile->processes.items[at].period_ns);
-	if (length_ns < period_ns)
-		return set_error(
-			error,
-			"the profile has no samples: it covers %s, less than the sampling period of %s. Run the program for longer, or raise TICKPROF_HZ.",
-			say_duration(length_ns).text, say_duration(period_ns).text);
-	return set_error(
-		error,
-		"the profile has no samples, though it covers %s with a sampling period of %s. Possible causes: "
-		"each process ended before its first sample was due; no thread pushed a frame, and TICKPROF_NATIVE was off.",
-		say_duration(length_ns).text, say_duration(period_ns).text);
-}
-
-bool explain_no_heap(const struct profile *profile, struct error *error)
-{
-	const struct filter_options *filter = &profile->query->filter;
-
-	return set_error(
-		error,
-		"the profile has no heap samples%s. To record them, use tickprof record --heap -- COMMAND, or set TICKPROF_HEAP=1.",
-		filter->since || filter->until || filter->at ? " in that range" : "");
-}
-
-bool explain_no_locks(struct error *error)
-{
-	return set_error(
-		error,
-		"no wait for a lock was sampled. Either none was contended for long, or locks were not recorded: use tickprof record --locks -- COMMAND, or set TICKPROF_LOCKS=1.");
-}
-
-/* A heap that was sampled and had nothing in it is a result, unless the filters made it so. */
-static bool has_result(const struct profile *profile, bool needs_heap)
-{
-	const struct heap *heap = &profile->heap;
-
-	if (needs_heap && !heap->is_present)
-		return false;
-	if (is_lock_metric(profile->metric))
-		return weights_have_value(&profile->locks.total);
-	return weight_has_value(&profile->total) || weights_have_value(&heap->total) ||
-	       (needs_heap && (heap->cells.count == 0 || !filter_is_set(&profile->query->filter)));
-}
-
-bool profile_load(struct profile *profile, sample_visitor *visit, void *context,
-		  struct error *error)
-{
-	bool needs_heap = profile->needs_heap || is_heap_metric(profile->metric);
-	char *line;
-
-	if (!profile_scan(profile, visit, context, error))
-		return false;
-	if (profile->may_be_empty || has_result(profile, needs_heap))
-		return true;
-	for (uint32_t at = 0; (line = notices_line(&profile->notices, at, NOTICES_SHOWN)); at++) {
-		observer_log(&profile->query->observer, false, line);
-		free(line);
-	}
-	if (profile->requests.counted.end_ns && !needs_heap && is_time_metric(profile->metric) &&
-	    !filter_is_set(&profile->query->filter))
-		observer_log(&profile->query->observer, false,
-			     "the profile has requests; see tickprof report --requests");
-	if (needs_heap && profile->heap.runs.count == 0)
-		return explain_no_heap(profile, error);
-	if (is_lock_metric(profile->metric) && !locks_are_present(&profile->locks))
-		return explain_no_locks(error);
-	if (single_request(profile))
-		return explain_unsampled_request(profile, error);
-	if (filter_is_set(&profile->query->filter))
-		return set_error(
-			error,
-			"no samples pass the filters; the profile is from %s, and tickprof info lists its processes",
-			say_time_range(profile->input.first_ns, profile->input.last_ns).text);
-	if (dropped_samples(profile) || profile->input.warnings)
-		return set_error(error, "no samples survived; tickprof info shows what was lost");
-	return explain_no_samples(profile, error);
 }

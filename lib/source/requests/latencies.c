@@ -40,6 +40,12 @@ static struct name *_Atomic names[TKP_REQUEST_NAME_SLOTS];
 static _Atomic uint32_t name_count;
 static atomic_bool is_in_use; /* relaxed */
 
+static void note_use(void)
+{
+	if (!GET(is_in_use))
+		SET(is_in_use, true);
+}
+
 /* Returns what the slot holds afterwards. */
 static struct name *add_name(uint32_t slot, const char *text, size_t length)
 {
@@ -74,8 +80,7 @@ uint32_t tkp_request_name_intern(const char *text)
 	size_t length = tkp_text_fit(text, NAME_MAX_LENGTH);
 	uint64_t hash = tkp_hash(0, text, length);
 
-	if (!GET(is_in_use))
-		SET(is_in_use, true);
+	note_use();
 	for (uint32_t probe = 0; probe < HASHED_SLOTS; probe++) {
 		uint32_t slot = (uint32_t)((hash + probe) % HASHED_SLOTS);
 		struct name *name = atomic_load(&names[slot]);
@@ -135,6 +140,8 @@ bool tkp_latencies_add(uint32_t number, uint32_t shard, uint64_t duration_ns, ui
 
 	if (!name)
 		return false;
+	/* A forked child may end a request without having begun any. */
+	note_use();
 	if (queued_ns)
 		ADD(name->shards[shard % SHARDS].queued_ns[bucket], queued_ns);
 	ADD(name->shards[shard % SHARDS].counts[bucket], 1);

@@ -1,0 +1,204 @@
+#include "model/scan_values.h"
+
+#include "model/margin.h"
+#include "model/request_filter.h"
+
+static void add_to_thread(struct thread *thread, const struct sample *sample, bool labelled)
+{
+	weight_add(&thread->weight, &sample->weight);
+	thread->labelled |= labelled || sample->request;
+	if (sample->weight.values[TKP_METRIC_WALL] > thread->longest_ns) {
+		thread->longest_ns = sample->weight.values[TKP_METRIC_WALL];
+		thread->longest_stack = sample->stack;
+	}
+}
+
+static void add_unknown(struct profile *profile, const struct sample *sample, bool is_outside_focus)
+{
+	enum unknown_cause cause = stack_cause(profile, sample->stack);
+	struct unknown_time *unknown = &profile->unknown;
+	const uint64_t *values = sample->weight.values;
+
+	if (cause == STACK_IS_KNOWN && !is_outside_focus && is_time_metric(profile->metric) &&
+	    values[TKP_METRIC_WALL] &&
+	    is_counted_in_cpu_periods(sample_process(profile, sample), &sample->weight))
+		unknown->runnable_ns += (int64_t)(values[TKP_METRIC_WALL] - values[TKP_METRIC_CPU]);
+	if (cause == STACK_IS_KNOWN)
+		return;
+	unknown->in_native_process[cause] |= has_native_samples(sample_process(profile, sample));
+	for (int slot = 0; slot < TKP_SLOTS; slot++) {
+		unknown->values[cause][slot] += values[slot];
+		if (is_outside_focus)
+			unknown->outside_focus[slot] += values[slot];
+	}
+}
+
+static void refuse_sample(struct scan *scan, const struct sample *sample)
+{
+	if (scan->profile->visit_refused && is_last_pass(scan))
+		scan->profile->visit_refused(scan->context, sample);
+}
+
+static void keep_sample(struct scan *scan, const struct sample *sample)
+{
+	struct profile *profile = scan->profile;
+
+	weight_add(&profile->stacks.nodes.items[sample->stack].self, &sample->weight);
+	for (int slot = 0; slot < TKP_SLOTS; slot++)
+		profile->samples_with[slot] +=
+			sample->weight.values[slot] ? sample->weight.samples : 0;
+	add_unknown(profile, sample, false);
+	if (scan->visit)
+		scan->visit(scan->context, sample);
+}
+
+void scan_add_sample(void *context, const struct sample *sample)
+{
+	struct scan *scan = context;
+	struct profile *profile = scan->profile;
+	struct thread *thread = &profile->threads.items[sample->thread];
+	const struct label *labels;
+	uint64_t start_ns;
+
+	if (is_left_out(profile, thread)) {
+		refuse_sample(scan, sample);
+		return;
+	}
+	if (!filter_takes_sample(&scan->filter, profile, sample)) {
+		if (is_last_pass(scan) && filter_only_focus_refuses(&scan->filter, profile, sample))
+			add_unknown(profile, sample, true);
+		refuse_sample(scan, sample);
+		return;
+	}
+	add_to_thread(thread, sample, profile_labels(profile, sample->labels, &labels) > 0);
+	if (!is_last_pass(scan))
+		return;
+	start_ns = tkp_sat_sub(sample->time_ns, sample->weight.values[TKP_METRIC_WALL]);
+	profile->first_ns = profile->last_ns ? tkp_min(profile->first_ns, start_ns) : start_ns;
+	profile->last_ns = tkp_max(profile->last_ns, sample->time_ns);
+	keep_sample(scan, sample);
+}
+
+void scan_take_sample(struct scan *scan, const struct tickprof_record *record)
+{
+	struct profile *profile = scan->profile;
+	struct sample sample;
+
+	profile_import_sample(profile, record, &sample);
+	profile->processes.items[profile->threads.items[sample.thread].process].strides =
+		(struct strides){ record->process->cpu_stride, record->process->wall_stride };
+	brief_observe(&scan->brief, profile, &sample);
+	if (!filter_clip(&scan->filter, &sample)) {
+		refuse_sample(scan, &sample);
+	} else if (sample.weight.samples == 0 &&
+		   stack_cause(profile, sample.stack) == UNKNOWN_TOO_BRIEF) {
+		brief_hold(&scan->brief, &sample);
+	} else {
+		set_squares(&sample.weight, sample_process(profile, &sample));
+		scan_add_sample(scan, &sample);
+	}
+}
+
+void scan_pass_on_level(void *context, uint32_t number, uint64_t time_ns)
+{
+	struct scan *scan = context;
+	struct profile *profile = scan->profile;
+	struct sample sample =
+		heap_sample(&profile->heap, &profile->heap.cells.items[number], TKP_GROUP_LIVE);
+
+	if (filter_takes_sample(&scan->filter, profile, &sample))
+		profile->visit_level(scan->context, number, time_ns);
+}
+
+/* Allocations are kept apart as far as the filters and the page tell their requests apart. */
+static uint32_t request_class(const struct profile *profile, const struct heap_entry *entry)
+{
+	const struct known_request *request =
+		requests_find(&profile->requests, entry->process, entry->request);
+
+	if (!request || !request->is_taken)
+		return 0;
+	return (profile->request_use == REQUESTS_RANKED ? request->tier : 0U) +
+	       filters_requests(&profile->query->filter);
+}
+
+void scan_take_heap_entry(struct scan *scan, const struct tickprof_record *record)
+{
+	struct profile *profile = scan->profile;
+	struct heap *heap = &profile->heap;
+	struct heap_entry entry = profile_import_heap_entry(profile, record);
+
+	if (profile->lay_out_heap && !heap->columns.count && entry.time_ns < heap->range.end_ns)
+		heap->columns = profile->lay_out_heap(scan->context, entry.process,
+						      tkp_max(entry.time_ns, heap->range.start_ns));
+	entry.request_class = request_class(profile, &entry);
+	heap_add(heap, &entry);
+}
+
+/* Threads have their last names by now. Whether a thread was idle has no bearing on its memory. */
+static void filter_heap_cell(struct scan *scan, struct heap_cell *cell)
+{
+	struct profile *profile = scan->profile;
+	struct sample sample = heap_sample(&profile->heap, cell, group_of(profile->metric));
+
+	cell->is_taken = filter_takes_sample(&scan->filter, profile, &sample);
+	if (!is_heap_metric(profile->metric) || !weight_has_value(&sample.weight))
+		return;
+	if (cell->is_taken) {
+		weight_add(&profile->threads.items[cell->thread].weight, &sample.weight);
+		keep_sample(scan, &sample);
+	} else if (filter_only_focus_refuses(&scan->filter, profile, &sample)) {
+		add_unknown(profile, &sample, true);
+	}
+}
+
+void scan_finish_heap(struct scan *scan)
+{
+	struct profile *profile = scan->profile;
+	struct heap *heap = &profile->heap;
+
+	heap_finish(heap);
+	for (size_t at = 0; at < heap->runs.count; at++)
+		heap->runs.items[at].is_taken = filter_takes_process(
+			&profile->query->filter,
+			&profile->processes.items[heap->runs.items[at].process]);
+	for (size_t at = 0; at < heap->cells.count; at++)
+		filter_heap_cell(scan, &heap->cells.items[at]);
+	heap_sum_up(heap);
+	if (!profile->last_ns) {
+		profile->first_ns = heap->span.start_ns;
+		profile->last_ns = heap->span.end_ns;
+	}
+}
+
+/* Whether a thread was idle has no bearing on its locks. */
+void scan_take_lock_entry(struct scan *scan, const struct tickprof_record *record)
+{
+	struct profile *profile = scan->profile;
+	struct span range = scan->filter.range;
+	struct sample sample;
+	struct lock_entry entry;
+	struct thread *thread;
+
+	if (record->lock->time_ns < range.start_ns || record->lock->time_ns > range.end_ns)
+		return;
+	entry = profile_import_lock_entry(profile, record, &sample);
+	thread = &profile->threads.items[sample.thread];
+	thread->has_open_wait |= entry.is_open;
+	if (!is_last_pass(scan) ||
+	    !(entry.is_open ? filter_takes_process(&profile->query->filter,
+						   sample_process(profile, &sample))
+			    : filter_takes_sample(&scan->filter, profile, &sample)))
+		return;
+	locks_add(&profile->locks, &sample, &entry);
+	if (entry.is_open)
+		return;
+	if (profile->visit_lock)
+		profile->visit_lock(scan->context, &sample, &entry);
+	if (entry.metric != profile->metric)
+		return;
+	weight_add(&thread->weight, &sample.weight);
+	profile->first_ns = profile->range.start_ns;
+	profile->last_ns = profile->range.end_ns;
+	keep_sample(scan, &sample);
+}
