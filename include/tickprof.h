@@ -142,7 +142,8 @@ TICKPROF_CALL_ void tickprof_request_end(struct tickprof_request request);
  * For the program's own. Any address may stand for a lock. All are for any thread, and are
  * async-signal-safe. */
 
-/* After a first try has failed. The calling function must not return before the wait's end. */
+/* After a first try has failed. The calling function must not return before the wait's end.
+ * A wait inside this one is part of it, and tickprof_fiber_switch() ends it. */
 TICKPROF_CALL_ void tickprof_lock_wait_begin(const void *lock);
 
 /* `acquired` is 0 if the thread gave up. */

@@ -91,6 +91,7 @@ EXTRA_DIST += \
 	tests/hosts/cfi_shapes.c \
 	tests/hosts/clock_step.c \
 	tests/hosts/early_handler.c \
+	tests/hosts/counts_locks.c \
 	tests/hosts/guarded.cc \
 	tests/hosts/heap_plugin.c \
 	tests/hosts/hot_lines.cc \

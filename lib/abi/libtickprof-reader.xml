@@ -97,6 +97,41 @@
         <var-decl name='address' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
+    <class-decl name='tickprof_heap_entry' size-in-bits='704' is-struct='yes' visibility='default' id='940d8991'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='kind' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='time_ns' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='bytes' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='thread' type-id='57a02eba' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='stack' type-id='19e7d0fa' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='labels' type-id='03874a5d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='samples' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='count' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='bytes_deviation' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='576'>
+        <var-decl name='count_deviation' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='640'>
+        <var-decl name='request' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+    </class-decl>
     <class-decl name='tickprof_label' size-in-bits='128' is-struct='yes' visibility='default' id='0c4f2dc2'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='key' type-id='80f4b756' visibility='default'/>
@@ -114,6 +149,84 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='128'>
         <var-decl name='labels' type-id='2c2e634b' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='tickprof_latencies' size-in-bits='384' is-struct='yes' visibility='default' id='12477d96'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='period_ns' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='max_ns' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='open' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='bucket_count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='buckets' type-id='246ee890' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='tickprof_latency_bucket' size-in-bits='256' is-struct='yes' visibility='default' id='cccc4629'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='low_ns' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='high_ns' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='count' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='queued_ns' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='tickprof_lock_entry' size-in-bits='832' is-struct='yes' visibility='default' id='f745cd50'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='kind' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='time_ns' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='thread' type-id='57a02eba' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='stack' type-id='19e7d0fa' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='labels' type-id='03874a5d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='request' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='address' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='module' type-id='6ea792ca' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='module_address' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='576'>
+        <var-decl name='ns' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='640'>
+        <var-decl name='deviation_ns' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='704'>
+        <var-decl name='count' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='768'>
+        <var-decl name='holder_tid' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='800'>
+        <var-decl name='has_timeout' type-id='8f92235e' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='tickprof_mapping' size-in-bits='256' is-struct='yes' visibility='default' id='addb27c2'>
@@ -254,7 +367,7 @@
         <var-decl name='unopened' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='tickprof_record' size-in-bits='640' is-struct='yes' visibility='default' id='1b1aa991'>
+    <class-decl name='tickprof_record' size-in-bits='896' is-struct='yes' visibility='default' id='1b1aa991'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='type' type-id='8f92235e' visibility='default'/>
       </data-member>
@@ -285,8 +398,49 @@
       <data-member access='public' layout-offset-in-bits='576'>
         <var-decl name='notice' type-id='80f4b756' visibility='default'/>
       </data-member>
+      <data-member access='public' layout-offset-in-bits='640'>
+        <var-decl name='heap' type-id='2396fb8c' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='704'>
+        <var-decl name='latencies' type-id='f8745c0b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='768'>
+        <var-decl name='request' type-id='e9018aaf' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='832'>
+        <var-decl name='lock' type-id='7cee963f' visibility='default'/>
+      </data-member>
     </class-decl>
-    <class-decl name='tickprof_sample' size-in-bits='384' is-struct='yes' visibility='default' id='392f81ee'>
+    <class-decl name='tickprof_request_entry' size-in-bits='512' is-struct='yes' visibility='default' id='b5f1525e'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='number' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='id' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='labels' type-id='03874a5d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='begin_ns' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='duration_ns' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='queued_ns' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='tid' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='480'>
+        <var-decl name='is_open' type-id='8f92235e' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='tickprof_sample' size-in-bits='448' is-struct='yes' visibility='default' id='392f81ee'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='thread' type-id='57a02eba' visibility='default'/>
       </data-member>
@@ -304,6 +458,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='320'>
         <var-decl name='cpu_ns' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='request' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='tickprof_stack' size-in-bits='256' is-struct='yes' visibility='default' id='eb92d3ac'>
@@ -366,8 +523,16 @@
     <pointer-type-def type-id='45374519' size-in-bits='64' id='2901ef49'/>
     <qualified-type-def type-id='4e3badb8' const='yes' id='22b7e235'/>
     <pointer-type-def type-id='22b7e235' size-in-bits='64' id='c678f6cd'/>
+    <qualified-type-def type-id='940d8991' const='yes' id='ec8b7dee'/>
+    <pointer-type-def type-id='ec8b7dee' size-in-bits='64' id='2396fb8c'/>
     <qualified-type-def type-id='0c4f2dc2' const='yes' id='1b2a0a43'/>
     <pointer-type-def type-id='1b2a0a43' size-in-bits='64' id='2c2e634b'/>
+    <qualified-type-def type-id='12477d96' const='yes' id='b49aa683'/>
+    <pointer-type-def type-id='b49aa683' size-in-bits='64' id='f8745c0b'/>
+    <qualified-type-def type-id='cccc4629' const='yes' id='0cad0f1a'/>
+    <pointer-type-def type-id='0cad0f1a' size-in-bits='64' id='246ee890'/>
+    <qualified-type-def type-id='f745cd50' const='yes' id='9dc1b40f'/>
+    <pointer-type-def type-id='9dc1b40f' size-in-bits='64' id='7cee963f'/>
     <qualified-type-def type-id='addb27c2' const='yes' id='eeebdc6f'/>
     <pointer-type-def type-id='eeebdc6f' size-in-bits='64' id='624bc09f'/>
     <qualified-type-def type-id='d4782717' const='yes' id='325abfc8'/>
@@ -381,6 +546,8 @@
     <qualified-type-def type-id='1b1aa991' const='yes' id='96fa94ea'/>
     <pointer-type-def type-id='96fa94ea' size-in-bits='64' id='6c782a40'/>
     <pointer-type-def type-id='6c782a40' size-in-bits='64' id='2b2ac4de'/>
+    <qualified-type-def type-id='b5f1525e' const='yes' id='3a6973df'/>
+    <pointer-type-def type-id='3a6973df' size-in-bits='64' id='e9018aaf'/>
     <qualified-type-def type-id='392f81ee' const='yes' id='02a71b61'/>
     <pointer-type-def type-id='02a71b61' size-in-bits='64' id='780ff711'/>
     <qualified-type-def type-id='8760ec3d' const='yes' id='8b9b2fa8'/>

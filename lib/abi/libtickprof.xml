@@ -22,8 +22,13 @@
     <elf-symbol name='tickprof_fiber_destroy' version='TICKPROF_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_fiber_switch' version='TICKPROF_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_flush' version='TICKPROF_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tickprof_heap_alloc' version='TICKPROF_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tickprof_heap_free' version='TICKPROF_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_label_get' version='TICKPROF_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_label_set' version='TICKPROF_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tickprof_lock_release' version='TICKPROF_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tickprof_lock_wait_begin' version='TICKPROF_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tickprof_lock_wait_end' version='TICKPROF_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_method_register' version='TICKPROF_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_preload_after_sigmask' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_preload_before_exit' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -34,6 +39,12 @@
     <elf-symbol name='tickprof_preload_hides_handler' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_preload_thread_begins' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_preload_wants_threads' version='TICKPROF_PRIVATE' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tickprof_request_begin' version='TICKPROF_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tickprof_request_current' version='TICKPROF_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tickprof_request_end' version='TICKPROF_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tickprof_request_queue' version='TICKPROF_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tickprof_request_resume' version='TICKPROF_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tickprof_request_set_id' version='TICKPROF_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_resume' version='TICKPROF_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_start' version='TICKPROF_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tickprof_stats_get' version='TICKPROF_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -46,7 +57,7 @@
   <abi-instr address-size='64' path='../../lib/session/api.c' language='LANG_C11'>
     <type-decl name='char' size-in-bits='8' id='a84c031d'/>
     <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
-    <class-decl name='tickprof_opts' size-in-bits='1216' is-struct='yes' visibility='default' id='ea118342'>
+    <class-decl name='tickprof_opts' size-in-bits='1344' is-struct='yes' visibility='default' id='ea118342'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='8f92235e' visibility='default'/>
       </data-member>
@@ -115,6 +126,12 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='1152'>
         <var-decl name='budget_ppm' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1216'>
+        <var-decl name='heap' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1280'>
+        <var-decl name='locks' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='tickprof_stats' size-in-bits='1600' is-struct='yes' visibility='default' id='f363820f'>
@@ -212,6 +229,31 @@
       <return type-id='48b5725f'/>
     </function-type>
   </abi-instr>
+  <abi-instr address-size='64' path='../../lib/source/heap/sampler.c' language='LANG_C11'>
+    <function-decl name='tickprof_heap_alloc' mangled-name='tickprof_heap_alloc' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_heap_alloc@@TICKPROF_0.2'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='tickprof_heap_free' mangled-name='tickprof_heap_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_heap_free@@TICKPROF_0.2'>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='../../lib/source/locks/sampler.c' language='LANG_C11'>
+    <function-decl name='tickprof_lock_wait_begin' mangled-name='tickprof_lock_wait_begin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_lock_wait_begin@@TICKPROF_0.2'>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='tickprof_lock_wait_end' mangled-name='tickprof_lock_wait_end' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_lock_wait_end@@TICKPROF_0.2'>
+      <parameter type-id='95e97e5e'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='tickprof_lock_release' mangled-name='tickprof_lock_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_lock_release@@TICKPROF_0.2'>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='../../lib/source/native/host_hooks.c' language='LANG_C11'>
     <class-decl name='__sigset_t' size-in-bits='1024' is-struct='yes' naming-typedef-id='b9c97942' visibility='default' id='2616147f'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -257,6 +299,40 @@
       <parameter type-id='95e97e5e'/>
       <return type-id='48b5725f'/>
     </function-type>
+  </abi-instr>
+  <abi-instr address-size='64' path='../../lib/source/requests/calls.c' language='LANG_C11'>
+    <class-decl name='tickprof_request' size-in-bits='128' is-struct='yes' visibility='default' id='26355dbd'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='opaque' type-id='c1c22e6c' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='128' id='c1c22e6c'>
+      <subrange length='2' type-id='f0981eec' id='52efc4ef'/>
+    </array-type-def>
+    <function-decl name='tickprof_request_begin' mangled-name='tickprof_request_begin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_request_begin@@TICKPROF_0.2'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='26355dbd'/>
+    </function-decl>
+    <function-decl name='tickprof_request_current' mangled-name='tickprof_request_current' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_request_current@@TICKPROF_0.2'>
+      <return type-id='26355dbd'/>
+    </function-decl>
+    <function-decl name='tickprof_request_set_id' mangled-name='tickprof_request_set_id' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_request_set_id@@TICKPROF_0.2'>
+      <parameter type-id='26355dbd'/>
+      <parameter type-id='80f4b756'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='tickprof_request_queue' mangled-name='tickprof_request_queue' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_request_queue@@TICKPROF_0.2'>
+      <parameter type-id='26355dbd'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='tickprof_request_resume' mangled-name='tickprof_request_resume' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_request_resume@@TICKPROF_0.2'>
+      <parameter type-id='26355dbd'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='tickprof_request_end' mangled-name='tickprof_request_end' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_request_end@@TICKPROF_0.2'>
+      <parameter type-id='26355dbd'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='../../lib/spans/collector.c' language='LANG_C11'>
     <type-decl name='long int' size-in-bits='64' id='95e97e5f'/>

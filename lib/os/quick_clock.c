@@ -9,6 +9,8 @@
 #define REACH_NS (100 * TKP_US)
 /* A true reading that takes more cycles than this was interrupted. */
 #define READING_CYCLES_MAX 2000
+/* That is 10 GHz. A counter that seems faster has run on while the machine was suspended. */
+#define REACH_CYCLES_MAX 1000000
 #define FRACTION_BITS 32
 
 static atomic_bool is_enabled; /* relaxed: it guards no data */
@@ -38,6 +40,7 @@ static uint64_t read_truly(uint64_t before)
 	uint64_t cycles = __builtin_ia32_rdtsc();
 	uint64_t elapsed_ns = now_ns - last.ns;
 	bool is_exact = cycles - before < READING_CYCLES_MAX;
+	uint64_t reach_cycles = 0;
 
 	if (is_exact && last.cycles && elapsed_ns < REACH_NS / 2)
 		return now_ns;
@@ -45,10 +48,12 @@ static uint64_t read_truly(uint64_t before)
 	atomic_signal_fence(memory_order_seq_cst);
 	if (is_exact && last.cycles && cycles > last.cycles && elapsed_ns < TKP_SECOND) {
 		last.ns_a_cycle = (elapsed_ns << FRACTION_BITS) / (cycles - last.cycles);
-		last.reach_cycles = tkp_mul_div(REACH_NS, cycles - last.cycles, elapsed_ns);
+		reach_cycles = tkp_mul_div(REACH_NS, cycles - last.cycles, elapsed_ns);
 	}
 	last.cycles = is_exact ? cycles : 0;
 	last.ns = now_ns;
+	atomic_signal_fence(memory_order_seq_cst);
+	last.reach_cycles = reach_cycles <= REACH_CYCLES_MAX ? reach_cycles : 0;
 	return now_ns;
 }
 

@@ -68,6 +68,7 @@ void tickprof_fiber_switch(struct tickprof_fiber *to)
 
 	if (!shadow || shadow->fiber == to)
 		return;
+	tkp_lock_wait_abandon(&shadow->lock_wait, true);
 	if (observer)
 		observer->around_switch(observer, false);
 	if (tkp_shadow_lock(shadow)) {

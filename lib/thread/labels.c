@@ -61,7 +61,7 @@ static int change(struct tkp_labels *labels, const char *key, const char *value)
 
 static void give_labels_to_request(const struct tkp_shadow_stack *shadow)
 {
-	uint64_t number = tkp_innermost_request(&shadow->requests);
+	uint64_t number = tkp_innermost_open_request(&shadow->requests);
 	struct tkp_request *request = number ? tkp_request_find(number) : NULL;
 
 	if (request)

@@ -22,6 +22,13 @@ struct tkp_lock_wait {
 	 * after the end. Sequentially consistent. */
 	_Atomic uint64_t written_ns;
 
+	/* The owner's. A wait inside this one, as for a mutex within the host's own lock or in a
+	 * signal handler, is part of it. */
+	uintptr_t begun_at; /* a stack address, or 0 outside a wait */
+	unsigned nested;    /* the host's own waits inside it */
+	/* Ends it when the thread leaves its stack, or has left it for good. */
+	void (*give_up)(bool has_stack);
+
 	struct tkp_lock_wait_start {
 		uint64_t lock;
 		enum tkp_lock_type type;
@@ -34,5 +41,11 @@ struct tkp_lock_wait {
 		uint64_t top[48];
 	} start;
 };
+
+static inline void tkp_lock_wait_abandon(const struct tkp_lock_wait *wait, bool has_stack)
+{
+	if (wait->begun_at)
+		wait->give_up(has_stack);
+}
 
 #endif

@@ -139,9 +139,19 @@ unsigned tkp_request_close(uint64_t number)
 	return change_flags(number, 0, TKP_REQUEST_OPEN);
 }
 
+/* Another thread may have ended the first. */
+uint64_t tkp_innermost_open_request(const struct tkp_request_nest *nest)
+{
+	uint64_t number = number_at(nest, 0);
+
+	for (size_t at = 1; number && !tkp_request_find(number); at++)
+		number = number_at(nest, at);
+	return number;
+}
+
 uint64_t tkp_request_note_sample(const struct tkp_request_nest *nest)
 {
-	uint64_t number = tkp_innermost_request(nest);
+	uint64_t number = tkp_innermost_open_request(nest);
 
 	return number && change_flags(number, TKP_REQUEST_SAMPLED, 0) ? number : 0;
 }

@@ -50,16 +50,11 @@ struct tkp_request {
 #define TKP_REQUEST_SET(request, field, value)                                                     \
 	atomic_store_explicit(&(request)->field, value, memory_order_relaxed)
 
-/* A thread's or a fiber's, innermost first. The owner stores them, and others read the first;
+/* A thread's or a fiber's, innermost first. The owner stores them, and others read them;
  * relaxed. Of more than these the outermost are forgotten. */
 struct tkp_request_nest {
 	_Atomic uint64_t numbers[4];
 };
-
-static inline uint64_t tkp_innermost_request(const struct tkp_request_nest *nest)
-{
-	return atomic_load_explicit(&nest->numbers[0], memory_order_relaxed);
-}
 
 void tkp_request_nest_enter(struct tkp_request_nest *nest, uint64_t number);
 void tkp_request_nest_leave(struct tkp_request_nest *nest, uint64_t number);
@@ -86,7 +81,9 @@ struct tkp_request *tkp_request_find(uint64_t number);
 /* Returns the flags that it had, or 0 if it was not open. */
 unsigned tkp_request_close(uint64_t number);
 
-/* For a sample: the innermost request's number if that is open, or 0. It will then be written. */
+/* Its number, or 0. */
+uint64_t tkp_innermost_open_request(const struct tkp_request_nest *nest);
+/* The same for a sample. The request will then be written. */
 uint64_t tkp_request_note_sample(const struct tkp_request_nest *nest);
 /* Keeps as many whole pairs as fit, since the thread may clear its labels before the end. */
 void tkp_request_keep_labels(struct tkp_request *request, const char *text, size_t size);

@@ -171,6 +171,7 @@ static struct tkp_shadow_stack *attach(void)
 	begin_change(shadow);
 	shadow->labels.size = 0;
 	tkp_request_nest_copy(&shadow->requests, NULL);
+	shadow->lock_wait.begun_at = 0;
 	shadow->fiber = NULL;
 	shadow->observer = NULL;
 	shadow->ending = false;
@@ -201,6 +202,7 @@ static void detach(void *value)
 		pthread_setspecific(exit_key, shadow);
 		return;
 	}
+	tkp_lock_wait_abandon(&shadow->lock_wait, false);
 	detach_observer(shadow, TKP_THREAD_ENDS);
 	set_self(&ignored);
 	if (hooks)

@@ -116,6 +116,109 @@ SCENARIO(contends)
 	tell("waited_us", waited_ns / TKP_US);
 }
 
+static void *wait_for_own_lock_and_inside_it(void *unused)
+{
+	uint64_t began_ns = now_ns();
+
+	TICKPROF_SCOPE("outer");
+	tickprof_lock_wait_begin(&own_lock);
+	rest(20 * TKP_MS);
+	waiters_arrived++;
+	pthread_mutex_lock(&table_lock);
+	pthread_mutex_unlock(&table_lock);
+	rest(20 * TKP_MS);
+	tickprof_lock_wait_end(true);
+	tell("waited_us", (now_ns() - began_ns) / TKP_US);
+	return unused;
+}
+
+SCENARIO(nests_waits)
+{
+	pthread_t thread;
+
+	pthread_mutex_lock(&table_lock);
+	thread = start_thread(wait_for_own_lock_and_inside_it, NULL);
+	UNTIL (waiters_arrived)
+		sched_yield();
+	rest(5 * TKP_MS);
+	pthread_mutex_unlock(&table_lock);
+	pthread_join(thread, NULL);
+}
+
+static void *end_in_a_wait(void *unused)
+{
+	tickprof_lock_wait_begin(&own_lock);
+	rest(10 * TKP_MS);
+	pthread_exit(unused);
+}
+
+SCENARIO(ends_a_thread_in_a_wait)
+{
+	uint64_t began_ns = now_ns();
+
+	pthread_join(start_thread(end_in_a_wait, NULL), NULL);
+	tell("most_us", (now_ns() - began_ns) / TKP_US);
+	rest(200 * TKP_MS);
+	tickprof_lock_release(&own_lock);
+}
+
+FUNCTION static void *reads_briefly(void *unused)
+{
+	TICKPROF_FUNCTION();
+
+	while (!waiters_done) {
+		pthread_rwlock_rdlock(&index_lock);
+		pthread_rwlock_unlock(&index_lock);
+		round_begun++;
+		rest(TKP_MS);
+	}
+	return unused;
+}
+
+static void *write_once(void *unused)
+{
+	waiters_arrived++;
+	pthread_rwlock_wrlock(&index_lock);
+	pthread_rwlock_unlock(&index_lock);
+	return unused;
+}
+
+FUNCTION static void reads_for_long(void)
+{
+	TICKPROF_FUNCTION();
+	pthread_t writer;
+	pthread_t reader;
+
+	pthread_rwlock_rdlock(&index_lock);
+	writer = start_thread(write_once, NULL);
+	reader = start_thread(reads_briefly, NULL);
+	UNTIL (waiters_arrived &&round_begun > 50)
+		rest(TKP_MS);
+	waiters_done++;
+	pthread_join(reader, NULL);
+	pthread_rwlock_unlock(&index_lock);
+	pthread_join(writer, NULL);
+}
+
+SCENARIO(has_two_readers)
+{
+	reads_for_long();
+}
+
+SCENARIO(takes_free_locks)
+{
+	struct timespec until = after(CLOCK_REALTIME, 3600 * TKP_SECOND);
+
+	for (int round = 0; round < 100000; round++) {
+		CHECK(pthread_rwlock_timedrdlock(&index_lock, &until) == 0);
+		pthread_rwlock_unlock(&index_lock);
+		CHECK(pthread_rwlock_timedwrlock(&index_lock, &until) == 0);
+		pthread_rwlock_unlock(&index_lock);
+		pthread_mutex_lock(&table_lock);
+		pthread_mutex_unlock(&table_lock);
+	}
+}
+
 static pthread_mutex_t accounts[2] = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER };
 
 FUNCTION static void *transfer(void *from)

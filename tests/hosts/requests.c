@@ -76,6 +76,42 @@ SCENARIO(hands_over_requests)
 	tickprof_fiber_destroy(fiber);
 }
 
+static void *end_handed_request(void *unused)
+{
+	tickprof_request_end(handed);
+	return unused;
+}
+
+SCENARIO(has_an_inner_request_ended_elsewhere)
+{
+	struct tickprof_request outer = tickprof_request_begin("outer");
+
+	handed = tickprof_request_begin("inner");
+	pthread_join(start_thread(end_handed_request, NULL), NULL);
+	CHECK(tickprof_request_current().opaque[0] == outer.opaque[0]);
+	slow_work();
+	tickprof_request_end(outer);
+}
+
+SCENARIO(leaks_requests)
+{
+	struct tickprof_request first = tickprof_request_begin("leaked");
+	struct tickprof_request next;
+
+	for (int number = 0; number < 16383; number++)
+		tickprof_request_queue(tickprof_request_begin("leaked"));
+	UNTIL (stats().losses[TICKPROF_LOSS_REQUEST] > 0) {
+		rest(100 * TKP_MS);
+		tickprof_flush();
+	}
+	CHECK(tickprof_suspend() == 0 && tickprof_resume() == 0);
+	next = tickprof_request_begin("next");
+	tickprof_request_set_id(next, "has a record");
+	tickprof_request_end(next);
+	tickprof_request_end(first);
+	CHECK(stats().losses[TICKPROF_LOSS_REQUEST_MISUSE] == 0);
+}
+
 SCENARIO(misuses_requests)
 {
 	struct tickprof_request ended = tickprof_request_begin(NULL);

@@ -90,6 +90,24 @@ def test_unknown_records_and_trailing_fields_are_skipped(bench):
     assert bench.folded() == {"main": 4} and bench.info()["warnings"] == 0
 
 
+def test_the_fixture_with_a_heap_requests_and_locks_opens_whole(bench):
+    path = FIXTURES / "version-1-heap-requests-locks.tprof"
+    info = bench.info(path)
+    assert (info["alloc_bytes"], info["live_bytes"]) == (48 << 20, 32 << 20)
+    (request,) = info["requests"]["slowest"]
+    assert (request["id"], request["duration_ns"]) == ("trace-1", 81_279_399)
+    assert bench.frames("--request", "order", path) == {"order"}
+    for kind, key, ns, stack in (
+        (0, "lock_wait_ns", 80_469_752, ("order",)),
+        (1, "lock_hold_ns", 81_191_424, ("main", "restock")),
+    ):
+        entries = [entry for entry in tprof.lock_entries(path) if entry.kind == kind]
+        assert sum(entry.ns for entry in entries) == info["locks"][key]["total"] == ns
+        assert {entry.stack for entry in entries} == {stack}
+    head = bench.tool("report", "--locks", path).stdout
+    assert "(81." in head and "shares are within 37.3 points" in head
+
+
 @pytest.mark.parametrize("name", ["version-1"])
 def test_a_file_of_each_format_version_opens_whole(bench, name):
     path = FIXTURES / f"{name}.tprof"

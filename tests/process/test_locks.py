@@ -53,6 +53,32 @@ def test_every_kind_of_lock_gives_the_same_results(each_mode):
     assert each_mode.info()["locks"]["open_waits"] == 0
 
 
+@unsanitized
+def test_a_wait_inside_another_is_part_of_it(bench):
+    waited_us = bench.host("nests_waits", LOCKS=1)["waited_us"]
+    assert 45 <= milliseconds_in(bench, "lock-wait", "outer") <= waited_us / 1000
+
+
+def test_a_thread_that_ends_in_a_wait_waits_no_longer(bench):
+    most_us = bench.host("ends_a_thread_in_a_wait", LOCKS=1)["most_us"]
+    for key in ("lock_wait_ns", "lock_hold_ns"):
+        assert 10e6 <= bench.info()["locks"][key]["total"] <= 1000 * most_us
+
+
+@unsanitized
+def test_a_writer_has_waited_for_the_last_reader_to_leave(each_mode):
+    each_mode.host("has_two_readers", LOCKS=1)
+    holders = each_mode.frames(clock="lock-hold")
+    assert "reads_for_long" in holders and "reads_briefly" not in holders
+
+
+@unsanitized
+def test_free_locks_are_no_waits_and_another_wrapper_sees_each_call(bench):
+    wrapper = bench.compile("wrapper.so", "counts_locks.c", "-D_GNU_SOURCE", "-shared", "-fPIC")
+    told = bench.host("takes_free_locks", LOCKS=1, env={"LD_PRELOAD": str(wrapper)})
+    assert told["calls"] >= 100_000 and "locks" not in bench.info()
+
+
 def run_until_waits_are_open(bench, *words):
     def open_waits():
         out = bench.start(TICKPROF, "info", "--json").communicate()[0]
@@ -115,7 +141,7 @@ def test_every_export_has_the_same_total(bench):
     total_ns = bench.info()["locks"]["lock_hold_ns"]["total"]
     lines = map(json.loads, bench.tool("export", "-f", "jsonl").stdout.splitlines())
     assert sum(line.get("lock_hold_ns", 0) for line in lines) == total_ns > 0
-    speedscope = json.loads(bench.tool("export", "-f", "speedscope", "--metric", "lock-hold").stdout)
+    speedscope = json.loads(bench.tool("export", "-f", "speedscope", "--metric=lock-hold").stdout)
     assert sum(sum(thread["weights"]) for thread in speedscope["profiles"]) == total_ns
     bench.tool("export", "-f", "pprof", "--metric", "lock-hold", "-o", "locks.pb.gz")
     raw = bench.run("go", "tool", "pprof", "-raw", bench.path / "locks.pb.gz").stdout

@@ -43,6 +43,18 @@ def test_queues_other_threads_fibers_and_one_that_never_ends(each_mode):
     assert "slow_work" not in each_mode.frames("--request", "outer")
 
 
+def test_the_outer_request_goes_on_when_another_thread_ends_the_inner(each_mode):
+    each_mode.host("has_an_inner_request_ended_elsewhere")
+    assert "slow_work" in each_mode.frames("--request", "outer", clock="cpu")
+
+
+def test_requests_that_never_end_leave_room_for_others_and_all_count(bench):
+    bench.host("leaks_requests")
+    leaked = names(bench)["leaked"]
+    assert (leaked["count"], leaked["open"]) == (1, 16383)
+    assert "has a record" in [request["id"] for request in bench.info()["requests"]["slowest"]]
+
+
 def test_misuse_is_counted_and_harms_nothing(bench):
     assert bench.host("misuses_requests")["misuses"] == 6
     assert {name: it["count"] for name, it in names(bench).items()} == {"[unnamed]": 1, "next": 1}

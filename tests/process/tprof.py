@@ -11,7 +11,7 @@ MARKER = b"\x89TPROF\r\n"
 HEADER = struct.Struct("<8sIIQQQQQIIIII")
 PROCESS, TIMING, THREAD, FUNCTION, STACK, LABELS, SAMPLES, COUNTERS = 1, 2, 3, 4, 5, 6, 32, 33
 EVENT_KIND, KERNEL_EVENTS, NOTICE, LATE_NAME, HEAP = 9, 34, 35, 10, 36
-SAMPLE_REQUESTS, LATENCIES, REQUEST = 37, 38, 39
+SAMPLE_REQUESTS, LATENCIES, REQUEST, LOCK = 37, 38, 39, 40
 BEGIN, LIVE, ALLOC, FREE, RESIDENT = range(5)
 GENERATED_KIND = 4
 EPOCH_NS = 1_700_000_000 * 10**9  # 2023-11-14 22:13:20 UTC
@@ -38,6 +38,10 @@ HeapEntry = namedtuple(
     "kind time_ns bytes pid tid thread stack labels samples count bytes_deviation count_deviation"
     " request",
     defaults=[None] * 9,
+)
+LockEntry = namedtuple(
+    "LockEntry",
+    "kind time_ns tid thread stack labels request lock module address ns deviation count",
 )
 Block = namedtuple("Block", "ids bytes samples count bytes_deviation count_deviation")
 
@@ -241,6 +245,17 @@ def requests(*paths):
             fields.text(), tables[LABELS][fields.number()], *(fields.number() for _ in range(4)),
         )
         for tables, chunk, fields in defined_events(paths, REQUEST)
+    ]
+
+
+def lock_entries(*paths):
+    return [
+        LockEntry(
+            fields.number(), chunk.last_ns - 1000 * fields.number(),
+            *tables[THREAD][fields.number()], tables[STACK][fields.number()],
+            tables[LABELS][fields.number()], *(fields.number() for _ in range(7)),
+        )
+        for tables, chunk, fields in defined_events(paths, LOCK)
     ]
 
 

@@ -303,6 +303,8 @@ static void import_latencies(struct requests *requests, uint32_t process,
 	const struct tickprof_latencies *source = record->latencies;
 	struct latency_period period = {
 		.process = process,
+		.system_process = tkp_hash(record->process->pid, record->process->host,
+					   strlen(record->process->host)),
 		.name = requests_name(requests, string_from(source->name)),
 		.span = { tkp_sat_sub(record->time_ns, source->period_ns), record->time_ns },
 		.max_ns = source->max_ns,

@@ -63,14 +63,28 @@ static double relative_squares(const struct weight *whole, enum tkp_metric metri
 	return total > 0 ? whole->squares[slot_of(metric)] / (total * total) : 0;
 }
 
+static uint64_t longest_period_ns(const struct profile *profile)
+{
+	uint64_t longest_ns = 0;
+
+	for (size_t at = 0; at < profile->processes.count; at++)
+		longest_ns = tkp_max(longest_ns, profile->processes.items[at].period_ns);
+	return longest_ns;
+}
+
 /* Few samples can all fall in one run by chance, so their number limits what is known too. */
 static double share_of_one_sample(const struct profile *profile, enum tkp_metric metric)
 {
+	double total = (double)tkp_max(profile->total.values[slot_of(metric)], 1);
+	double by_count = 1 / (double)tkp_max(profile->samples_with[slot_of(metric)], 1);
+
 	/* A huge block is one sample and yet exact, so for bytes the interval is the limit. */
 	if (tkp_metrics[metric].unit == TKP_UNIT_BYTES)
-		return (double)profile->heap.interval.most /
-		       (double)tkp_max(profile->total.values[slot_of(metric)], 1);
-	return 1 / (double)tkp_max(profile->samples_with[slot_of(metric)], 1);
+		return (double)profile->heap.interval.most / total;
+	/* So is a wait for a lock that lasts a period, unless the budget has lowered the rate. */
+	if (is_lock_metric(metric) && !profile->counters.held_back.ns)
+		return fmin(by_count, (double)longest_period_ns(profile) / total);
+	return by_count;
 }
 
 static double with_unknown(const struct profile *profile, double noise, enum tkp_metric metric)

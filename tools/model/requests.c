@@ -24,6 +24,22 @@ static struct request_series *series_of(struct requests *requests, uint32_t proc
 	return &ARRAY_AT(&requests->series, *number - 1);
 }
 
+/* A run that follows a restart of sampling counts the same open requests again. */
+static void replace_earlier_run(struct requests *requests, const struct latency_period *period,
+				const struct request_series *series)
+{
+	uint32_t *latest =
+		map_at(&requests->latest_series,
+		       tkp_hash(period->system_process, &period->name, sizeof period->name));
+	struct request_series *earlier = *latest ? &requests->series.items[*latest - 1] : NULL;
+
+	if (earlier && earlier != series) {
+		requests->names.items[period->name].open -= earlier->open;
+		earlier->open = 0;
+	}
+	*latest = (uint32_t)(series - requests->series.items) + 1;
+}
+
 static bool is_counted(struct span period, struct span range)
 {
 	uint64_t middle_ns = period.start_ns + (period.end_ns - period.start_ns) / 2;
@@ -53,6 +69,7 @@ struct latencies *requests_add_period(struct requests *requests,
 		counted->end_ns ? tkp_min(counted->start_ns, span.start_ns) : span.start_ns;
 	counted->end_ns = tkp_max(counted->end_ns, span.end_ns);
 	series = series_of(requests, period->process, period->name);
+	replace_earlier_run(requests, period, series);
 	name->open += period->open - series->open;
 	*series = (struct request_series){ span.end_ns, period->open };
 	name->latencies.max_ns = tkp_max(name->latencies.max_ns, period->max_ns);
@@ -147,6 +164,7 @@ void requests_free(struct requests *requests)
 	free(requests->still_open.items);
 	map_free(&requests->name_numbers);
 	map_free(&requests->series_numbers);
+	map_free(&requests->latest_series);
 	free(requests->series.items);
 	free(requests->flushes.items);
 	*requests = (struct requests){ 0 };

@@ -70,7 +70,8 @@ struct requests {
 	uint64_t samples_without_record; /* of those, if there is a table */
 
 	uint64_t longest_period_ns;
-	struct map name_numbers; /* plus one, as in the next */
+	struct map name_numbers;  /* plus one, as in the next */
+	struct map latest_series; /* by system process and name */
 	struct map series_numbers;
 	ARRAY(struct request_series) series;
 	ARRAY(struct span)
@@ -79,6 +80,7 @@ struct requests {
 
 struct latency_period {
 	uint32_t process;
+	uint64_t system_process; /* the same for all of its runs */
 	uint32_t name;
 	struct span span;
 	uint64_t max_ns;

@@ -171,6 +171,21 @@ void scan_finish_heap(struct scan *scan)
 	}
 }
 
+/* A file's times are those of ends, so a wait may have begun before the first of them. */
+static void cover_wait(struct scan *scan, const struct sample *sample,
+		       const struct lock_entry *entry)
+{
+	struct profile *profile = scan->profile;
+	uint64_t waited_ns =
+		entry->metric == TKP_METRIC_LOCK_WAIT ? sample->weight.values[TKP_SLOT_DELAY] : 0;
+	uint64_t began_ns =
+		tkp_max(tkp_sat_sub(sample->time_ns, waited_ns), scan->filter.range.start_ns);
+
+	profile->first_ns =
+		tkp_min(began_ns, profile->last_ns ? profile->first_ns : profile->range.start_ns);
+	profile->last_ns = profile->range.end_ns;
+}
+
 /* Whether a thread was idle has no bearing on its locks. */
 void scan_take_lock_entry(struct scan *scan, const struct tickprof_record *record)
 {
@@ -195,10 +210,10 @@ void scan_take_lock_entry(struct scan *scan, const struct tickprof_record *recor
 		return;
 	if (profile->visit_lock)
 		profile->visit_lock(scan->context, &sample, &entry);
+	if (is_lock_metric(profile->metric))
+		cover_wait(scan, &sample, &entry);
 	if (entry.metric != profile->metric)
 		return;
 	weight_add(&thread->weight, &sample.weight);
-	profile->first_ns = profile->range.start_ns;
-	profile->last_ns = profile->range.end_ns;
 	keep_sample(scan, &sample);
 }

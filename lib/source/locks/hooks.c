@@ -1,7 +1,10 @@
 /* A lock is tried first, and only a failure reads the clock. Whatever the try cannot settle goes to
- * the function that the host called, which so gives every result and error itself. */
+ * the function that the host called, which so gives every result and error itself. Where a try
+ * would not be the same to the host, a look at the lock takes its place. That misses the waits of
+ * threads that lose a race for a free lock. */
 #include "source/locks/hooks.h"
 
+#include <dlfcn.h>
 #include <linux/futex.h>
 #include <pthread.h>
 
@@ -15,6 +18,14 @@
 /* glibc's bits for a robust, a priority-inheriting and a priority-protected mutex. Trying one of
  * those is not quite the same as locking it. */
 #define UNUSUAL_KINDS 0x70
+/* In glibc's word for the readers of a read-write lock. */
+#define IN_WRITE_PHASE 1
+#define HAS_WRITER 2
+#define READERS_SHIFT 3
+
+/* Relaxed: either value is safe until they are set, before the first wait is followed. */
+static atomic_bool may_try_mutex;
+static atomic_bool may_try_rwlock;
 
 static int (*real_pthread_mutex_trylock)(pthread_mutex_t *mutex);
 static int (*real_pthread_rwlock_tryrdlock)(pthread_rwlock_t *lock);
@@ -24,6 +35,26 @@ static int (*real_pthread_rwlock_trywrlock)(pthread_rwlock_t *lock);
 static bool looks_taken(const pthread_mutex_t *mutex)
 {
 	return __atomic_load_n(&mutex->__data.__lock, __ATOMIC_RELAXED) & FUTEX_TID_MASK;
+}
+
+static unsigned readers_word(const pthread_rwlock_t *lock)
+{
+	return __atomic_load_n(&lock->__data.__readers, __ATOMIC_RELAXED);
+}
+
+static bool looks_written(const pthread_rwlock_t *lock)
+{
+	return readers_word(lock) & HAS_WRITER;
+}
+
+static bool looks_used(const pthread_rwlock_t *lock)
+{
+	return looks_written(lock) || readers_word(lock) >> READERS_SHIFT;
+}
+
+static bool is_set(const atomic_bool *flag)
+{
+	return __builtin_expect(atomic_load_explicit(flag, memory_order_relaxed), 1);
 }
 
 static bool is_unusual(const pthread_mutex_t *mutex)
@@ -37,19 +68,21 @@ static bool is_unusual(const pthread_mutex_t *mutex)
 	static int(*real_##name) parameters;                                                       \
 	SLOW_HALF int tkp_wait_in_##name(LIST parameters, const void *caller)                      \
 	{                                                                                          \
-		int error;                                                                         \
+		bool has_begun = tkp_lock_wait_begin((uint64_t)lock, type, has_timeout, caller);   \
+		int error = real_##name arguments;                                                 \
                                                                                                    \
-		tkp_lock_wait_begin((uint64_t)lock, type, has_timeout, caller);                    \
-		error = real_##name arguments;                                                     \
-		tkp_lock_wait_end(!error || error == EOWNERDEAD);                                  \
+		if (has_begun)                                                                     \
+			tkp_lock_wait_end(!error || error == EOWNERDEAD);                          \
 		return error;                                                                      \
 	}
 
-#define TRIES_RWLOCK(name, try)                                                                    \
+#define TRIES_RWLOCK(name, try, may_wait)                                                          \
 	WAITS(name, (pthread_rwlock_t * lock), (lock), TKP_LOCK_RWLOCK, false)                     \
 	static int tkp_hook_##name(pthread_rwlock_t *lock)                                         \
 	{                                                                                          \
-		return real_##try(lock) == 0 ? 0 : tkp_wait_in_##name(lock, CALLER);               \
+		if (is_set(&may_try_rwlock))                                                       \
+			return real_##try(lock) == 0 ? 0 : tkp_wait_in_##name(lock, CALLER);       \
+		return may_wait(lock) ? tkp_wait_in_##name(lock, CALLER) : real_##name(lock);      \
 	}
 
 /* A timed call may refuse its arguments even when the lock is free, so there is no try. */
@@ -82,10 +115,10 @@ static bool is_last_release_of_mutex(const pthread_mutex_t *mutex)
 	return __atomic_load_n(&mutex->__data.__count, __ATOMIC_RELAXED) <= 1;
 }
 
+/* Of several readers, the last one to leave is the one that a writer has waited for. */
 static bool is_last_release_of_rwlock(const pthread_rwlock_t *lock)
 {
-	(void)lock;
-	return true;
+	return readers_word(lock) & IN_WRITE_PHASE || readers_word(lock) >> READERS_SHIFT <= 1;
 }
 
 /* clang-format off */
@@ -109,26 +142,27 @@ RELEASES(pthread_cond_clockwait,
 	 (pthread_cond_t *condition, pthread_mutex_t *lock, clockid_t clock, UNTIL),
 	 (condition, lock, clock, until))
 
-TRIES_RWLOCK(pthread_rwlock_rdlock, pthread_rwlock_tryrdlock)
-TRIES_RWLOCK(pthread_rwlock_wrlock, pthread_rwlock_trywrlock)
+TRIES_RWLOCK(pthread_rwlock_rdlock, pthread_rwlock_tryrdlock, looks_written)
+TRIES_RWLOCK(pthread_rwlock_wrlock, pthread_rwlock_trywrlock, looks_used)
 TIMED(pthread_rwlock_timedrdlock, (pthread_rwlock_t *lock, UNTIL), (lock, until), TKP_LOCK_RWLOCK,
-      true)
+      looks_written(lock))
 TIMED(pthread_rwlock_timedwrlock, (pthread_rwlock_t *lock, UNTIL), (lock, until), TKP_LOCK_RWLOCK,
-      true)
+      looks_used(lock))
 TIMED(pthread_rwlock_clockrdlock, (pthread_rwlock_t *lock, clockid_t clock, UNTIL),
-      (lock, clock, until), TKP_LOCK_RWLOCK, true)
+      (lock, clock, until), TKP_LOCK_RWLOCK, looks_written(lock))
 TIMED(pthread_rwlock_clockwrlock, (pthread_rwlock_t *lock, clockid_t clock, UNTIL),
-      (lock, clock, until), TKP_LOCK_RWLOCK, true)
+      (lock, clock, until), TKP_LOCK_RWLOCK, looks_used(lock))
 RELEASES(pthread_rwlock_unlock, (pthread_rwlock_t *lock), (lock))
 
 static int tkp_hook_pthread_mutex_lock(pthread_mutex_t *lock)
 /* clang-format on */
 {
-	if (is_unusual(lock) && !looks_taken(lock))
-		return real_pthread_mutex_lock(lock);
-	if (!is_unusual(lock) && real_pthread_mutex_trylock(lock) == 0)
-		return 0;
-	return tkp_wait_in_pthread_mutex_lock(lock, CALLER);
+	if (is_set(&may_try_mutex) && !is_unusual(lock))
+		return real_pthread_mutex_trylock(lock) == 0
+			       ? 0
+			       : tkp_wait_in_pthread_mutex_lock(lock, CALLER);
+	return looks_taken(lock) ? tkp_wait_in_pthread_mutex_lock(lock, CALLER)
+				 : real_pthread_mutex_lock(lock);
 }
 
 #define HOOK(name)                                                                                 \
@@ -151,3 +185,26 @@ static const struct tkp_hook hooks[] = {
 };
 
 struct tkp_hook_set tkp_lock_hooks = { .hooks = hooks, .count = TKP_COUNT(hooks) };
+
+static bool is_glibcs(tkp_any_fn *function)
+{
+	Dl_info found;
+
+	return function && dladdr((void *)function, &found) &&
+	       (strstr(found.dli_fname, "/libc.so.") || strstr(found.dli_fname, "/libpthread.so."));
+}
+
+/* Another library that wraps the locks, such as a sanitizer, must see the call that the host made.
+ * Before glibc 2.30, which brought the calls that take a clock, trying a read-write lock could
+ * leave other threads asleep (its bug 23844). */
+void tkp_lock_hooks_allow_tries(void)
+{
+	bool is_wrapped = false;
+
+	for (const struct tkp_hook *hook = hooks; hook < hooks + TKP_COUNT(hooks); hook++)
+		is_wrapped |= *hook->real && !is_glibcs(*hook->real);
+	atomic_store_explicit(&may_try_mutex, !is_wrapped && real_pthread_mutex_trylock,
+			      memory_order_relaxed);
+	atomic_store_explicit(&may_try_rwlock, !is_wrapped && real_pthread_rwlock_clockrdlock,
+			      memory_order_relaxed);
+}

@@ -5,5 +5,7 @@
 #include "source/interpose.h"
 
 extern struct tkp_hook_set tkp_lock_hooks;
+/* Once they are in place. It takes the linker's lock. */
+void tkp_lock_hooks_allow_tries(void);
 
 #endif

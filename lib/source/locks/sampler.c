@@ -124,19 +124,39 @@ static void leave_account(const struct tkp_lock_wait_start *start, uint64_t now_
 	tkp_lock_account_leave(start->lock);
 }
 
-__attribute__((noinline)) void tkp_lock_wait_begin(uint64_t lock, enum tkp_lock_type type,
+static void give_up(bool has_stack)
+{
+	struct tkp_lock_wait *wait = &tkp_self_if_attached()->lock_wait;
+
+	if (!has_stack)
+		wait->start.return_address = 0;
+	tkp_lock_wait_end(false);
+}
+
+__attribute__((noinline)) bool tkp_lock_wait_begin(uint64_t lock, enum tkp_lock_type type,
 						   bool has_timeout, const void *return_address)
 {
 	TKP_KEEP_ERRNO();
 	struct tkp_shadow_stack *shadow = tkp_lock_sampler_is_on() ? tkp_self() : NULL;
-	struct tkp_lock_wait_start *start = shadow ? &shadow->lock_wait.start : NULL;
+	struct tkp_lock_wait *wait = shadow ? &shadow->lock_wait : NULL;
+	uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+	struct tkp_lock_wait_start *start;
 	uint64_t now_ns = tkp_now_ns();
 	uint64_t sp;
 
-	if (!shadow)
-		return;
+	if (!wait)
+		return false;
+	if (wait->begun_at && tkp_may_interrupt(here, wait->begun_at)) {
+		wait->nested += type == TKP_LOCK_OF_HOST;
+		return false;
+	}
+	wait->give_up = give_up;
+	wait->nested = 0;
+	wait->begun_at = here;
+	atomic_signal_fence(memory_order_seq_cst);
+	start = &wait->start;
 	/* The last wait was left by a jump, or its thread ended in it. */
-	if (atomic_exchange(&shadow->lock_wait.since_ns, 0))
+	if (atomic_exchange(&wait->since_ns, 0))
 		leave_account(start, now_ns);
 	start->lock = lock;
 	start->type = type;
@@ -145,12 +165,12 @@ __attribute__((noinline)) void tkp_lock_wait_begin(uint64_t lock, enum tkp_lock_
 	start->has_account = tkp_lock_account_join(lock, now_ns);
 	tkp_registers_of_here(&start->registers);
 	sp = start->registers.values[TKP_REG_SP];
-	start->top_words =
-		words_of_top(sp, (uint64_t)__builtin_frame_address(0), TKP_COUNT(start->top));
+	start->top_words = words_of_top(sp, here, TKP_COUNT(start->top));
 	tkp_racy_copy_words(start->top, (const uint64_t *)sp, start->top_words);
-	atomic_store(&shadow->lock_wait.written_ns, now_ns);
+	atomic_store(&wait->written_ns, now_ns);
 	/* Pairs with the acquire in open_waits.c. */
-	atomic_store_explicit(&shadow->lock_wait.since_ns, now_ns, memory_order_release);
+	atomic_store_explicit(&wait->since_ns, now_ns, memory_order_release);
+	return true;
 }
 
 /* A thread that gives up leaves its time in the account, for the release that is yet to come. */
@@ -168,23 +188,14 @@ static void settle(const struct tkp_lock_wait_start *start, uint64_t waited_ns, 
 	tkp_lock_account_leave(start->lock);
 }
 
-void tkp_lock_wait_end(bool acquired)
+static void finish(struct tkp_lock_wait *wait, uint64_t since_ns, bool acquired)
 {
-	TKP_KEEP_ERRNO();
-	struct tkp_shadow_stack *shadow = tkp_self_if_attached();
-	uint64_t since_ns = shadow ? atomic_exchange(&shadow->lock_wait.since_ns, 0) : 0;
-	const struct tkp_lock_wait_start *start;
-	uint64_t unwritten_ns;
-	uint64_t now_ns;
-	uint64_t weight;
+	const struct tkp_lock_wait_start *start = &wait->start;
+	uint64_t now_ns = tkp_now_ns();
+	uint64_t unwritten_ns = tkp_sat_sub(now_ns, atomic_exchange(&wait->written_ns, 0));
+	uint64_t weight = draw_weight(unwritten_ns, now_ns);
 
-	if (!since_ns)
-		return;
-	start = &shadow->lock_wait.start;
-	now_ns = tkp_now_ns();
-	unwritten_ns = tkp_sat_sub(now_ns, atomic_exchange(&shadow->lock_wait.written_ns, 0));
 	settle(start, now_ns - since_ns, acquired, now_ns);
-	weight = draw_weight(unwritten_ns, now_ns);
 	if (weight)
 		post(tkp_on_lock_wait,
 		     (struct tkp_lock_item){ start->lock, unwritten_ns, start->return_address,
@@ -192,13 +203,28 @@ void tkp_lock_wait_end(bool acquired)
 		     now_ns);
 }
 
+void tkp_lock_wait_end(bool acquired)
+{
+	TKP_KEEP_ERRNO();
+	struct tkp_shadow_stack *shadow = tkp_self_if_attached();
+	uint64_t since_ns = shadow ? atomic_exchange(&shadow->lock_wait.since_ns, 0) : 0;
+
+	if (since_ns)
+		finish(&shadow->lock_wait, since_ns, acquired);
+	atomic_signal_fence(memory_order_seq_cst);
+	if (shadow)
+		shadow->lock_wait.begun_at = 0;
+}
+
 void tkp_lock_sampler_after_fork(void)
 {
 	struct tkp_shadow_stack *shadow = tkp_self_if_attached();
 
 	tkp_lock_accounts_after_fork();
-	if (shadow)
-		atomic_store(&shadow->lock_wait.since_ns, 0);
+	if (!shadow)
+		return;
+	atomic_store(&shadow->lock_wait.since_ns, 0);
+	shadow->lock_wait.begun_at = 0;
 }
 
 /* Its own frame is gone during the wait, so it must be among the words that are kept. */
@@ -209,7 +235,14 @@ void tickprof_lock_wait_begin(const void *lock)
 
 void tickprof_lock_wait_end(int acquired)
 {
-	tkp_lock_wait_end(acquired != 0);
+	struct tkp_shadow_stack *shadow = tkp_self_if_attached();
+
+	if (!shadow || !shadow->lock_wait.begun_at)
+		return;
+	if (shadow->lock_wait.nested)
+		shadow->lock_wait.nested--;
+	else if (shadow->lock_wait.start.type == TKP_LOCK_OF_HOST)
+		tkp_lock_wait_end(acquired != 0);
 }
 
 __attribute__((noinline)) void tickprof_lock_release(const void *lock)

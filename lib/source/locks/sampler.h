@@ -13,8 +13,8 @@ void tkp_lock_sampler_set_explicit(bool prefers_explicit);
 bool tkp_lock_sampler_is_on(void);
 
 /* The caller's frame must stay until the end. `return_address` lies in the function that wants the
- * lock. */
-void tkp_lock_wait_begin(uint64_t lock, enum tkp_lock_type type, bool has_timeout,
+ * lock. If it returns false, there is no wait to end. */
+bool tkp_lock_wait_begin(uint64_t lock, enum tkp_lock_type type, bool has_timeout,
 			 const void *return_address);
 void tkp_lock_wait_end(bool acquired);
 /* For a lock that has an account. */

@@ -50,6 +50,8 @@ static void prepare(const struct tkp_settings *settings, bool is_at_load)
 	int error = is_prepared ? 0 : tkp_interpose(&tkp_lock_hooks);
 
 	(void)settings;
+	if (!error && !is_prepared)
+		tkp_lock_hooks_allow_tries();
 	if (error)
 		tkp_log("pthread's locks cannot be seen, since %s; there are only the waits that the program reports with tickprof_lock_wait_begin()",
 			tkp_interpose_cause(error));

@@ -18,6 +18,9 @@ static atomic_bool is_on; /* relaxed: it guards no data */
 static _Atomic uint32_t newest_ended;
 static _Atomic uint32_t ended_count;
 static atomic_bool has_ended_one;
+/* Requests that began before this may have lost their record. The flusher stores it before it
+ * closes them; sequentially consistent. */
+static _Atomic uint64_t evicted_before_ns;
 
 void tkp_requests_switch(bool on)
 {
@@ -28,6 +31,16 @@ uint32_t tkp_requests_take_ended(void)
 {
 	atomic_store(&ended_count, 0);
 	return atomic_exchange(&newest_ended, 0);
+}
+
+void tkp_requests_will_evict(uint64_t before_ns)
+{
+	atomic_store(&evicted_before_ns, tkp_max(before_ns, atomic_load(&evicted_before_ns)));
+}
+
+static bool may_be_evicted(struct tickprof_request handle)
+{
+	return handle.opaque[1] < atomic_load(&evicted_before_ns);
 }
 
 static struct tickprof_request make_handle(uint64_t number, uint64_t name, uint64_t begin_ns)
@@ -133,7 +146,7 @@ struct tickprof_request tickprof_request_begin(const char *text)
 struct tickprof_request tickprof_request_current(void)
 {
 	struct tkp_shadow_stack *shadow = tkp_self_if_attached();
-	uint64_t number = shadow ? tkp_innermost_request(&shadow->requests) : 0;
+	uint64_t number = shadow ? tkp_innermost_open_request(&shadow->requests) : 0;
 	struct tkp_request *request = tkp_request_find(number);
 
 	return request ? make_handle(number, TKP_REQUEST_GET(request, name),
@@ -146,7 +159,7 @@ static struct tkp_request *record_of(struct tickprof_request handle)
 {
 	struct tkp_request *request = tkp_request_find(number_in(handle));
 
-	if (!request && number_in(handle))
+	if (!request && number_in(handle) && !may_be_evicted(handle))
 		tkp_count(TICKPROF_LOSS_REQUEST_MISUSE, 1);
 	return request;
 }
@@ -240,7 +253,10 @@ void tickprof_request_end(struct tickprof_request handle)
 	change_nest(shadow, tkp_request_nest_leave, number);
 	flags = tkp_request_close(number);
 	if (!flags) {
-		tkp_count(TICKPROF_LOSS_REQUEST_MISUSE, 1);
+		if (may_be_evicted(handle) && tkp_latencies_end_evicted(name))
+			tkp_latencies_add(name, shard, duration_ns, 0);
+		else
+			tkp_count(TICKPROF_LOSS_REQUEST_MISUSE, 1);
 		return;
 	}
 	request = tkp_request_at(index);

@@ -9,5 +9,7 @@ void tkp_requests_switch(bool on);
 /* Takes the records of the requests that have ended and are to be written, newest first: an index
  * plus one, or 0. The caller follows `next`, and releases each. */
 uint32_t tkp_requests_take_ended(void);
+/* For the flusher, before it takes the records of open requests that began before that time. */
+void tkp_requests_will_evict(uint64_t before_ns);
 
 #endif

@@ -28,6 +28,7 @@ struct name {
 	_Atomic uint64_t max_ns;
 	_Atomic uint64_t slowest_ns[SLOWEST];
 	_Atomic uint32_t picks;
+	_Atomic uint64_t evicted; /* open, without a record; sequentially consistent */
 
 	struct shard {
 		_Alignas(64) _Atomic uint32_t counts[TKP_LATENCY_BUCKETS];
@@ -148,6 +149,30 @@ bool tkp_latencies_add(uint32_t number, uint32_t shard, uint64_t duration_ns, ui
 	return pick_if_slow(name, duration_ns);
 }
 
+void tkp_latencies_evict(uint32_t number)
+{
+	atomic_fetch_add(&name_at(number)->evicted, 1);
+}
+
+bool tkp_latencies_end_evicted(uint32_t number)
+{
+	struct name *name = name_at(number);
+	uint64_t count = name ? atomic_load(&name->evicted) : 0;
+
+	while (count && !atomic_compare_exchange_weak(&name->evicted, &count, count - 1))
+		continue;
+	return count > 0;
+}
+
+void tkp_latencies_forget_evicted(void)
+{
+	for (uint32_t number = 0; atomic_load(&name_count) && number < TKP_REQUEST_NAME_SLOTS;
+	     number++) {
+		if (name_at(number))
+			atomic_store(&name_at(number)->evicted, 0);
+	}
+}
+
 bool tkp_latencies_are_in_use(void)
 {
 	return GET(is_in_use);
@@ -189,6 +214,7 @@ void tkp_latencies_take(uint32_t number, uint64_t open, struct tkp_request_windo
 
 	if (!taken)
 		return;
+	open += atomic_load(&name->evicted);
 	*taken = (struct tkp_name_latencies){ name->text, 0, open, window->counts.count, 0 };
 	for (uint32_t bucket = 0; bucket < TKP_LATENCY_BUCKETS; bucket++) {
 		struct tkp_latency_count count = take_bucket(name, bucket);

@@ -29,4 +29,10 @@ void tkp_latencies_take(uint32_t name, uint64_t open, struct tkp_request_window 
 /* While there is no flusher. */
 void tkp_latencies_clear(void);
 
+/* An open request whose record is taken from it is only counted. The second returns false if the
+ * name has no such request. */
+void tkp_latencies_evict(uint32_t number);
+bool tkp_latencies_end_evicted(uint32_t number);
+void tkp_latencies_forget_evicted(void);
+
 #endif

@@ -12,12 +12,17 @@
 /* About so many of the open requests are written at each flush, and none that is younger. */
 #define OPEN_TOLD 100
 #define OPEN_AGE_MIN_NS (10 * TKP_MS)
+/* Requests that never end must not fill the table. Past this many open ones, the oldest lose their
+ * records. */
+#define OPEN_KEPT (TKP_REQUESTS_MAX / 2)
+#define EVICTED_AGE_MIN_NS TKP_SECOND
 
 /* The flusher's. */
 struct requests_source {
 	struct tkp_source source;
 	struct tkp_request_window window;
 	bool has_enabled_clock;
+	bool has_taken_counts; /* for this window; one that is closed early has none */
 };
 
 static bool is_on; /* under the session lock */
@@ -125,7 +130,8 @@ static uint64_t age_of(const struct tkp_request *request, uint64_t now_ns)
 	return tkp_sat_sub(now_ns, TKP_REQUEST_GET(request, begin_ns));
 }
 
-static uint64_t least_age_told(uint64_t now_ns)
+/* The age of the youngest among about so many of the oldest open requests. */
+static uint64_t age_of_oldest(uint32_t wanted, uint64_t now_ns)
 {
 	uint16_t counts[TKP_LATENCY_BUCKETS] = { 0 };
 	uint32_t bucket = TKP_LATENCY_BUCKETS;
@@ -137,15 +143,15 @@ static uint64_t least_age_told(uint64_t now_ns)
 		if (request)
 			counts[tkp_latency_bucket(age_of(request, now_ns))]++;
 	}
-	for (uint32_t older = 0; bucket > 0 && older < OPEN_TOLD;)
+	for (uint32_t older = 0; bucket > 0 && older < wanted;)
 		older += counts[--bucket];
-	return tkp_max(tkp_latency_of_bucket(bucket), OPEN_AGE_MIN_NS);
+	return tkp_latency_of_bucket(bucket);
 }
 
 static void tell_oldest_open(struct tkp_source *source)
 {
 	uint64_t now_ns = tkp_now_ns();
-	uint64_t least_ns = least_age_told(now_ns);
+	uint64_t least_ns = tkp_max(age_of_oldest(OPEN_TOLD, now_ns), OPEN_AGE_MIN_NS);
 	uint32_t left = 2 * OPEN_TOLD;
 
 	for (uint32_t index = 0; left > 0 && index < tkp_requests_end(); index++) {
@@ -167,9 +173,36 @@ static void tell_oldest_open(struct tkp_source *source)
 	}
 }
 
+static void evict_oldest(uint32_t count)
+{
+	uint64_t now_ns = tkp_now_ns();
+	uint64_t before_ns =
+		tkp_sat_sub(now_ns, tkp_max(age_of_oldest(count, now_ns), EVICTED_AGE_MIN_NS));
+
+	tkp_requests_will_evict(before_ns);
+	for (uint32_t index = 0; index < tkp_requests_end(); index++) {
+		uint64_t state;
+		const struct tkp_request *request = open_at(index, &state);
+		uint32_t name;
+
+		if (!request || TKP_REQUEST_GET(request, begin_ns) >= before_ns)
+			continue;
+		/* It is counted first, since its end may come at any moment. */
+		name = TKP_REQUEST_GET(request, name);
+		tkp_latencies_evict(name);
+		if (tkp_request_close(state >> TKP_REQUEST_FLAG_BITS)) {
+			tkp_count(TICKPROF_LOSS_REQUEST, 1);
+			tkp_request_release(index);
+		} else {
+			tkp_latencies_end_evicted(name);
+		}
+	}
+}
+
 static void take_latencies(struct tkp_request_window *window)
 {
 	uint16_t open[TKP_REQUEST_NAME_SLOTS] = { 0 };
+	uint32_t all_open = 0;
 	uint64_t state;
 
 	for (uint32_t index = 0; index < tkp_requests_end(); index++) {
@@ -177,11 +210,14 @@ static void take_latencies(struct tkp_request_window *window)
 
 		if (request)
 			open[TKP_REQUEST_GET(request, name)]++;
+		all_open += request != NULL;
 	}
 	for (uint32_t name = 0; name < TKP_REQUEST_NAME_SLOTS; name++) {
 		if (tkp_request_name(name))
 			tkp_latencies_take(name, open[name], window);
 	}
+	if (all_open > OPEN_KEPT)
+		evict_oldest(all_open - OPEN_KEPT);
 }
 
 static void drain(struct tkp_source *source, enum tkp_drain_reason reason)
@@ -197,7 +233,8 @@ static void drain(struct tkp_source *source, enum tkp_drain_reason reason)
 		tell_oldest_open(source);
 	tell_ended(source);
 	window_of(source)->end_ns = tkp_now_ns();
-	if (reason != TKP_DRAIN_BUFFERS)
+	self->has_taken_counts = reason != TKP_DRAIN_BUFFERS;
+	if (self->has_taken_counts)
 		take_latencies(window_of(source));
 }
 
@@ -205,8 +242,9 @@ static void next_window(struct tkp_source *source)
 {
 	struct tkp_request_window *window = window_of(source);
 
-	if (window->names.count || !window->requests.count)
+	if (((struct requests_source *)source)->has_taken_counts || tkp_requests_end() == 0)
 		window->begin_ns = tkp_now_ns();
+	((struct requests_source *)source)->has_taken_counts = false;
 	window->ended = 0;
 	window->names.count = window->counts.count = window->requests.count = 0;
 }
@@ -233,6 +271,7 @@ static bool is_callers(uint64_t number)
 static void after_fork(void)
 {
 	forget_ended();
+	tkp_latencies_forget_evicted();
 	for (uint32_t index = 0; index < tkp_requests_end(); index++) {
 		uint64_t state;
 
