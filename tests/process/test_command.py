@@ -67,7 +67,7 @@ def test_a_missing_or_empty_profile_gets_its_cause_and_remedy(bench):
         ([], "Usage:"),
         (["reprot"], 'did you mean "report"?'),
         (["report", "--clok=cpu"], "did you mean --clock?"),
-        (["report", "--clock", "sun"], 'or peak, not "sun"'),
+        (["report", "--clock", "sun"], 'or lock-hold, not "sun"'),
         (["report", "--clock"], "needs a value"),
         (["export"], "--format is needed"),
     ],

@@ -23,10 +23,6 @@
 #define HAS_WRITER 2
 #define READERS_SHIFT 3
 
-/* Relaxed: either value is safe until they are set, before the first wait is followed. */
-static atomic_bool may_try_mutex;
-static atomic_bool may_try_rwlock;
-
 static int (*real_pthread_mutex_trylock)(pthread_mutex_t *mutex);
 static int (*real_pthread_rwlock_tryrdlock)(pthread_rwlock_t *lock);
 static int (*real_pthread_rwlock_trywrlock)(pthread_rwlock_t *lock);
@@ -52,11 +48,6 @@ static bool looks_used(const pthread_rwlock_t *lock)
 	return looks_written(lock) || readers_word(lock) >> READERS_SHIFT;
 }
 
-static bool is_set(const atomic_bool *flag)
-{
-	return __builtin_expect(atomic_load_explicit(flag, memory_order_relaxed), 1);
-}
-
 static bool is_unusual(const pthread_mutex_t *mutex)
 {
 	return __builtin_expect(
@@ -76,13 +67,23 @@ static bool is_unusual(const pthread_mutex_t *mutex)
 		return error;                                                                      \
 	}
 
-#define TRIES_RWLOCK(name, try, may_wait)                                                          \
-	WAITS(name, (pthread_rwlock_t * lock), (lock), TKP_LOCK_RWLOCK, false)                     \
+/* `try_NAME` is the look until tkp_lock_hooks_allow_tries(). Relaxed: either is safe. A call that
+ * fails has changed nothing, and is made again. */
+#define TRIES(name, lock_type, type, may_wait)                                                     \
+	WAITS(name, (lock_type * lock), (lock), type, false)                                       \
+	static int tkp_look_in_##name(lock_type *lock)                                             \
+	{                                                                                          \
+		return may_wait(lock) ? EBUSY : real_##name(lock);                                 \
+	}                                                                                          \
+	static int (*_Atomic try_##name)(lock_type *) = tkp_look_in_##name;
+
+#define TRY(name) atomic_load_explicit(&try_##name, memory_order_relaxed)(lock)
+
+#define TRIES_RWLOCK(name, may_wait)                                                               \
+	TRIES(name, pthread_rwlock_t, TKP_LOCK_RWLOCK, may_wait)                                   \
 	static int tkp_hook_##name(pthread_rwlock_t *lock)                                         \
 	{                                                                                          \
-		if (is_set(&may_try_rwlock))                                                       \
-			return real_##try(lock) == 0 ? 0 : tkp_wait_in_##name(lock, CALLER);       \
-		return may_wait(lock) ? tkp_wait_in_##name(lock, CALLER) : real_##name(lock);      \
+		return TRY(name) == 0 ? 0 : tkp_wait_in_##name(lock, CALLER);                      \
 	}
 
 /* A timed call may refuse its arguments even when the lock is free, so there is no try. */
@@ -127,7 +128,7 @@ static bool is_last_release_of_rwlock(const pthread_rwlock_t *lock)
 
 #define UNTIL const struct timespec *until
 
-WAITS(pthread_mutex_lock, (pthread_mutex_t *lock), (lock), TKP_LOCK_MUTEX, false)
+TRIES(pthread_mutex_lock, pthread_mutex_t, TKP_LOCK_MUTEX, looks_taken)
 TIMED(pthread_mutex_timedlock, (pthread_mutex_t *lock, UNTIL), (lock, until), TKP_LOCK_MUTEX,
       looks_taken(lock))
 TIMED(pthread_mutex_clocklock, (pthread_mutex_t *lock, clockid_t clock, UNTIL),
@@ -142,8 +143,8 @@ RELEASES(pthread_cond_clockwait,
 	 (pthread_cond_t *condition, pthread_mutex_t *lock, clockid_t clock, UNTIL),
 	 (condition, lock, clock, until))
 
-TRIES_RWLOCK(pthread_rwlock_rdlock, pthread_rwlock_tryrdlock, looks_written)
-TRIES_RWLOCK(pthread_rwlock_wrlock, pthread_rwlock_trywrlock, looks_used)
+TRIES_RWLOCK(pthread_rwlock_rdlock, looks_written)
+TRIES_RWLOCK(pthread_rwlock_wrlock, looks_used)
 TIMED(pthread_rwlock_timedrdlock, (pthread_rwlock_t *lock, UNTIL), (lock, until), TKP_LOCK_RWLOCK,
       looks_written(lock))
 TIMED(pthread_rwlock_timedwrlock, (pthread_rwlock_t *lock, UNTIL), (lock, until), TKP_LOCK_RWLOCK,
@@ -157,12 +158,10 @@ RELEASES(pthread_rwlock_unlock, (pthread_rwlock_t *lock), (lock))
 static int tkp_hook_pthread_mutex_lock(pthread_mutex_t *lock)
 /* clang-format on */
 {
-	if (is_set(&may_try_mutex) && !is_unusual(lock))
-		return real_pthread_mutex_trylock(lock) == 0
-			       ? 0
-			       : tkp_wait_in_pthread_mutex_lock(lock, CALLER);
-	return looks_taken(lock) ? tkp_wait_in_pthread_mutex_lock(lock, CALLER)
-				 : real_pthread_mutex_lock(lock);
+	if (is_unusual(lock))
+		return looks_taken(lock) ? tkp_wait_in_pthread_mutex_lock(lock, CALLER)
+					 : real_pthread_mutex_lock(lock);
+	return TRY(pthread_mutex_lock) == 0 ? 0 : tkp_wait_in_pthread_mutex_lock(lock, CALLER);
 }
 
 #define HOOK(name)                                                                                 \
@@ -199,12 +198,14 @@ static bool is_glibcs(tkp_any_fn *function)
  * leave other threads asleep (its bug 23844). */
 void tkp_lock_hooks_allow_tries(void)
 {
-	bool is_wrapped = false;
-
-	for (const struct tkp_hook *hook = hooks; hook < hooks + TKP_COUNT(hooks); hook++)
-		is_wrapped |= *hook->real && !is_glibcs(*hook->real);
-	atomic_store_explicit(&may_try_mutex, !is_wrapped && real_pthread_mutex_trylock,
-			      memory_order_relaxed);
-	atomic_store_explicit(&may_try_rwlock, !is_wrapped && real_pthread_rwlock_clockrdlock,
-			      memory_order_relaxed);
+	for (const struct tkp_hook *hook = hooks; hook < hooks + TKP_COUNT(hooks); hook++) {
+		if (*hook->real && !is_glibcs(*hook->real))
+			return;
+	}
+	if (real_pthread_mutex_trylock)
+		try_pthread_mutex_lock = real_pthread_mutex_trylock;
+	if (real_pthread_rwlock_clockrdlock) {
+		try_pthread_rwlock_rdlock = real_pthread_rwlock_tryrdlock;
+		try_pthread_rwlock_wrlock = real_pthread_rwlock_trywrlock;
+	}
 }
