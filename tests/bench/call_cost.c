@@ -1,6 +1,6 @@
 /* For locks.py: for each line of input, that many requests or uncontended pairs of lock and unlock.
  *
- *   call_cost request|mutex|rwlock */
+ *   call_cost request|mutex|rwlock [once-contended] */
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -37,6 +37,26 @@ static void *sleep_on(void *unused)
 	return unused;
 }
 
+static void *take_once(void *unused)
+{
+	repeat("mutex", 1);
+	return unused;
+}
+
+static void contend_once(void)
+{
+	pthread_t thread;
+
+	pthread_mutex_lock(&mutex);
+	if (pthread_create(&thread, NULL, take_once, NULL) != 0)
+		exit(2);
+	/* glibc's word for a mutex with a waiter. */
+	while (__atomic_load_n(&mutex.__data.__lock, __ATOMIC_RELAXED) != 2)
+		usleep(100);
+	pthread_mutex_unlock(&mutex);
+	pthread_join(thread, NULL);
+}
+
 int main(int argc, char **argv)
 {
 	pthread_t thread;
@@ -45,6 +65,8 @@ int main(int argc, char **argv)
 	/* Without a second thread, glibc locks without atomic instructions. */
 	if (argc < 2 || pthread_create(&thread, NULL, sleep_on, NULL) != 0)
 		return 2;
+	if (argc > 2)
+		contend_once();
 	while (puts("ready") >= 0 && fflush(stdout) == 0 && fgets(line, sizeof line, stdin))
 		repeat(argv[1], strtoul(line, NULL, 10));
 	return 0;

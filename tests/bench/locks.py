@@ -37,9 +37,9 @@ def calls(setup: Setup) -> None:
         row(mode, f"{ns:.0f} ns")
     heading("Uncontended", "Bare pair", "Times that, locks off", "Locks on")
     profilers = [BARE, linked("", NATIVE=1), linked("", NATIVE=1, LOCKS=1)]
-    for kind in "mutex", "rwlock":
-        (ns, _), (_, off), (_, on) = time_loop(setup, [program, kind], profilers, 3_000_000)
-        row(kind, f"{ns:.1f} ns", off, on)
+    for words in ["mutex"], ["rwlock"], ["mutex", "once-contended"]:
+        (ns, _), (_, off), (_, on) = time_loop(setup, [program, *words], profilers, 3_000_000)
+        row(", ".join(words), f"{ns:.1f} ns", off, on)
 
 
 def accuracy(setup: Setup) -> None:

@@ -1,7 +1,9 @@
-/* A lock is tried first, and only a failure reads the clock. Whatever the try cannot settle goes to
- * the function that the host called, which so gives every result and error itself. Where a try
- * would not be the same to the host, a look at the lock takes its place. That misses the waits of
- * threads that lose a race for a free lock. */
+/* A lock that has been found taken is tried first from then on, and only a failure reads the clock.
+ * Whatever the try cannot settle goes to the function that the host called, which so gives every
+ * result and error itself.
+ *
+ * Other locks only get a look, which is cheaper, but misses the wait of a thread that loses a race
+ * for a free lock. So do those for which a try would not be the same to the host. */
 #include "source/locks/hooks.h"
 
 #include <dlfcn.h>
@@ -22,6 +24,9 @@
 #define IN_WRITE_PHASE 1
 #define HAS_WRITER 2
 #define READERS_SHIFT 3
+
+/* By the hash of a lock's address. Anyone sets them; relaxed, since they guard no data. */
+static atomic_bool contended[1 << TKP_LOCK_HASH_BITS];
 
 static int (*real_pthread_mutex_trylock)(pthread_mutex_t *mutex);
 static int (*real_pthread_rwlock_tryrdlock)(pthread_rwlock_t *lock);
@@ -48,6 +53,19 @@ static bool looks_used(const pthread_rwlock_t *lock)
 	return looks_written(lock) || readers_word(lock) >> READERS_SHIFT;
 }
 
+static bool was_contended(const void *lock)
+{
+	return atomic_load_explicit(&contended[tkp_lock_hash((uint64_t)lock)],
+				    memory_order_relaxed);
+}
+
+static void note_contention(const void *lock)
+{
+	if (!was_contended(lock))
+		atomic_store_explicit(&contended[tkp_lock_hash((uint64_t)lock)], true,
+				      memory_order_relaxed);
+}
+
 static bool is_unusual(const pthread_mutex_t *mutex)
 {
 	return __builtin_expect(
@@ -69,21 +87,28 @@ static bool is_unusual(const pthread_mutex_t *mutex)
 
 /* `try_NAME` is the look until tkp_lock_hooks_allow_tries(). Relaxed: either is safe. A call that
  * fails has changed nothing, and is made again. */
-#define TRIES(name, lock_type, type, may_wait)                                                     \
+#define TRIES(name, lock_type, type, may_wait, may_try)                                            \
 	WAITS(name, (lock_type * lock), (lock), type, false)                                       \
 	static int tkp_look_in_##name(lock_type *lock)                                             \
 	{                                                                                          \
 		return may_wait(lock) ? EBUSY : real_##name(lock);                                 \
 	}                                                                                          \
-	static int (*_Atomic try_##name)(lock_type *) = tkp_look_in_##name;
-
-#define TRY(name) atomic_load_explicit(&try_##name, memory_order_relaxed)(lock)
-
-#define TRIES_RWLOCK(name, may_wait)                                                               \
-	TRIES(name, pthread_rwlock_t, TKP_LOCK_RWLOCK, may_wait)                                   \
-	static int tkp_hook_##name(pthread_rwlock_t *lock)                                         \
+	static int (*_Atomic try_##name)(lock_type *) = tkp_look_in_##name;                        \
+	SLOW_HALF int tkp_try_in_##name(lock_type *lock, const void *caller)                       \
 	{                                                                                          \
-		return TRY(name) == 0 ? 0 : tkp_wait_in_##name(lock, CALLER);                      \
+		note_contention(lock);                                                             \
+		if (!(may_try) && !may_wait(lock))                                                 \
+			return real_##name(lock);                                                  \
+		return (may_try) && atomic_load_explicit(&try_##name,                              \
+							 memory_order_relaxed)(lock) == 0          \
+			       ? 0                                                                 \
+			       : tkp_wait_in_##name(lock, caller);                                 \
+	}                                                                                          \
+	static int tkp_hook_##name(lock_type *lock)                                                \
+	{                                                                                          \
+		if (__builtin_expect(was_contended(lock) || may_wait(lock), 0))                    \
+			return tkp_try_in_##name(lock, CALLER);                                    \
+		return real_##name(lock);                                                          \
 	}
 
 /* A timed call may refuse its arguments even when the lock is free, so there is no try. */
@@ -128,7 +153,7 @@ static bool is_last_release_of_rwlock(const pthread_rwlock_t *lock)
 
 #define UNTIL const struct timespec *until
 
-TRIES(pthread_mutex_lock, pthread_mutex_t, TKP_LOCK_MUTEX, looks_taken)
+TRIES(pthread_mutex_lock, pthread_mutex_t, TKP_LOCK_MUTEX, looks_taken, !is_unusual(lock))
 TIMED(pthread_mutex_timedlock, (pthread_mutex_t *lock, UNTIL), (lock, until), TKP_LOCK_MUTEX,
       looks_taken(lock))
 TIMED(pthread_mutex_clocklock, (pthread_mutex_t *lock, clockid_t clock, UNTIL),
@@ -143,8 +168,8 @@ RELEASES(pthread_cond_clockwait,
 	 (pthread_cond_t *condition, pthread_mutex_t *lock, clockid_t clock, UNTIL),
 	 (condition, lock, clock, until))
 
-TRIES_RWLOCK(pthread_rwlock_rdlock, looks_written)
-TRIES_RWLOCK(pthread_rwlock_wrlock, looks_used)
+TRIES(pthread_rwlock_rdlock, pthread_rwlock_t, TKP_LOCK_RWLOCK, looks_written, true)
+TRIES(pthread_rwlock_wrlock, pthread_rwlock_t, TKP_LOCK_RWLOCK, looks_used, true)
 TIMED(pthread_rwlock_timedrdlock, (pthread_rwlock_t *lock, UNTIL), (lock, until), TKP_LOCK_RWLOCK,
       looks_written(lock))
 TIMED(pthread_rwlock_timedwrlock, (pthread_rwlock_t *lock, UNTIL), (lock, until), TKP_LOCK_RWLOCK,
@@ -154,15 +179,7 @@ TIMED(pthread_rwlock_clockrdlock, (pthread_rwlock_t *lock, clockid_t clock, UNTI
 TIMED(pthread_rwlock_clockwrlock, (pthread_rwlock_t *lock, clockid_t clock, UNTIL),
       (lock, clock, until), TKP_LOCK_RWLOCK, looks_used(lock))
 RELEASES(pthread_rwlock_unlock, (pthread_rwlock_t *lock), (lock))
-
-static int tkp_hook_pthread_mutex_lock(pthread_mutex_t *lock)
 /* clang-format on */
-{
-	if (is_unusual(lock))
-		return looks_taken(lock) ? tkp_wait_in_pthread_mutex_lock(lock, CALLER)
-					 : real_pthread_mutex_lock(lock);
-	return TRY(pthread_mutex_lock) == 0 ? 0 : tkp_wait_in_pthread_mutex_lock(lock, CALLER);
-}
 
 #define HOOK(name)                                                                                 \
 	{                                                                                          \
