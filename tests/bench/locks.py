@@ -36,7 +36,7 @@ def calls(setup: Setup) -> None:
     ):
         row(mode, f"{ns:.0f} ns")
     heading("Uncontended", "Bare pair", "Times that, locks off", "Locks on")
-    profilers = [BARE, linked("", NATIVE=1), linked("", NATIVE=1, LOCKS=1)]
+    profilers = [BARE, linked("", NATIVE=1), linked("", NATIVE=1, LOCKS=1, FLUSH="1h")]
     for words in ["mutex"], ["rwlock"], ["mutex", "once-contended"]:
         (ns, _), (_, off), (_, on) = time_loop(setup, [program, *words], profilers, 3_000_000)
         row(", ".join(words), f"{ns:.1f} ns", off, on)

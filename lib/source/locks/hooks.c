@@ -1,6 +1,6 @@
-/* A lock that has been found taken is tried first from then on, and only a failure reads the clock.
- * Whatever the try cannot settle goes to the function that the host called, which so gives every
- * result and error itself.
+/* A lock that has been found taken since the last flush is tried first, and only a failure reads
+ * the clock. Whatever the try cannot settle goes to the function that the host called, which so
+ * gives every result and error itself.
  *
  * Other locks only get a look, which is cheaper, but misses the wait of a thread that loses a race
  * for a free lock. So do those for which a try would not be the same to the host. */
@@ -25,7 +25,8 @@
 #define HAS_WRITER 2
 #define READERS_SHIFT 3
 
-/* By the hash of a lock's address. Anyone sets them; relaxed, since they guard no data. */
+/* By the hash of a lock's address. Anyone sets them, and the flusher clears them. Relaxed, since
+ * they guard no data. */
 static atomic_bool contended[1 << TKP_LOCK_HASH_BITS];
 
 static int (*real_pthread_mutex_trylock)(pthread_mutex_t *mutex);
@@ -97,12 +98,13 @@ static bool is_unusual(const pthread_mutex_t *mutex)
 	SLOW_HALF int tkp_try_in_##name(lock_type *lock, const void *caller)                       \
 	{                                                                                          \
 		note_contention(lock);                                                             \
-		if (!(may_try) && !may_wait(lock))                                                 \
+		if (may_try) {                                                                     \
+			if (atomic_load_explicit(&try_##name, memory_order_relaxed)(lock) == 0)    \
+				return 0;                                                          \
+		} else if (!may_wait(lock)) {                                                      \
 			return real_##name(lock);                                                  \
-		return (may_try) && atomic_load_explicit(&try_##name,                              \
-							 memory_order_relaxed)(lock) == 0          \
-			       ? 0                                                                 \
-			       : tkp_wait_in_##name(lock, caller);                                 \
+		}                                                                                  \
+		return tkp_wait_in_##name(lock, caller);                                           \
 	}                                                                                          \
 	static int tkp_hook_##name(lock_type *lock)                                                \
 	{                                                                                          \
@@ -201,6 +203,14 @@ static const struct tkp_hook hooks[] = {
 };
 
 struct tkp_hook_set tkp_lock_hooks = { .hooks = hooks, .count = TKP_COUNT(hooks) };
+
+void tkp_lock_hooks_forget_contention(void)
+{
+	for (size_t at = 0; at < TKP_COUNT(contended); at++) {
+		if (atomic_load_explicit(&contended[at], memory_order_relaxed))
+			atomic_store_explicit(&contended[at], false, memory_order_relaxed);
+	}
+}
 
 static bool is_glibcs(tkp_any_fn *function)
 {

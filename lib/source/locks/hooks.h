@@ -7,5 +7,6 @@
 extern struct tkp_hook_set tkp_lock_hooks;
 /* Once they are in place. It takes the linker's lock. */
 void tkp_lock_hooks_allow_tries(void);
+void tkp_lock_hooks_forget_contention(void);
 
 #endif

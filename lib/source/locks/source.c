@@ -247,6 +247,7 @@ static void next_window(struct tkp_source *source)
 {
 	self_of(source)->window.samples.count = 0;
 	self_of(source)->window_number++;
+	tkp_lock_hooks_forget_contention();
 }
 
 static void stacks_cleared(struct tkp_source *source)
