@@ -86,6 +86,8 @@ static bool is_unusual(const pthread_mutex_t *mutex)
 		return error;                                                                      \
 	}
 
+#define TRY(name, lock) atomic_load_explicit(&try_##name, memory_order_relaxed)(lock)
+
 /* `try_NAME` is the look until tkp_lock_hooks_allow_tries(). Relaxed: either is safe. A call that
  * fails has changed nothing, and is made again. */
 #define TRIES(name, lock_type, type, may_wait, may_try)                                            \
@@ -95,22 +97,19 @@ static bool is_unusual(const pthread_mutex_t *mutex)
 		return may_wait(lock) ? EBUSY : real_##name(lock);                                 \
 	}                                                                                          \
 	static int (*_Atomic try_##name)(lock_type *) = tkp_look_in_##name;                        \
-	SLOW_HALF int tkp_try_in_##name(lock_type *lock, const void *caller)                       \
+	SLOW_HALF int tkp_retry_in_##name(lock_type *lock, const void *caller)                     \
 	{                                                                                          \
 		note_contention(lock);                                                             \
-		if (may_try) {                                                                     \
-			if (atomic_load_explicit(&try_##name, memory_order_relaxed)(lock) == 0)    \
-				return 0;                                                          \
-		} else if (!may_wait(lock)) {                                                      \
-			return real_##name(lock);                                                  \
-		}                                                                                  \
+		if ((may_try) && TRY(name, lock) == 0)                                             \
+			return 0;                                                                  \
 		return tkp_wait_in_##name(lock, caller);                                           \
 	}                                                                                          \
 	static int tkp_hook_##name(lock_type *lock)                                                \
 	{                                                                                          \
-		if (__builtin_expect(was_contended(lock) || may_wait(lock), 0))                    \
-			return tkp_try_in_##name(lock, CALLER);                                    \
-		return real_##name(lock);                                                          \
+		if (__builtin_expect(was_contended(lock), 0) && (may_try))                         \
+			return TRY(name, lock) == 0 ? 0 : tkp_wait_in_##name(lock, CALLER);        \
+		return __builtin_expect(may_wait(lock), 0) ? tkp_retry_in_##name(lock, CALLER)     \
+							   : real_##name(lock);                    \
 	}
 
 /* A timed call may refuse its arguments even when the lock is free, so there is no try. */
