@@ -11,6 +11,7 @@ int main(void)
 			void *block = malloc(16 + left % 8 * 16);
 
 			__asm__ volatile("" : "+r"(block));
+			/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the asm keeps it */
 			free(block);
 		}
 	}
