@@ -42,7 +42,9 @@ lib_libbase_la_SOURCES = \
 	lib/util/util.h
 lib_libbase_la_CFLAGS = $(LIBRARY_CFLAGS)
 
-lib_libtickprof_la_SOURCES = $(format_sources) \
+# From a copy of a stack to a file, which the command needs too, for other processes.
+noinst_LTLIBRARIES += lib/libpipeline.la
+lib_libpipeline_la_SOURCES = \
 	lib/aggregate/apportion.c \
 	lib/aggregate/brief_process.c lib/aggregate/brief_process.h \
 	lib/aggregate/budget.c lib/aggregate/budget.h \
@@ -55,9 +57,59 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/aggregate/request_window.h \
 	lib/aggregate/stack_table.c lib/aggregate/stack_table.h \
 	lib/aggregate/states.c lib/aggregate/states.h \
+	lib/capture/merge_stacks.c lib/capture/merge_stacks.h \
+	lib/runtime/counters.c lib/runtime/counters.h \
+	lib/runtime/notices.c lib/runtime/notices.h \
+	lib/sink/directory.c \
+	lib/sink/files.c lib/sink/files.h \
+	lib/sink/prune.c lib/sink/prune.h \
+	lib/symbol/code_map.c lib/symbol/code_map.h \
+	lib/symbol/code_mappings.c lib/symbol/code_mappings.h \
+	lib/symbol/generated_code.c lib/symbol/generated_code.h \
+	lib/symbol/jitdump.c \
+	lib/symbol/kallsyms.c lib/symbol/kallsyms.h \
+	lib/symbol/loaded_object.c lib/symbol/loaded_object.h \
+	lib/symbol/map_file.c lib/symbol/map_file.h \
+	lib/symbol/methods.c lib/symbol/methods.h \
+	lib/symbol/module_file.c lib/symbol/module_file.h \
+	lib/symbol/modules.c lib/symbol/modules.h \
+	lib/symbol/perf_map.c \
+	lib/symbol/plt.c lib/symbol/plt.h \
+	lib/symbol/sections.c lib/symbol/sections.h \
+	lib/symbol/sites.c lib/symbol/sites.h \
+	lib/thread/table.c lib/thread/table.h \
+	lib/tprof/brief_note.c lib/tprof/brief_note.h \
+	lib/tprof/builder.c lib/tprof/builder.h \
+	lib/tprof/encoder.c lib/tprof/encoder.h \
+	lib/tprof/heap_record.c lib/tprof/heap_record.h \
+	lib/tprof/lock_records.c lib/tprof/lock_records.h \
+	lib/tprof/output.h \
+	lib/tprof/request_records.c lib/tprof/request_records.h \
+	lib/tprof/writer.c lib/tprof/writer.h \
+	lib/unwind/cfa_program.c lib/unwind/cfa_program.h \
+	lib/unwind/code_cache.c lib/unwind/code_cache.h \
+	lib/unwind/code_scan.c lib/unwind/code_scan.h \
+	lib/unwind/cursor.c lib/unwind/cursor.h \
+	lib/unwind/direct_call.c lib/unwind/direct_call.h \
+	lib/unwind/expression.c lib/unwind/expression.h \
+	lib/unwind/fde.c lib/unwind/fde.h \
+	lib/unwind/fde_index.c lib/unwind/fde_index.h \
+	lib/unwind/fde_scan.c lib/unwind/fde_scan.h \
+	lib/unwind/frame_pointer.c lib/unwind/frame_pointer.h \
+	lib/unwind/module_index.c lib/unwind/module_index.h \
+	lib/unwind/red_zone.c lib/unwind/red_zone.h \
+	lib/unwind/registers.h \
+	lib/unwind/rules.c lib/unwind/rules.h \
+	lib/unwind/stack_copy.h \
+	lib/unwind/step.c lib/unwind/step.h \
+	lib/unwind/unwinder.c lib/unwind/unwinder.h \
+	lib/unwind/without_tables.c lib/unwind/without_tables.h \
+	lib/unwind/x86_decode.c lib/unwind/x86_decode.h
+lib_libpipeline_la_CFLAGS = $(LIBRARY_CFLAGS)
+
+lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/capture/capture.c lib/capture/capture.h \
 	lib/capture/captures.c lib/capture/captures.h \
-	lib/capture/merge_stacks.c lib/capture/merge_stacks.h \
 	lib/capture/module_list.c lib/capture/module_list.h \
 	lib/capture/queue.c lib/capture/queue.h \
 	lib/control/control.c lib/control/control.h \
@@ -66,12 +118,10 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/os/quick_clock.c lib/os/quick_clock.h \
 	lib/runtime/callback_thread.c lib/runtime/callback_thread.h \
 	lib/runtime/cost.c lib/runtime/cost.h \
-	lib/runtime/counters.c lib/runtime/counters.h \
 	lib/runtime/fork_guard.c lib/runtime/fork_guard.h \
 	lib/runtime/fork_hold.c lib/runtime/fork_hold.h \
 	lib/runtime/host_stderr.c lib/runtime/host_stderr.h \
 	lib/runtime/log.c lib/runtime/log.h \
-	lib/runtime/notices.c lib/runtime/notices.h \
 	lib/runtime/workers.c lib/runtime/workers.h \
 	lib/session/api.c \
 	lib/session/clocks.c lib/session/clocks.h \
@@ -93,9 +143,6 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/settings/settings_table.c \
 	lib/sink/backlog.c lib/sink/backlog.h \
 	lib/sink/callback.c \
-	lib/sink/directory.c \
-	lib/sink/files.c lib/sink/files.h \
-	lib/sink/prune.c lib/sink/prune.h \
 	lib/sink/sink.h \
 	lib/sink/socket.c \
 	lib/source/frames/drain.c lib/source/frames/drain.h \
@@ -133,19 +180,6 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/spans/metric_set.c lib/spans/metric_set.h \
 	lib/spans/perf_metrics.c \
 	lib/spans/store.c lib/spans/store.h \
-	lib/symbol/code_map.c lib/symbol/code_map.h \
-	lib/symbol/code_mappings.c lib/symbol/code_mappings.h \
-	lib/symbol/generated_code.c lib/symbol/generated_code.h \
-	lib/symbol/jitdump.c \
-	lib/symbol/loaded_object.c lib/symbol/loaded_object.h \
-	lib/symbol/map_file.c lib/symbol/map_file.h \
-	lib/symbol/methods.c lib/symbol/methods.h \
-	lib/symbol/module_file.c lib/symbol/module_file.h \
-	lib/symbol/modules.c lib/symbol/modules.h \
-	lib/symbol/perf_map.c \
-	lib/symbol/plt.c lib/symbol/plt.h \
-	lib/symbol/sections.c lib/symbol/sections.h \
-	lib/symbol/sites.c lib/symbol/sites.h \
 	lib/target/namespaces.c lib/target/namespaces.h \
 	lib/target/target.c lib/target/target.h \
 	lib/target/this_process.c \
@@ -161,37 +195,9 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/thread/schedule.h \
 	lib/thread/self.c lib/thread/self.h \
 	lib/thread/shadow_stack.c lib/thread/shadow_stack.h \
-	lib/thread/table.c lib/thread/table.h \
-	lib/thread/trampoline.c lib/thread/trampoline.h \
-	lib/tprof/brief_note.c lib/tprof/brief_note.h \
-	lib/tprof/builder.c lib/tprof/builder.h \
-	lib/tprof/encoder.c lib/tprof/encoder.h \
-	lib/tprof/heap_record.c lib/tprof/heap_record.h \
-	lib/tprof/lock_records.c lib/tprof/lock_records.h \
-	lib/tprof/output.h \
-	lib/tprof/request_records.c lib/tprof/request_records.h \
-	lib/tprof/writer.c lib/tprof/writer.h \
-	lib/unwind/cfa_program.c lib/unwind/cfa_program.h \
-	lib/unwind/code_cache.c lib/unwind/code_cache.h \
-	lib/unwind/code_scan.c lib/unwind/code_scan.h \
-	lib/unwind/cursor.c lib/unwind/cursor.h \
-	lib/unwind/direct_call.c lib/unwind/direct_call.h \
-	lib/unwind/expression.c lib/unwind/expression.h \
-	lib/unwind/fde.c lib/unwind/fde.h \
-	lib/unwind/fde_index.c lib/unwind/fde_index.h \
-	lib/unwind/fde_scan.c lib/unwind/fde_scan.h \
-	lib/unwind/frame_pointer.c lib/unwind/frame_pointer.h \
-	lib/unwind/module_index.c lib/unwind/module_index.h \
-	lib/unwind/red_zone.c lib/unwind/red_zone.h \
-	lib/unwind/registers.h \
-	lib/unwind/rules.c lib/unwind/rules.h \
-	lib/unwind/stack_copy.h \
-	lib/unwind/step.c lib/unwind/step.h \
-	lib/unwind/unwinder.c lib/unwind/unwinder.h \
-	lib/unwind/without_tables.c lib/unwind/without_tables.h \
-	lib/unwind/x86_decode.c lib/unwind/x86_decode.h
+	lib/thread/trampoline.c lib/thread/trampoline.h
 lib_libtickprof_la_CFLAGS = $(LIBRARY_CFLAGS)
-lib_libtickprof_la_LIBADD = lib/libbase.la $(ZLIB_LIBS) -ldl
+lib_libtickprof_la_LIBADD = lib/libpipeline.la lib/libbase.la $(ZLIB_LIBS) -ldl
 # Its threads and TLS destructor outlive dlclose, and lazy binding would need the host's stack.
 lib_libtickprof_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete -Wl,-z,now \
 	-Wl,--version-script=$(srcdir)/lib/tickprof.map

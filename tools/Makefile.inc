@@ -45,10 +45,18 @@ model_sources = \
 	tools/model/weight.c tools/model/weight.h \
 	tools/model/when.c tools/model/when.h
 
-tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c lib/sink/files.c \
-	lib/sink/prune.c \
-	lib/os/descriptors.c lib/os/perf.c lib/os/procfs.c lib/source/frames/switches.c \
+tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c \
+	lib/source/frames/switches.c \
 	$(model_sources) \
+	tools/attach/address_space.c tools/attach/address_space.h \
+	tools/attach/events.c tools/attach/events.h \
+	tools/attach/log.c tools/attach/log.h \
+	tools/attach/looks.c tools/attach/looks.h \
+	tools/attach/object_file.c tools/attach/object_file.h \
+	tools/attach/process.c tools/attach/process.h \
+	tools/attach/recorder.c tools/attach/recorder.h \
+	tools/attach/refusals.c tools/attach/refusals.h \
+	tools/attach/stacks.c tools/attach/stacks.h \
 	tools/cmd/annotate.c \
 	tools/cmd/bench.c \
 	tools/cmd/collect.c \
@@ -78,6 +86,7 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c li
 	tools/export/speedscope.c \
 	tools/export/trace.c \
 	tools/ftrace/tracer.h \
+	tools/record/attached.c tools/record/attached.h \
 	tools/record/brief_file.c tools/record/brief_file.h \
 	tools/record/child.c tools/record/child.h \
 	tools/record/fifo.c tools/record/fifo.h \
@@ -109,7 +118,6 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c li
 	tools/view/summary.c tools/view/summary.h \
 	tools/view/unknown.c tools/view/unknown.h \
 	tools/view/waits.c tools/view/waits.h
-tools_tickprof_SOURCES += lib/tprof/brief_note.c lib/tprof/builder.c
 if HAVE_TRACEFS
 tools_tickprof_SOURCES += \
 	lib/tprof/kernel_events.c lib/tprof/kernel_events.h \
@@ -122,8 +130,8 @@ tools_tickprof_SOURCES += tools/ftrace/without_tracefs.c
 endif
 tools_tickprof_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/tools $(DW_CFLAGS) $(CURL_CFLAGS) \
 	$(TRACEFS_CFLAGS) -DLIBDIR='"$(libdir)"'
-tools_tickprof_LDADD = lib/libcommon.la lib/libtickprof-reader.la $(DW_LIBS) $(CURL_LIBS) \
-	$(TRACEFS_LIBS) $(DEMANGLE_LIBS) -lm
+tools_tickprof_LDADD = lib/libcommon.la lib/libpipeline.la lib/libbase.la \
+	lib/libtickprof-reader.la $(DW_LIBS) $(CURL_LIBS) $(TRACEFS_LIBS) $(DEMANGLE_LIBS) -lm
 tools_tickprof_LDFLAGS = -static
 tools_tickprof_CPPFLAGS += -DPKGLIBEXECDIR='"$(pkglibexecdir)"' -DPAGE_SOURCE='"$(srcdir)/tools/page"'
 tools_tickprof_LDADD += $(ZLIB_LIBS)

@@ -96,6 +96,7 @@ enum tickprof_function_kind {
 	TICKPROF_FUNCTION_UNNAMED, /* native, and named "module+0xADDRESS" */
 	/* Named by its runtime, or else "[generated code]". It has no module. */
 	TICKPROF_FUNCTION_GENERATED,
+	TICKPROF_FUNCTION_KERNEL, /* it has no module and no address */
 };
 
 struct tickprof_function {

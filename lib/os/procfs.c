@@ -189,6 +189,17 @@ const char *tkp_stat_field(const char *stat, int number)
 	return at ? at + 1 : NULL;
 }
 
+uint64_t tkp_stat_start_ns(const char *stat)
+{
+	const char *ticks = tkp_stat_field(stat, 22);
+	struct timespec uptime = { 0 };
+
+	if (!ticks || clock_gettime(CLOCK_BOOTTIME, &uptime) != 0)
+		return 0;
+	return tkp_real_ns() - (uint64_t)uptime.tv_sec * TKP_SECOND - (uint64_t)uptime.tv_nsec +
+	       tkp_mul_div(strtoull(ticks, NULL, 10), TKP_SECOND, (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
 void tkp_limits_forget(void)
 {
 	atomic_store(&kept_limits.state, LIMITS_UNREAD);

@@ -22,6 +22,8 @@ int tkp_task_list(void (*visit)(void *context, pid_t tid), void *context);
 
 /* A field of a stat file, numbered as in proc(5) and at least 3, or NULL. */
 const char *tkp_stat_field(const char *stat, int number);
+/* When its process started, on the real-time clock; 0 if that is not known. */
+uint64_t tkp_stat_start_ns(const char *stat);
 
 /* The limit on the line of /proc/self/limits with that label. Seccomp filters may forbid prlimit.
  * The file is read once, until the next function is called. */

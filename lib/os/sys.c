@@ -182,3 +182,23 @@ int tkp_list_directory(int fd, void (*visit)(void *context, const char *name), v
 	}
 	return (int)size;
 }
+
+void tkp_read_lines(int fd, void (*visit)(void *context, const char *line), void *context)
+{
+	char buffer[8 * TKP_KIB];
+	size_t kept = 0;
+	long got;
+
+	while ((got = TKP_SYS(SYS_read, fd, buffer + kept, sizeof buffer - kept)) > 0) {
+		char *end = buffer + kept + got;
+		char *line = buffer;
+
+		for (char *newline; (newline = memchr(line, '\n', (size_t)(end - line)));
+		     line = newline + 1) {
+			*newline = '\0';
+			visit(context, line);
+		}
+		kept = (size_t)(end - line) % sizeof buffer;
+		memmove(buffer, line, kept);
+	}
+}

@@ -88,6 +88,8 @@ long tkp_read_text(int fd, char *text, size_t size);
 /* The same, where `fd` may be the -errno of the call that opened it. */
 long tkp_read_and_close(int fd, char *text, size_t size);
 long tkp_read_file(const char *path, char *text, size_t size);
+/* Calls `visit` with each line, without its end. Lines of over 8 KiB lose their beginning. */
+void tkp_read_lines(int fd, void (*visit)(void *context, const char *line), void *context);
 /* Calls `visit` with each name in an open directory. */
 int tkp_list_directory(int fd, void (*visit)(void *context, const char *name), void *context);
 

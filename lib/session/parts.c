@@ -39,7 +39,7 @@ static struct tkp_sink *lay_out_sink(struct tkp_arena *arena, const struct tkp_s
 	if (settings->opts.sink)
 		return tkp_callback_sink(arena, settings, abandoned);
 	return tkp_is_address(settings->out) ? tkp_socket_sink(arena, settings)
-					     : tkp_directory_sink(arena, settings);
+					     : tkp_directory_sink(arena, settings, 0);
 }
 
 /* A quarter of the memory goes to names. */

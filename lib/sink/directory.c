@@ -12,6 +12,7 @@
 struct directory_sink {
 	struct tkp_sink sink;
 	const struct tkp_settings *settings;
+	pid_t pid; /* for the names of files; 0 for this process */
 	struct tkp_handle directory;
 	struct tkp_handle file;
 	struct tkp_file_name name;
@@ -35,8 +36,8 @@ static int start_file(struct directory_sink *self)
 		if (error)
 			return error;
 	}
-	fd = tkp_file_create(self->directory.fd, settings->service, tkp_getpid(), &self->serial,
-			     &name);
+	fd = tkp_file_create(self->directory.fd, settings->service,
+			     self->pid ? self->pid : tkp_getpid(), &self->serial, &name);
 	if (fd < 0)
 		return fd;
 	tkp_handle_close(&self->file);
@@ -128,7 +129,8 @@ static int close_sink(struct tkp_sink *sink)
 	return 0;
 }
 
-struct tkp_sink *tkp_directory_sink(struct tkp_arena *arena, const struct tkp_settings *settings)
+struct tkp_sink *tkp_directory_sink(struct tkp_arena *arena, const struct tkp_settings *settings,
+				    pid_t pid)
 {
 	struct directory_sink *self = tkp_arena_take(arena, 1, sizeof *self);
 
@@ -136,6 +138,7 @@ struct tkp_sink *tkp_directory_sink(struct tkp_arena *arena, const struct tkp_se
 		return NULL;
 	self->sink = (struct tkp_sink){ .write = write_chunk, .close = close_sink };
 	self->settings = settings;
+	self->pid = pid;
 	self->directory.fd = -1;
 	self->file.fd = -1;
 	return &self->sink;

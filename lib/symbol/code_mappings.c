@@ -1,12 +1,12 @@
 #include "symbol/code_mappings.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "os/procfs.h"
 
 #define RANGES_MAX 65536
-#define BUFFER_SIZE (8 * TKP_KIB)
 
 struct range {
 	uint64_t start;
@@ -47,34 +47,46 @@ static const char *add_line(struct tkp_code_mappings *mappings, const char *line
 	return path;
 }
 
-void tkp_code_mappings_read(struct tkp_code_mappings *mappings, char *jitdump, size_t size)
+static int open_maps(const struct tkp_other_process *other)
 {
-	int fd = tkp_task_open(tkp_gettid(), "maps");
-	char buffer[BUFFER_SIZE];
+	char path[32];
+
+	if (!other->pid)
+		return tkp_task_open(tkp_gettid(), "maps");
+	snprintf(path, sizeof path, "/proc/%d/maps", other->pid);
+	return tkp_open_at(AT_FDCWD, path, O_RDONLY);
+}
+
+struct reading {
+	struct tkp_code_mappings *mappings;
+	const char *root;
 	char wanted[32];
-	size_t kept = 0;
-	long got;
+	char *jitdump;
+	size_t size;
+};
+
+static void take_line(void *context, const char *line)
+{
+	const struct reading *reading = context;
+	const char *path = add_line(reading->mappings, line);
+
+	if (path && !*reading->jitdump && strcmp(strrchr(path, '/'), reading->wanted) == 0)
+		snprintf(reading->jitdump, reading->size, "%s%s", reading->root, path);
+}
+
+void tkp_code_mappings_read(struct tkp_code_mappings *mappings,
+			    const struct tkp_other_process *other, char *jitdump, size_t size)
+{
+	struct reading reading = { .mappings = mappings, .root = other->root, .size = size };
+	int fd = open_maps(other);
 
 	if (fd < 0)
 		return;
-	snprintf(wanted, sizeof wanted, "/jit-%d.dump", tkp_getpid());
+	reading.jitdump = jitdump;
+	snprintf(reading.wanted, sizeof reading.wanted, "/jit-%d.dump",
+		 other->pid ? other->own_pid : tkp_getpid());
 	mappings->count = 0;
-	while ((got = TKP_SYS(SYS_read, fd, buffer + kept, sizeof buffer - kept)) > 0) {
-		char *end = buffer + kept + got;
-		char *line = buffer;
-
-		for (char *newline; (newline = memchr(line, '\n', (size_t)(end - line)));
-		     line = newline + 1) {
-			const char *path;
-
-			*newline = '\0';
-			path = add_line(mappings, line);
-			if (path && !*jitdump && strcmp(strrchr(path, '/'), wanted) == 0)
-				tkp_text_copy(jitdump, size, path);
-		}
-		kept = (size_t)(end - line) % sizeof buffer;
-		memmove(buffer, line, kept);
-	}
+	tkp_read_lines(fd, take_line, &reading);
 	tkp_close(fd);
 }
 

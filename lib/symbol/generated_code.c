@@ -19,9 +19,10 @@ static struct map_owner {
 	uint64_t map_size;
 } this_process, ancestor;
 
-static void set_perf_map(struct tkp_map_file *file, pid_t pid, uint64_t since_real_ns)
+static void set_perf_map(struct tkp_map_file *file, const char *root, pid_t pid,
+			 uint64_t since_real_ns)
 {
-	snprintf(file->path, sizeof file->path, "/tmp/perf-%d.map", pid);
+	snprintf(file->path, sizeof file->path, "%s/tmp/perf-%d.map", root, pid);
 	file->oldest_real_ns = tkp_sat_sub(since_real_ns, CLOCK_SLACK_NS);
 }
 
@@ -42,7 +43,7 @@ void tkp_generated_code_init(struct tkp_generated_code *generated)
 	pid_t pid = tkp_getpid();
 
 	if (this_process.pid && this_process.pid != pid) {
-		set_perf_map(inherited, this_process.pid, 0);
+		set_perf_map(inherited, "", this_process.pid, 0);
 		this_process.map_size = size_of(inherited->path);
 		*inherited->path = '\0';
 		if (this_process.map_size)
@@ -51,24 +52,17 @@ void tkp_generated_code_init(struct tkp_generated_code *generated)
 	if (this_process.pid != pid)
 		this_process = (struct map_owner){ .pid = pid, .since_real_ns = tkp_real_ns() };
 	if (ancestor.pid) {
-		set_perf_map(inherited, ancestor.pid, ancestor.since_real_ns);
+		set_perf_map(inherited, "", ancestor.pid, ancestor.since_real_ns);
 		inherited->size_limit = ancestor.map_size;
 	}
 }
 
-/* On the real-time clock; 0 if it is not known. */
 static uint64_t process_start_ns(void)
 {
-	struct timespec uptime = { 0 };
 	char stat[1024];
-	const char *ticks = tkp_task_read(tkp_getpid(), "stat", stat, sizeof stat) > 0
-				    ? tkp_stat_field(stat, 22)
-				    : NULL;
 
-	if (!ticks || clock_gettime(CLOCK_BOOTTIME, &uptime) != 0)
-		return 0;
-	return tkp_real_ns() - (uint64_t)uptime.tv_sec * TKP_SECOND - (uint64_t)uptime.tv_nsec +
-	       tkp_mul_div(strtoull(ticks, NULL, 10), TKP_SECOND, (uint64_t)sysconf(_SC_CLK_TCK));
+	return tkp_task_read(tkp_getpid(), "stat", stat, sizeof stat) > 0 ? tkp_stat_start_ns(stat)
+									  : 0;
 }
 
 static bool update_files(struct tkp_generated_code *generated)
@@ -83,8 +77,14 @@ static bool update_files(struct tkp_generated_code *generated)
 static void begin_looking(struct tkp_generated_code *generated)
 {
 	struct tkp_map_file *files = generated->files;
+	const struct tkp_other_process *other = &generated->other;
 
-	set_perf_map(&files[TKP_PERF_MAP], tkp_getpid(), process_start_ns());
+	if (other->pid)
+		set_perf_map(&files[TKP_PERF_MAP], other->root, other->own_pid,
+			     other->start_real_ns);
+	else
+		set_perf_map(&files[TKP_PERF_MAP], "", tkp_getpid(), process_start_ns());
+	files[TKP_PERF_MAP].other_user = files[TKP_JITDUMP].other_user = other->user;
 	files[TKP_JITDUMP].is_jitdump = true;
 	files[TKP_JITDUMP].oldest_real_ns = files[TKP_PERF_MAP].oldest_real_ns;
 	generated->has_looked = true;
@@ -103,7 +103,8 @@ static void read_mappings(struct tkp_generated_code *generated)
 	    now_ns < generated->mappings_due_ns)
 		return;
 	tkp_thread_cpu_ns(0, &began_ns);
-	tkp_code_mappings_read(&generated->mappings, jitdump->path, sizeof jitdump->path);
+	tkp_code_mappings_read(&generated->mappings, &generated->other, jitdump->path,
+			       sizeof jitdump->path);
 	tkp_thread_cpu_ns(0, &ended_ns);
 	generated->mappings_generation = generated->generation;
 	generated->mappings_due_ns = now_ns + MAPPINGS_TIME_SHARE * tkp_sat_sub(ended_ns, began_ns);

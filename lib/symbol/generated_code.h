@@ -18,6 +18,8 @@ enum tkp_map_source {
 
 /* Zeroed memory is a new one. */
 struct tkp_generated_code {
+	struct tkp_other_process
+		other; /* set before the first look, in place of the call to init */
 	bool has_looked;
 	bool has_found;
 	uint32_t generation; /* what was read in an earlier one may have changed since */

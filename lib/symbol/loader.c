@@ -3,25 +3,23 @@
 #include "util/elf_notes.h"
 #include "util/racy_copy.h"
 
-static void find_build_id(const struct dl_phdr_info *object, const ElfW(Phdr) * segment,
-			  struct tkp_module_facts *facts)
+void tkp_module_find_build_id(struct tkp_module_facts *facts, const ElfW(Phdr) * segment,
+			      const char *start)
 {
-	const char *start = (const char *)(object->dlpi_addr + segment->p_vaddr);
 	size_t size = 0;
 	const char *id = tkp_note_find(start, segment, "GNU", NT_GNU_BUILD_ID, &size);
 
 	if (!id || size == 0 || size > TKP_FINGERPRINT_MAX)
 		return;
 	facts->has_build_id = true;
-	facts->fingerprint_address = (uint64_t)id;
+	facts->fingerprint_address = facts->bias + segment->p_vaddr + (uint64_t)(id - start);
 	facts->fingerprint_offset = segment->p_offset + (uint64_t)(id - start);
 	facts->fingerprint_size = (uint32_t)size;
 }
 
-static void add_code(const struct dl_phdr_info *object, const ElfW(Phdr) * segment,
-		     struct tkp_module_facts *facts)
+static void add_code(const ElfW(Phdr) * segment, struct tkp_module_facts *facts)
 {
-	uint64_t start = object->dlpi_addr + segment->p_vaddr;
+	uint64_t start = facts->bias + segment->p_vaddr;
 	uint32_t size = (uint32_t)tkp_min(segment->p_filesz, TKP_FINGERPRINT_MAX);
 	uint64_t middle = (segment->p_filesz - size) / 2;
 
@@ -48,6 +46,18 @@ uint64_t tkp_module_code_start(const struct dl_phdr_info *object)
 	return 0;
 }
 
+void tkp_module_add_segment(struct tkp_module_facts *facts, const ElfW(Phdr) * segment)
+{
+	if (segment->p_type == PT_LOAD)
+		facts->end = facts->bias + segment->p_vaddr + segment->p_memsz;
+	if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
+		add_code(segment, facts);
+	else if (segment->p_type == PT_GNU_EH_FRAME)
+		facts->unwind_index = facts->bias + segment->p_vaddr;
+	else if (segment->p_type == PT_DYNAMIC)
+		facts->dynamic = facts->bias + segment->p_vaddr;
+}
+
 bool tkp_module_describe(const struct dl_phdr_info *object, struct tkp_module_facts *facts)
 {
 	memset(facts, 0, sizeof *facts);
@@ -55,16 +65,10 @@ bool tkp_module_describe(const struct dl_phdr_info *object, struct tkp_module_fa
 	for (size_t index = 0; index < object->dlpi_phnum; index++) {
 		const ElfW(Phdr) *segment = &object->dlpi_phdr[index];
 
-		if (segment->p_type == PT_LOAD)
-			facts->end = object->dlpi_addr + segment->p_vaddr + segment->p_memsz;
-		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
-			add_code(object, segment, facts);
-		else if (segment->p_type == PT_NOTE)
-			find_build_id(object, segment, facts);
-		else if (segment->p_type == PT_GNU_EH_FRAME)
-			facts->unwind_index = object->dlpi_addr + segment->p_vaddr;
-		else if (segment->p_type == PT_DYNAMIC)
-			facts->dynamic = object->dlpi_addr + segment->p_vaddr;
+		tkp_module_add_segment(facts, segment);
+		if (segment->p_type == PT_NOTE)
+			tkp_module_find_build_id(facts, segment,
+						 (const char *)(facts->bias + segment->p_vaddr));
 	}
 	tkp_racy_copy(facts->fingerprint, (const void *)facts->fingerprint_address,
 		      facts->fingerprint_size);

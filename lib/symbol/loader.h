@@ -49,5 +49,10 @@ static inline struct tkp_module_facts *tkp_list_facts(const struct tkp_module_li
 uint64_t tkp_module_code_start(const struct dl_phdr_info *object);
 /* False if the object has no code. Only from a dl_iterate_phdr() callback. */
 bool tkp_module_describe(const struct dl_phdr_info *object, struct tkp_module_facts *facts);
+/* Its steps, for facts whose `bias` is set. `start` is a copy of a PT_NOTE segment. Neither copies
+ * the fingerprint. */
+void tkp_module_add_segment(struct tkp_module_facts *facts, const ElfW(Phdr) * segment);
+void tkp_module_find_build_id(struct tkp_module_facts *facts, const ElfW(Phdr) * segment,
+			      const char *start);
 
 #endif

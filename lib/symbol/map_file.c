@@ -49,7 +49,8 @@ static enum problem check(const struct tkp_map_file *file, const struct stat *st
 {
 	if (!S_ISREG(status->st_mode) || status->st_nlink > 1)
 		return NOT_REGULAR;
-	if ((status->st_uid != 0 && status->st_uid != (uid_t)TKP_SYS(SYS_geteuid)) ||
+	if ((status->st_uid != 0 && status->st_uid != file->other_user &&
+	     status->st_uid != (uid_t)TKP_SYS(SYS_geteuid)) ||
 	    status->st_mode & S_IWOTH)
 		return NOT_OWN;
 	if (changed_ns(status) < file->oldest_real_ns)

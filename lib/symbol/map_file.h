@@ -15,6 +15,7 @@ struct tkp_map_file {
 	/* Set before the first update. */
 	char path[TKP_MAP_PATH_SIZE];
 	bool is_jitdump;
+	uid_t other_user;	 /* that of the process, if it is another one */
 	uint64_t oldest_real_ns; /* a file last changed before this is an earlier process's */
 	uint64_t size_limit;	 /* if not 0, the rest of the file is not this process's */
 

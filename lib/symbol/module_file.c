@@ -121,9 +121,12 @@ static int open_library(const struct tkp_module *module, const char *path)
 {
 	char mapped_path[PATH_MAX];
 	char link[MAPPING_LINK_SIZE];
-	int fd = open_file(module, path);
 	enum link_state state;
+	int fd;
 
+	if (module->table->open_file)
+		return module->table->open_file(module);
+	fd = open_file(module, path);
 	if (fd >= 0 && module->facts.has_build_id)
 		return fd;
 	state = read_mapped_path(&module->facts, mapped_path, sizeof mapped_path);

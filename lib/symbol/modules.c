@@ -157,6 +157,23 @@ void tkp_modules_update(struct tkp_modules *modules, const struct tkp_module_lis
 	modules->changes++;
 }
 
+void tkp_modules_load(struct tkp_modules *modules, const struct tkp_module_facts *facts)
+{
+	add(modules, facts, 0);
+	modules->changes++;
+}
+
+void tkp_modules_unload(struct tkp_modules *modules, uint64_t code_start)
+{
+	struct tkp_module *module = find_loaded(modules, code_start, NULL);
+
+	if (!module)
+		return;
+	retire(modules, module, 0);
+	tkp_modules_forget(modules, 0);
+	modules->changes++;
+}
+
 void tkp_module_drop_index(struct tkp_module *module, struct tkp_section_index *index)
 {
 	module->table->index_bytes -= index->copy.size + index->entries.size;

@@ -55,6 +55,8 @@ struct tkp_module_range {
 /* Zeroed memory is an empty table. An update may move the slots. */
 struct tkp_modules {
 	const struct tkp_image *memory; /* set before the first update */
+	/* Likewise, for another process: a new descriptor of the module's file, or -1. */
+	int (*open_file)(const struct tkp_module *module);
 	struct tkp_module *slots;
 	/* One for each slot in use, highest first, since new mappings tend to be the lowest. Those
 	 * of unloaded modules may overlap others. They share the slots' mapping. */
@@ -77,6 +79,9 @@ struct tkp_modules {
 
 void tkp_modules_update(struct tkp_modules *modules, const struct tkp_module_list *list,
 			uint64_t time_ns);
+/* In place of those lists, for a caller that learns of each change in turn with the samples. */
+void tkp_modules_load(struct tkp_modules *modules, const struct tkp_module_facts *facts);
+void tkp_modules_unload(struct tkp_modules *modules, uint64_t code_start);
 /* Frees the modules that were gone before the time. */
 void tkp_modules_forget(struct tkp_modules *modules, uint64_t before_ns);
 void tkp_modules_free(struct tkp_modules *modules);

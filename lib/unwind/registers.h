@@ -2,6 +2,7 @@
 #ifndef TKP_UNWIND_REGISTERS_H
 #define TKP_UNWIND_REGISTERS_H
 
+#include <stdlib.h>
 #include <ucontext.h>
 
 #include "util/util.h"
@@ -105,6 +106,26 @@ static inline unsigned tkp_system_call_register(unsigned argument)
 #else
 	return argument;
 #endif
+}
+
+/* From the text of a blocked thread's /proc/PID/syscall: the call's number, perhaps its arguments,
+ * and then sp and pc. False if Linux hides them. */
+static inline bool tkp_registers_of_system_call(const char *text, struct tkp_registers *registers)
+{
+	uint64_t words[TKP_SYSTEM_CALL_ARGUMENTS + 2];
+	char *at = strchrnul(text, ' ');
+	unsigned count = 0;
+
+	while (*at == ' ' && count < TKP_COUNT(words))
+		words[count++] = strtoull(at + 1, &at, 16);
+	if (count < 2 || !words[count - 1])
+		return false;
+	/* vfork() keeps its return address in the first argument's register. */
+	for (unsigned argument = 0; argument < count - 2; argument++)
+		tkp_register_set(registers, tkp_system_call_register(argument), words[argument]);
+	tkp_register_set(registers, TKP_REG_SP, words[count - 2]);
+	tkp_register_set(registers, TKP_REG_PC, words[count - 1]);
+	return true;
 }
 
 /* Where a register stands among those of a perf sample. */

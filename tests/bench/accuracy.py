@@ -2,7 +2,7 @@
 """How far tickprof, gperftools and perf are from what each workload measured of itself.
 
 Prints the tables of docs/accuracy.md, and fails if tickprof is past one of its limits.
-The modes record and always-on measure native stacks, without the peers.
+The modes record, always-on and attached measure native stacks, without the peers.
 """
 
 import argparse

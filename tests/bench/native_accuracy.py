@@ -1,5 +1,6 @@
-"""The native modes of accuracy.py: runs the workloads without explicit frames, as an ordinary user,
-and holds each profile and its stated margins to what the workload measured."""
+"""The native modes of accuracy.py: runs the workloads without explicit frames, as an ordinary user
+unless the recorder attaches to them, and holds each profile and its stated margins to what the
+workload measured."""
 
 import argparse
 import json
@@ -21,8 +22,14 @@ CLOCKS = ("cpu", "wall")
 # A run is lengthened until it draws this many samples for each of --seconds.
 SAMPLES_PER_SECOND = 250
 # Samples a second, on the CPU and of waits. A CPU timer fires at most CONFIG_HZ times a second.
-RATES = {"record": (250, 250), "always-on": (100, 20)}
+RATES = {"record": (250, 250), "always-on": (100, 20), "attached": (1000, 200)}
 LIGHT_LOAD = 0.2
+# A process waits until the recorder has attached to it, and then becomes the workload.
+ATTACH = """
+mkfifo "$2/go"; { read -r _ <"$2/go"; rm "$2/go"; exec "${@:3}"; } &
+"$1" record -o "$2" -p $! 2>&1 | { grep -q recording; echo >"$2/go"; cat >&2; }
+wait $!
+"""
 # These mean that the time's stack is unknown even if they come with other frames.
 UNKNOWN = {"[unsampled]", "[lost]", "[too brief]", "[blocked, stack not readable]"}
 COLUMNS = [
@@ -189,13 +196,16 @@ def command_for(run: Run, args: argparse.Namespace, copy: Path, out: str) -> lis
     recorder = []
     if args.mode == "record":
         recorder = [f"{copy}/bin/tickprof", "record", "-o", out, "--perf", run.perf, "--"]
+    elif args.mode == "attached":
+        recorder = ["bash", "-c", ATTACH, "bash", f"{copy}/bin/tickprof", out]
     else:
         settings += ["TICKPROF=1", "TICKPROF_NATIVE=1", f"TICKPROF_OUT={out}"]
         if not args.linked:
             settings.append(f"LD_PRELOAD={copy}/lib/libtickprof-preload.so")
     program = f"{copy}/bin/{'linked' if args.linked else 'plain'}_workload"
     return [
-        *AS_NOBODY * (os.geteuid() == 0), "taskset", "-c", ",".join(run.cpus), "env", *settings,
+        *AS_NOBODY * (os.geteuid() == 0 and args.mode != "attached"),
+        "taskset", "-c", ",".join(run.cpus), "env", *settings,
         *recorder, *run.workload.wrapper, program, run.workload.name, str(run.seconds), "1",
     ]
 
@@ -270,7 +280,7 @@ def run_all(args: argparse.Namespace) -> int:
         for workload in WORKLOADS
         if not args.only or workload.name in args.only.split(",")
         for cpus in args.cpus
-        for perf in ([args.perf] if args.perf else ["auto", "0"])
+        for perf in ([args.perf] if args.perf else ["auto", *["0"] * (args.mode != "attached")])
     ]
     results: list[Result] = []
     with tempfile.TemporaryDirectory() as name:

@@ -12,6 +12,7 @@
 #include "common/terminal.h"
 #include "common/units.h"
 #include "model/grouping.h"
+#include "record/attached.h"
 #include "view/report.h"
 
 #define REFRESH_MS 1000
@@ -22,9 +23,12 @@
 #define CLEAR_SCREEN "\x1b[H\x1b[2J"
 
 static const char *window_word = "15s";
+static struct words pid_words;
 
 static const struct flag flags[] = {
 	METRIC_FLAGS("the value to sort by at first"),
+	{ "pid", 'p', "PID,...", "record these running processes meanwhile, in place of a PATH",
+	  .values = &pid_words },
 	{ "window", 0, "TIME", "how far back to look (default: 15s)", .value = &window_word },
 	{ 0 },
 };
@@ -145,6 +149,7 @@ static int run(const struct words *paths)
 	struct pollfd keys = { STDIN_FILENO, POLLIN, 0 };
 	bool by_total = false;
 	struct metric_list metrics = { 0 };
+	const char *directory;
 	char since[32];
 	uint64_t ns = parse_duration("--window", window_word);
 
@@ -153,6 +158,16 @@ static int run(const struct words *paths)
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
 		fail_usage("top needs a terminal; without one use tickprof report --since %s",
 			   window_word);
+	if (pid_words.count && paths->count)
+		fail_usage("--pid does not go with a path (\"%s\"); put commas between several IDs",
+			   paths->items[0]);
+	if (pid_words.count) {
+		struct pids pids = attachable_pids(&pid_words);
+
+		directory = record_in_background(&pids);
+		query.paths = (struct words){ &directory, 1, 1 };
+		free(pids.items);
+	}
 	snprintf(since, sizeof since, "%llums", (unsigned long long)(ns / TKP_MS));
 	query.filter.since = since;
 	query.filter.no_idle_pools = !query.filter.threads.count;

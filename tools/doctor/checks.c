@@ -4,6 +4,9 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "attach/events.h"
+#include "attach/refusals.h"
+#include "attach/stacks.h"
 #include "common/containers.h"
 #include "config.h"
 #include "ftrace/tracer.h"
@@ -61,19 +64,7 @@ static const char *perf_obstacle(void)
 
 static const char *explain_perf(long error, int level_needed)
 {
-	static char text[300];
-	char level[16];
-
-	if (error == -ENOMEM)
-		return "its buffer is over the limit on locked memory; see ulimit -l and kernel.perf_event_mlock_kb";
-	if (error != -EACCES && error != -EPERM)
-		return failure("perf_event_open", error);
-	tkp_read_file("/proc/sys/kernel/perf_event_paranoid", level, sizeof level);
-	snprintf(
-		text, sizeof text,
-		"perf_event_open is denied: it takes CAP_PERFMON, or kernel.perf_event_paranoid at %d or less (it is %ld), and no policy against it",
-		level_needed, strtol(level, NULL, 10));
-	return text;
+	return error ? refusal_of_events(error, level_needed) : NULL;
 }
 
 static const char *switch_events(void)
@@ -148,6 +139,51 @@ static const char *preloading(void)
 	return is_there ? NULL : PRELOAD_LIBRARY " is not in " LIBDIR;
 }
 
+static const char *attaching(void)
+{
+	char text[96];
+
+	if (tkp_read_file("/proc/self/schedstat", text, sizeof text) <= 0)
+		return "it needs /proc/PID/schedstat, from CONFIG_SCHED_INFO";
+	return refusal_by_seccomp();
+}
+
+static const char *attached_events(bool with_kernel)
+{
+	struct perf_events events = { 0 };
+	int error = events_open(&events, TKP_MS, -1);
+
+	if (!error && with_kernel && events.attributes.exclude_kernel)
+		error = -EACCES;
+	events_close(&events);
+	return explain_perf(error, with_kernel ? 1 : 2);
+}
+
+static const char *attached_cpu_stacks(void)
+{
+	return attached_events(false);
+}
+
+static const char *kernel_frames(void)
+{
+	if (attached_events(true))
+		return attached_events(true);
+	return stacks_load_kernel_names()
+		       ? NULL
+		       : "/proc/kallsyms hides its addresses; that takes CAP_SYSLOG, and kernel.kptr_restrict below 2";
+}
+
+/* Our parent is, like a service, a process of this user that we did not start. */
+static const char *attached_waits(void)
+{
+	char *path = format_text("/proc/%d/syscall", getppid());
+	char text[256];
+	long length = tkp_read_file(path, text, sizeof text);
+
+	free(path);
+	return refusal_of_waits(length < 0 ? length : TKP_SYS(SYS_process_vm_readv, getppid()));
+}
+
 static const char *hardware_counters(void)
 {
 	struct perf_event_attr attributes = { .size = sizeof attributes,
@@ -195,6 +231,10 @@ const struct check checks[] = {
 	  "such threads' time in the kernel has no stack" },
 	{ "  of blocked threads", blocked_stacks, "their time shows without a stack" },
 	{ "tickprof record", preloading, NULL },
+	{ "tickprof record -p", attaching, NULL },
+	{ "  with stacks of CPU time", attached_cpu_stacks, "CPU time is counted, without stacks" },
+	{ "  with the kernel's frames", kernel_frames, "time in the kernel shows as [kernel]" },
+	{ "  with stacks of waits", attached_waits, "their time shows without a stack" },
 	{ "tickprof record --sched", tracer_obstacle, NULL },
 	{ "tickprof ctl", private_descriptors, NULL },
 	{ "tickprof push", uploads, NULL },

@@ -180,13 +180,9 @@ void tracer_open(const struct words *events, const char *directory)
 
 /* The PID filter is set before any event is enabled, because an instance without one traces the
  * whole machine. */
-void tracer_follow(pid_t pid)
+static void start_tracing(const char *tids)
 {
-	char text[16];
-
-	snprintf(text, sizeof text, "%d", pid);
-	tracer.held_child = pid;
-	set("set_event_pid", text);
+	set("set_event_pid", tids);
 	for (size_t at = 0; at < tracer.wanted.count; at++) {
 		const struct tep_event *event = tracer.wanted.items[at];
 		char *path = format_text("events/%s/%s/enable", event->system, event->name);
@@ -196,7 +192,40 @@ void tracer_follow(pid_t pid)
 		event_file_expect(&tracer.file, event);
 	}
 	set("tracing_on", "1");
+}
+
+void tracer_follow(pid_t pid)
+{
+	char text[16];
+
+	snprintf(text, sizeof text, "%d", pid);
+	tracer.held_child = pid;
+	start_tracing(text);
 	tracer.held_child = 0;
+}
+
+static void add_tid(void *tids, const char *name)
+{
+	if (*name != '.')
+		extend_text(tids, " ", name);
+}
+
+void tracer_follow_running(const pid_t *pids, size_t count)
+{
+	char *tids = NULL;
+
+	for (size_t at = 0; at < count; at++) {
+		char *path = format_text("/proc/%d/task", pids[at]);
+		int fd = tkp_open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
+
+		tkp_list_directory(fd, add_tid, &tids);
+		tkp_close(fd);
+		free(path);
+	}
+	/* With no ID at all, Linux would trace every process. */
+	if (tids)
+		start_tracing(tids);
+	free(tids);
 }
 
 static void take_event(const struct raw_event *event)

@@ -15,6 +15,8 @@ const char *tracer_obstacle(void);
 void tracer_open(const struct words *events, const char *directory);
 /* The process must not have threads or children yet. */
 void tracer_follow(pid_t pid);
+/* In its place, for processes that are running. */
+void tracer_follow_running(const pid_t *pids, size_t count);
 void tracer_poll(void);
 /* Says how many events were recorded and lost. */
 void tracer_close(void);

@@ -17,6 +17,12 @@ void tracer_follow(pid_t pid)
 	(void)pid;
 }
 
+void tracer_follow_running(const pid_t *pids, size_t count)
+{
+	(void)pids;
+	(void)count;
+}
+
 void tracer_poll(void)
 {
 }

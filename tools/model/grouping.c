@@ -94,6 +94,8 @@ string_id frame_name(struct grouping grouping, const struct profile *profile,
 		return frame->name;
 	if (frame->kind == TICKPROF_FUNCTION_GENERATED)
 		return string_from("[generated code]");
+	if (frame->kind == TICKPROF_FUNCTION_KERNEL)
+		return string_from("[kernel]");
 	if (!frame->module)
 		return string_from("[explicit frames]");
 	return string_from(basename(string_text(profile_module(profile, frame->module - 1)->path)));

@@ -102,6 +102,14 @@ static string_id import_name(struct tickprof_function *function)
 {
 	const char *name = *function->name ? function->name : "[unnamed]";
 
+	if (!function->user && function->kind == TICKPROF_FUNCTION_KERNEL) {
+		/* The suffix is flamegraph.pl's, and keeps it apart from a namesake in the program.
+		 */
+		char *marked = format_text("%s_[k]", name);
+
+		function->user = 1 + string_from(marked);
+		free(marked);
+	}
 	/* An explicit frame is mangled too if a compiler hook registered it. */
 	if (!function->user)
 		function->user = 1 + (function->kind == TICKPROF_FUNCTION_NATIVE || is_mangled(name)

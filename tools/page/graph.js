@@ -103,7 +103,8 @@ class Graph {
     let hash = 0;
     for (let at = 0; at < Math.min(name.length, 64); at++) hash = (hash * 31 + name.charCodeAt(at)) % 9973;
     // Names with a prefix such as "lua:" are an interpreter's.
-    const hue = /^\w+:[^:]/.test(name) ? 140 + (hash % 45) : 8 + (hash % 42);
+    const ownHue = /^\w+:[^:]/.test(name) ? 140 + (hash % 45) : 8 + (hash % 42);
+    const hue = name.endsWith("_[k]") ? 195 + (hash % 30) : ownHue;
     return `hsl(${hue} ${lightness > 50 ? 78 : 55}% ${lightness + (hash % 7) - 3}%)`;
   }
 

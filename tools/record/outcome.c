@@ -173,7 +173,8 @@ static void print_command(const struct outcome *outcome, const char *flags, bool
 
 static void print_next_steps(const struct outcome *outcome, const struct tally *tally)
 {
-	notice("to read the result (any daemon that it started is still recorded):");
+	notice("to read the result%s:",
+	       outcome->is_from_outside ? "" : " (any daemon that it started is still recorded)");
 	print_command(outcome, outcome->with_scheduler ? "--waits " : "", tally->has_earlier);
 	if (tally->has_requests)
 		print_command(outcome, "--requests ", tally->has_earlier);
@@ -197,7 +198,9 @@ void outcome_print(struct outcome *outcome)
 	}
 	read_profile(outcome->settings->out, outcome->start_ns, &tally);
 	has_profile = tally.processes.count > 0;
-	print_notices(&outcome->notices);
+	/* While it was attached, they were printed as they came. */
+	if (outcome->child.started)
+		print_notices(&outcome->notices);
 	if (has_profile)
 		notice("%s (%s of CPU time) from %s; %s dropped",
 		       say_number_of(tally.samples, "sample", "samples").text,
@@ -210,9 +213,14 @@ void outcome_print(struct outcome *outcome)
 		       say_size(tally.allocated_bytes).text);
 	if (tally.has_requests)
 		notice("%s ended", say_number_of(tally.requests, "request", "requests").text);
-	if (has_profile && outcome->settings->opts.locks == TICKPROF_ON && !tally.has_locks)
+	if (has_profile && !outcome->is_from_outside &&
+	    outcome->settings->opts.locks == TICKPROF_ON && !tally.has_locks)
 		notice("no wait for a lock was sampled");
-	if (outcome->expects_samples && !tally.samples && !tally.heap_samples && !tally.dropped)
+	if (outcome->is_from_outside && !tally.samples)
+		notice("no samples: the recording lasted %s",
+		       say_duration(outcome->child.elapsed_ns).text);
+	else if (outcome->expects_samples && !tally.samples && !tally.heap_samples &&
+		 !tally.dropped)
 		explain_no_samples(outcome, has_profile);
 	if (has_profile || outcome->expects_samples)
 		print_next_steps(outcome, &tally);

@@ -11,6 +11,7 @@ struct outcome {
 	uint64_t cache_bytes; /* the cap of the cache of debug files */
 	uint64_t start_ns;    /* real time */
 	bool expects_samples;
+	bool is_from_outside;
 	bool with_scheduler;
 	struct child_end child;
 	struct notices notices; /* from the FIFO; those in the profile are added */

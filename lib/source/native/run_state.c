@@ -107,15 +107,12 @@ static void note_blocked(struct tkp_native_sampler *sampler, struct tkp_sampled_
 	tkp_queue_commit(item);
 }
 
-/* The file says "running", or the call's number, perhaps its arguments, and then sp and pc. */
+/* The file says "running", or tells of the system call. */
 static void read_state(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread,
 		       uint64_t tick)
 {
-	uint64_t words[TKP_SYSTEM_CALL_ARGUMENTS + 2];
 	struct tkp_registers registers = { 0 };
-	unsigned count = 0;
 	char text[256];
-	char *at;
 
 	thread->state_cpu_ns = thread->cpu_ns;
 	if (read_system_call(sampler, thread, text, sizeof text) <= 0) {
@@ -126,19 +123,11 @@ static void read_state(struct tkp_native_sampler *sampler, struct tkp_sampled_th
 		tkp_run_state_note_running(sampler, thread, tick);
 		return;
 	}
-	thread->system_call = strtol(text, &at, 10);
-	while (*at == ' ' && count < TKP_COUNT(words))
-		words[count++] = strtoull(at + 1, &at, 16);
-	if (count < 2 || !words[count - 1]) {
+	thread->system_call = strtol(text, NULL, 10);
+	if (tkp_registers_of_system_call(text, &registers))
+		note_blocked(sampler, thread, tick, &registers);
+	else
 		note_hidden(sampler, thread, tick);
-		return;
-	}
-	/* vfork() keeps its return address in the first argument's register. */
-	for (unsigned argument = 0; argument < count - 2; argument++)
-		tkp_register_set(&registers, tkp_system_call_register(argument), words[argument]);
-	tkp_register_set(&registers, TKP_REG_SP, words[count - 2]);
-	tkp_register_set(&registers, TKP_REG_PC, words[count - 1]);
-	note_blocked(sampler, thread, tick, &registers);
 }
 
 void tkp_run_state_update(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread,

@@ -1,0 +1,339 @@
+#include "attach/events.h"
+
+#include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/sysinfo.h>
+#include <sys/sysmacros.h>
+
+#include "capture/capture.h"
+
+/* A sample takes room for the whole of its copy, however little of the stack there is. */
+#define RING_MAX (16 * TKP_MIB)
+#define RING_MIN (128 * TKP_KIB)
+#define ALL_RINGS_MAX (256 * TKP_MIB)
+#define SAMPLES_A_RING_MIN 32
+#define SAMPLE_OVERHEAD 512
+#define RECORD_MAX 65536
+
+/* How every record but a sample ends, and how a sample's body begins. */
+struct sample_id {
+	uint32_t pid;
+	uint32_t tid;
+	uint64_t time_ns;
+};
+
+struct mmap_body {
+	uint32_t pid;
+	uint32_t tid;
+	uint64_t start;
+	uint64_t size;
+	uint64_t offset;
+	uint32_t major;
+	uint32_t minor;
+	uint64_t inode;
+	uint64_t generation;
+	uint32_t protection;
+	uint32_t flags;
+	char path[];
+};
+
+struct task_body {
+	uint32_t pid;
+	uint32_t parent_pid;
+	uint32_t tid;
+	uint32_t parent_tid;
+};
+
+static int open_event(struct perf_event_attr *attributes, pid_t tid, int cpu)
+{
+	return (int)TKP_SYS(SYS_perf_event_open, attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static void close_rings(struct perf_events *events)
+{
+	for (size_t at = 0; at < events->rings.count; at++) {
+		tkp_perf_unmap(events->rings.items[at].control, events->ring_size);
+		close(events->rings.items[at].fd);
+	}
+	events->rings.count = 0;
+}
+
+/* A ring belongs to an event of our own that counts nothing, so it outlives any thread. */
+static int map_ring(struct perf_events *events, int cpu, int epoll_fd)
+{
+	struct perf_event_attr owner = { .type = PERF_TYPE_SOFTWARE,
+					 .size = sizeof owner,
+					 .config = PERF_COUNT_SW_DUMMY,
+					 .exclude_kernel = events->attributes.exclude_kernel,
+					 .watermark = true,
+					 .wakeup_watermark = (uint32_t)events->ring_size / 4,
+					 .use_clockid = true,
+					 .clockid = CLOCK_MONOTONIC };
+	int fd = open_event(&owner, 0, cpu);
+	void *memory;
+
+	if (fd < 0)
+		return fd == -ENODEV ? 0 : fd; /* that CPU is offline */
+	memory = mmap(NULL, events->ring_size + (size_t)getpagesize(), PROT_READ | PROT_WRITE,
+		      MAP_SHARED, fd, 0);
+	if (memory == MAP_FAILED) {
+		close(fd);
+		return -ENOMEM;
+	}
+	ARRAY_PUSH(&events->rings) = (struct cpu_ring){ .cpu = cpu, .fd = fd, .control = memory };
+	epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN });
+	return 0;
+}
+
+static int map_rings(struct perf_events *events, int epoll_fd)
+{
+	int cpus = get_nprocs_conf();
+
+	for (events->ring_size = RING_MAX; events->ring_size >= RING_MIN; events->ring_size /= 2) {
+		int error = events->ring_size > RING_MIN &&
+					    events->ring_size * (size_t)cpus > ALL_RINGS_MAX
+				    ? -ENOMEM
+				    : 0;
+
+		for (int cpu = 0; cpu < cpus && !error; cpu++)
+			error = map_ring(events, cpu, epoll_fd);
+		if (error)
+			close_rings(events);
+		if (error != -ENOMEM)
+			return error;
+	}
+	return -ENOMEM;
+}
+
+int events_open(struct perf_events *events, uint64_t period_ns, int epoll_fd)
+{
+	struct perf_event_attr *attributes = &events->attributes;
+	int error;
+
+	*attributes = (struct perf_event_attr){
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof *attributes,
+		.config = PERF_COUNT_SW_TASK_CLOCK,
+		.sample_period = period_ns,
+		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN |
+			       PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+		.sample_regs_user = TKP_PERF_REGISTER_MASK,
+		.exclude_callchain_user = true,
+		.inherit = true,
+		.mmap = true,
+		.mmap2 = true,
+		.comm = true,
+		.comm_exec = true,
+		.task = true,
+		.sample_id_all = true,
+		.use_clockid = true,
+		.clockid = CLOCK_MONOTONIC,
+	};
+	error = map_rings(events, epoll_fd);
+	if (error == -EACCES) {
+		attributes->exclude_kernel = attributes->exclude_callchain_kernel = true;
+		error = map_rings(events, epoll_fd);
+	}
+	attributes->sample_stack_user = (uint32_t)tkp_min(
+		events->ring_size / SAMPLES_A_RING_MIN - SAMPLE_OVERHEAD, TKP_STACK_COPY_MAX);
+	return error;
+}
+
+int events_add_thread(struct perf_events *events, pid_t tid, bool at_exec)
+{
+	struct perf_event_attr attributes = events->attributes;
+	size_t before = events->fds.count;
+
+	attributes.disabled = attributes.enable_on_exec = at_exec;
+	for (size_t at = 0; at < events->rings.count; at++) {
+		const struct cpu_ring *ring = &events->rings.items[at];
+		int fd = (int)TKP_SYS(SYS_perf_event_open, &attributes, tid, ring->cpu, ring->fd,
+				      PERF_FLAG_FD_CLOEXEC | PERF_FLAG_FD_OUTPUT |
+					      PERF_FLAG_FD_NO_GROUP);
+
+		if (fd < 0) {
+			while (events->fds.count > before)
+				close(events->fds.items[--events->fds.count]);
+			return fd;
+		}
+		ARRAY_PUSH(&events->fds) = fd;
+	}
+	return 0;
+}
+
+static const char *data_of(const struct cpu_ring *ring)
+{
+	return (const char *)ring->control + ring->control->data_offset;
+}
+
+/* Fields are aligned, so none wraps round the ring's end. */
+static uint64_t word_at(const struct cpu_ring *ring, uint64_t position)
+{
+	return *(const uint64_t *)(data_of(ring) + position % ring->control->data_size);
+}
+
+static struct perf_event_header first_header(const struct cpu_ring *ring)
+{
+	uint64_t word = word_at(ring, ring->control->data_tail);
+	struct perf_event_header header;
+
+	memcpy(&header, &word, sizeof header);
+	return header;
+}
+
+static void find_next_time(struct cpu_ring *ring)
+{
+	uint64_t tail = ring->control->data_tail;
+	struct perf_event_header header;
+
+	ring->next_ns = UINT64_MAX;
+	if (tail >= ring->head)
+		return;
+	header = first_header(ring);
+	ring->next_ns = word_at(ring, tail + offsetof(struct sample_id, time_ns) +
+					      (header.type == PERF_RECORD_SAMPLE
+						       ? sizeof header
+						       : header.size - sizeof(struct sample_id)));
+}
+
+/* The record at the tail, in one piece. */
+static const struct perf_event_header *first_record(const struct cpu_ring *ring)
+{
+	static uint64_t joined[RECORD_MAX / sizeof(uint64_t)];
+	size_t offset = ring->control->data_tail % ring->control->data_size;
+	size_t to_end = ring->control->data_size - offset;
+	size_t size = first_header(ring).size;
+
+	if (size <= to_end)
+		return (const struct perf_event_header *)(data_of(ring) + offset);
+	memcpy(joined, data_of(ring) + offset, to_end);
+	memcpy((char *)joined + to_end, data_of(ring), size - to_end);
+	return (const struct perf_event_header *)joined;
+}
+
+static struct cpu_sample parse_sample(const struct perf_event_header *header, const uint64_t *words)
+{
+	struct cpu_sample sample = { .kernel = words + 1, .kernel_count = words[0] };
+	uint64_t room;
+
+	sample.in_kernel =
+		(header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+	words += 1 + sample.kernel_count;
+	if (sample.kernel_count && *sample.kernel == (uint64_t)PERF_CONTEXT_KERNEL) {
+		sample.kernel++;
+		sample.kernel_count--;
+	}
+	sample.abi = *words++;
+	if (sample.abi == PERF_SAMPLE_REGS_ABI_NONE)
+		return sample;
+	for (unsigned number = 0; number < TKP_REGISTERS; number++)
+		tkp_register_set(&sample.registers, number, words[tkp_perf_register_place(number)]);
+	words += TKP_REGISTERS;
+	room = *words++;
+	sample.stack = (struct tkp_stack_copy){ words, sample.registers.values[TKP_REG_SP],
+						room ? words[room / sizeof *words] : 0 };
+	sample.stack_ended_early = sample.stack.size < room;
+	return sample;
+}
+
+/* False if it is of no interest. */
+static bool parse(const struct perf_event_header *header, struct perf_news *news)
+{
+	const uint64_t *words = (const uint64_t *)(header + 1);
+	const struct sample_id *id = (const struct sample_id *)words;
+	const struct mmap_body *map = (const struct mmap_body *)words;
+	const struct task_body *task = (const struct task_body *)words;
+
+	news->pid = (pid_t)id->pid;
+	news->tid = (pid_t)id->tid;
+	switch (header->type) {
+	case PERF_RECORD_SAMPLE:
+		news->kind = PERF_SAMPLED;
+		news->sample = parse_sample(header, (const uint64_t *)(id + 1));
+		return true;
+	case PERF_RECORD_MMAP2:
+		news->kind = PERF_MAPPED;
+		news->mapping = (struct code_mapping){ map->start,  map->start + map->size,
+						       map->offset, makedev(map->major, map->minor),
+						       map->inode,  map->path };
+		return true;
+	case PERF_RECORD_COMM:
+		news->kind =
+			header->misc & PERF_RECORD_MISC_COMM_EXEC ? PERF_EXECUTED : PERF_RENAMED;
+		news->name = (const char *)(words + 1);
+		return true;
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		news->kind = header->type == PERF_RECORD_FORK ? PERF_BORN : PERF_EXITED;
+		news->tid = (pid_t)task->tid;
+		news->parent.pid = (pid_t)task->parent_pid;
+		news->parent.tid = (pid_t)task->parent_tid;
+		return true;
+	case PERF_RECORD_LOST:
+		news->kind = PERF_LOST;
+		news->lost = words[1];
+		return true;
+	default:
+		news->kind = PERF_THROTTLED;
+		return header->type == PERF_RECORD_THROTTLE;
+	}
+}
+
+static struct cpu_ring *earliest_ring(struct perf_events *events, uint64_t until_ns)
+{
+	struct cpu_ring *earliest = NULL;
+
+	for (size_t at = 0; at < events->rings.count; at++) {
+		struct cpu_ring *ring = &events->rings.items[at];
+
+		if (ring->next_ns < (earliest ? earliest->next_ns : until_ns))
+			earliest = ring;
+	}
+	return earliest;
+}
+
+void events_drain(struct perf_events *events, uint64_t until_ns,
+		  void (*take)(const struct perf_news *news))
+{
+	for (size_t at = 0; at < events->rings.count; at++) {
+		struct cpu_ring *ring = &events->rings.items[at];
+
+		/* Pairs with the kernel's barrier before it moves the head. */
+		ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+		find_next_time(ring);
+	}
+	for (struct cpu_ring *ring; (ring = earliest_ring(events, until_ns));
+	     find_next_time(ring)) {
+		const struct perf_event_header *header = first_record(ring);
+		struct perf_news news = { .time_ns = ring->next_ns };
+
+		if (parse(header, &news))
+			take(&news);
+		/* Pairs with the kernel's read of the tail before it writes. */
+		__atomic_store_n(&ring->control->data_tail, ring->control->data_tail + header->size,
+				 __ATOMIC_RELEASE);
+	}
+}
+
+uint64_t events_cpu_ns(const struct perf_events *events)
+{
+	uint64_t total_ns = 0;
+
+	for (size_t at = 0; at < events->fds.count; at++) {
+		uint64_t ns;
+
+		if (read(events->fds.items[at], &ns, sizeof ns) == sizeof ns)
+			total_ns += ns;
+	}
+	return total_ns;
+}
+
+void events_close(struct perf_events *events)
+{
+	for (size_t at = 0; at < events->fds.count; at++)
+		close(events->fds.items[at]);
+	close_rings(events);
+	free(events->fds.items);
+	free(events->rings.items);
+	*events = (struct perf_events){ 0 };
+}
