@@ -93,6 +93,8 @@ EXTRA_DIST += \
 	tests/hosts/early_handler.c \
 	tests/hosts/counts_locks.c \
 	tests/hosts/guarded.cc \
+	tests/hosts/refuses_call.c \
+	tests/hosts/running.c \
 	tests/hosts/heap_plugin.c \
 	tests/hosts/hot_lines.cc \
 	tests/hosts/instrumented.cc \

@@ -15,6 +15,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		if (!tkp_setting_apply(setting, text, &settings) || setting->text_size)
 			continue;
 		memcpy(&value, (char *)&settings.opts + setting->option, setting->option_size);
+		if (setting->type == TKP_SETTING_SWITCH_OR_SIZE &&
+		    (value == TICKPROF_OFF || value == TICKPROF_ON))
+			continue;
 		if (value < setting->min || value > setting->max)
 			abort();
 	}

@@ -34,6 +34,7 @@ static struct tkp_settings exported; /* the same, with the directory's absolute 
 static struct words events;
 static struct words pid_words;
 static const char *duration_word;
+static bool is_from_outside;
 static bool with_scheduler;
 static bool with_heap;
 static bool with_locks;
@@ -44,6 +45,9 @@ static const struct flag own_flags[] = {
 	  .values = &pid_words },
 	{ "duration", 0, "TIME", "with --pid: stop after this long (default: at Ctrl-C)",
 	  .value = &duration_word },
+	{ "outside", 0, NULL,
+	  "record the command as --pid would; as root, with the kernel's frames",
+	  .set = &is_from_outside },
 	{ "heap", 0, NULL, "also sample the heap, for report --metric live", .set = &with_heap },
 	{ "sched", 0, NULL, "also record why threads wait, for report --waits",
 	  .set = &with_scheduler },
@@ -279,6 +283,8 @@ static struct approach choose_approach(const char *program)
 	struct approach approach = approach_to(program);
 	const char *refusal = NULL;
 
+	if (is_from_outside && approach.way == RECORD_INSIDE)
+		approach = (struct approach){ RECORD_FROM_OUTSIDE, "was given with --outside" };
 	if (approach.way == RECORD_FROM_OUTSIDE)
 		refusal = tkp_is_address(settings.out) ? "that needs a directory for -o"
 						       : refusal_by_seccomp();

@@ -1,0 +1,36 @@
+/* Runs a command under a seccomp filter that refuses the system call CALL, or with KILLS kills for
+ * it.
+ */
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stddef.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#ifndef CALL
+#define CALL SYS_perf_event_open
+#endif
+#ifdef KILLS
+#define VERDICT SECCOMP_RET_KILL_PROCESS
+#else
+#define VERDICT (SECCOMP_RET_ERRNO | EPERM)
+#endif
+
+int main(int argc, char **argv)
+{
+	struct sock_filter rules[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, CALL, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, VERDICT),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog filter = { sizeof rules / sizeof *rules, rules };
+
+	if (argc < 2 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+	    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0)
+		return 125;
+	execv(argv[1], argv + 1);
+	return 126;
+}
