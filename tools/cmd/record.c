@@ -297,6 +297,8 @@ static struct approach choose_approach(const char *program)
 	} else if (approach.way == RECORD_FROM_OUTSIDE && option_for_library()) {
 		notice("%s %s, so it is recorded from outside, without --%s, which needs the library inside it",
 		       program, approach.reason, option_for_library());
+	} else if (approach.way == RECORD_FROM_OUTSIDE && !is_from_outside) {
+		notice("%s %s, so it is recorded from outside", program, approach.reason);
 	}
 	return approach;
 }

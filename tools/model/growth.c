@@ -241,7 +241,7 @@ static struct growth judge_floor(const struct steps *whole, uint64_t fall)
 	size_t filled;
 
 	if (rise_after(whole, 0) <= FALLS_MIN * (double)fall)
-		return (struct growth){ .kind = GROWTH_NONE };
+		return (struct growth){ .shape = GROWTH_NONE };
 	shape = narrow_to_onset(&steps);
 	filled = find_slowing(&steps, RATE_CHANGE);
 	if (!filled && is_clear(&steps, SAMPLES_MIN, fall))
@@ -262,7 +262,7 @@ static struct growth judge_floor(const struct steps *whole, uint64_t fall)
 static struct growth judge(const struct level *items, size_t count, uint64_t end_ns)
 {
 	struct levels floor = floor_of(items, count);
-	struct growth growth = { .kind = GROWTH_NONE };
+	struct growth growth = { .shape = GROWTH_NONE };
 
 	if (floor.count > 1)
 		growth = judge_floor(
