@@ -87,6 +87,26 @@ static struct tkp_pc_entry *claim_entry(struct tkp_unwinder *unwinder, uint64_t 
 	return entry ? entry : &set[unwinder->misses % TKP_PC_CACHE_WAYS];
 }
 
+/* Go's tables do not say where its stacks begin. It writes these in assembly. */
+static bool begins_go_stack(const char *name)
+{
+	static const char *const functions[] = { "goexit", "mcall",  "morestack",
+						 "mstart", "rt0_go", "systemstack" };
+	static const char package[] = "runtime.";
+
+	if (strncmp(name, package, strlen(package)) != 0)
+		return false;
+	name += strlen(package);
+	for (size_t at = 0; at < TKP_COUNT(functions); at++) {
+		size_t length = strlen(functions[at]);
+
+		if (strncmp(name, functions[at], length) == 0 &&
+		    (!name[length] || strcmp(name + length, ".abi0") == 0))
+			return true;
+	}
+	return false;
+}
+
 static const struct tkp_pc_entry *entry_at(const struct walk *walk, uint64_t address)
 {
 	struct tkp_unwinder *unwinder = walk->unwinder;
@@ -110,6 +130,8 @@ static const struct tkp_pc_entry *entry_at(const struct walk *walk, uint64_t add
 	start = tkp_rule_derive(&unwinder->rule_cache, module, address, &entry->rule);
 	entry->method = tkp_module_function(&unwinder->modules, module, address, &start);
 	entry->offset = (uint32_t)(address - start);
+	if (begins_go_stack(tkp_method_get(entry->method)->key.name))
+		entry->rule.kind = TKP_RULE_OUTERMOST;
 	return entry;
 }
 
