@@ -116,6 +116,7 @@ EXTRA_DIST += \
 
 EXTRA_DIST += \
 	tests/bench/accuracy.py \
+	tests/bench/attach.py \
 	tests/bench/contest.py \
 	tests/bench/harness.py \
 	tests/bench/heap.py \
@@ -188,6 +189,7 @@ bench: check-programs
 	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/overhead.py' . $(BENCH_FLAGS)
 	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/heap.py' . $(BENCH_FLAGS)
 	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/locks.py' . $(BENCH_FLAGS)
+	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/attach.py' . $(BENCH_FLAGS)
 
 check-local: check-unit check-process
 

@@ -208,7 +208,7 @@ static bool copy_path(char *path, size_t size, const struct code_mapping *mappin
 {
 	size_t length = strlen(mapping->path);
 
-	if (strcmp(mapping->path, VDSO_PATH + 1) == 0) {
+	if (strcmp(mapping->path, "[vdso]") == 0) {
 		snprintf(path, size, "%s", VDSO_PATH);
 		return mapping->start > UINT32_MAX;
 	}
