@@ -26,6 +26,8 @@ SECONDS = 8
 MINUTES = 10
 PERF = "perf record -N -e cpu-clock -F 1000 --call-graph dwarf".split()
 SUFFIX = re.compile(r"_\[k\]$|@.*|\.(part|isra|constprop|cold).*")
+# perf's name for a function of several, and ours.
+ALIASES = {"__memmove_": "__memcpy_", "llseek": "lseek", "__vdso_": ""}
 
 
 def server_named(name: str) -> Server:
@@ -93,6 +95,8 @@ def whole(setup: Setup) -> None:
 def shares_of(leaves: Counter[str]) -> Shares:
     merged: Counter[str] = Counter()
     for name, amount in leaves.items():
+        for theirs, ours in ALIASES.items():
+            name = name.replace(theirs, ours)
         merged[SUFFIX.sub("", name)] += amount
     return named_shares(merged)
 
