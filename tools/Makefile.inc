@@ -50,13 +50,16 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c \
 	$(model_sources) \
 	tools/attach/address_space.c tools/attach/address_space.h \
 	tools/attach/events.c tools/attach/events.h \
+	tools/attach/listing.c \
 	tools/attach/log.c tools/attach/log.h \
 	tools/attach/looks.c tools/attach/looks.h \
+	tools/attach/news.c \
 	tools/attach/object_file.c tools/attach/object_file.h \
 	tools/attach/process.c tools/attach/process.h \
 	tools/attach/recorder.c tools/attach/recorder.h \
 	tools/attach/refusals.c tools/attach/refusals.h \
 	tools/attach/stacks.c tools/attach/stacks.h \
+	tools/attach/state.c tools/attach/state.h \
 	tools/cmd/annotate.c \
 	tools/cmd/bench.c \
 	tools/cmd/collect.c \

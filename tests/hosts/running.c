@@ -71,6 +71,8 @@ static void obey(char *program, const char *order)
 	} else if (strcmp(order, "thread") == 0) {
 		pthread_create(&thread, NULL, in_new_thread, NULL);
 		pthread_join(thread, NULL);
+	} else if (strcmp(order, "idle") == 0) {
+		pthread_create(&thread, NULL, waits, NULL);
 	} else if (strcmp(order, "fork") == 0) {
 		if (fork() == 0)
 			_exit(in_child(NULL) != NULL);

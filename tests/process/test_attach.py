@@ -151,6 +151,55 @@ def test_a_recorder_that_falls_behind_counts_the_loss_and_the_time(bench, progra
     assert "fell behind" in " ".join(info["notices"])
 
 
+def test_an_exec_whose_news_was_lost_is_found(bench, program):
+    link = bench.path / "link"
+    link.symlink_to(program)
+    target = start_target(bench, link)
+    recorder = attach(bench, target.pid, "--hz", "5000")
+    recorder.send_signal(signal.SIGSTOP)
+    order(target, *["work"] * 3)
+    link.unlink()
+    link.symlink_to(bench.compile("next", "running.c", "-O1"))
+    order(target, "exec")
+    recorder.send_signal(signal.SIGCONT)
+
+    def has_two_programs():
+        order(target, "thread")
+        return len(bench.files()) == 2
+
+    wait_until(has_two_programs, "the second program's profile")
+    order(target, "thread")
+    interrupt(bench, recorder)
+    assert whole_ms(bench, "in_new_thread") > 0
+
+
+def test_threads_past_the_limit_on_descriptors_are_still_counted(bench, program):
+    target = start_target(bench, program, *["idle"] * 100)
+    record_orders(bench, target, "work", "work", "work", prefix=["prlimit", "--nofile=128"])
+    info = bench.info()
+    assert "raise ulimit -n" in " ".join(info["notices"]) and len(info["threads"]) >= 102
+    assert whole_ms(bench, "works") > 3 * ENOUGH_MS
+
+
+def test_the_files_of_processes_that_have_ended_are_closed(bench, program):
+    target = start_target(bench, program)
+    recorder = attach(bench, target.pid)
+    order(target, "run for n in 1 2 3; do cp /bin/sleep s$n; ./s$n 0.05; done")
+    descriptors = f"/proc/{recorder.pid}/fd"
+    wait_until(lambda: len(bench.files()) > 4, "their profiles")
+    wait_until(lambda: "/s3" not in bench.start("ls", "-l", descriptors).communicate()[0], "that")
+
+
+@as_root
+def test_the_end_at_a_set_uid_program_is_told(bench):
+    shutil.chown(shutil.copy("/bin/cat", bench.path), user=65534)
+    (bench.path / "cat").chmod(0o4755)
+    target = start_target(bench, "sh", "-c", "echo done; read line; exec ./cat")
+    recorder = attach(bench, target.pid)
+    print(file=target.stdin, flush=True)
+    assert "ran a program that is set-uid" in bench.finish(recorder).stderr
+
+
 @as_root
 def test_root_sees_the_kernel_by_name_and_others_a_marker(bench, program):
     target = start_target(bench, *AS_NOBODY, program)

@@ -102,6 +102,16 @@ def test_events_have_their_fields_and_are_the_commands_alone(bench, tracing):
     assert all(len(args["args"].split()) == 6 for name, args in instants if name == "sys_enter")
 
 
+def test_a_running_process_is_traced_and_one_that_never_wakes_leaves_no_damage(bench, tracing):
+    busy = bench.start("bash", "-c", "echo; while :; do read -t 0.01; done", stdin=subprocess.PIPE)
+    still = bench.start("sh", "-c", "echo; read line", stdin=subprocess.PIPE)
+    assert busy.stdout.readline() == still.stdout.readline() == "\n"
+    tracing.record("--sched", "-p", still.pid, "--duration", "50ms", "-o", "still")
+    assert not bench.tool("report", "--metric", "wall", "still").stderr
+    tracing.record("--sched", "-p", busy.pid, "--duration", "500ms")
+    assert "select" in bench.tool("report", "--waits").stdout
+
+
 def test_lost_events_are_counted(bench, tracing):
     recorder = tracing.start_waiting("taskset -c 0", WAITER, "relay 80000; echo")
     recorder.send_signal(signal.SIGSTOP)

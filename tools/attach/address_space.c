@@ -89,8 +89,10 @@ void address_space_open(struct address_space *space, pid_t pid, struct tkp_modul
 
 void address_space_inherit(struct address_space *space, const struct address_space *parent)
 {
-	for (size_t at = 0; at < parent->loaded.count; at++)
+	for (size_t at = 0; at < parent->loaded.count; at++) {
 		ARRAY_PUSH(&space->loaded) = parent->loaded.items[at];
+		object_file_hold(parent->loaded.items[at].fd);
+	}
 }
 
 /* The first bytes of a module whose file is out of reach: linkers keep code at its offset from
@@ -181,7 +183,10 @@ static void drop_overlapped(struct address_space *space, uint64_t start, uint64_
 
 		if (module->facts.code_end <= start || end <= module->facts.code_start) {
 			space->loaded.items[kept++] = *module;
-		} else if (at < known) {
+			continue;
+		}
+		object_file_release(module->fd);
+		if (at < known) {
 			tkp_modules_unload(space->modules, module->facts.code_start);
 			space->known--;
 		}
@@ -198,7 +203,7 @@ static bool is_loaded_already(const struct address_space *space, const struct co
 		if (module->inode == mapping->inode && mapping->start < module->facts.end &&
 		    module->facts.code_start - module->facts.code_offset ==
 			    mapping->start - mapping->offset)
-			return true;
+			return module->stamp == object_file_stamp(module->fd);
 	}
 	return false;
 }
@@ -233,10 +238,13 @@ void address_space_map(struct address_space *space, const struct code_mapping *m
 	if (!is_file)
 		return;
 	module.fd = object_file_open(&space->routes, mapping, path);
+	module.stamp = object_file_stamp(module.fd);
 	file = tkp_file_image(module.fd);
 	if (module.fd >= 0 ? !describe(&module, &file, mapping)
-			   : !describe_from_memory(space, &module, mapping))
+			   : !describe_from_memory(space, &module, mapping)) {
+		object_file_release(module.fd);
 		return;
+	}
 	if (module.fd < 0)
 		tkp_log("%.300s was deleted or replaced, so only its exported functions have names; root can still open it",
 			path);
@@ -298,6 +306,8 @@ void address_space_close(struct address_space *space)
 						     tkp_method_get(module->identity)->key.file);
 		}
 	}
+	for (size_t at = 0; at < space->loaded.count; at++)
+		object_file_release(space->loaded.items[at].fd);
 	tkp_close(space->routes.proc_fd);
 	tkp_close(space->routes.root_fd);
 	free(space->loaded.items);

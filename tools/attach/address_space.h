@@ -12,6 +12,7 @@ struct loaded_module {
 	struct tkp_module_facts facts;
 	int fd; /* of its file, or -1 */
 	uint64_t inode;
+	uint64_t stamp;
 	size_t segment_count;
 	ElfW(Phdr) segments[SEGMENTS_MAX];
 };

@@ -2,6 +2,7 @@
 
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/sysinfo.h>
 #include <sys/sysmacros.h>
 
@@ -13,6 +14,7 @@
 #define ALL_RINGS_MAX (256 * TKP_MIB)
 #define SAMPLES_A_RING_MIN 32
 #define SAMPLE_OVERHEAD 512
+#define DESCRIPTORS_KEPT 64
 #define RECORD_MAX 65536
 
 /* How every record but a sample ends, and how a sample's body begins. */
@@ -139,11 +141,24 @@ int events_open(struct perf_events *events, uint64_t period_ns, int epoll_fd)
 	return error;
 }
 
+/* The rest are for procfs, modules and the profiles. */
+static bool has_descriptors_to_spare(const struct perf_events *events)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return events->fds.count + 2 * events->rings.count +
+		       tkp_max(DESCRIPTORS_KEPT, limit.rlim_cur / 8) <=
+	       limit.rlim_cur;
+}
+
 int events_add_thread(struct perf_events *events, pid_t tid, bool at_exec)
 {
 	struct perf_event_attr attributes = events->attributes;
 	size_t before = events->fds.count;
 
+	if (!has_descriptors_to_spare(events))
+		return -EMFILE;
 	attributes.disabled = attributes.enable_on_exec = at_exec;
 	for (size_t at = 0; at < events->rings.count; at++) {
 		const struct cpu_ring *ring = &events->rings.items[at];

@@ -8,17 +8,20 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-/* Past these, names and unwind tables come from the process's memory. */
-#define FILES_MAX 8192
+/* So many that only we can still reach are kept for the cache, after their processes have gone. */
+#define KEPT_MAX 32
 
 struct object_file {
-	int fd;
-	bool is_out_of_reach;
+	char *path; /* NULL if the descriptor is not ours */
+	uint64_t key;
+	uint64_t inode;
+	size_t holders;
 	char *build_id; /* NULL until it is used */
+	bool is_kept;
 };
 
-static ARRAY(struct object_file) files;
-static struct map by_inode; /* numbers, plus one. An open file's inode is not given to another. */
+static ARRAY(struct object_file) files; /* by descriptor */
+static size_t kept_count;
 
 /* Linux gives every 64-bit process the same. */
 static int copy_own_vdso(void)
@@ -77,46 +80,82 @@ static int find(const struct file_routes *routes, const struct code_mapping *map
 	return fd;
 }
 
+/* An open file's inode is not given to another. */
 int object_file_open(const struct file_routes *routes, const struct code_mapping *mapping,
 		     const char *path)
 {
-	uint32_t *number = map_at(
-		&by_inode, tkp_hash(mapping->device, &mapping->inode, sizeof mapping->inode));
+	uint64_t key = tkp_hash(mapping->device, &mapping->inode, sizeof mapping->inode);
 	int fd;
 
-	if (*number)
-		return files.items[*number - 1].fd;
-	fd = files.count < FILES_MAX ? find(routes, mapping, path) : -1;
-	if (fd < 0)
-		return -1;
-	ARRAY_PUSH(&files) = (struct object_file){
-		fd, mapping->inode && !leads_to(AT_FDCWD, path, mapping->inode), NULL
-	};
-	*number = (uint32_t)files.count;
+	for (fd = 0; (size_t)fd < files.count; fd++) {
+		if (files.items[fd].path && files.items[fd].key == key) {
+			object_file_hold(fd);
+			return fd;
+		}
+	}
+	fd = find(routes, mapping, path);
+	if (fd >= 0)
+		ARRAY_AT(&files, (size_t)fd) =
+			(struct object_file){ .path = format_text("%s", path),
+					      .key = key,
+					      .inode = mapping->inode,
+					      .holders = 1 };
 	return fd;
+}
+
+void object_file_hold(int fd)
+{
+	if (fd >= 0)
+		files.items[fd].holders++;
+}
+
+static void close_file(int fd)
+{
+	free(files.items[fd].path);
+	free(files.items[fd].build_id);
+	files.items[fd] = (struct object_file){ 0 };
+	close(fd);
+}
+
+void object_file_release(int fd)
+{
+	struct object_file *file = fd >= 0 ? &files.items[fd] : NULL;
+
+	if (!file || --file->holders > 0 || file->is_kept)
+		return;
+	file->is_kept = file->build_id && file->inode && kept_count < KEPT_MAX &&
+			!leads_to(AT_FDCWD, file->path, file->inode);
+	kept_count += file->is_kept;
+	if (!file->is_kept)
+		close_file(fd);
+}
+
+uint64_t object_file_stamp(int fd)
+{
+	struct stat status = { 0 };
+
+	fstat(fd, &status);
+	return tkp_hash((uint64_t)status.st_size, &status.st_mtim, sizeof status.st_mtim);
 }
 
 void object_file_note_use(int fd, const char *build_id)
 {
-	for (size_t at = 0; at < files.count; at++) {
-		if (files.items[at].fd == fd && !files.items[at].build_id)
-			files.items[at].build_id = format_text("%s", build_id);
-	}
+	if (fd >= 0 && !files.items[fd].build_id)
+		files.items[fd].build_id = format_text("%s", build_id);
 }
 
 void object_files_close(void (*keep)(const char *path, const char *build_id))
 {
-	for (size_t at = 0; at < files.count; at++) {
-		const struct object_file *file = &files.items[at];
+	for (int fd = 0; (size_t)fd < files.count; fd++) {
 		char link[32];
 
-		snprintf(link, sizeof link, "/proc/self/fd/%d", file->fd);
-		if (keep && file->is_out_of_reach && file->build_id)
-			keep(link, file->build_id);
-		free(file->build_id);
-		close(file->fd);
+		snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+		if (keep && files.items[fd].is_kept)
+			keep(link, files.items[fd].build_id);
+		if (files.items[fd].path)
+			close_file(fd);
 	}
 	free(files.items);
 	memset(&files, 0, sizeof files);
-	map_free(&by_inode);
+	kept_count = 0;
 }

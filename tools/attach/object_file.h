@@ -1,5 +1,5 @@
-/* The files of other processes' programs and libraries. Each is opened once, whoever maps it, and
- * stays open, so that an upgrade or the end of a container cannot put it out of reach. */
+/* The files of other processes' programs and libraries. Each is open for as long as any of them
+ * maps it, so that an upgrade or the end of a container cannot put it out of reach. */
 #ifndef TOOL_ATTACH_OBJECT_FILE_H
 #define TOOL_ATTACH_OBJECT_FILE_H
 
@@ -13,10 +13,14 @@ struct file_routes {
 	int root_fd; /* or -1 */
 };
 
-/* A descriptor that the caller must not close, or -1. `path` is the mapping's, without a note that
- * the file is deleted. */
+/* A descriptor that the caller must release, or -1, which the other calls take too. `path` is the
+ * mapping's, without a note that the file is deleted. */
 int object_file_open(const struct file_routes *routes, const struct code_mapping *mapping,
 		     const char *path);
+void object_file_hold(int fd);
+void object_file_release(int fd);
+/* It changes when the file is overwritten in place. */
+uint64_t object_file_stamp(int fd);
 /* Says that a profile has stacks in it. */
 void object_file_note_use(int fd, const char *build_id);
 /* Calls `keep` for those in use that their paths do not lead to from here, and closes them all. */

@@ -14,6 +14,9 @@
 /* Of threads that seem not to have run, about so many clocks are read for each window. */
 #define IDLE_CLOCKS_A_WINDOW 1000
 
+/* Of a thread's flags in procfs. */
+#define PF_EXITING 4
+
 static struct attached_process *current;
 
 void process_make_current(struct attached_process *process)
@@ -73,6 +76,19 @@ static void identify(struct attached_process *process)
 			 process->space.routes.root_fd);
 }
 
+/* If we were late, the ID may be another process's by now. */
+static void disown_if_newer(struct attached_process *process, uint64_t time_ns)
+{
+	uint64_t real_ns = tkp_real_ns() - (tkp_now_ns() - time_ns);
+
+	if (process->unwinder.code_cache.generated.other.start_real_ns <=
+	    real_ns + CLOCK_LAG_MAX_NS)
+		return;
+	tkp_close(process->space.routes.proc_fd);
+	process->space.routes.proc_fd = -1;
+	process->space.tid = 0;
+}
+
 void process_set_program(struct attached_process *process, const char *path)
 {
 	tkp_text_copy(process->writer.process.program, sizeof process->writer.process.program,
@@ -111,6 +127,7 @@ struct attached_process *process_open(const struct recording *recording, pid_t p
 	address_space_open(&process->space, pid, &process->unwinder.modules,
 			   earlier ? &earlier->space : NULL);
 	identify(process);
+	disown_if_newer(process, time_ns);
 	if (earlier)
 		memcpy(process->name, earlier->name, sizeof process->name);
 	else if (read_file(process, "comm", process->name, sizeof process->name) > 0)
@@ -211,6 +228,16 @@ bool process_read_clock(const struct attached_process *process, pid_t tid,
 	return true;
 }
 
+bool process_thread_has_left(const struct attached_process *process, pid_t tid)
+{
+	char stat[1024];
+	long length = process_read_thread_file(process, tid, "stat", stat, sizeof stat);
+
+	if (length <= 0)
+		return length == -ENOENT || length == -ESRCH || process->space.routes.proc_fd < 0;
+	return strtoul(tkp_stat_field(stat, 9), NULL, 10) & PF_EXITING;
+}
+
 /* The clock is found by the ID, so the reading holds only if the ID is still this process's. */
 uint64_t process_cpu_ns(const struct attached_process *process)
 {
@@ -286,11 +313,12 @@ static void read_clocks(struct attached_process *process, bool of_all, uint64_t 
 
 		if (!is_live(process, thread) || !(of_all || state->may_have_run))
 			continue;
-		/* With events, the news of its end is on its way, and so may be its last samples.
+		/* With events, the news of a thread's end is on its way, after its last samples.
 		 */
 		if (process_read_clock(process, thread->tid, state))
 			tkp_states_read_clock(estimator, thread, state->clock_ns);
-		else if (!state->may_have_run)
+		else if (tkp_times_of(estimator, thread)->coverage == TKP_COVERED_BY_LOOKS &&
+			 process_thread_has_left(process, thread->tid))
 			process_end_thread(process, thread, now_ns);
 		state->may_have_run = false;
 	}

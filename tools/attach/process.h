@@ -89,6 +89,8 @@ long process_read_thread_file(const struct attached_process *process, pid_t tid,
 /* Sets the first three fields. False if the thread has gone. */
 bool process_read_clock(const struct attached_process *process, pid_t tid,
 			struct watched_thread *thread);
+/* Whether the thread has ended, or begun to. A failure to read procfs is no sign of that. */
+bool process_thread_has_left(const struct attached_process *process, pid_t tid);
 /* Its CPU clock, or 0 if it has gone. */
 uint64_t process_cpu_ns(const struct attached_process *process);
 void process_read_thread_name(const struct attached_process *process, struct tkp_thread *thread);

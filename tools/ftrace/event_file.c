@@ -164,6 +164,9 @@ void event_file_flush(struct event_file *file)
 
 void event_file_close(struct event_file *file)
 {
+	/* An empty file would be taken for one whose writer was killed. */
+	if (lseek(file->fd, 0, SEEK_CUR) == 0)
+		write_chunk(file);
 	close(file->fd);
 	for (size_t at = 0; at < file->kinds.count; at++)
 		free(file->kinds.items[at].fields.items);

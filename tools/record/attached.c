@@ -182,8 +182,10 @@ uint64_t record_attached(const struct tkp_settings *settings, const struct pids 
 
 	log_print_notices(true);
 	fd = attach(settings, pids);
-	if (is_traced)
+	if (is_traced) {
 		tracer_follow_running(pids->items, pids->count);
+		tkp_log("waits that began before the recording have no kernel events; they show in report --metric wall, and not in --waits");
+	}
 	start_ns = tkp_now_ns();
 	notice("recording%s", duration_ns ? "" : "; press Ctrl-C to stop");
 	work_until(fd, duration_ns ? start_ns + duration_ns : UINT64_MAX, is_traced);

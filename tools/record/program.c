@@ -107,7 +107,7 @@ static struct approach check_file(const char *path)
 	    (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0))
 		return (struct approach){
 			RECORD_NOT_AT_ALL,
-			"is set-uid, set-gid or has capabilities, so it ignores LD_PRELOAD; run a plain copy of it as the user that it needs, or attach as root with record -p"
+			"is set-uid, set-gid or has capabilities, so it ignores LD_PRELOAD, and Linux ends perf events at its exec; run a plain copy of it as the user that it needs, or attach as root with record -p"
 		};
 	fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
