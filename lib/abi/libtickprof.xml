@@ -573,7 +573,6 @@
     </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='../../lib/symbol/methods.c' language='LANG_C11'>
-    <typedef-decl name='tickprof_method_id' type-id='8f92235e' id='a720e5d2'/>
     <function-decl name='tickprof_method_register' mangled-name='tickprof_method_register' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_method_register@@TICKPROF_0.1'>
       <parameter type-id='80f4b756'/>
       <parameter type-id='80f4b756'/>
@@ -627,6 +626,7 @@
         <var-decl name='id' type-id='a720e5d2' visibility='default'/>
       </data-member>
     </class-decl>
+    <typedef-decl name='tickprof_method_id' type-id='8f92235e' id='a720e5d2'/>
     <pointer-type-def type-id='1151c604' size-in-bits='64' id='4e3c57a2'/>
     <function-decl name='tickprof_abi_push' mangled-name='tickprof_abi_push' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tickprof_abi_push@@TICKPROF_0.1'>
       <parameter type-id='9c313c2d'/>

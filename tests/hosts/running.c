@@ -2,6 +2,7 @@
  * or each argument says, and then prints "done". It fails if a wait is ever interrupted. */
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -103,7 +104,12 @@ static void *take_orders(void *program)
 int main(int argc, char **argv)
 {
 	pthread_t thread;
+	sigset_t own;
 
+	/* Or the end of a child of system() would interrupt the wait. */
+	sigemptyset(&own);
+	sigaddset(&own, SIGCHLD);
+	pthread_sigmask(SIG_BLOCK, &own, NULL);
 	pthread_create(&thread, NULL, waits, NULL);
 	for (int at = 1; at < argc; at++)
 		obey(argv[0], argv[at]);

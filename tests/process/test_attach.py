@@ -154,23 +154,24 @@ def test_a_recorder_that_falls_behind_counts_the_loss_and_the_time(bench, progra
 def test_an_exec_whose_news_was_lost_is_found(bench, program):
     link = bench.path / "link"
     link.symlink_to(program)
-    target = start_target(bench, link)
+    target = start_target(bench, "taskset", "-c", min(os.sched_getaffinity(0)), link)
     recorder = attach(bench, target.pid, "--hz", "5000")
     recorder.send_signal(signal.SIGSTOP)
-    order(target, *["work"] * 3)
+    # Samples fill the ring, and smaller records the room that they leave.
+    order(target, *["work"] * 3, "run for n in $(seq 300); do /bin/true; done")
     link.unlink()
     link.symlink_to(bench.compile("next", "running.c", "-O1"))
     order(target, "exec")
     recorder.send_signal(signal.SIGCONT)
 
-    def has_two_programs():
+    def has_the_second_program():
         order(target, "thread")
-        return len(bench.files()) == 2
+        return "/next" in bench.start(TICKPROF, "info", "--json").communicate()[0]
 
-    wait_until(has_two_programs, "the second program's profile")
-    order(target, "thread")
+    wait_until(has_the_second_program, "its profile")
     interrupt(bench, recorder)
-    assert whole_ms(bench, "in_new_thread") > 0
+    programs = [it["program"] for it in bench.info("--process", target.pid)["processes"]]
+    assert sorted(programs) == [str(bench.path / "next"), str(program)]
 
 
 def test_threads_past_the_limit_on_descriptors_are_still_counted(bench, program):
@@ -184,10 +185,11 @@ def test_threads_past_the_limit_on_descriptors_are_still_counted(bench, program)
 def test_the_files_of_processes_that_have_ended_are_closed(bench, program):
     target = start_target(bench, program)
     recorder = attach(bench, target.pid)
-    order(target, "run for n in 1 2 3; do cp /bin/sleep s$n; ./s$n 0.05; done")
-    descriptors = f"/proc/{recorder.pid}/fd"
-    wait_until(lambda: len(bench.files()) > 4, "their profiles")
-    wait_until(lambda: "/s3" not in bench.start("ls", "-l", descriptors).communicate()[0], "that")
+    order(target, f"run cp {program} copy; ./copy work </dev/null >/dev/null")
+    wait_until(lambda: any(bench.out.glob("copy.*")), "its profile")
+    listing = "ls", "-l", f"/proc/{recorder.pid}/fd"
+    wait_until(lambda: "/copy\n" not in bench.start(*listing).communicate()[0], "its closing")
+    assert "/running\n" in bench.start(*listing).communicate()[0]
 
 
 @as_root
