@@ -22,7 +22,7 @@ CLOCKS = ("cpu", "wall")
 # A run is lengthened until it draws this many samples for each of --seconds.
 SAMPLES_PER_SECOND = 250
 # Samples a second, on the CPU and of waits. A CPU timer fires at most CONFIG_HZ times a second.
-RATES = {"record": (250, 250), "always-on": (100, 20), "attached": (1000, 200)}
+RATES = {"record": (250, 250), "always-on": (100, 20), "attached": (1000, 100)}
 LIGHT_LOAD = 0.2
 # A process waits until the recorder has attached to it, and then becomes the workload.
 ATTACH = """

@@ -15,11 +15,12 @@
 #define REORDER_WINDOW_NS (200 * TKP_US)
 /* Looks stop after this long, for the rings' sake, and go on at once. */
 #define LOOKS_MAX_NS (2 * TKP_MS)
-#define PERIODS_A_LOOK 5
+#define PERIODS_A_LOOK 10
 #define LOOK_PERIOD_MIN_NS (5 * TKP_MS)
 #define LOOK_PERIOD_MAX_NS (50 * TKP_MS)
 /* The period is a little longer than asked, so that work with a round period does not keep step. */
 #define PERIOD_EXCESS_SHARE 73
+#define CROWDED_THREADS_A_CPU 4
 #define URGENT_NICENESS (-15)
 
 static void drain(uint64_t lag_ns)
@@ -87,19 +88,32 @@ int recorder_open(const struct tkp_settings *settings)
 	return recorder.epoll_fd;
 }
 
-/* Only now, so that our own child does not inherit them. Either may be refused. */
-static void take_resources(void)
+/* Only now, so that our own child does not inherit it. */
+static void take_descriptors(void)
 {
 	struct rlimit files;
 
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+}
+
+/* Among many threads the recorder would hardly run. Among few, going first only delays them. Linux
+ * may refuse it. */
+static void go_first_if_crowded(void)
+{
+	size_t threads = 0;
+
+	for (size_t at = 0; !recorder.goes_first && at < recorder.processes.count; at++)
+		threads += recorder.processes.items[at]->live_threads;
+	if (threads <= CROWDED_THREADS_A_CPU * recorder.events.rings.count || !has_events())
+		return;
+	recorder.goes_first = true;
 	setpriority(PRIO_PROCESS, 0, URGENT_NICENESS);
 }
 
 void recorder_add(pid_t pid)
 {
-	take_resources();
+	take_descriptors();
 	if (!find_process(pid))
 		add_running(pid, false);
 }
@@ -108,7 +122,7 @@ void recorder_add_child(pid_t pid)
 {
 	int error;
 
-	take_resources();
+	take_descriptors();
 	error = events_add_thread(&recorder.events, pid, true);
 	if (error) {
 		tkp_log("CPU time has no stacks, and children are not followed: %s",
@@ -224,6 +238,7 @@ void recorder_work(void)
 	drain(REORDER_WINDOW_NS);
 	if (recorder.must_list || (!has_events() && tkp_now_ns() >= recorder.flush_ns))
 		catch_up_with_all();
+	go_first_if_crowded();
 	has_looked = take_looks(tkp_now_ns());
 	if (tkp_now_ns() >= recorder.flush_ns) {
 		drain(REORDER_WINDOW_NS);

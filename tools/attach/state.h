@@ -16,6 +16,7 @@ struct recorder {
 	uint64_t flush_ns;   /* when the next is due */
 	bool must_list;	     /* records were lost, so threads and mappings are not all known */
 	bool has_lost;
+	bool goes_first;
 	ARRAY(pid_t) unknown_children; /* that have samples, though their birth was lost */
 	uint64_t brief_threads;
 
