@@ -53,6 +53,8 @@ void tkp_captures_publish(struct tkp_captures *captures, uint64_t now_ns)
 {
 	bool modules_changed = tkp_module_watch_check(&captures->module_watch);
 
+	if (modules_changed)
+		atomic_store(&captures->lists_end, tkp_queue_head());
 	atomic_store(&captures->watermark, tkp_queue_head());
 	atomic_store(&captures->watermark_ns, now_ns);
 	note_round(now_ns);
@@ -69,7 +71,16 @@ void tkp_captures_publish(struct tkp_captures *captures, uint64_t now_ns)
 
 void tkp_captures_publish_last(struct tkp_captures *captures)
 {
+	captures->is_last = true;
 	atomic_store(&captures->watermark, tkp_queue_head());
+}
+
+/* Captures come before the list of the modules that they are in. If an item that is still being
+ * written hides such a list, they wait, for as long as the queue can afford that. */
+static bool awaits_list(const struct tkp_captures *captures)
+{
+	return captures->scanned < atomic_load(&captures->lists_end) && !captures->is_last &&
+	       !tkp_queue_is_half_full();
 }
 
 void tkp_captures_read_modules(struct tkp_captures *captures)
@@ -83,15 +94,17 @@ void tkp_captures_read_modules(struct tkp_captures *captures)
 	/* No capture is left from the modules that were gone by the last time. */
 	if (tkp_queue_tail() >= captures->read)
 		tkp_modules_forget(modules, tkp_sat_sub(captures->read_ns, LATE_CAPTURE_NS));
-	captures->read = tkp_max(captures->read, tkp_queue_tail());
-	for (; captures->read < watermark; captures->read += item->size) {
-		item = tkp_queue_item(captures->read);
-		if (!item)
-			return;
+	captures->scanned = tkp_max(captures->scanned, tkp_queue_tail());
+	for (; captures->scanned < watermark && (item = tkp_queue_item(captures->scanned));
+	     captures->scanned += item->size) {
 		if (item->deliver == tkp_on_module_list)
 			tkp_modules_update(modules, tkp_item_body(item), item->time_ns);
 	}
-	captures->read_ns = watermark_ns;
+	if (captures->scanned >= watermark)
+		captures->read_ns = watermark_ns;
+	else if (awaits_list(captures))
+		return;
+	captures->read = captures->scanned;
 }
 
 bool tkp_captures_deliver_next(struct tkp_captures *captures, struct tkp_pipeline *pipeline)

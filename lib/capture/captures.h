@@ -16,6 +16,7 @@ struct tkp_captures {
 	uint32_t max_depth;
 
 	/* Stored by the timer, in this order; sequentially consistent. */
+	_Atomic uint64_t lists_end; /* past the latest list of modules */
 	_Atomic uint64_t watermark;
 	_Atomic uint64_t watermark_ns; /* when the round before it began */
 
@@ -25,7 +26,9 @@ struct tkp_captures {
 	uint64_t quick_until_ns;
 
 	/* The flusher's. */
-	uint64_t read; /* the module changes before this position have been read */
+	uint64_t scanned; /* for lists of modules */
+	bool is_last;
+	uint64_t read; /* the items before this position may be delivered */
 	uint64_t read_ns;
 	struct tkp_unwinder unwinder;
 };
