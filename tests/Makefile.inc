@@ -141,6 +141,7 @@ if HAVE_CMOCKA
 check_PROGRAMS += tests/unit/unit
 tests_unit_unit_SOURCES = \
 	tests/unit/budget.c \
+	tests/unit/captures.c \
 	tests/unit/estimator.c \
 	tests/unit/generated_code.c \
 	tests/unit/heap_estimate.c \

@@ -109,15 +109,6 @@ def test_failures_are_as_without_us(bench, allocator):
 
 
 @unsanitized
-def test_the_first_stacks_wait_for_the_list_of_modules(bench):
-    """On one CPU, our threads often start while the program is writing a sample."""
-    runs = f"for n in $(seq 100); do {PLAIN} failures 1; done"
-    one_cpu = "taskset", "-c", min(os.sched_getaffinity(0))
-    bench.run(*one_cpu, TICKPROF, "record", "--heap-interval", 256, "sh", "-c", runs)
-    assert by_function(bench, "alloc")["survives_realloc"] == 100 * 2 * LARGE
-
-
-@unsanitized
 def test_before_main_in_a_plugin_and_in_a_tls_destructor(bench, allocator):
     bench.compile("plugin.so", "heap_plugin.c", "-shared", "-fPIC", "-Wl,-z,lazy")
     truth = record(bench, "moments", env={"BEFORE_MAIN": "1", **allocator})
