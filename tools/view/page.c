@@ -288,8 +288,8 @@ static void print_cells(FILE *out, const char *key, const struct tree *tree,
 	const char *separator = "";
 
 	fprintf(out, ",\n\"%s\":[", key);
-	for (size_t at = 0; at < tree->nodes.count; at++) {
-		const struct node *cell = &cells[at];
+	for (size_t number = 0; number < tree->nodes.count; number++) {
+		const struct node *cell = &cells[number];
 		const struct node *column = &cells[cell->parent];
 
 		if (!weight_has_value(&cell->self))
