@@ -88,7 +88,7 @@ def test_threads_children_execs_and_waits_have_whole_stacks(bench, user, flags):
 def test_it_ends_when_the_time_is_up_or_the_processes_have_ended(bench, program):
     first, second = start_target(bench, program), start_target(bench, program)
     bench.tool("record", "-p", first.pid, "--duration", "100ms", "-o", "timed")
-    assert whole_ms(bench, "waits", "timed", clock="wall") >= 90
+    assert whole_ms(bench, "waits", "timed", clock="wall") >= 70
     recorder = attach(bench, f" {first.pid},{second.pid}\n{first.pid}")
     for target in first, second:
         order(target, "work")

@@ -127,7 +127,8 @@ def test_weights_add_up_across_a_stop_and_continue(each_mode):
     order(host, "b")
     elapsed_ns = int(each_mode.finish(host).stdout.split()[1])
     main = next(thread for thread in each_mode.info()["threads"] if thread["tid"] == host.pid)
-    assert elapsed_ns - 5 * MS < main["wall_ns"] < elapsed_ns + (1000 if SANITIZER else 100) * MS
+    # A look falls anywhere in its period of 5 ms, so one may be missing at either end.
+    assert elapsed_ns - 10 * MS < main["wall_ns"] < elapsed_ns + (1000 if SANITIZER else 100) * MS
     assert main["cpu_ns"] < 400 * MS
 
 
