@@ -20,6 +20,9 @@
 
 #include <tickprof.h>
 
+// Blocks are left alive on purpose, for the profile to find.
+// NOLINTBEGIN(clang-analyzer-unix.Malloc,clang-analyzer-cplusplus.NewDeleteLeaks)
+
 #define FUNCTION extern "C" __attribute__((noinline))
 #define CHECK(condition) ((condition) ? (void)0 : fail(#condition))
 
@@ -284,6 +287,7 @@ FUNCTION void before_main()
 	got(malloc(LARGE), LARGE);
 }
 
+// NOLINTNEXTLINE(cert-err58-cpp): a throw would fail the test, as it should
 static const bool has_allocated_before_main = getenv("BEFORE_MAIN") && (before_main(), true);
 
 FUNCTION void in_tls_destructor(void *block)
@@ -372,7 +376,9 @@ static void forks_raw()
 // It frees by a name of the allocator's own, which is looked up only now.
 FUNCTION void frees_by_other_name()
 {
-	auto release = reinterpret_cast<void (*)(void *)>(dlsym(RTLD_DEFAULT, getenv("FREE")));
+	const char *name = getenv("FREE");
+	auto release =
+		reinterpret_cast<void (*)(void *)>(dlsym(RTLD_DEFAULT, name ? name : "free"));
 
 	release(ends(got(malloc(LARGE), LARGE), LARGE));
 }
@@ -509,3 +515,4 @@ int main(int argc, char **argv)
 	}
 	fail("a known scenario");
 }
+// NOLINTEND(clang-analyzer-unix.Malloc,clang-analyzer-cplusplus.NewDeleteLeaks)
