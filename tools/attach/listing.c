@@ -9,14 +9,9 @@
 /* Threads that have no events yet may make others meanwhile. */
 #define LISTINGS_MAX 8
 
-enum listing_kind {
-	LISTED_FIRST, /* the threads are older than the recording, and need events of their own */
-	LISTED_LATE,
-};
-
 struct listing {
 	struct attached_process *process;
-	bool is_first;
+	bool needs_events; /* its threads are older than the recording */
 	bool has_added;
 };
 
@@ -30,12 +25,12 @@ static void add_listed_thread(void *context, const char *name)
 	int error = 0;
 
 	/* A thread that has inherited events is known by the news of its birth. */
-	if (listing->is_first)
+	if (listing->needs_events)
 		events_drain(&recorder.events, tkp_now_ns(), take_news);
 	if (tid <= 0 || process->ended_ns || tkp_estimator_find_thread(&process->estimator, tid) ||
 	    process_thread_has_left(process, tid))
 		return;
-	if (listing->is_first)
+	if (listing->needs_events)
 		error = events_add_thread(&recorder.events, tid, false);
 	if (error == -ESRCH || !process_read_clock(process, tid, &clock))
 		return;
@@ -59,9 +54,9 @@ static void add_listed_thread(void *context, const char *name)
 }
 
 /* Returns whether it found a new one. */
-static bool list_threads(struct attached_process *process, enum listing_kind kind)
+static bool list_threads(struct attached_process *process, bool needs_events)
 {
-	struct listing listing = { process, kind == LISTED_FIRST, false };
+	struct listing listing = { process, needs_events, false };
 	int fd = openat(process->space.routes.proc_fd, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	if (fd >= 0)
@@ -82,7 +77,7 @@ static void read_program(const struct attached_process *process, char path[stati
 		*deleted = '\0';
 }
 
-void add_running(pid_t pid, bool has_news)
+void add_running(pid_t pid, bool needs_events)
 {
 	struct attached_process *process = add_process(pid, tkp_now_ns(), NULL);
 	uint64_t counted_ns = 0;
@@ -90,8 +85,7 @@ void add_running(pid_t pid, bool has_news)
 
 	read_program(process, program);
 	process_set_program(process, program);
-	for (int listings = 0; listings < LISTINGS_MAX &&
-			       list_threads(process, has_news ? LISTED_LATE : LISTED_FIRST);)
+	for (int listings = 0; listings < LISTINGS_MAX && list_threads(process, needs_events);)
 		listings++;
 	/* Its clock counts from when each thread's does. */
 	process->first_cpu_ns = process_cpu_ns(process);
@@ -130,10 +124,10 @@ static void catch_up(struct attached_process *process)
 	if (has_another_program(process)) {
 		process_flush(process, false);
 		process_end(process, tkp_now_ns());
-		add_running(process->pid, true);
+		add_running(process->pid, false);
 		return;
 	}
-	list_threads(process, LISTED_LATE);
+	list_threads(process, false);
 	TKP_EACH_THREAD (thread, &process->threads, TKP_HELD_BY_FLUSHER) {
 		if (is_live(process, thread) && (has_events() || thread->tid == process->pid) &&
 		    process_thread_has_left(process, thread->tid))
@@ -152,7 +146,7 @@ void catch_up_with_all(void)
 		pid_t pid = recorder.unknown_children.items[at];
 
 		if (!find_process(pid) && !refusal_of_process(pid))
-			add_running(pid, true);
+			add_running(pid, false);
 	}
 	recorder.unknown_children.count = 0;
 	recorder.must_list = false;

@@ -128,13 +128,13 @@ struct attached_process *process_open(const struct recording *recording, pid_t p
 			   earlier ? &earlier->space : NULL);
 	identify(process);
 	disown_if_newer(process, time_ns);
-	if (earlier)
+	if (earlier) {
 		memcpy(process->name, earlier->name, sizeof process->name);
-	else if (read_file(process, "comm", process->name, sizeof process->name) > 0)
-		process->name[strcspn(process->name, "\n")] = '\0';
-	if (earlier)
 		process->writer.process.parent =
 			earlier->pid == pid ? earlier->writer.process.parent : earlier->pid;
+	} else if (read_file(process, "comm", process->name, sizeof process->name) > 0) {
+		process->name[strcspn(process->name, "\n")] = '\0';
+	}
 	return process;
 }
 

@@ -115,7 +115,7 @@ void recorder_add(pid_t pid)
 {
 	take_descriptors();
 	if (!find_process(pid))
-		add_running(pid, false);
+		add_running(pid, true);
 }
 
 void recorder_add_child(pid_t pid)

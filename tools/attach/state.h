@@ -41,8 +41,8 @@ struct attached_process *add_process(pid_t pid, uint64_t time_ns,
 /* In news.c. */
 void take_news(const struct perf_news *news);
 
-/* In listing.c. `has_news` if its threads have their events already. */
-void add_running(pid_t pid, bool has_news);
+/* In listing.c. `needs_events` unless its threads have inherited theirs. */
+void add_running(pid_t pid, bool needs_events);
 /* In place of the news that was lost, or that there never is. */
 void catch_up_with_all(void);
 

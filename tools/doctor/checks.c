@@ -166,8 +166,10 @@ static const char *attached_cpu_stacks(void)
 
 static const char *kernel_frames(void)
 {
-	if (attached_events(true))
-		return attached_events(true);
+	const char *obstacle = attached_events(true);
+
+	if (obstacle)
+		return obstacle;
 	return stacks_load_kernel_names()
 		       ? NULL
 		       : "/proc/kallsyms hides its addresses; that takes CAP_SYSLOG, and kernel.kptr_restrict below 2";
