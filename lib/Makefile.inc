@@ -206,12 +206,14 @@ EXTRA_lib_libtickprof_la_DEPENDENCIES = lib/tickprof.map
 lib_libtickprof_reader_la_SOURCES = $(format_sources) \
 	lib/tprof/reader/catalog.c lib/tprof/reader/catalog.h \
 	lib/tprof/reader/chunk.c \
+	lib/tprof/reader/cursor.h \
 	lib/tprof/reader/definitions.c lib/tprof/reader/definitions.h \
 	lib/tprof/reader/entries.c \
 	lib/tprof/reader/index.c \
 	lib/tprof/reader/late_names.c lib/tprof/reader/late_names.h \
 	lib/tprof/reader/paths.c \
 	lib/tprof/reader/reader.c \
+	lib/tprof/reader/single_stream.c lib/tprof/reader/single_stream.h \
 	lib/tprof/reader/stream.c lib/tprof/reader/stream.h
 lib_libtickprof_reader_la_CFLAGS = $(LIBRARY_CFLAGS)
 lib_libtickprof_reader_la_LIBADD = $(ZLIB_LIBS)

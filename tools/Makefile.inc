@@ -4,8 +4,10 @@ bin_PROGRAMS = tools/tickprof
 model_sources = \
 	lib/metric/metric.c \
 	tools/model/annotation.c tools/model/annotation.h \
+	tools/model/batch.c tools/model/batch.h \
 	tools/model/blame.c tools/model/blame.h \
 	tools/model/brief.c tools/model/brief.h \
+	tools/model/call_tree.c tools/model/call_tree.h \
 	tools/model/columns.h \
 	tools/model/common_level.c tools/model/common_level.h \
 	tools/model/compare.c tools/model/compare.h \
@@ -22,9 +24,13 @@ model_sources = \
 	tools/model/growth.c tools/model/growth.h \
 	tools/model/heap.c tools/model/heap.h \
 	tools/model/heap_runs.c tools/model/heap_runs.h \
+	tools/model/held_samples.c tools/model/held_samples.h \
+	tools/model/idle.c tools/model/idle.h \
 	tools/model/import.c tools/model/import.h \
+	tools/model/import_stacks.c \
 	tools/model/json.h \
 	tools/model/latencies.c tools/model/latencies.h \
+	tools/model/latency_bands.c tools/model/latency_bands.h \
 	tools/model/leaks.c tools/model/leaks.h \
 	tools/model/load.c \
 	tools/model/locks.c tools/model/locks.h \
@@ -34,11 +40,13 @@ model_sources = \
 	tools/model/query.h \
 	tools/model/request_filter.c tools/model/request_filter.h \
 	tools/model/requests.c tools/model/requests.h \
+	tools/model/runs.c tools/model/runs.h \
 	tools/model/scan.c \
 	tools/model/scan_values.c tools/model/scan_values.h \
 	tools/model/scheduler.c tools/model/scheduler.h \
 	tools/model/slow_requests.c tools/model/slow_requests.h \
 	tools/model/source_file.c tools/model/source_file.h \
+	tools/model/stream_pass.c tools/model/stream_pass.h \
 	tools/model/tail.c tools/model/tail.h \
 	tools/model/tree.c tools/model/tree.h \
 	tools/model/unknown.c tools/model/unknown.h \
@@ -84,6 +92,7 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c \
 	tools/export/formats.h \
 	tools/export/jsonl.c \
 	tools/export/pprof.c \
+	tools/export/pprof_code.c tools/export/pprof_code.h \
 	tools/export/pprof_writer.c tools/export/pprof_writer.h \
 	tools/export/protobuf.h \
 	tools/export/speedscope.c \
@@ -99,6 +108,7 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c \
 	tools/record/sanitizers.c tools/record/sanitizers.h \
 	tools/upload/credentials.c tools/upload/credentials.h \
 	tools/upload/gather.c tools/upload/gather.h \
+	tools/upload/id_labels.c tools/upload/id_labels.h \
 	tools/upload/levels.c tools/upload/levels.h \
 	tools/upload/outbox.c tools/upload/outbox.h \
 	tools/upload/series.c tools/upload/series.h \
@@ -112,8 +122,16 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c \
 	tools/view/leaks.c tools/view/leaks.h \
 	tools/view/locks.c tools/view/locks.h \
 	tools/view/names.c tools/view/names.h \
+	tools/view/next_steps.c tools/view/next_steps.h \
 	tools/view/page.c tools/view/page.h \
+	tools/view/page_facets.c tools/view/page_facets.h \
 	tools/view/page_heap.c tools/view/page_heap.h \
+	tools/view/page_json.h \
+	tools/view/page_json_facts.c \
+	tools/view/page_json_stacks.c \
+	tools/view/page_json_tables.c \
+	tools/view/page_load.c \
+	tools/view/page_table.c tools/view/page_table.h \
 	tools/view/report.c tools/view/report.h \
 	tools/view/requests.c tools/view/requests.h \
 	tools/view/shell_word.c tools/view/shell_word.h \
@@ -137,19 +155,30 @@ tools_tickprof_LDADD = lib/libcommon.la lib/libpipeline.la lib/libbase.la \
 	lib/libtickprof-reader.la $(DW_LIBS) $(CURL_LIBS) $(TRACEFS_LIBS) $(DEMANGLE_LIBS) -lm
 tools_tickprof_LDFLAGS = -static
 tools_tickprof_CPPFLAGS += -DPKGLIBEXECDIR='"$(pkglibexecdir)"' -DPAGE_SOURCE='"$(srcdir)/tools/page"'
-tools_tickprof_LDADD += $(ZLIB_LIBS)
+# libresolv, a part of glibc, has base64.
+tools_tickprof_LDADD += $(ZLIB_LIBS) -lresolv
 
 page_sources = \
+	tools/page/command.js \
+	tools/page/data.js \
+	tools/page/explain.js \
+	tools/page/frames.js \
 	tools/page/graph.js \
 	tools/page/heap.js \
+	tools/page/histogram.js \
+	tools/page/idle.js \
+	tools/page/lines.js \
 	tools/page/main.js \
+	tools/page/menus.js \
 	tools/page/model.js \
+	tools/page/names.js \
 	tools/page/page.css \
 	tools/page/page.html \
 	tools/page/support.js \
 	tools/page/table.js \
 	tools/page/timeline.js \
-	tools/page/tsconfig.json
+	tools/page/tsconfig.json \
+	tools/page/view.js
 EXTRA_DIST += $(page_sources)
 # The assembler embeds them, out of the compiler's sight.
 tools/view/tickprof-page.$(OBJEXT): $(page_sources)

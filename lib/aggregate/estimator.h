@@ -25,6 +25,8 @@ struct tkp_sample {
 	uint32_t stack;
 	uint32_t labels;
 	uint64_t request;
+	/* As it was at the sample. If it is empty, the name at the window's end stands for it. */
+	char thread_name[TKP_THREAD_NAME_SIZE];
 };
 
 /* What kind of samples a thread's time is divided among. */
@@ -78,10 +80,11 @@ struct tkp_thread_times {
 	enum tkp_run_state run_state;
 	bool is_seen; /* a look has given that state */
 	struct tkp_location blocked_in;
-	struct tkp_location last_capture; /* its stack is 0 if there is none */
-	uint64_t captured_cpu_ns;	  /* its captures have arrived up to this reading */
-	uint64_t lingers_until_ns;	  /* items up to this time may follow its end */
-	uint64_t listed_ns;		  /* the first window that it was in without any coverage */
+	char blocked_as[TKP_THREAD_NAME_SIZE]; /* its name there, if the source has set it */
+	struct tkp_location last_capture;      /* its stack is 0 if there is none */
+	uint64_t captured_cpu_ns;	       /* its captures have arrived up to this reading */
+	uint64_t lingers_until_ns;	       /* items up to this time may follow its end */
+	uint64_t listed_ns; /* the first window that it was in without any coverage */
 	/* The CPU time that its timer's captures have lately been given, and what they stood for.
 	 */
 	uint64_t divided_cpu_ns;

@@ -84,8 +84,9 @@ static void place(const struct tkp_estimator *estimator, struct tkp_sample *samp
 	}
 }
 
-void tkp_states_add_capture(struct tkp_estimator *estimator, struct tkp_thread *thread,
-			    uint64_t time_ns, struct tkp_location location, uint64_t worth_ns)
+struct tkp_sample *tkp_states_add_capture(struct tkp_estimator *estimator,
+					  struct tkp_thread *thread, uint64_t time_ns,
+					  struct tkp_location location, uint64_t worth_ns)
 {
 	struct tkp_sample *sample = tkp_estimator_add_sample(estimator, thread, time_ns);
 	uint64_t unit_ns = estimator->cpu_period_ns / TKP_WEIGHT_OF_PERIOD;
@@ -95,6 +96,7 @@ void tkp_states_add_capture(struct tkp_estimator *estimator, struct tkp_thread *
 		estimator, sample,
 		(uint32_t)tkp_min((worth_ns + unit_ns / 2) / unit_ns, UINT32_MAX >> 8));
 	tkp_times_of(estimator, thread)->last_capture = location;
+	return sample;
 }
 
 static void account_for_ticks(struct tkp_estimator *estimator, struct tkp_thread *thread,
@@ -116,6 +118,7 @@ static void account_for_ticks(struct tkp_estimator *estimator, struct tkp_thread
 					  tkp_tick_instant(&estimator->schedule, due - 1));
 	sample->values[TKP_METRIC_WALL] = wall_ns;
 	place(estimator, sample, times->blocked_in, looks);
+	memcpy(sample->thread_name, times->blocked_as, sizeof sample->thread_name);
 	tkp_count(TICKPROF_LOSS_BUFFER_FULL, sample->count ? 0 : looks);
 }
 
@@ -147,6 +150,7 @@ void tkp_states_change(struct tkp_estimator *estimator, struct tkp_thread *threa
 		report_unseen_waits(estimator, thread, tick);
 	times->run_state = location.stack ? TKP_STATE_BLOCKED : TKP_STATE_RUNNING;
 	times->blocked_in = location;
+	times->blocked_as[0] = '\0';
 	times->is_seen = true;
 }
 

@@ -30,8 +30,9 @@ void tkp_states_cover(struct tkp_estimator *estimator, struct tkp_thread *thread
 		      enum tkp_coverage coverage, enum tkp_past past, uint64_t time_ns,
 		      uint64_t cpu_ns);
 /* A capture that on average stands for so much CPU time. */
-void tkp_states_add_capture(struct tkp_estimator *estimator, struct tkp_thread *thread,
-			    uint64_t time_ns, struct tkp_location location, uint64_t worth_ns);
+struct tkp_sample *tkp_states_add_capture(struct tkp_estimator *estimator,
+					  struct tkp_thread *thread, uint64_t time_ns,
+					  struct tkp_location location, uint64_t worth_ns);
 
 /* From that tick on it is blocked there; or with stack 0, running. */
 void tkp_states_change(struct tkp_estimator *estimator, struct tkp_thread *thread, uint64_t tick,

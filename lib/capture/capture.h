@@ -5,6 +5,7 @@
 
 #include "capture/queue.h"
 #include "os/image.h"
+#include "os/procfs.h"
 #include "thread/shadow_stack.h"
 #include "unwind/registers.h"
 #include "unwind/stack_copy.h"
@@ -25,7 +26,8 @@ struct tkp_capture {
 	uint32_t interrupted_bytes;
 	uint64_t interrupted_start;
 	uint64_t request;
-	uint64_t for_source[4]; /* what else its source wants to carry */
+	char thread_name[TKP_THREAD_NAME_SIZE]; /* empty unless its source has read it */
+	uint64_t for_source[4];			/* what else its source wants to carry */
 	uint64_t frames[];
 };
 

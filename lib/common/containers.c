@@ -84,6 +84,11 @@ uint32_t *map_at(struct map *map, uint64_t key)
 	return &slot->value;
 }
 
+uint32_t map_get(const struct map *map, uint64_t key)
+{
+	return map->count ? find_slot(map, key)->value : 0;
+}
+
 void map_free(struct map *map)
 {
 	free(map->slots);

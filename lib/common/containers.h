@@ -60,6 +60,8 @@ struct map {
 
 /* The key's value, zero if it is new; the pointer holds until the next call. */
 uint32_t *map_at(struct map *map, uint64_t key);
+/* The same, without adding the key. */
+uint32_t map_get(const struct map *map, uint64_t key);
 void map_free(struct map *map);
 
 static inline uint64_t pair_key(uint32_t high, uint32_t low)

@@ -8,12 +8,14 @@
 
 __attribute__((format(printf, 1, 0))) static void say(const char *format, va_list arguments)
 {
-	char message[8192];
+	char *message;
 
-	vsnprintf(message, sizeof message, format, arguments);
+	if (vasprintf(&message, format, arguments) < 0)
+		message = NULL;
 	fputs("tickprof: ", stderr);
-	print_text(stderr, message);
+	print_text(stderr, message ? message : "out of memory");
 	fputc('\n', stderr);
+	free(message);
 }
 
 #define SAY(format)                                                                                \

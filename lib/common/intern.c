@@ -1,5 +1,8 @@
 #include "common/intern.h"
 
+#include <stdarg.h>
+
+#include "common/fail.h"
 #include "common/text.h"
 
 static struct interner strings;
@@ -48,6 +51,23 @@ string_id string_from(const char *text)
 	text = mended ? mended : text;
 	id = intern(&strings, text, strlen(text));
 	free(mended);
+	return id;
+}
+
+string_id string_from_format(const char *format, ...)
+{
+	va_list arguments;
+	string_id id;
+	char *text;
+	int length;
+
+	va_start(arguments, format);
+	length = vasprintf(&text, format, arguments);
+	va_end(arguments);
+	if (length < 0)
+		fail("out of memory");
+	id = string_from(text);
+	free(text);
 	return id;
 }
 

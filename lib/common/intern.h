@@ -28,6 +28,7 @@ static inline const void *interned(const struct interner *interner, uint32_t num
 typedef uint32_t string_id;
 
 string_id string_from(const char *text);
+string_id string_from_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 const char *string_text(string_id id);
 size_t string_count(void);
 void strings_forget(void);

@@ -34,6 +34,11 @@ int terminal_columns(void)
 									   : INT_MAX / 2;
 }
 
+int name_columns(int columns)
+{
+	return isatty(STDOUT_FILENO) ? columns : INT_MAX / 2;
+}
+
 void print_line_end(const char *text, int used)
 {
 	int room = terminal_columns() - used;

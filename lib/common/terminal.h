@@ -14,6 +14,8 @@ enum style {
 const char *style(enum style style);
 /* Very many, if it is no terminal. */
 int terminal_columns(void);
+/* The room for a name within a line: `columns` on a terminal, and otherwise all that it needs. */
+int name_columns(int columns);
 /* Prints the text in what is left of the line after `used` columns, and ends the line. */
 void print_line_end(const char *text, int used);
 

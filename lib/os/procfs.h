@@ -6,9 +6,17 @@
 #include <stddef.h>
 #include <sys/types.h>
 
+#include <sys/prctl.h>
+
 #include "os/sys.h"
 
 #define TKP_THREAD_NAME_SIZE 16
+
+/* Async-signal-safe. On failure `name` is left as it was. */
+static inline void tkp_own_thread_name(char name[TKP_THREAD_NAME_SIZE])
+{
+	TKP_SYS(SYS_prctl, PR_GET_NAME, name);
+}
 
 /* For a thread with a private descriptor table: opens /proc/self/task now, so that it stays
  * readable after the host changes its root. */

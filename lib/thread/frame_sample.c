@@ -7,7 +7,6 @@
 #include "thread/frame_sample.h"
 
 #include <sched.h>
-#include <sys/prctl.h>
 
 #include "runtime/cost.h"
 #include "runtime/counters.h"
@@ -17,8 +16,7 @@
 /* Samples leave this much of the ring to the records that account for losses and endings. */
 #define RESERVE_WORDS 256
 /* The room that a thread's last two records need. */
-#define ENDING_WORDS                                                                               \
-	(2 * tkp_words(sizeof(struct tkp_raw_header)) + tkp_words(TKP_THREAD_NAME_SIZE))
+#define ENDING_WORDS (2 * tkp_words(sizeof(struct tkp_raw_header)))
 #define SELF_TIMED_CHANGES 32
 #define BUDGET_BURST_PERIODS 8
 /* For this long after it was over its budget, a thread wants the timer's visits even while it is
@@ -198,6 +196,7 @@ static void record(struct tkp_shadow_stack *shadow, const struct tkp_mark *mark,
 					 .request = tkp_request_note_sample(&shadow->requests) };
 
 	describe_stack(&header, shadow->abi.depth, max_depth);
+	tkp_own_thread_name(header.thread_name);
 	if ((shadow->dropped.tid &&
 	     !(tkp_ring_room(&shadow->ring) > TKP_RING_WORDS / 2 && report_dropped(shadow))) ||
 	    !push_record(shadow, &header, shadow->labels.text))
@@ -283,14 +282,13 @@ static void add_to_unrecorded(const struct tkp_mark *last)
 
 void tkp_sample_end(struct tkp_shadow_stack *shadow)
 {
-	struct tkp_raw_header header = { .kind = TKP_RAW_END, .label_bytes = TKP_THREAD_NAME_SIZE };
-	char name[TKP_THREAD_NAME_SIZE] = "";
+	struct tkp_raw_header header = { .kind = TKP_RAW_END };
 
 	if (!sampling_depth())
 		return;
 	tkp_shadow_mark(shadow, &header.mark);
 	header.mark.time_ns = tkp_now_ns();
-	TKP_SYS(SYS_prctl, PR_GET_NAME, name);
+	tkp_own_thread_name(header.thread_name);
 	tkp_thread_cpu_ns(0, &header.mark.cpu_ns);
 	if (tkp_ring_room(&shadow->ring) < ENDING_WORDS) {
 		add_to_unrecorded(&header.mark);
@@ -299,7 +297,7 @@ void tkp_sample_end(struct tkp_shadow_stack *shadow)
 	if (shadow->dropped.tid)
 		shadow->dropped = header.mark;
 	report_dropped(shadow);
-	push_record(shadow, &header, name);
+	push_record(shadow, &header, "");
 }
 
 bool tkp_sample_pop(struct tkp_shadow_stack *shadow, uint64_t head, struct tkp_raw_sample *sample)

@@ -25,6 +25,7 @@ struct tkp_raw_header {
 	uint16_t depth;
 	uint32_t label_bytes;
 	uint64_t request;
+	char thread_name[TKP_THREAD_NAME_SIZE]; /* empty unless the thread made the record itself */
 };
 
 struct tkp_raw_sample {

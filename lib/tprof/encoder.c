@@ -14,7 +14,7 @@ _Static_assert(TKP_SYMBOL_MAX + TKP_NAME_MAX + TKP_KIB <= DEFINITION_ROOM, "a fu
 /* The encoder's slot in the thread table. */
 struct thread_encoding {
 	struct tkp_file_id written;
-	uint32_t renames; /* as of that definition */
+	char name[TKP_THREAD_NAME_SIZE]; /* in that definition */
 	uint32_t context_chunk;
 	struct tkp_sample_context context; /* valid while that chunk is being made */
 };
@@ -115,14 +115,22 @@ uint32_t tkp_encoder_define_thread_by_name(struct tkp_encoder *encoder, struct t
 	return written->id;
 }
 
-uint32_t tkp_encoder_define_thread(struct tkp_encoder *encoder, const struct tkp_thread *thread)
+static uint32_t define_thread_as(struct tkp_encoder *encoder, const struct tkp_thread *thread,
+				 const char *name)
 {
 	struct thread_encoding *encoding = tkp_slot_in(thread, encoder->slot);
 
-	if (!is_defined(encoder, &encoding->written) || encoding->renames != thread->renames)
-		*encoding = (struct thread_encoding){ .renames = thread->renames };
+	if (!is_defined(encoder, &encoding->written) || strcmp(encoding->name, name) != 0) {
+		*encoding = (struct thread_encoding){ 0 };
+		tkp_text_copy(encoding->name, sizeof encoding->name, name);
+	}
 	return tkp_encoder_define_thread_by_name(encoder, &encoding->written, thread->tid,
-						 thread->name);
+						 encoding->name);
+}
+
+uint32_t tkp_encoder_define_thread(struct tkp_encoder *encoder, const struct tkp_thread *thread)
+{
+	return define_thread_as(encoder, thread, thread->name);
 }
 
 bool tkp_encoder_define_labels(struct tkp_encoder *encoder, struct tkp_label_set *set)
@@ -405,7 +413,8 @@ bool tkp_encoder_add(struct tkp_encoder *encoder, struct tkp_estimator *estimato
 	struct tkp_location ids;
 
 	if (!tkp_encoder_has_room(encoder, 2 * TKP_NUMBER_MAX * encoder->samples_in_requests) ||
-	    !tkp_encoder_define_thread(encoder, thread) ||
+	    !define_thread_as(encoder, thread,
+			      *sample->thread_name ? sample->thread_name : thread->name) ||
 	    !tkp_encoder_define_location(encoder, &estimator->tables,
 					 (struct tkp_location){ sample->stack, sample->labels, 0 },
 					 &ids))

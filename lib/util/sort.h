@@ -4,7 +4,7 @@
 
 #include "util/util.h"
 
-#define TKP_SORT_ITEM_MAX 64
+#define TKP_SORT_ITEM_MAX 80
 
 typedef bool tkp_before_fn(const void *a, const void *b);
 

@@ -342,8 +342,9 @@ def record(kind, *values):
     return pack(kind, pack(*values))
 
 
-def chunk(definitions, events, sequence=0, tables_id=1, span=(0, 0), version=1, real_ns=EPOCH_NS):
-    stored = [zlib.compress(section) if section else b"" for section in (definitions, events)]
+def chunk(definitions, events, sequence=0, tables_id=1, span=(0, 0), version=1, real_ns=EPOCH_NS,
+          compress=zlib.compress):
+    stored = [compress(section) if section else b"" for section in (definitions, events)]
     body = b"".join(stored)
     header = HEADER.pack(
         MARKER, version, sequence, tables_id, *span, 0, real_ns,
@@ -374,17 +375,19 @@ class Writer:
     """Makes a profile whose every figure is known. Times are in milliseconds."""
 
     def __init__(self, pid=100, service="shop", labels=None, real_ns=EPOCH_NS,
-                 program="/bin/shop", timing=(10**6, 10**6, 1), start_ns=0):
+                 program="/bin/shop", timing=(10**6, 10**6, 1), start_ns=0, host="box"):
         self.pid, self.real_ns, self.sequence, self.data = pid, real_ns, 0, b""
         self.ids = {THREAD: {}, FUNCTION: {}, STACK: {}, LABELS: {}}
         self.definitions = bytearray(
-            record(PROCESS, pid, 1, start_ns, 128, service, "box", program, "0.1.0",
+            record(PROCESS, pid, 1, start_ns, 128, service, host, program, "0.1.0",
                    labels or {})
             + record(TIMING, *timing)
         )
         self.events, self.first_ms, self.now_ms = bytearray(), 0, 0
         self.notices = bytearray()
-        self.tables_id, self.counters, self.heap = pid, (0, 0, 0, 0), b""
+        self.tables_id = pid + (start_ns + (host != "box") * zlib.crc32(host.encode()) << 32)
+        self.tables_id %= 2**64
+        self.counters, self.heap = (0, 0, 0, 0), b""
         self.entry_count, self.sample_requests = 0, []
         self.last_request, self.open, self.ended = 0, {}, []
 
@@ -496,7 +499,6 @@ class HeapWriter(Writer):
     def __init__(self, interval=512 * 1024, run=0, **options):
         """Runs with one PID differ in `run`, and each starts at its `real_ns`."""
         super().__init__(start_ns=run, **options)
-        self.tables_id += run << 32
         self.interval, self.live, self.entries = interval, Counter(), []
         self.restated = {}
 

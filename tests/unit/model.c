@@ -66,9 +66,10 @@ static bool list_node(void *context, uint32_t number, size_t depth)
 {
 	struct listing *listing = context;
 	const struct node *node = &listing->tree->nodes.items[number];
-	char *item = format_text("%.*s%s %g/%g", (int)depth, ">>>>", string_text(node->key),
-				 (double)node->total.values[TKP_METRIC_CPU] / TKP_MS,
-				 (double)node->total.values[TKP_METRIC_WALL] / TKP_MS);
+	char *item = format_text(
+		"%.*s%s %g/%g", (int)depth, ">>>>", string_text(node->key),
+		(double)tree_total(listing->tree, number)->values[TKP_METRIC_CPU] / TKP_MS,
+		(double)tree_total(listing->tree, number)->values[TKP_METRIC_WALL] / TKP_MS);
 
 	extend_text(&listing->text, " ", item);
 	free(item);
@@ -190,7 +191,7 @@ TEST(a_recursive_function_counts_once_in_its_total)
 	struct loaded loaded;
 
 	load(&loaded, &(struct input_process){ 100, "shop", "1", runs, false }, 1, NO_FILTER, NULL);
-	rows_from_tree(&loaded.named, &rows);
+	rows_from_tree((struct named_tree){ &loaded.named, NULL }, &rows);
 	assert_int_equal(rows.count, 2);
 	rows_sort(&rows, TKP_METRIC_CPU, false);
 	assert_string_equal(string_text(rows.items[0].name), "walk");
@@ -209,15 +210,14 @@ static const struct run quarter_runs[] = { { 1, "main", "large", 300, 300, NULL 
 TEST(the_margin_of_equal_samples_is_kolmogorovs)
 {
 	struct loaded loaded;
-	const struct node *nodes;
+	const struct tree *named = &loaded.named;
 
 	load(&loaded, &(struct input_process){ 100, "shop", "1", quarter_runs, true }, 1, NO_FILTER,
 	     NULL);
-	nodes = loaded.named.nodes.items;
 	assert_int_equal(loaded.profile.total.samples, 400);
 	assert_close(profile_margin(&loaded.profile, TKP_METRIC_CPU), 136 / sqrt(400));
-	assert_close(400 * share_variance(&nodes[nodes->first_child].total, &nodes->total,
-					  TKP_METRIC_CPU),
+	assert_close(400 * share_variance(tree_total(named, named->links->first_child),
+					  tree_total(named, 0), TKP_METRIC_CPU),
 		     0.25);
 	unload(&loaded);
 }

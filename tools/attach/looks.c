@@ -105,6 +105,8 @@ static void look(struct attached_process *process, struct tkp_thread *thread, ui
 		struct tkp_location location = { .stack = read_state(process, thread) };
 
 		tkp_states_change(&process->estimator, thread, state->decided, location);
+		memcpy(tkp_times_of(&process->estimator, thread)->blocked_as, thread->name,
+		       sizeof thread->name);
 		state->turns_at_wait = state->turns;
 		state->still_since = due;
 	}

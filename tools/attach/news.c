@@ -60,11 +60,13 @@ static void take_sample(const struct perf_news *news, struct attached_process *p
 {
 	struct watched_thread *state = watched(process, thread);
 	struct tkp_location location = { 0 };
+	struct tkp_sample *sample;
 
 	process_make_room(process);
 	location.stack = stacks_of_sample(process, &news->sample, news->time_ns);
-	tkp_states_add_capture(&process->estimator, thread, news->time_ns, location,
-			       recorder.recording.period_ns);
+	sample = tkp_states_add_capture(&process->estimator, thread, news->time_ns, location,
+					recorder.recording.period_ns);
+	memcpy(sample->thread_name, thread->name, sizeof thread->name);
 	state->estimated_ns += recorder.recording.period_ns;
 	state->may_have_run = true;
 }

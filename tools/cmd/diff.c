@@ -120,15 +120,41 @@ static bool report_regressions(const struct comparisons *all, double threshold)
 	return found;
 }
 
-static void write_page(const struct side sides[SIDES], enum tkp_metric metric)
+/* The caller frees it. */
+static char *name_side(const struct side *side, int which)
 {
-	char *title = format_text("%s → %s", sides[0].path, sides[1].path);
-	struct page page = { .metric = metric };
+	char *name = format_text("%s", side->path);
 
-	for (uint32_t which = 0; which < SIDES; which++)
-		page_add_side(&page, which, &sides[which].named);
-	page_write(&page, &sides[1].profile, title, flame_path);
+	if (side_labels[which])
+		extend_text(&name, " with ", side_labels[which]);
+	if (split_time)
+		extend_text(&name, which ? " after " : " before ", split_time);
+	return name;
+}
+
+static void write_page(const struct words *paths, const struct side sides[SIDES],
+		       const struct comparisons *all, enum tkp_metric metric)
+{
+	const char *const options[][2] = { { "--split", split_time },
+					   { "--label-a", side_labels[0] },
+					   { "--label-b", side_labels[1] } };
+	char *names[SIDES] = { name_side(&sides[0], 0), name_side(&sides[1], 1) };
+	char *title = format_text("%s → %s", names[0], names[1]);
+	struct page_diff diff = { sides, all, .names = { names[0], names[1] } };
+	struct query query = partial_query_from_flags(paths);
+	struct page page = { .metric = metric, .title = title, .query = &query, .diff = &diff };
+
+	for (size_t at = 0; at < TKP_COUNT(options); at++) {
+		for (int word = 0; options[at][1] && word < 2; word++)
+			ARRAY_PUSH(&diff.options) = options[at][word];
+	}
+	page_load_diff(&page);
+	page_write(&page, flame_path);
+	page_free(&page);
+	free(diff.options.items);
 	free(title);
+	free(names[0]);
+	free(names[1]);
 }
 
 static int run(const struct words *paths)
@@ -156,9 +182,10 @@ static int run(const struct words *paths)
 	warn_of_unused_debug_paths();
 	name_at_common_level(sides, metric, &level);
 	compare_sides(sides, metric, level.methods_differ, &all);
-	show_diff(sides, &level, &all, metric, limit);
+	if (!flame_path || strcmp(flame_path, "-") != 0)
+		show_diff(sides, &level, &all, metric, limit);
 	if (flame_path)
-		write_page(sides, metric);
+		write_page(paths, sides, &all, metric);
 	regressed = report_regressions(&all, threshold);
 	for (int which = 0; which < SIDES; which++) {
 		profile_free(&sides[which].profile);

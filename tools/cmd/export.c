@@ -8,15 +8,15 @@
 #include "export/formats.h"
 
 static const char *format_word;
-static const char *group_word;
+static const char *by_word;
 static const char *output_path;
 
 static const struct flag flags[] = {
 	{ "format", 'f', "FORMAT", "folded, pprof, speedscope, trace or jsonl",
 	  .value = &format_word },
 	METRIC_FLAGS("the value to export"),
-	{ "by", 0, "GROUP", "folded: start with a thread, process or label:KEY frame",
-	  .value = &group_word },
+	{ "by", 0, "GROUP", "folded: start with a frame for a group, as in report",
+	  .value = &by_word },
 	{ "output", 'o', "FILE", "write to FILE, not standard output", .value = &output_path },
 	{ 0 },
 };
@@ -35,10 +35,10 @@ static int run(const struct words *paths)
 	struct export_job job = {
 		.profile.query = &query,
 		.metric = chosen_metric(),
-		.grouping = choose_grouping(group_word),
+		.grouping = choose_grouping(by_word),
 	};
 
-	if (group_word && formats[format] != export_folded)
+	if (by_word && formats[format] != export_folded)
 		fail_usage(
 			"--by is for --format folded; the other formats carry threads themselves");
 	/* The other two formats carry every metric. */

@@ -25,6 +25,8 @@ static const char *interval_word = "15s";
 static const char *max_age_word = "59m";
 static const char *retries_word = "7";
 
+static struct id_labels ids;
+
 static const struct flag flags[] = {
 	{ "follow", 'f', NULL, "go on as the profiles grow, until SIGTERM", .set = &follow },
 	{ "interval", 0, "TIME", "between rounds of --follow (default: 15s)",
@@ -32,6 +34,7 @@ static const struct flag flags[] = {
 	{ "state", 0, "DIR", "where to remember what was sent", .value = &state },
 	{ "max-age", 0, "TIME", "the oldest data that the server takes (default: 59m)",
 	  .value = &max_age_word },
+	{ "keep-label", 0, "KEY", "send it even if its values look like IDs", .values = &ids.kept },
 	{ "retries", 0, "N", "of a request, in one round (default: 7)", .value = &retries_word },
 	{ 0 },
 };
@@ -154,7 +157,8 @@ static void do_round(struct push *push, const struct query *query)
 	size_t kept = 0;
 	char *too_old;
 
-	push->has_unopened_files = !gather(outbox, query, oldest_ns(push), follow, &push->too_old);
+	push->has_unopened_files =
+		!gather(outbox, query, &ids, oldest_ns(push), follow, &push->too_old);
 	for (size_t at = 0; at < outbox->waiting.count; at++) {
 		/* Adjacent requests have the same labels and tend to fail together, so after a
 		 * failure the next one is chosen at random. */
@@ -231,6 +235,7 @@ static int run(const struct words *given)
 	}
 	status = summarise(&push);
 	outbox_close(&push.outbox);
+	id_labels_free(&ids);
 	server_close();
 	return status;
 }

@@ -1,23 +1,29 @@
 /* tickprof report: where the time or memory went. */
-#include "view/report.h"
+#include <ctype.h>
+
 #include "cmd/commands.h"
 #include "cmd/reading.h"
 #include "common/fail.h"
 #include "model/grouping.h"
 #include "view/leaks.h"
 #include "view/locks.h"
+#include "view/next_steps.h"
+#include "view/report.h"
 #include "view/requests.h"
 #include "view/slow_requests.h"
 #include "view/summary.h"
 #include "view/waits.h"
 
-static const char *sort_word = "self";
-static const char *limit_word = "30";
+#define DEFAULT_LIMIT 30
+
+static const char *sort_word;
+static const char *limit_word;
 static const char *least_word = "0.5";
-static const char *group_word;
+static const char *by_word;
 static const char *callers_of;
 static const char *callees_of;
 static bool as_tree;
+static bool is_inverted;
 static bool keep_idle;
 static bool as_waits;
 static bool as_leaks;
@@ -28,13 +34,18 @@ static const struct flag flags[] = {
 	METRIC_FLAGS("the value to sort by"),
 	{ "sort", 0, "self|total", "and which part of it (default: self)", .value = &sort_word },
 	{ "limit", 'n', "N", "rows to show; 0 for all (default: 30)", .value = &limit_word },
-	{ "by", 0, "GROUP", "thread, process, label, label:KEY, module or line",
-	  .value = &group_word },
+	{ "by", 0, "GROUP",
+	  "thread, process, program, service, host, label, label:KEY, module or line",
+	  .value = &by_word },
 	{ "tree", 0, NULL, "show the call tree", .set = &as_tree },
+	{ "invert", 0, NULL, "show the tree from each function up through its callers",
+	  .set = &is_inverted },
 	{ "min-share", 0, "PERCENT", "smallest branch of the tree (default: 0.5)",
 	  .value = &least_word },
-	{ "callers", 0, "FUNCTION", "show what calls it", .value = &callers_of },
-	{ "callees", 0, "FUNCTION", "show what it calls", .value = &callees_of },
+	{ "callers", 0, "FUNCTION", "show what calls it; with --tree, to any depth",
+	  .value = &callers_of },
+	{ "callees", 0, "FUNCTION", "show what it calls; with --tree, to any depth",
+	  .value = &callees_of },
 	{ "waits", 0, NULL, "show why each stack waited; needs record --sched", .set = &as_waits },
 	{ "leaks", 0, NULL, "show the stacks that kept growing; needs record --heap",
 	  .set = &as_leaks },
@@ -46,52 +57,98 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
+static uint64_t chosen_limit(void)
+{
+	return limit_word ? parse_count("--limit", limit_word) : DEFAULT_LIMIT;
+}
+
+/* `own` is for a tree that is not the profile's. */
+static struct named_tree load(struct profile *profile, struct grouping grouping, struct tree *own)
+{
+	struct named_tree named = { own, NULL };
+	struct error error;
+	bool ok;
+
+	if (!groups_samples(grouping))
+		ok = load_named_stacks(profile, grouping, &named, &error);
+	else if (as_tree || callers_of || callees_of)
+		ok = load_by_name(profile, grouping, NULL, own, &error);
+	else
+		ok = load_groups(profile, grouping, own, &error);
+	if (!ok)
+		fail_with(&error);
+	tree_link(own);
+	return named;
+}
+
+static void show_rows(const struct view *view, struct grouping grouping, bool by_total)
+{
+	char *heading = format_text("%s", group_word(grouping.kind));
+
+	for (char *at = heading; *at; at++)
+		*at = (char)toupper((unsigned char)*at);
+	if (groups_samples(grouping))
+		show_groups(view, heading);
+	else
+		show_table(view, heading, by_total);
+	free(heading);
+}
+
+/* Someone who gives no option may not know of any. */
+static bool is_first_report(void)
+{
+	return !metric_option.word && !by_word && !sort_word && !limit_word;
+}
+
 static void report_values(const struct words *paths)
 {
-	static const char *const headings[] = { "FUNCTION", "THREAD", "PROCESS",
-						"LABEL",    "MODULE", "LINE" };
-	bool by_total = choose("--sort", sort_word, (const char *const[]){ "self", "total", NULL });
+	bool by_total = sort_word &&
+			choose("--sort", sort_word, (const char *const[]){ "self", "total", NULL });
 	double least_percent = parse_percent("--min-share", least_word);
-	struct grouping grouping = choose_grouping(group_word);
+	struct grouping grouping = choose_grouping(by_word);
 	struct query query = query_from_flags(paths);
 	struct profile profile = { .query = &query, .metric = chosen_metric() };
-	struct error error;
-	struct tree named = { 0 };
-	struct view view = { &named, &profile, profile.metric, parse_count("--limit", limit_word) };
-	string_id caller_target;
-	string_id callee_target;
+	struct view view = { .profile = &profile,
+			     .metric = profile.metric,
+			     .limit = chosen_limit() };
+	struct tree own = { 0 };
+	string_id targets[2]; /* of --callers and --callees */
 
+	if (is_inverted && callees_of)
+		fail_usage("--invert shows callers; use --callers, or --callees with --tree");
 	query.filter.no_idle_pools = !keep_idle && grouping.kind != BY_THREAD && !callers_of &&
 				     !callees_of && !query.filter.threads.count;
-	if (!load_by_name(&profile, grouping, NULL, &named, &error))
-		fail_with(&error);
-	tree_finish(&named, view.metric);
-	caller_target = callers_of ? find_function(&view, callers_of) : 0;
-	callee_target = callees_of ? find_function(&view, callees_of) : 0;
+	view.named = load(&profile, grouping, &own);
+	targets[0] = callers_of ? find_function(&view, callers_of) : 0;
+	targets[1] = callees_of ? find_function(&view, callees_of) : 0;
 	show_summary(&profile);
-	if (caller_target)
-		show_neighbours(&view, caller_target, true);
-	if (callee_target)
-		show_neighbours(&view, callee_target, false);
-	if (as_tree)
-		show_tree(&view, least_percent);
-	else if (groups_samples(grouping) && !caller_target && !callee_target)
-		show_groups(&view, headings[grouping.kind]);
-	else if (!caller_target && !callee_target)
-		show_table(&view, headings[grouping.kind], by_total);
-	tree_free(&named);
+	for (size_t at = 0; at < TKP_COUNT(targets); at++) {
+		if (targets[at] && as_tree)
+			show_tree(&view, least_percent, at == 0, targets[at]);
+		else if (targets[at])
+			show_neighbours(&view, targets[at], at == 0);
+	}
+	if (!callers_of && !callees_of && as_tree) {
+		show_tree(&view, least_percent, is_inverted, 0);
+	} else if (!callers_of && !callees_of) {
+		show_rows(&view, grouping, by_total);
+		if (is_first_report())
+			show_next_steps(&view);
+	}
+	free(view.named.names);
+	tree_free(&own);
 	profile_free(&profile);
 }
 
 static void report_waits(const struct words *paths)
 {
-	uint64_t limit = parse_count("--limit", limit_word);
+	uint64_t limit = chosen_limit();
 	struct query query = query_from_flags(paths);
 	struct profile profile = { .query = &query };
 	struct error error;
 	struct blame blame = { 0 };
 
-	if (as_tree || group_word || callers_of || callees_of)
+	if (as_tree || by_word || callers_of || callees_of)
 		fail_usage("--waits has one view; narrow it with --thread, --label or --focus");
 	if (!is_time_metric(chosen_metric()))
 		fail_usage("--waits shows time; leave out --%s", metric_option.flag);
@@ -105,13 +162,13 @@ static void report_waits(const struct words *paths)
 
 static void report_leaks(const struct words *paths)
 {
-	uint64_t limit = parse_count("--limit", limit_word);
+	uint64_t limit = chosen_limit();
 	struct query query = query_from_flags(paths);
 	struct profile profile = { .query = &query };
 	struct error error;
 	struct leaks leaks = { 0 };
 
-	if (as_waits || as_tree || group_word || callers_of || callees_of)
+	if (as_waits || as_tree || by_word || callers_of || callees_of)
 		fail_usage("--leaks has one view; narrow it with --thread, --label or --focus");
 	if (metric_option.word && chosen_metric() != TKP_METRIC_LIVE)
 		fail_usage("--leaks shows live bytes; leave out --%s", metric_option.flag);
@@ -125,7 +182,7 @@ static void report_leaks(const struct words *paths)
 
 static void report_requests(const struct words *paths)
 {
-	uint64_t limit = parse_count("--limit", limit_word);
+	uint64_t limit = chosen_limit();
 	struct query query = query_from_flags(paths);
 	struct profile profile = { .query = &query };
 	const char *given = query.filter.slower_than;
@@ -134,7 +191,7 @@ static void report_requests(const struct words *paths)
 	struct slowness slowness;
 	struct error error;
 
-	if (as_locks || as_leaks || as_waits || as_tree || group_word || callers_of || callees_of ||
+	if (as_locks || as_leaks || as_waits || as_tree || by_word || callers_of || callees_of ||
 	    metric_option.word)
 		fail_usage(
 			"--requests has one view; for any other, leave it out and use --slower-than or --request");
@@ -154,12 +211,12 @@ static void report_requests(const struct words *paths)
 
 static void report_locks(const struct words *paths)
 {
-	uint64_t limit = parse_count("--limit", limit_word);
+	uint64_t limit = chosen_limit();
 	struct query query = query_from_flags(paths);
 	struct profile profile = { .query = &query, .metric = TKP_METRIC_LOCK_WAIT };
 	struct error error;
 
-	if (as_leaks || as_waits || as_tree || group_word || callers_of || callees_of)
+	if (as_leaks || as_waits || as_tree || by_word || callers_of || callees_of)
 		fail_usage("--locks has one view; narrow it with --thread, --label or --focus");
 	if (metric_option.word && !is_lock_metric(chosen_metric()))
 		fail_usage("--locks shows waits for locks; leave out --%s", metric_option.flag);
@@ -172,6 +229,7 @@ static void report_locks(const struct words *paths)
 
 static int run(const struct words *paths)
 {
+	as_tree |= is_inverted;
 	(as_requests ? report_requests
 	 : as_locks  ? report_locks
 	 : as_leaks  ? report_leaks

@@ -93,15 +93,14 @@ static struct metric_list draw(const struct query *query, enum tkp_metric metric
 	struct profile profile = { .query = query, .metric = metric, .may_be_empty = true };
 	struct error error;
 	struct winsize size = { .ws_row = 24 };
-	struct tree named = { 0 };
+	struct named_tree named;
 	enum tkp_metric summed = is_time_metric(metric) ? TKP_METRIC_CPU : metric;
 	uint32_t rows_used;
 	struct metric_list metrics;
 	char *heading;
 
-	if (!load_by_name(&profile, GROUP_BY_FUNCTION, NULL, &named, &error))
+	if (!load_named_stacks(&profile, GROUP_BY_FUNCTION, &named, &error))
 		fail_with(&error);
-	tree_finish(&named, metric);
 	metrics = metrics_in(&profile);
 	enter_screen();
 	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
@@ -114,7 +113,7 @@ static struct metric_list draw(const struct query *query, enum tkp_metric metric
 	print_line_end("c: metric   s: self or total   q: quit", 0);
 	rows_used = ROWS_AROUND_TABLE + draw_notices(&profile.notices, size.ws_row);
 	if (weight_has_value(&profile.total))
-		show_table(&(struct view){ &named, &profile, metric,
+		show_table(&(struct view){ named, &profile, metric,
 					   tkp_max(tkp_sat_sub(size.ws_row, rows_used), 1) },
 			   "FUNCTION", by_total);
 	else if (is_lock_metric(metric))
@@ -127,7 +126,7 @@ static struct metric_list draw(const struct query *query, enum tkp_metric metric
 		print_line_end("Waiting for samples, which come every TICKPROF_FLUSH.", 0);
 	fflush(stdout);
 	free(heading);
-	tree_free(&named);
+	free(named.names);
 	profile_free(&profile);
 	trim_name_caches(query->symbolizer);
 	return metrics;

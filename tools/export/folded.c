@@ -38,7 +38,7 @@ static bool print_line(void *context, uint32_t number, size_t depth)
 {
 	struct folding *folding = context;
 	const struct node *node = &folding->tree->nodes.items[number];
-	uint64_t value = scaled_value(&node->self, folding->job->metric);
+	uint64_t value = scaled_value(tree_self(folding->tree, number), folding->job->metric);
 	FILE *out = folding->job->out;
 
 	ARRAY_AT(&folding->names, depth) = node->key;

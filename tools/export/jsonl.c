@@ -5,6 +5,7 @@
 #include "export/formats.h"
 #include "model/json.h"
 #include "model/request_filter.h"
+#include "model/runs.h"
 
 struct lines {
 	struct export_job *job;
@@ -40,7 +41,9 @@ static void print_line(struct lines *lines, const struct sample *sample,
 			weights_value(weights, metrics.items[at]));
 	fprintf(out, ",\"pid\":%u,\"tid\":%u,\"service\":", process->pid, thread->tid);
 	print_json_string(out, string_text(process->service));
-	fputs(",\"thread\":", out);
+	fputs(",\"host\":", out);
+	print_json_string(out, string_text(process->host));
+	fprintf(out, ",\"run\":\"%s\",\"thread\":", run_handle(process->run).text);
 	print_json_string(out, string_text(thread->name));
 	fputs(",\"labels\":", out);
 	print_json_labels(out, profile, sample->labels);
@@ -69,6 +72,8 @@ static void print_lock_sample(void *lines, const struct sample *sample,
 	struct sample without_time = *sample;
 	struct weights weights = { 0 };
 
+	if (entry->is_open)
+		return;
 	metrics.items[metrics.count++] = entry->metric;
 	weights.of[group_of(entry->metric)] = sample->weight;
 	without_time.weight.samples = 0;
@@ -95,6 +100,7 @@ bool export_jsonl(struct export_job *job, struct error *error)
 	struct lines lines = { .job = job };
 	bool ok;
 
+	job->profile.order = SAMPLES_BY_TIME;
 	job->profile.request_use = REQUESTS_KNOWN;
 	job->profile.visit_lock = print_lock_sample;
 	ok = profile_load(&job->profile, print_sample, &lines, error);

@@ -1,7 +1,9 @@
-/* One gzipped pprof profile, with the labels, the thread and the service as tags. */
+/* One gzipped pprof profile, with the labels, the thread, the process, the service and the host as
+ * tags. */
 #include "export/formats.h"
 #include "export/pprof_writer.h"
 #include "model/request_filter.h"
+#include "model/runs.h"
 
 /* The tree has threads, below them label sets, and below those stacks. */
 static void add_to_cell(void *context, const struct sample *sample)
@@ -10,7 +12,7 @@ static void add_to_cell(void *context, const struct sample *sample)
 	uint32_t cell = tree_child(cells, tree_child(cells, 0, sample->thread), sample->labels);
 
 	cell = tree_child(cells, cell, sample->stack);
-	weight_add(&cells->nodes.items[cell].self, &sample->weight);
+	tree_add(cells, cell, &sample->weight);
 }
 
 static void write_sample(struct pprof_writer *writer, const struct sample *sample,
@@ -20,7 +22,10 @@ static void write_sample(struct pprof_writer *writer, const struct sample *sampl
 	const struct thread *thread = &profile->threads.items[sample->thread];
 	const struct process *process = &profile->processes.items[thread->process];
 	const struct label own[] = { { string_from("thread"), thread->name },
-				     { string_from("service"), process->service } };
+				     { string_from("service"), process->service },
+				     { string_from("host"), process->host },
+				     { string_from("process"),
+				       process_title(profile, thread->process) } };
 	uint32_t sets[] = { sample->labels, process->labels };
 	ARRAY(struct label) tags = { 0 };
 
@@ -46,13 +51,13 @@ static void write_times(struct pprof_writer *writer, const struct tree *cells)
 	writer->types = pprof_types(writer->metric);
 	writer->with_counts = is_time_metric(writer->metric);
 	writer->period = writer->with_counts ? main_process(writer->profile)->period_ns : 1;
-	for (size_t at = 0; at < cells->nodes.count; at++) {
+	for (uint32_t at = 0; at < cells->nodes.count; at++) {
 		const struct node *cell = &cells->nodes.items[at];
 		const struct node *set = &cells->nodes.items[cell->parent];
 		struct weights weights = { 0 };
 
-		weights.of[group_of(writer->metric)] = cell->self;
-		if (cell->self.values[slot_of(writer->metric)])
+		weights.of[group_of(writer->metric)] = *tree_self(cells, at);
+		if (weights_value(&weights, writer->metric))
 			write_sample(
 				writer,
 				&(struct sample){ .stack = cell->key,
@@ -93,10 +98,12 @@ bool export_pprof(struct export_job *job, struct error *error)
 	struct tree cells = { 0 };
 	struct message packed;
 
+	job->profile.wants_addresses = true;
 	if (!profile_load(&job->profile, is_of_heap ? NULL : add_to_cell, &cells, error)) {
 		tree_free(&cells);
 		return false;
 	}
+	writer.process = main_process(profile);
 	writer.time = (struct span){ profile->first_ns, profile->last_ns };
 	if (is_of_heap)
 		write_heap(&writer);

@@ -1,4 +1,4 @@
-/* Builds pprof's Profile message. Each frame is a location, and only what is used is written. */
+/* Builds pprof's Profile message. Only what is used is written. */
 #ifndef TOOL_EXPORT_PPROF_WRITER_H
 #define TOOL_EXPORT_PPROF_WRITER_H
 
@@ -13,10 +13,12 @@ struct pprof_writer {
 	bool with_counts;	  /* of samples, before those values */
 	uint64_t period;	  /* in nanoseconds, or for the heap in bytes */
 	struct span time;
+	const struct process *process; /* whose program it is a profile of */
 
 	struct message out;
 	struct interner strings;
-	struct interner frames;
+	struct interner locations; /* each is a list of frames, the innermost first */
+	struct path inlined;
 };
 
 /* The types of the metric's group: a time alone, or as in Go the blocks and then their bytes. */

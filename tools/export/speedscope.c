@@ -3,6 +3,7 @@
 
 #include "common/text.h"
 #include "export/formats.h"
+#include "model/runs.h"
 
 struct run {
 	uint32_t stack;
@@ -42,8 +43,7 @@ static void print_profile(struct document *document, uint32_t thread)
 
 	fprintf(out, "\n{\"type\":\"sampled\",\"unit\":\"%s\",\"name\":",
 		tkp_units[tkp_metrics[document->job->metric].unit].speedscope_name);
-	print_json_string(
-		out, string_text(group_name((struct grouping){ BY_THREAD, 0 }, profile, thread)));
+	print_json_string(out, string_text(thread_title(profile, thread)));
 	fprintf(out, ",\"startValue\":0,\"endValue\":%" PRIu64 ",\"samples\":[",
 		profile->threads.items[thread].weight.values[slot_of(document->job->metric)]);
 	for (size_t at = 0; at < runs->count; at++) {
@@ -99,8 +99,10 @@ static void print_document(struct document *document)
 bool export_speedscope(struct export_job *job, struct error *error)
 {
 	struct document document = { .job = job };
-	bool ok = profile_load(&job->profile, add_sample, &document, error);
+	bool ok;
 
+	job->profile.order = SAMPLES_BY_PROCESS;
+	ok = profile_load(&job->profile, add_sample, &document, error);
 	if (ok && job->profile.total.values[slot_of(job->metric)] == 0)
 		ok = set_error(error, "there is no %s to export; try another --metric",
 			       tkp_metrics[job->metric].noun);

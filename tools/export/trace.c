@@ -5,18 +5,25 @@
 
 #include "common/text.h"
 #include "export/formats.h"
+#include "model/filter.h"
 #include "model/request_filter.h"
+#include "model/runs.h"
 #include "model/scheduler.h"
 
 /* A sample's time is that of a tick, which may fall anywhere in its wall period. */
 #define GAP_PERIODS 2
 /* Added to a thread's ID, which Linux keeps below 2^22. */
 #define STATE_TRACK (UINT32_C(1) << 30)
+/* IDs from here on are ours, for those that another process or thread has already. */
+#define FIRST_SPARE_ID (UINT32_C(1) << 22)
+/* Some versions of Perfetto keep a slice's depth in a byte. */
+#define DEPTH_MAX 250
 #define HEAP_COLUMNS 1000
 
 struct track {
 	ARRAY(string_id) open;
-	uint64_t end_us;
+	uint64_t end_ns;
+	uint32_t tid; /* in the trace, plus one; 0 until it has one */
 	bool has_states;
 };
 
@@ -28,18 +35,45 @@ struct track_id {
 struct tracing {
 	struct export_job *job;
 	ARRAY(struct track) tracks; /* by thread */
+	ARRAY(uint32_t) pids;	    /* in the trace, by process; likewise */
+	struct map taken_ids;
+	uint32_t spare_ids;
 	struct scheduler scheduler;
 	struct path path;
 	bool started;
 };
 
-static struct track_id track_of(const struct tracing *tracing, uint32_t number, uint32_t offset)
+/* Perfetto knows a process or a thread by its ID alone, and every container has the same ones. */
+static uint32_t take_id(struct tracing *tracing, uint32_t wanted)
+{
+	return wanted < FIRST_SPARE_ID && !(*map_at(&tracing->taken_ids, wanted))++
+		       ? wanted
+		       : FIRST_SPARE_ID + tracing->spare_ids++;
+}
+
+static uint32_t pid_of(struct tracing *tracing, uint32_t process)
+{
+	uint32_t *pid = &ARRAY_AT(&tracing->pids, process);
+
+	if (!*pid)
+		*pid = 1 + take_id(tracing, tracing->job->profile.processes.items[process].pid);
+	return *pid - 1;
+}
+
+static struct track_id track_of(struct tracing *tracing, uint32_t number, uint32_t offset)
 {
 	const struct profile *profile = &tracing->job->profile;
 	const struct thread *thread = &profile->threads.items[number];
+	uint32_t pid = pid_of(tracing, thread->process);
+	uint32_t *tid = &ARRAY_AT(&tracing->tracks, number).tid;
 
-	return (struct track_id){ profile->processes.items[thread->process].pid,
-				  thread->tid + offset };
+	/* The main thread has its process's ID, under its first name. */
+	if (!*tid && thread->tid == profile->processes.items[thread->process].pid &&
+	    !(*map_at(&tracing->taken_ids, pair_key(1, pid)))++)
+		*tid = 1 + pid;
+	else if (!*tid)
+		*tid = 1 + take_id(tracing, thread->tid ? thread->tid : FIRST_SPARE_ID);
+	return (struct track_id){ pid, *tid - 1 + offset };
 }
 
 /* The caller closes the object. */
@@ -64,8 +98,10 @@ static void end_with_argument(FILE *out, const char *key, const char *text)
 
 static void print_edge(struct tracing *tracing, uint32_t thread, char phase, string_id name)
 {
-	begin_event(tracing, track_of(tracing, thread, 0), phase,
-		    tracing->tracks.items[thread].end_us, string_text(name));
+	struct track_id id = track_of(tracing, thread, 0);
+
+	begin_event(tracing, id, phase, tracing->tracks.items[thread].end_ns / TKP_US,
+		    string_text(name));
 	fputc('}', tracing->job->out);
 }
 
@@ -77,26 +113,45 @@ static void close_slices(struct tracing *tracing, uint32_t thread, size_t kept)
 		print_edge(tracing, thread, 'E', track->open.items[--track->open.count]);
 }
 
+/* Replaces the path with names. One that is too deep keeps its two ends. */
+static void name_slices(const struct profile *profile, uint32_t stack, struct path *path)
+{
+	const size_t outer = DEPTH_MAX / 2;
+	const size_t inner = DEPTH_MAX - outer - 1;
+
+	tree_path(&profile->stacks, stack, path);
+	for (size_t depth = 0; depth < path->count; depth++)
+		path->items[depth] = stack_frame(profile, path->items[depth])->name;
+	if (path->count <= DEPTH_MAX)
+		return;
+	path->items[outer] = string_from("[truncated]");
+	memmove(&path->items[outer + 1], &path->items[path->count - inner],
+		inner * sizeof *path->items);
+	path->count = DEPTH_MAX;
+}
+
+/* A slice is exactly as long as its samples' wall time, and begins where the last one ended unless
+ * that would be too early. */
 static void trace_sample(void *context, const struct sample *sample)
 {
 	struct tracing *tracing = context;
 	const struct profile *profile = &tracing->job->profile;
 	const struct process *process = sample_process(profile, sample);
 	struct track *track = &ARRAY_AT(&tracing->tracks, sample->thread);
-	uint64_t start_us =
-		tkp_sat_sub(sample->time_ns, sample->weight.values[TKP_METRIC_WALL]) / TKP_US;
+	uint64_t wall_ns = sample->weight.values[TKP_METRIC_WALL];
+	uint64_t start_ns = tkp_sat_sub(sample->time_ns, wall_ns);
 
 	/* Time that is known without a sample has no position on the timeline. */
 	if (sample->weight.samples == 0)
 		return;
 	scheduler_note_sample(&tracing->scheduler, sample);
-	if (start_us > track->end_us + GAP_PERIODS * process->wall_period_ns / TKP_US) {
+	if (start_ns > track->end_ns + GAP_PERIODS * process->wall_period_ns) {
 		close_slices(tracing, sample->thread, 0);
-		track->end_us = start_us;
+		track->end_ns = start_ns;
 	}
-	tree_path(&profile->stacks, sample->stack, &tracing->path);
+	name_slices(profile, sample->stack, &tracing->path);
 	for (size_t depth = 0; depth < tracing->path.count; depth++) {
-		string_id name = stack_frame(profile, tracing->path.items[depth])->name;
+		string_id name = tracing->path.items[depth];
 
 		if (depth < track->open.count && track->open.items[depth] == name)
 			continue;
@@ -105,7 +160,7 @@ static void trace_sample(void *context, const struct sample *sample)
 		print_edge(tracing, sample->thread, 'B', name);
 	}
 	close_slices(tracing, sample->thread, tracing->path.count);
-	track->end_us = tkp_max(track->end_us, sample->time_ns / TKP_US);
+	track->end_ns += wall_ns;
 }
 
 static void print_state(struct tracing *tracing, uint32_t thread, const char *name,
@@ -178,7 +233,7 @@ static void trace_event(void *context, const struct event *event)
 		return;
 	task = scheduler_task_of(&tracing->scheduler, event);
 	if (task ? !profile->threads.items[task->thread].is_wanted
-		 : filter->threads.count || filter->processes.count)
+		 : filter->threads.count || filters_processes(filter))
 		return;
 	begin_event(tracing,
 		    task ? track_of(tracing, task->thread, 0)
@@ -198,16 +253,30 @@ static void name_track(struct tracing *tracing, struct track_id track, const cha
 	end_with_argument(tracing->job->out, "name", name);
 }
 
+/* The viewer adds the ID, so the name has the true one only where they may differ. */
+static void name_process(struct tracing *tracing, struct track_id track, uint32_t number)
+{
+	const struct profile *profile = &tracing->job->profile;
+	const struct process *process = &profile->processes.items[number];
+	bool is_plain =
+		track.pid == process->pid && !profile->has_many_hosts && !process->has_namesake;
+
+	name_track(tracing, track, "process_name",
+		   string_text(is_plain ? process->service : process_title(profile, number)));
+}
+
 static void end_track(struct tracing *tracing, uint32_t number)
 {
 	const struct profile *profile = &tracing->job->profile;
 	const struct thread *thread = &profile->threads.items[number];
 	char *states = format_text("%s %u state", string_text(thread->name), thread->tid);
+	struct track_id id = track_of(tracing, number, 0);
 
 	close_slices(tracing, number, 0);
-	name_track(tracing, track_of(tracing, number, 0), "thread_name", string_text(thread->name));
-	name_track(tracing, track_of(tracing, number, 0), "process_name",
-		   string_text(profile->processes.items[thread->process].service));
+	name_track(
+		tracing, id, "thread_name",
+		string_text(id.tid == thread->tid ? thread->name : thread_title(profile, number)));
+	name_process(tracing, id, thread->process);
 	if (tracing->tracks.items[number].has_states)
 		name_track(tracing, track_of(tracing, number, STATE_TRACK), "thread_name", states);
 	free(states);
@@ -229,12 +298,12 @@ static void print_counters(struct tracing *tracing, const struct heap_run *run,
 			   const uint64_t *changes)
 {
 	const struct profile *profile = &tracing->job->profile;
-	const struct process *process = &profile->processes.items[run->process];
-	struct track_id track = { process->pid, process->pid };
+	uint32_t pid = pid_of(tracing, run->process);
+	struct track_id track = { pid, pid };
 	FILE *out = tracing->job->out;
 	uint64_t live = 0;
 
-	name_track(tracing, track, "process_name", string_text(process->service));
+	name_process(tracing, track, run->process);
 	for (uint32_t at = 0; at < run->columns.count; at++) {
 		uint64_t end_ns = column_start(&profile->heap.columns, run->first_column + at + 1);
 		uint64_t resident = run->columns.items[at].resident;
@@ -294,6 +363,7 @@ bool export_trace(struct export_job *job, struct error *error)
 	bool ok;
 
 	tracing.scheduler = (struct scheduler){ &job->profile, trace_wait, .context = &tracing };
+	job->profile.order = SAMPLES_BY_TIME;
 	job->profile.visit_event = trace_event;
 	job->profile.lay_out_heap = lay_out_heap;
 	ok = profile_load(&job->profile, trace_sample, &tracing, error);
@@ -303,6 +373,8 @@ bool export_trace(struct export_job *job, struct error *error)
 	for (size_t at = 0; at < tracing.tracks.count; at++)
 		free(tracing.tracks.items[at].open.items);
 	free(tracing.tracks.items);
+	free(tracing.pids.items);
+	map_free(&tracing.taken_ids);
 	free(tracing.path.items);
 	return ok;
 }

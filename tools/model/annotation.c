@@ -64,13 +64,13 @@ static bool refuse_ambiguous(const struct annotation *annotation, const char *wo
 static bool find_names(struct annotation *annotation, const struct profile *profile,
 		       const char *word, struct error *error)
 {
-	const struct node *nodes = profile->stacks.nodes.items;
 	enum fit best = FIT_IN_ARGUMENTS;
 	struct map seen = { 0 };
 
 	for (uint32_t at = 1; at < profile->stacks.nodes.count; at++) {
 		string_id name = stack_frame(profile, at)->name;
-		enum fit fit = weight_has_value(&nodes[at].total) && !(*map_at(&seen, name))++
+		enum fit fit = weight_has_value(tree_total(&profile->stacks, at)) &&
+					       !(*map_at(&seen, name))++
 				       ? fit_of(string_text(name), word)
 				       : FIT_NONE;
 
@@ -116,7 +116,8 @@ static uint32_t site_number(struct by_site *by, const struct frame *frame, uint6
 	return number;
 }
 
-static void cross_site(struct by_site *by, uint32_t number, const struct node *node, bool enters)
+static void cross_site(struct by_site *by, uint32_t number, const struct tree *stacks,
+		       uint32_t stack, bool enters)
 {
 	uint32_t *open_calls = map_at(&by->open_calls, number);
 
@@ -124,32 +125,32 @@ static void cross_site(struct by_site *by, uint32_t number, const struct node *n
 		--*open_calls;
 		return;
 	}
-	weight_add(&by->sites->items[number].self, &node->self);
+	weight_add(&by->sites->items[number].self, tree_self(stacks, stack));
 	if ((*open_calls)++ == 0)
-		weight_add(&by->sites->items[number].total, &node->total);
+		weight_add(&by->sites->items[number].total, tree_total(stacks, stack));
 }
 
 static void cross(struct tally *tally, uint32_t stack, bool enters)
 {
-	const struct node *node = &tally->profile->stacks.nodes.items[stack];
+	const struct tree *stacks = &tally->profile->stacks;
 	const struct frame *frame = stack_frame(tally->profile, stack);
 
 	if (!*map_at(&tally->is_wanted, frame->name))
 		return;
 	if (enters)
-		weight_add(&tally->annotation->self, &node->self);
+		weight_add(&tally->annotation->self, tree_self(stacks, stack));
 	if (enters && tally->open_calls == 0)
-		weight_add(&tally->annotation->total, &node->total);
+		weight_add(&tally->annotation->total, tree_total(stacks, stack));
 	tally->open_calls += enters ? 1 : -1;
 	if (!frame->module)
 		return;
 	cross_site(&tally->addresses,
-		   site_number(&tally->addresses, frame, frame->module, frame->address), node,
-		   enters);
+		   site_number(&tally->addresses, frame, frame->module, frame->address), stacks,
+		   stack, enters);
 	if (frame->line)
 		cross_site(&tally->lines,
-			   site_number(&tally->lines, frame, frame->file, frame->line), node,
-			   enters);
+			   site_number(&tally->lines, frame, frame->file, frame->line), stacks,
+			   stack, enters);
 }
 
 static bool enter(void *tally, uint32_t stack, size_t depth)

@@ -262,6 +262,7 @@ bool blame_waits(struct blame *blame, struct profile *profile, struct error *err
 	*scheduler = (struct scheduler){ profile, queue_wait, .context = &attribution };
 	profile->visit_event = take_event;
 	profile->visit_refused = take_refused;
+	profile->order = SAMPLES_BY_TIME;
 	ok = profile_load(profile, take_sample, &attribution, error);
 	if (ok && (!scheduler->last_ns || !scheduler->has_wakings))
 		ok = set_error(

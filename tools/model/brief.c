@@ -51,6 +51,11 @@ struct programs {
 	struct map numbers; /* by path; plus one */
 };
 
+bool may_be_brief(const struct process *process, uint64_t cpu_ns)
+{
+	return cpu_ns / BRIEF_PERIODS < tkp_max(process->period_ns, KERNEL_TICK_NS);
+}
+
 void brief_observe(struct brief_processes *brief, const struct profile *profile,
 		   const struct sample *sample)
 {
@@ -61,8 +66,7 @@ void brief_observe(struct brief_processes *brief, const struct profile *profile,
 	if (candidate->is_long)
 		return;
 	candidate->cpu_ns += sample->weight.values[TKP_METRIC_CPU];
-	if (candidate->cpu_ns / BRIEF_PERIODS >= tkp_max(process->period_ns, KERNEL_TICK_NS) ||
-	    candidate->donors.count == RUNS_MAX) {
+	if (!may_be_brief(process, candidate->cpu_ns) || candidate->donors.count == RUNS_MAX) {
 		free(candidate->donors.items);
 		*candidate = (struct candidate){ .is_long = true };
 		return;

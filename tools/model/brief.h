@@ -23,5 +23,7 @@ void brief_hold(struct brief_processes *brief, const struct sample *sample);
  * like keeps its marker. Leaves `brief` empty. */
 void brief_finish(struct brief_processes *brief, const struct profile *profile,
 		  sample_visitor *visit, void *context);
+/* Of a process that has used so much CPU time. */
+bool may_be_brief(const struct process *process, uint64_t cpu_ns);
 
 #endif

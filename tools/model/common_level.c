@@ -87,7 +87,7 @@ static void find_what_is_used(struct side_state *state, enum tkp_metric metric)
 		const struct frame *frame = profile_frame(profile, node->key);
 		struct side_module *module;
 
-		totals[at] += node->self.values[slot_of(metric)];
+		totals[at] += tree_self(&profile->stacks, (uint32_t)at)->values[slot_of(metric)];
 		totals[node->parent] += totals[at];
 		state->frame_values[node->key] =
 			tkp_max(state->frame_values[node->key], totals[at]);
@@ -222,7 +222,7 @@ static void add_weight(struct tree *named, uint32_t node, const struct weight *w
 {
 	uint32_t owner = node ? node : tree_child(named, 0, string_from(NO_FRAME_MARKER));
 
-	weight_add(&ARRAY_AT(&named->nodes, owner).self, weight);
+	tree_add(named, owner, weight);
 }
 
 /* A frame whose name is 0 is left out, and its time goes to its caller. */
@@ -231,14 +231,14 @@ static void build_tree(const struct side_state *state, enum tkp_metric metric, s
 	const struct tree *stacks = &state->profile->stacks;
 	uint32_t *nodes = allocate(stacks->nodes.count, sizeof *nodes);
 
-	for (size_t at = 1; at < stacks->nodes.count; at++) {
+	for (uint32_t at = 1; at < stacks->nodes.count; at++) {
 		const struct node *node = &stacks->nodes.items[at];
 		string_id name = state->names[node->key];
 		uint32_t caller = nodes[node->parent];
 
 		nodes[at] = name ? tree_child(named, caller, name) : caller;
-		if (weight_has_value(&node->self))
-			add_weight(named, nodes[at], &node->self);
+		if (weight_has_value(tree_self(stacks, at)))
+			add_weight(named, nodes[at], tree_self(stacks, at));
 	}
 	tree_finish(named, metric);
 	free(nodes);
@@ -258,7 +258,7 @@ static void name_frames(struct matching *matching, struct side_state *state)
 				function_key(state, frame, state->names[at])) = true;
 	}
 	build_tree(state, matching->metric, &named);
-	rows_from_tree(&named, &state->rows);
+	rows_from_tree((struct named_tree){ &named, NULL }, &state->rows);
 	for (uint32_t at = 0; at < state->rows.count; at++)
 		*map_at(&state->row_numbers, state->rows.items[at].name) = at + 1;
 	tree_free(&named);
@@ -370,10 +370,11 @@ static void measure_hidden(const struct matching *matching, const struct side_st
 	const struct node *nodes = side->named.nodes.items;
 	bool *is_partial = allocate(side->named.nodes.count, sizeof *is_partial);
 
-	for (size_t at = 1; at < side->named.nodes.count; at++) {
+	for (uint32_t at = 1; at < side->named.nodes.count; at++) {
 		bool hides = hides_functions(nodes[at].key, matching->level->methods_differ);
 		double share =
-			share_of(matching, state, nodes[at].self.values[slot_of(matching->metric)]);
+			share_of(matching, state,
+				 tree_self(&side->named, at)->values[slot_of(matching->metric)]);
 
 		is_partial[at] = hides || is_partial[nodes[at].parent];
 		side->hidden_self += hides ? share : 0;

@@ -8,8 +8,7 @@
 /* The chance that noise alone marks any function at all. */
 #define FALSE_ALARM 0.01
 
-/* The Bonferroni threshold, in standard deviations, for this many tests. */
-static double critical_deviations(size_t tests)
+double critical_deviations(size_t tests)
 {
 	double deviations = 2;
 
@@ -50,6 +49,12 @@ static void allow_for_hidden(struct change *change, double hidden_in_a, double h
 	double excess = change->points < 0 ? hidden_in_b - hidden_in_a : hidden_in_a - hidden_in_b;
 
 	change->noise += is_marker ? fabs(change->points) : 100 * fmax(excess, 0);
+}
+
+double allowance_where_lower(const struct side sides[SIDES], int lower, enum tkp_metric metric)
+{
+	return explained_by_unknown(&sides[lower].profile, &sides[!lower].profile, 0, metric) +
+	       fmax(sides[lower].hidden_total - sides[!lower].hidden_total, 0);
 }
 
 static struct change measure(const struct side sides[SIDES], string_id name,
@@ -105,7 +110,7 @@ static int clearest_change_first(const void *left, const void *right)
 	return strcmp(string_text(a->name), string_text(b->name));
 }
 
-void compare_sides(const struct side sides[SIDES], enum tkp_metric metric, bool methods_differ,
+void compare_sides(struct side sides[SIDES], enum tkp_metric metric, bool methods_differ,
 		   struct comparisons *all)
 {
 	struct map numbers = { 0 };
@@ -114,7 +119,7 @@ void compare_sides(const struct side sides[SIDES], enum tkp_metric metric, bool 
 	for (int which = 0; which < SIDES; which++) {
 		struct rows rows = { 0 };
 
-		rows_from_tree(&sides[which].named, &rows);
+		rows_from_tree((struct named_tree){ &sides[which].named, NULL }, &rows);
 		for (const struct row *row = rows.items; row < rows.items + rows.count; row++) {
 			uint32_t *number = map_at(&numbers, row->name);
 

@@ -42,8 +42,12 @@ struct comparisons {
 };
 
 /* Adds a comparison for each function, the clearest change first. Both trees must be finished. */
-void compare_sides(const struct side sides[SIDES], enum tkp_metric metric, bool methods_differ,
+void compare_sides(struct side sides[SIDES], enum tkp_metric metric, bool methods_differ,
 		   struct comparisons *all);
 bool is_significant(const struct change *change);
+/* The Bonferroni threshold, in standard deviations, for this many tests. */
+double critical_deviations(size_t tests);
+/* The part of the whole that a stack may lack on that side, for unknown time and hidden frames. */
+double allowance_where_lower(const struct side sides[SIDES], int lower, enum tkp_metric metric);
 
 #endif

@@ -29,6 +29,13 @@ string_id debug_info_variable_at(struct debug_info *info, uint64_t address)
 	return 0;
 }
 
+bool debug_info_code_start(struct debug_info *info, uint64_t *address)
+{
+	(void)info;
+	*address = 0;
+	return false;
+}
+
 void symbolizer_clear(struct symbolizer *symbolizer)
 {
 	(void)symbolizer;
@@ -118,6 +125,20 @@ struct debug_info *debug_info_for(struct symbolizer *symbolizer, const char *pat
 		symbolizer->infos.items[number] = open_info(&symbolizer->files, path, build_id);
 	*is_searched = true;
 	return symbolizer->infos.items[number];
+}
+
+bool debug_info_code_start(struct debug_info *info, uint64_t *address)
+{
+	GElf_Addr bias;
+	Elf *elf = info->module ? dwfl_module_getelf(info->module, &bias) : NULL;
+	GElf_Phdr header;
+
+	for (int at = 0; elf && gelf_getphdr(elf, at, &header); at++) {
+		*address = header.p_vaddr;
+		if (header.p_type == PT_LOAD && header.p_flags & PF_X)
+			return true;
+	}
+	return false;
 }
 
 void symbolizer_clear(struct symbolizer *symbolizer)

@@ -38,6 +38,8 @@ struct symbolizer {
 struct debug_info *debug_info_for(struct symbolizer *symbolizer, const char *path,
 				  const char *build_id);
 struct source_places debug_info_look_up(struct debug_info *info, uint64_t address);
+/* The address that the file gives its first executable segment. False if it has none. */
+bool debug_info_code_start(struct debug_info *info, uint64_t *address);
 /* Such as "cache_lock" or "shards+0x40"; 0 if no variable is there. */
 string_id debug_info_variable_at(struct debug_info *info, uint64_t address);
 /* Frees the cache, and keeps the options. */

@@ -3,13 +3,11 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
-#include "model/request_filter.h"
+#include <tickprof/reader.h>
 
-/* A thread is idle if it was on a CPU for less than one part in this many, had no label and was in
- * no request. */
-#define IDLE_PARTS 500
-/* The most frames that libc has from the call that locks down to its wait. */
-#define LOCKING_DEPTH 6
+#include "common/text.h"
+#include "model/request_filter.h"
+#include "model/runs.h"
 
 enum verdict {
 	UNDECIDED,
@@ -27,7 +25,7 @@ bool filter_is_set(const struct filter_options *options)
 {
 
 	return options->since || options->until || options->at || options->no_idle ||
-	       options->threads.count || options->processes.count || options->labels.count ||
+	       options->threads.count || filters_processes(options) || options->labels.count ||
 	       options->focus.count || options->ignore.count || filters_requests(options);
 }
 
@@ -104,22 +102,52 @@ static bool text_matches(const char *pattern, const char *text)
 	return strcmp(pattern, text) == 0 || fnmatch(pattern, text, 0) == 0;
 }
 
-static bool is_listed(const struct words *wanted, uint32_t id, string_id name)
+static bool is_listed(const struct words *wanted, uint32_t id, const char *name)
 {
 	char number[16];
 
+	if (wanted->count == 0)
+		return true;
 	snprintf(number, sizeof number, "%u", id);
 	for (size_t at = 0; at < wanted->count; at++) {
-		if (strcmp(wanted->items[at], number) == 0 ||
-		    text_matches(wanted->items[at], string_text(name)))
+		if (strcmp(wanted->items[at], number) == 0 || text_matches(wanted->items[at], name))
 			return true;
 	}
-	return wanted->count == 0;
+	return false;
+}
+
+static bool takes_run(const struct filter_options *options, uint32_t pid, const char *service,
+		      const char *host, uint64_t run)
+{
+	bool has_host = options->hosts.count == 0;
+	bool has_process = is_listed(&options->processes, pid, service);
+
+	for (size_t at = 0; at < options->hosts.count; at++)
+		has_host |= strcasecmp(options->hosts.items[at], host) == 0 ||
+			    fnmatch(options->hosts.items[at], host, FNM_CASEFOLD) == 0;
+	for (size_t at = 0; at < options->processes.count; at++)
+		has_process |= strcasecmp(options->processes.items[at], run_handle(run).text) == 0;
+	return has_host && has_process;
 }
 
 bool filter_takes_process(const struct filter_options *options, const struct process *process)
 {
-	return is_listed(&options->processes, process->pid, process->service);
+	return takes_run(options, process->pid, string_text(process->service),
+			 string_text(process->host), process->run);
+}
+
+bool filter_refuses_source(const struct filter_options *options,
+			   const struct tickprof_process *source)
+{
+	char *service = mend_utf8(source->service);
+	char *host = mend_utf8(source->host);
+	bool takes = takes_run(options, source->pid, service ? service : source->service,
+			       host ? host : source->host,
+			       run_key(source->host, source->pid, source->start_monotonic_ns));
+
+	free(service);
+	free(host);
+	return !takes;
 }
 
 /* "KEY" alone asks for any value. */
@@ -153,6 +181,18 @@ static bool has_labels(const struct profile *profile, const struct sample *sampl
 	return true;
 }
 
+/* "worker (41)", as reports print it, is that thread while it had that name. */
+static bool takes_thread(const struct words *wanted, const struct thread *thread)
+{
+	for (size_t at = 0; at < wanted->count; at++) {
+		if (strcmp(wanted->items[at],
+			   string_text(plain_thread_title(string_text(thread->name),
+							  thread->tid))) == 0)
+			return true;
+	}
+	return is_listed(wanted, thread->tid, string_text(thread->name));
+}
+
 static bool takes_thread_and_labels(struct filter *filter, const struct profile *profile,
 				    const struct sample *sample)
 {
@@ -160,11 +200,13 @@ static bool takes_thread_and_labels(struct filter *filter, const struct profile 
 	uint8_t *by_thread = &ARRAY_AT(&filter->thread_verdicts, sample->thread);
 	uint32_t *by_labels;
 
-	/* A refusal is not cached, since the thread may be renamed later. */
-	if (*by_thread != TAKEN &&
+	/* A thread without a name may yet get one. */
+	if (*by_thread == UNDECIDED &&
 	    filter_takes_process(filter->options, &profile->processes.items[thread->process]) &&
-	    is_listed(&filter->options->threads, thread->tid, thread->name))
+	    takes_thread(&filter->options->threads, thread))
 		*by_thread = TAKEN;
+	else if (*by_thread == UNDECIDED && thread->name)
+		*by_thread = REFUSED;
 	if (*by_thread != TAKEN || filter->options->labels.count == 0)
 		return *by_thread == TAKEN;
 	by_labels = map_at(&filter->label_verdicts, pair_key(thread->process, sample->labels));
@@ -223,7 +265,8 @@ bool filter_clip(const struct filter *filter, struct sample *sample)
 	struct weight part;
 
 	if (inside_ns == wall_ns)
-		return sample->time_ns >= range.start_ns && sample->time_ns <= range.end_ns;
+		return wall_ns > 0 ||
+		       (sample->time_ns >= range.start_ns && sample->time_ns < range.end_ns);
 	part = weight_part(weight, inside_ns);
 	part.samples = (tkp_mul_div(weight->samples, 2 * inside_ns, wall_ns) + 1) / 2;
 	*weight = part;
@@ -245,44 +288,4 @@ bool filter_only_focus_refuses(struct filter *filter, const struct profile *prof
 	return takes_thread_and_labels(filter, profile, sample) &&
 	       takes_request(filter, profile, sample) &&
 	       match_stack(filter, profile, sample->stack) == 0;
-}
-
-/* It may be stuck, so it is never taken for idle. */
-static bool waits_for_lock(const struct profile *profile, const struct thread *thread)
-{
-	uint32_t stack = thread->longest_stack;
-
-	for (int depth = 0; stack && depth < LOCKING_DEPTH; depth++) {
-		const char *name = string_text(stack_frame(profile, stack)->name);
-
-		if (strstr(name, "pthread_mutex_lock") || strstr(name, "pthread_rwlock_"))
-			return true;
-		stack = profile->stacks.nodes.items[stack].parent;
-	}
-	return thread->has_open_wait;
-}
-
-/* A thread that is stuck alone may be what the user is looking for, so only those that wait in
- * the same place as another make a pool. */
-void find_idle_threads(struct profile *profile)
-{
-	struct thread *end =
-		profile->threads.count ? profile->threads.items + profile->threads.count : NULL;
-	struct map waiting = { 0 };
-	bool any_busy = false;
-
-	for (struct thread *thread = profile->threads.items; thread < end; thread++) {
-		const struct weight *weight = &thread->weight;
-
-		thread->idle = !thread->labelled && !waits_for_lock(profile, thread) &&
-			       weight->values[TKP_METRIC_CPU] <
-				       weight->values[TKP_METRIC_WALL] / IDLE_PARTS;
-		any_busy |= !thread->idle && thread->tid && weight_has_value(weight);
-		if (thread->idle)
-			++*map_at(&waiting, thread->longest_stack);
-	}
-	for (struct thread *thread = profile->threads.items; thread < end; thread++)
-		thread->in_idle_pool =
-			any_busy && thread->idle && *map_at(&waiting, thread->longest_stack) > 1;
-	map_free(&waiting);
 }

@@ -7,6 +7,8 @@
 #include "model/profile.h"
 #include "model/when.h"
 
+struct tickprof_process;
+
 struct filter {
 	const struct filter_options *options;
 	struct span range;
@@ -24,6 +26,14 @@ bool filter_begin(struct filter *filter, const struct filter_options *options, s
 void filter_end(struct filter *filter);
 
 bool filter_is_set(const struct filter_options *options);
+static inline bool filters_processes(const struct filter_options *options)
+{
+	return options->processes.count || options->hosts.count;
+}
+
+/* For a process that has not been imported. Any thread may call it. */
+bool filter_refuses_source(const struct filter_options *options,
+			   const struct tickprof_process *source);
 bool filter_takes_process(const struct filter_options *options, const struct process *process);
 /* Cuts the sample down to the time range. False if none of it is left. */
 bool filter_clip(const struct filter *filter, struct sample *sample);
@@ -33,8 +43,5 @@ bool filter_takes_sample(struct filter *filter, const struct profile *profile,
 /* Whether --focus is the only filter that refuses a clipped sample. */
 bool filter_only_focus_refuses(struct filter *filter, const struct profile *profile,
 			       const struct sample *sample);
-
-/* Sets each thread's `idle` and `in_idle_pool` from its weight. */
-void find_idle_threads(struct profile *profile);
 
 #endif

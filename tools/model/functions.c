@@ -1,45 +1,56 @@
 #include "model/functions.h"
 
-struct tally {
-	const struct node *nodes;
-	struct rows *rows;
-	struct map row_numbers;
-	struct map open_calls;
+struct open_call {
+	uint32_t row;
+	struct weight total; /* so far */
 };
 
-static bool enter(void *context, uint32_t number, size_t depth)
+struct tally {
+	struct named_tree named;
+	struct rows *rows;
+	ARRAY(uint32_t) row_numbers; /* by name; plus one */
+	ARRAY(uint32_t) recursions;  /* by row: its open calls */
+	ARRAY(struct open_call) calls;
+};
+
+static bool enter(void *context, uint32_t node, size_t depth)
 {
 	struct tally *tally = context;
-	const struct node *node = &tally->nodes[number];
-	uint32_t *row_number = map_at(&tally->row_numbers, node->key);
-	struct row *row;
+	string_id name = name_at(tally->named, node);
+	uint32_t *number = &ARRAY_AT(&tally->row_numbers, name);
+	const struct weight *self = tree_self(tally->named.tree, node);
 
 	(void)depth;
-	if (!*row_number) {
-		ARRAY_PUSH(tally->rows) = (struct row){ .name = node->key };
-		*row_number = (uint32_t)tally->rows->count;
+	if (!*number) {
+		ARRAY_PUSH(tally->rows) = (struct row){ .name = name };
+		*number = (uint32_t)tally->rows->count;
 	}
-	row = &tally->rows->items[*row_number - 1];
-	weight_add(&row->self, &node->self);
-	if ((*map_at(&tally->open_calls, node->key))++ == 0)
-		weight_add(&row->total, &node->total);
+	weight_add(&tally->rows->items[*number - 1].self, self);
+	ARRAY_AT(&tally->recursions, *number - 1)++;
+	ARRAY_PUSH(&tally->calls) = (struct open_call){ *number - 1, *self };
 	return true;
 }
 
-static void leave(void *context, uint32_t number)
+static void leave(void *context, uint32_t node)
 {
 	struct tally *tally = context;
+	struct open_call *call = &tally->calls.items[--tally->calls.count];
 
-	(*map_at(&tally->open_calls, tally->nodes[number].key))--;
+	(void)node;
+	if (--tally->recursions.items[call->row] == 0)
+		weight_add(&tally->rows->items[call->row].total, &call->total);
+	if (tally->calls.count > 0)
+		weight_add(&call[-1].total, &call->total);
 }
 
-void rows_from_tree(const struct tree *named, struct rows *rows)
+void rows_from_tree(struct named_tree named, struct rows *rows)
 {
-	struct tally tally = { .nodes = named->nodes.items, .rows = rows };
+	struct tally tally = { .named = named, .rows = rows };
 
-	tree_walk(named, &(struct tree_visitor){ enter, leave, &tally });
-	map_free(&tally.row_numbers);
-	map_free(&tally.open_calls);
+	tree_walk(named.tree, &(struct tree_visitor){ enter, leave, &tally });
+	free(tally.row_numbers.items);
+	free(tally.recursions.items);
+	free(tally.calls.items);
 }
 
 struct ordering {

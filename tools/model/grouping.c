@@ -2,10 +2,18 @@
 
 #include <tickprof/reader.h>
 
+#include "model/runs.h"
+
+static const char *const kinds[] = { "function", "thread", "process", "program", "service",
+				     "host",	 "label",  "module",  "line" };
+
+const char *group_word(enum group_kind kind)
+{
+	return kinds[kind];
+}
+
 bool parse_grouping(const char *word, struct grouping *grouping, struct error *error)
 {
-	static const char *const kinds[] = { "function", "thread", "process",
-					     "label",	 "module", "line" };
 	const size_t length = strlen("label");
 
 	*grouping = GROUP_BY_FUNCTION;
@@ -20,31 +28,24 @@ bool parse_grouping(const char *word, struct grouping *grouping, struct error *e
 			return true;
 	}
 	return set_usage_error(
-		error, "--by takes function, thread, process, label, module or line, not \"%s\"",
+		error,
+		"--by takes function, thread, process, program, service, host, label, module or line, not \"%s\"",
 		word);
 }
 
-uint32_t sample_group(struct grouping grouping, const struct profile *profile,
-		      const struct sample *sample)
+static uint32_t sample_group(struct grouping grouping, const struct profile *profile,
+			     const struct sample *sample)
 {
 	const struct label *label;
 
 	if (grouping.kind == BY_THREAD)
 		return sample->thread;
-	if (grouping.kind == BY_PROCESS)
+	if (grouping.kind != BY_LABEL)
 		return profile->threads.items[sample->thread].process;
 	if (!grouping.key)
 		return sample->labels;
 	label = sample_label(profile, sample, grouping.key);
 	return label ? label->value + 1 : 0;
-}
-
-static string_id intern_and_free(char *text)
-{
-	string_id id = string_from(text);
-
-	free(text);
-	return id;
 }
 
 static string_id name_label_set(const struct profile *profile, uint32_t set)
@@ -54,42 +55,41 @@ static string_id name_label_set(const struct profile *profile, uint32_t set)
 	string_id name = count ? 0 : string_from("[no label]");
 
 	for (size_t at = 0; at < count; at++)
-		name = intern_and_free(format_text("%s%s%s=%s", string_text(name), at ? ", " : "",
-						   string_text(labels[at].key),
-						   string_text(labels[at].value)));
+		name = string_from_format("%s%s%s=%s", string_text(name), at ? ", " : "",
+					  string_text(labels[at].key),
+					  string_text(labels[at].value));
 	return name;
 }
 
-string_id thread_title(const char *name, uint32_t tid)
+static string_id name_process_group(enum group_kind kind, const struct process *process)
 {
-	return intern_and_free(format_text("%s (%u)", *name ? name : "thread", tid));
+	string_id name = kind == BY_HOST ? process->host : process->service;
+
+	if (kind == BY_PROGRAM && process->program)
+		name = string_from(basename(string_text(process->program)));
+	return name ? name : string_from("[unknown]");
 }
 
-string_id group_name(struct grouping grouping, const struct profile *profile, uint32_t group)
+/* Groups with the same name are one. */
+static string_id group_name(struct grouping grouping, const struct profile *profile, uint32_t group)
 {
-	if (grouping.kind == BY_THREAD) {
-		const struct thread *thread = &profile->threads.items[group];
-
-		return thread->tid ? thread_title(string_text(thread->name), thread->tid)
-				   : thread->name;
-	}
-	if (grouping.kind == BY_PROCESS) {
-		const struct process *process = &profile->processes.items[group];
-
-		return intern_and_free(
-			format_text("%s (%u)", string_text(process->service), process->pid));
-	}
+	if (grouping.kind == BY_THREAD)
+		return thread_title(profile, group);
+	if (grouping.kind == BY_PROCESS)
+		return process_title(profile, group);
+	if (grouping.kind != BY_LABEL)
+		return name_process_group(grouping.kind, &profile->processes.items[group]);
 	if (!grouping.key)
 		return name_label_set(profile, group);
 	return group > 1 ? group - 1 : string_from(group ? "[empty]" : "[no label]");
 }
 
-string_id frame_name(struct grouping grouping, const struct profile *profile,
-		     const struct frame *frame)
+static string_id frame_name(struct grouping grouping, const struct profile *profile,
+			    const struct frame *frame)
 {
 	if (grouping.kind == BY_LINE && frame->line)
-		return intern_and_free(format_text("%s:%u (%s)", basename(string_text(frame->file)),
-						   frame->line, string_text(frame->name)));
+		return string_from_format("%s:%u (%s)", basename(string_text(frame->file)),
+					  frame->line, string_text(frame->name));
 	if (grouping.kind != BY_MODULE || frame->kind == TICKPROF_FUNCTION_MARKER)
 		return frame->name;
 	if (frame->kind == TICKPROF_FUNCTION_GENERATED)
@@ -105,17 +105,19 @@ string_id frame_name(struct grouping grouping, const struct profile *profile,
 struct sorting {
 	const struct profile *profile;
 	struct grouping grouping;
+	bool keeps_stacks;
 	struct tree cells;
 };
 
 static void sort_sample(void *context, const struct sample *sample)
 {
 	struct sorting *sorting = context;
-	uint32_t group = sample_group(sorting->grouping, sorting->profile, sample);
+	struct tree *cells = &sorting->cells;
 	uint32_t cell =
-		tree_child(&sorting->cells, tree_child(&sorting->cells, 0, group), sample->stack);
+		tree_child(cells, 0, sample_group(sorting->grouping, sorting->profile, sample));
 
-	weight_add(&sorting->cells.nodes.items[cell].self, &sample->weight);
+	tree_add(cells, sorting->keeps_stacks ? tree_child(cells, cell, sample->stack) : cell,
+		 &sample->weight);
 }
 
 static string_id keep_name(string_id name)
@@ -123,10 +125,48 @@ static string_id keep_name(string_id name)
 	return name;
 }
 
+/* By frame. The caller frees them. */
+static string_id *name_frames(const struct profile *profile, struct grouping grouping,
+			      string_id (*rename)(string_id name))
+{
+	string_id *names = allocate(profile->frames.values.count, sizeof *names);
+
+	for (uint32_t frame = 0; frame < profile->frames.values.count; frame++)
+		names[frame] = rename(frame_name(grouping, profile, profile_frame(profile, frame)));
+	return names;
+}
+
+bool load_named_stacks(struct profile *profile, struct grouping grouping, struct named_tree *named,
+		       struct error *error)
+{
+	if (!profile_load(profile, NULL, NULL, error))
+		return false;
+	tree_link(&profile->stacks);
+	*named = (struct named_tree){ &profile->stacks, name_frames(profile, grouping, keep_name) };
+	return true;
+}
+
+bool load_groups(struct profile *profile, struct grouping grouping, struct tree *groups,
+		 struct error *error)
+{
+	struct sorting sorting = { .profile = profile, .grouping = grouping };
+	bool ok = profile_load(profile, sort_sample, &sorting, error);
+
+	for (uint32_t at = 1; ok && at < sorting.cells.nodes.count; at++)
+		tree_add(groups,
+			 tree_child(
+				 groups, 0,
+				 group_name(grouping, profile, sorting.cells.nodes.items[at].key)),
+			 tree_self(&sorting.cells, at));
+	tree_link(groups);
+	tree_free(&sorting.cells);
+	return ok;
+}
+
 bool load_by_name(struct profile *profile, struct grouping grouping,
 		  string_id (*rename)(string_id name), struct tree *named, struct error *error)
 {
-	struct sorting sorting = { .profile = profile, .grouping = grouping };
+	struct sorting sorting = { .profile = profile, .grouping = grouping, .keeps_stacks = true };
 	const struct tree *source = groups_samples(grouping) ? &sorting.cells : &profile->stacks;
 	struct path path = { 0 };
 	uint32_t *named_nodes;
@@ -138,9 +178,7 @@ bool load_by_name(struct profile *profile, struct grouping grouping,
 		return false;
 	}
 	rename = rename ? rename : keep_name;
-	names = allocate(profile->frames.values.count, sizeof *names);
-	for (uint32_t frame = 0; frame < profile->frames.values.count; frame++)
-		names[frame] = rename(frame_name(grouping, profile, profile_frame(profile, frame)));
+	names = name_frames(profile, grouping, rename);
 	named_nodes = allocate(source->nodes.count, sizeof *named_nodes);
 	for (uint32_t at = 1; at < source->nodes.count; at++) {
 		const struct node *node = &source->nodes.items[at];
@@ -158,7 +196,7 @@ bool load_by_name(struct profile *profile, struct grouping grouping,
 					named, named_nodes[at],
 					names[profile->stacks.nodes.items[path.items[depth]].key]);
 		}
-		weight_add(&named->nodes.items[named_nodes[at]].self, &node->self);
+		tree_add(named, named_nodes[at], tree_self(source, at));
 	}
 	free(named_nodes);
 	free(names);

@@ -1,14 +1,12 @@
-/* Each of the reader's objects caches its number, plus one, in its `user` field. */
+/* Except for stacks and functions, each of the reader's objects caches its number, plus one, in its
+ * `user` field. */
 #include "model/import.h"
 
 #include <fnmatch.h>
 
 #include "model/debug_info.h"
-#include "model/demangle.h"
 #include "model/filter.h"
-
-/* Older libraries cut a longer symbol to this length. */
-#define CUT_SYMBOL_LENGTH 1023
+#include "model/runs.h"
 
 static uint32_t import_labels(struct profile *profile, struct tickprof_label_set *set)
 {
@@ -24,9 +22,13 @@ static uint32_t import_labels(struct profile *profile, struct tickprof_label_set
 	return (uint32_t)set->user - 1;
 }
 
-uint32_t import_cpu_method(const struct tickprof_process *source)
+void import_timing(struct process *process, const struct tickprof_process *source)
 {
-	return cpu_method(source->cpu_method) ? source->cpu_method : TICKPROF_CPU_UNKNOWN;
+	process->period_ns = source->period_ns;
+	process->wall_period_ns = source->wall_period_ns;
+	process->strides = (struct strides){ source->cpu_stride, source->wall_stride };
+	process->cpu_method =
+		cpu_method(source->cpu_method) ? source->cpu_method : TICKPROF_CPU_UNKNOWN;
 }
 
 uint32_t profile_import_process(struct profile *profile, struct tickprof_process *process)
@@ -46,36 +48,50 @@ uint32_t profile_import_process(struct profile *profile, struct tickprof_process
 				.program = string_from(process->program),
 				.version = string_from(process->version),
 				.labels = import_labels(profile, &process->labels),
-				.period_ns = process->period_ns,
-				.wall_period_ns = process->wall_period_ns,
 				.budget_ppm = process->budget_ppm,
-				.cpu_method = import_cpu_method(process),
+				.run = run_key(process->host, process->pid,
+					       process->start_monotonic_ns),
 			};
+		import_timing(&profile->processes.items[number], process);
+		if (profile->processes.items[number].mappings.count == 0)
+			profile_import_mappings(profile, process,
+						&profile->processes.items[number]);
 		process->user = 1 + number;
 	}
 	return (uint32_t)process->user - 1;
 }
 
-static uint32_t import_thread(struct profile *profile, const struct tickprof_record *record,
-			      struct tickprof_thread *thread)
+/* A thread has an entry for each of its names. Where its name is not known, it is the latest. */
+static uint32_t find_thread(struct profile *profile, uint32_t process, uint32_t tid, string_id name)
 {
-	if (!thread->user) {
-		uint32_t process = profile_import_process(profile, record->process);
-		uint32_t *slot = map_at(&profile->thread_keys, pair_key(process, thread->tid));
+	uint32_t *latest = map_at(&profile->latest_threads, pair_key(process, tid));
+	uint32_t *named;
 
-		if (!*slot) {
-			ARRAY_PUSH(&profile->threads) =
-				(struct thread){ .process = process, .tid = thread->tid };
-			*slot = (uint32_t)profile->threads.count;
-		}
-		if (*thread->name)
-			profile->threads.items[*slot - 1].name = string_from(thread->name);
-		thread->user = *slot;
+	if (*latest && !name)
+		return *latest - 1;
+	named = map_at(&profile->named_threads, tkp_mix(pair_key(process, tid)) + name);
+	if (!*named && *latest && !profile->threads.items[*latest - 1].name) {
+		profile->threads.items[*latest - 1].name = name;
+		*named = *latest;
+	} else if (!*named) {
+		ARRAY_PUSH(&profile->threads) =
+			(struct thread){ .process = process, .tid = tid, .name = name };
+		*named = (uint32_t)profile->threads.count;
 	}
+	*latest = *named;
+	return *latest - 1;
+}
+
+uint32_t import_thread(struct profile *profile, struct tickprof_process *process,
+		       struct tickprof_thread *thread)
+{
+	if (!thread->user)
+		thread->user = 1 + find_thread(profile, profile_import_process(profile, process),
+					       thread->tid, string_from(thread->name));
 	return (uint32_t)thread->user - 1;
 }
 
-static uint32_t import_module(struct profile *profile, struct tickprof_module *module)
+uint32_t import_module(struct profile *profile, struct tickprof_module *module)
 {
 	if (!module->user) {
 		struct module known = { string_from(module->path), string_from(module->build_id) };
@@ -91,135 +107,16 @@ void profile_import_mappings(struct profile *profile, const struct tickprof_proc
 	process->mappings.count = 0;
 	for (size_t at = 0; at < source->mapping_count; at++) {
 		const struct tickprof_mapping *mapping = &source->mappings[at];
+		struct mapping own = { import_module(profile, mapping->module), mapping->start,
+				       mapping->end, mapping->file_offset };
 
-		ARRAY_PUSH(&process->mappings) =
-			(struct mapping){ import_module(profile, mapping->module), mapping->start,
-					  mapping->end, mapping->file_offset };
+		ARRAY_PUSH(&process->mappings) = own;
+		if (!ARRAY_AT(&profile->first_mappings, own.module).end)
+			profile->first_mappings.items[own.module] = own;
 	}
 }
 
-static string_id import_name(struct tickprof_function *function)
-{
-	const char *name = *function->name ? function->name : "[unnamed]";
-
-	if (!function->user && function->kind == TICKPROF_FUNCTION_KERNEL) {
-		/* The suffix is flamegraph.pl's, and keeps it apart from a namesake in the program.
-		 */
-		char *marked = format_text("%s_[k]", name);
-
-		function->user = 1 + string_from(marked);
-		free(marked);
-	}
-	/* An explicit frame is mangled too if a compiler hook registered it. */
-	if (!function->user)
-		function->user = 1 + (function->kind == TICKPROF_FUNCTION_NATIVE || is_mangled(name)
-					      ? readable_name(name)
-					      : string_from(name));
-	return (string_id)function->user - 1;
-}
-
-/* A long symbol that could not be demangled may have been cut, and then other functions may have
- * the same beginning. Like a function without a symbol, it is known by its address. */
-static void distrust_cut_name(const struct tickprof_function *function, struct frame *frame)
-{
-	char *name;
-
-	if (strlen(function->name) != CUT_SYMBOL_LENGTH ||
-	    strncmp(function->name, string_text(frame->name), CUT_SYMBOL_LENGTH) != 0)
-		return;
-	name = format_text("%s [%s+%#llx]", function->name, basename(function->module->path),
-			   (unsigned long long)function->address);
-	frame->name = string_from(name);
-	frame->kind = TICKPROF_FUNCTION_UNNAMED;
-	free(name);
-}
-
-static void warn_if_mangled(const struct query *query, string_id name)
-{
-	if (query->symbolizer->has_warned_of_mangling || !lacks_demangler(string_text(name)))
-		return;
-	query->symbolizer->has_warned_of_mangling = true;
-	observer_log(
-		&query->observer, false,
-		"some names stay mangled: this tickprof was built without libiberty (Debian: libiberty-dev)");
-}
-
-static uint32_t add_frame(struct profile *profile, uint32_t caller, const struct frame *frame)
-{
-	warn_if_mangled(profile->query, frame->name);
-	return tree_child(&profile->stacks, caller, intern(&profile->frames, frame, sizeof *frame));
-}
-
-static uint32_t add_native_frames(struct profile *profile, uint32_t caller,
-				  const struct tickprof_stack *stack, struct frame frame)
-{
-	const struct tickprof_function *function = stack->function;
-	struct symbolizer *symbolizer = profile->query->symbolizer;
-	struct debug_info *info =
-		debug_info_for(symbolizer, function->module->path, function->module->build_id);
-	struct source_places places = { 0 };
-
-	frame.module = 1 + import_module(profile, function->module);
-	if (profile->wants_addresses)
-		frame.address = function->address + stack->offset;
-	frame.start = (uint32_t)function->address;
-	distrust_cut_name(function, &frame);
-	if (info)
-		places = debug_info_look_up(info, function->address + stack->offset);
-	frame.has_debug_info = places.has_debug_info;
-	if (symbolizer->no_inline && places.count > 1)
-		places.count = 1;
-	if (places.count == 0)
-		return add_frame(profile, caller, &frame);
-	for (size_t at = 0; at < places.count; at++) {
-		if (places.items[at].name && (at > 0 || frame.kind == TICKPROF_FUNCTION_UNNAMED)) {
-			frame.name = places.items[at].name;
-			frame.kind = TICKPROF_FUNCTION_NATIVE;
-		}
-		frame.file = places.items[at].file;
-		frame.line = places.items[at].line;
-		frame.inlined = at > 0;
-		caller = add_frame(profile, caller, &frame);
-	}
-	return caller;
-}
-
-/* True for a TICKPROF_FUNCTION() frame whose function is already on the native stack. */
-static bool repeats_native_frame(const struct profile *profile, uint32_t caller, string_id name)
-{
-	for (; caller; caller = profile->stacks.nodes.items[caller].parent) {
-		const struct frame *frame = stack_frame(profile, caller);
-
-		if (frame->module && frame->name == name)
-			return true;
-		if (frame->module && !frame->inlined)
-			break;
-	}
-	return false;
-}
-
-/* The reader limits depth, and so this recursion. */
-static uint32_t import_stack(struct profile *profile, struct tickprof_stack *stack)
-{
-	struct tickprof_function *function = stack->function;
-	struct frame frame = { .line = function->line, .kind = function->kind };
-	uint32_t node;
-
-	if (stack->user)
-		return (uint32_t)stack->user - 1;
-	node = stack->caller ? import_stack(profile, stack->caller) : 0;
-	frame.name = import_name(function);
-	frame.file = string_from(function->file);
-	if (function->module)
-		node = add_native_frames(profile, node, stack, frame);
-	else if (!stack->caller || !profile->modules.values.count ||
-		 !repeats_native_frame(profile, node, frame.name))
-		node = add_frame(profile, node, &frame);
-	stack->user = 1 + node;
-	return node;
-}
-
-struct weight import_weight(const struct tickprof_sample *source)
+static struct weight import_weight(const struct tickprof_sample *source)
 {
 	return (struct weight){
 		.samples = source->count,
@@ -228,23 +125,32 @@ struct weight import_weight(const struct tickprof_sample *source)
 	};
 }
 
-void profile_import_sample(struct profile *profile, const struct tickprof_record *record,
-			   struct sample *sample)
+struct decoded_samples decode_sample(const struct tickprof_record *record)
 {
 	const struct tickprof_sample *source = record->sample;
 
-	sample->time_ns = record->time_ns;
-	sample->weight = import_weight(source);
-	sample->thread = import_thread(profile, record, source->thread);
-	sample->stack = source->stack->user ? (uint32_t)source->stack->user - 1
-					    : import_stack(profile, source->stack);
-	sample->labels = import_labels(profile, source->labels);
-	sample->request = source->request;
+	return (struct decoded_samples){
+		.process = record->process,
+		.thread = source->thread,
+		.stack = source->stack,
+		.labels = source->labels,
+		.request = source->request,
+		.time = { tkp_sat_sub(record->time_ns, source->wall_ns), record->time_ns },
+		.weight = import_weight(source),
+	};
 }
 
-void profile_import_thread(struct profile *profile, const struct tickprof_record *record)
+struct sample profile_import_samples(struct profile *profile, const struct decoded_samples *source)
 {
-	import_thread(profile, record, record->sample->thread);
+	struct sample sample = { .time_ns = source->time.end_ns,
+				 .weight = source->weight,
+				 .request = source->request };
+
+	profile_import_process(profile, source->process);
+	sample.thread = import_thread(profile, source->process, source->thread);
+	sample.stack = import_stack(profile, source->stack);
+	sample.labels = import_labels(profile, source->labels);
+	return sample;
 }
 
 struct weight import_heap_weight(const struct tickprof_heap_entry *source)
@@ -298,7 +204,7 @@ struct heap_entry profile_import_heap_entry(struct profile *profile,
 	entry.host_and_pid = pair_key(process->host, process->pid);
 	entry.service = process->service;
 	if (source->stack) {
-		entry.thread = import_thread(profile, record, source->thread);
+		entry.thread = import_thread(profile, record->process, source->thread);
 		entry.stack = import_allocating_stack(profile, source->stack);
 		entry.labels = import_labels(profile, source->labels);
 	}
@@ -356,8 +262,6 @@ void profile_import_request_record(struct profile *profile, const struct tickpro
 
 uint64_t enclosing_request(const struct tickprof_record *record)
 {
-	if (record->sample)
-		return record->sample->request;
 	if (record->heap)
 		return record->heap->request;
 	return record->lock ? record->lock->request : 0;
@@ -427,12 +331,13 @@ struct lock_entry profile_import_lock_entry(struct profile *profile,
 
 	if (lock == known)
 		profile->locks.all.items[lock].symbol = name_lock(profile, source);
-	*sample = (struct sample){ .time_ns = source->time_ns,
-				   .weight = import_lock_weight(source),
-				   .stack = import_locking_stack(profile, source->stack),
-				   .thread = import_thread(profile, record, source->thread),
-				   .labels = import_labels(profile, source->labels),
-				   .request = source->request };
+	*sample =
+		(struct sample){ .time_ns = source->time_ns,
+				 .weight = import_lock_weight(source),
+				 .stack = import_locking_stack(profile, source->stack),
+				 .thread = import_thread(profile, record->process, source->thread),
+				 .labels = import_labels(profile, source->labels),
+				 .request = source->request };
 	return (struct lock_entry){ .lock = lock,
 				    .metric = import_lock_metric(source),
 				    .is_open = source->kind == TICKPROF_LOCK_OPEN_WAIT,

@@ -58,7 +58,7 @@ void locks_add(struct locks *locks, const struct sample *sample, const struct lo
 	}
 	cell = tree_child(cells, tree_child(cells, 0, entry->lock), entry->metric);
 	cell = tree_child(cells, cell, sample->stack);
-	weight_add(&cells->nodes.items[cell].self, &sample->weight);
+	tree_add(cells, cell, &sample->weight);
 	weight_add(&locks->total.of[group_of(entry->metric)], &sample->weight);
 }
 

@@ -93,10 +93,14 @@ void profile_free(struct profile *profile)
 	interner_free(&profile->modules);
 	for (size_t at = 0; at < profile->processes.count; at++)
 		free(profile->processes.items[at].mappings.items);
+	free(profile->first_mappings.items);
 	free(profile->processes.items);
 	free(profile->threads.items);
 	interner_free(&profile->process_keys);
-	map_free(&profile->thread_keys);
+	map_free(&profile->latest_threads);
+	map_free(&profile->named_threads);
+	map_free(&profile->known.names);
+	free(profile->known.stacks);
 	heap_free(&profile->heap);
 	requests_free(&profile->requests);
 	locks_free(&profile->locks);

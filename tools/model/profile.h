@@ -64,6 +64,7 @@ struct process {
 	uint32_t pid;
 	uint32_t parent_pid;
 	uint64_t start_monotonic_ns;
+	uint64_t run; /* its run_key() */
 	string_id service;
 	string_id host;
 	string_id program;
@@ -75,6 +76,7 @@ struct process {
 	uint64_t median_interval_ns;
 	uint64_t budget_ppm;		/* 0 if there is none */
 	struct strides strides;		/* as of the sample being read */
+	bool has_namesake;		/* another has the same host, service and PID */
 	bool has_idle_threads;		/* some were left out as idle */
 	ARRAY(struct mapping) mappings; /* the latest */
 	struct weight weight;
@@ -94,18 +96,23 @@ static inline bool is_counted_in_cpu_periods(const struct process *process,
 	return process->wall_period_ns > process->period_ns && weight->values[TKP_METRIC_CPU] > 0;
 }
 
+/* A thread, for the time that it had one name. */
 struct thread {
 	uint32_t process;
 	uint32_t tid;
-	string_id name; /* the latest */
+	string_id name;
 	struct weight weight;
-	bool labelled;	    /* or was inside a request */
-	bool has_open_wait; /* for a lock, at some flush */
-	bool is_wanted;	    /* the first of two passes found samples of it that pass the filters */
+	bool has_namesake;   /* another has the same host, name and ID */
+	bool labelled;	     /* or was inside a request */
+	bool has_open_wait;  /* for a lock, at some flush */
+	bool is_wanted;	     /* the first of two passes found samples of it that pass the filters */
+	bool is_surely_busy; /* these two are for held_samples.h */
+	bool is_deferred;
 	bool idle;
 	bool in_idle_pool;
-	uint32_t longest_stack; /* of its longest sample */
-	uint64_t longest_ns;
+	uint32_t main_wait; /* the stack in which it waited longest; only where idle threads are
+			       looked for */
+	uint64_t main_wait_ns;
 };
 
 struct sample {
@@ -145,6 +152,32 @@ struct profile_input {
 
 typedef void sample_visitor(void *context, const struct sample *sample);
 
+/* What a visitor needs. The less that is, the faster the scan. */
+enum sample_order {
+	SAMPLES_SUMMED,	    /* like samples may come as one, whose time is that of the last */
+	SAMPLES_BY_PROCESS, /* one by one, and those of each process in the order of time */
+	SAMPLES_BY_TIME,    /* all in the order of time, which holds every open stream in memory */
+};
+
+/* A first pass, for a caller that must know the whole before it can place a part. */
+struct survey {
+	sample_visitor *visit; /* its samples are summed */
+	void (*visit_lock)(void *context, const struct sample *sample,
+			   const struct lock_entry *entry);
+	/* Threads are known by now, and which are idle. `span` holds all that will be visited. */
+	void (*end)(void *context, struct span span);
+};
+
+/* Caches of the import. */
+struct known_stacks {
+	struct map names; /* by the hash of a function */
+	struct known_stack {
+		uint64_t hash;
+		uint32_t node;
+	} __attribute__((packed)) * stacks;
+	size_t capacity;
+};
+
 struct profile {
 	/* The caller sets the query before the scan, and may set the rest of this paragraph. */
 	const struct query *query; /* must outlive the profile */
@@ -153,14 +186,18 @@ struct profile {
 	bool may_be_empty;	   /* go on when there is nothing to read yet */
 	bool wants_addresses;	   /* tell native frames apart by them, which takes more memory */
 	enum request_use request_use;
-	/* Gets every kernel event, also those before the range, once all threads are known. */
+	enum sample_order order;
+	const struct survey *survey;
+	/* Gets every kernel event, also those before the range, once all threads are known. It
+	 * needs SAMPLES_BY_TIME. */
 	void (*visit_event)(void *context, const struct event *event);
 	sample_visitor *visit_refused; /* gets the samples that the filters refuse */
 	/* Gives the heap's columns. It is called once, with the time of the first entry. */
 	struct columns (*lay_out_heap)(void *context, uint32_t process, uint64_t start_ns);
 	/* The heap's visit_level(), for the cells that pass the filters. */
 	void (*visit_level)(void *context, uint32_t cell, uint64_t time_ns);
-	/* Gets the samples of locks that pass the filters, whatever the metric. */
+	/* Gets the samples of locks that pass the filters, whatever the metric, and the open waits.
+	 */
 	void (*visit_lock)(void *context, const struct sample *sample,
 			   const struct lock_entry *entry);
 
@@ -168,10 +205,14 @@ struct profile {
 	struct tree stacks; /* its keys are frames */
 	struct interner label_sets;
 	struct interner modules;
+	ARRAY(struct mapping) first_mappings; /* by module; zero where none was seen */
 	ARRAY(struct process) processes;
 	ARRAY(struct thread) threads;
 	struct interner process_keys;
-	struct map thread_keys;
+	struct map latest_threads; /* by process and ID; plus one */
+	struct map named_threads;  /* and by name too */
+	struct known_stacks known;
+	bool has_many_hosts;
 
 	struct weight total;
 	uint64_t samples_with[TKP_SLOTS]; /* those of the total that have a value in the slot */
@@ -193,8 +234,8 @@ struct profile {
 	struct profile_input input;
 };
 
-/* Reads the query's paths into the profile, and hands each sample that passes the filters, in time
- * order, to `visit`, which may be NULL. The time of processes that were too brief for a sample
+/* Reads the query's paths into the profile, and hands each sample that passes the filters
+ * to `visit`, which may be NULL. The time of processes that were too brief for a sample
  * comes last. For a metric of the heap there is one sample for each cell, with the time of its
  * run's end. After a failure too, the profile must be freed. */
 bool profile_scan(struct profile *profile, sample_visitor *visit, void *context,

@@ -13,6 +13,7 @@ struct filter_options {
 	const char *at;
 	struct words threads;
 	struct words processes;
+	struct words hosts;
 	struct words labels;
 	struct words focus;
 	struct words ignore;

@@ -6,17 +6,12 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "model/filter.h"
+#include "model/latency_bands.h"
 #include "settings/parse.h"
 
 #define HANDLE_DIGITS 10
 #define UNKNOWN_PERCENT_MAX 2
-
-const struct percentile request_tiers[REQUEST_TIERS] = {
-	{ "p50", 500000 },
-	{ "p90", 900000 },
-	{ "p99", 990000 },
-	{ "p99.9", 999000 },
-};
 
 static bool parse_percentile(const char *text, uint32_t *rank_ppm)
 {
@@ -121,36 +116,28 @@ static bool is_wanted(const struct profile *profile, const struct known_request 
 	return false;
 }
 
-/* The least latencies of one name that pass. */
-struct cutoffs {
-	uint64_t filter_ns;
-	uint64_t tier_ns[REQUEST_TIERS];
-};
-
 /* While none of a name's requests has ended, those that are open are its slowest. */
 static bool reaches(const struct known_request *request, uint64_t cutoff_ns)
 {
 	return cutoff_ns == UINT64_MAX ? request->is_open : request->duration_ns >= cutoff_ns;
 }
 
-static void judge(const struct profile *profile, struct request_list *list,
-		  const struct cutoffs *cutoffs)
+static void judge(const struct profile *profile, struct request_list *list, const uint64_t *cutoffs)
 {
 	for (size_t at = 0; at < list->count; at++) {
 		struct known_request *request = &list->items[at];
-		const struct cutoffs *own = &cutoffs[request->name];
 
-		request->is_taken = reaches(request, own->filter_ns) && is_wanted(profile, request);
-		for (int tier = 0; tier < REQUEST_TIERS; tier++)
-			request->tier += reaches(request, own->tier_ns[tier]);
+		request->is_taken =
+			reaches(request, cutoffs[request->name]) && is_wanted(profile, request);
+		request->band = latency_band(&profile->requests, request->duration_ns);
 	}
 }
 
-/* The caller frees them. */
-static struct cutoffs *judge_names(struct profile *profile, struct slowness slowness)
+/* Returns the least latency of each name that passes. The caller frees them. */
+static uint64_t *judge_names(struct profile *profile, struct slowness slowness)
 {
 	const struct filter_options *options = &profile->query->filter;
-	struct cutoffs *cutoffs = allocate(profile->requests.names.count, sizeof *cutoffs);
+	uint64_t *cutoffs = allocate(profile->requests.names.count, sizeof *cutoffs);
 
 	for (size_t at = 0; at < profile->requests.names.count; at++) {
 		struct request_name *name = &profile->requests.names.items[at];
@@ -159,12 +146,9 @@ static struct cutoffs *judge_names(struct profile *profile, struct slowness slow
 		for (size_t word = 0; word < options->requests.count; word++)
 			name->is_taken |= matches_name(options->requests.items[word], name);
 		if (slowness.rank_ppm)
-			cutoffs[at].filter_ns = latency_cutoff(&name->latencies, slowness.rank_ppm);
+			cutoffs[at] = latency_cutoff(&name->latencies, slowness.rank_ppm);
 		else if (options->slower_than)
-			cutoffs[at].filter_ns = tkp_min(slowness.ns, UINT64_MAX - 2) + 1;
-		for (int tier = 0; tier < REQUEST_TIERS; tier++)
-			cutoffs[at].tier_ns[tier] =
-				latency_cutoff(&name->latencies, request_tiers[tier].rank_ppm);
+			cutoffs[at] = tkp_min(slowness.ns, UINT64_MAX - 2) + 1;
 	}
 	return cutoffs;
 }
@@ -176,7 +160,7 @@ bool explain_no_requests(const struct profile *profile, struct error *error)
 	return set_error(
 		error,
 		"the profile has no requests%s%s. A program marks them with TICKPROF_REQUEST(name), or with tickprof_request_begin() and tickprof_request_end().",
-		filter->processes.count ? " of those processes" : "",
+		filters_processes(filter) ? " of those processes" : "",
 		filter->since || filter->until || filter->at ? " in that range" : "");
 }
 
@@ -212,11 +196,13 @@ bool apply_request_filter(struct profile *profile, struct error *error)
 {
 	const struct filter_options *options = &profile->query->filter;
 	struct slowness slowness = { 0 };
-	struct cutoffs *cutoffs;
+	uint64_t *cutoffs;
 
 	if (options->slower_than && !parse_slowness(options->slower_than, &slowness, error))
 		return false;
 	cutoffs = judge_names(profile, slowness);
+	if (profile->request_use == REQUESTS_RANKED)
+		choose_latency_bands(&profile->requests);
 	judge(profile, &profile->requests.table, cutoffs);
 	judge(profile, &profile->requests.still_open, cutoffs);
 	free(cutoffs);

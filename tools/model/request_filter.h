@@ -10,15 +10,6 @@ struct slowness {
 	uint64_t ns;
 };
 
-struct percentile {
-	const char *name;
-	uint32_t rank_ppm;
-};
-
-/* The choices of the page, in rising order. */
-#define REQUEST_TIERS 4
-extern const struct percentile request_tiers[REQUEST_TIERS];
-
 bool parse_slowness(const char *text, struct slowness *slowness, struct error *error);
 
 static inline bool filters_requests(const struct filter_options *options)
@@ -35,7 +26,7 @@ bool request_filter_allows(const struct filter_options *options, enum tkp_metric
 struct metric_list allowed_metrics(const struct filter_options *options,
 				   struct metric_list metrics);
 
-/* Sets `is_taken` and `tier` throughout the profile's requests. It fails if a filter is set and no
+/* Sets `is_taken` and `band` throughout the profile's requests. It fails if a filter is set and no
  * request passes. */
 bool apply_request_filter(struct profile *profile, struct error *error);
 /* The option that the histograms cannot honour, or NULL. */

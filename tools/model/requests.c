@@ -160,6 +160,7 @@ void requests_free(struct requests *requests)
 	for (size_t at = 0; at < requests->names.count; at++)
 		free(requests->names.items[at].latencies.buckets.items);
 	free(requests->names.items);
+	free(requests->band_edges.items);
 	free(requests->table.items);
 	free(requests->still_open.items);
 	map_free(&requests->name_numbers);

@@ -18,7 +18,7 @@
 enum request_use {
 	REQUESTS_COUNTED, /* the histograms */
 	REQUESTS_KNOWN,	  /* the table too */
-	REQUESTS_RANKED,  /* the table, and the heap's cells are divided by tier */
+	REQUESTS_RANKED,  /* the table, and the heap's cells are divided by name and band */
 	REQUESTS_WHOLE,	  /* the table, and the range becomes that of the counted requests */
 };
 
@@ -43,7 +43,7 @@ struct known_request {
 	bool is_counted; /* it is in its name's histogram */
 	/* These two are set by apply_request_filter(). */
 	bool is_taken;
-	uint8_t tier; /* the number of request_tiers that it is slower than */
+	uint8_t band; /* see latency_bands.h */
 };
 
 struct request_list {
@@ -68,6 +68,7 @@ struct requests {
 	struct request_list still_open;	 /* at the last counted flush, the oldest first */
 	uint64_t samples_inside;	 /* of any request */
 	uint64_t samples_without_record; /* of those, if there is a table */
+	ARRAY(uint64_t) band_edges;	 /* in rising order; only for REQUESTS_RANKED */
 
 	uint64_t longest_period_ns;
 	struct map name_numbers;  /* plus one, as in the next */

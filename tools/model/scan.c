@@ -1,30 +1,56 @@
-/* Reads a query's profiles. Leaving out idle threads, or following kernel events, takes two passes:
- * the first finds the threads and their weights. The table of requests takes a pass of its own. */
+/* Reads a query's profiles. Following kernel events or a survey takes two passes, and so may
+ * leaving out idle threads: the first finds the threads and their weights. The table of requests
+ * takes a pass of its own, which is made at the first sign of a request. */
 #include <errno.h>
 
 #include "model/debug_info.h"
-#include "model/import.h"
 #include "model/request_filter.h"
+#include "model/runs.h"
 #include "model/scan_values.h"
+#include "model/stream_pass.h"
 
 #define HOW_TO_PROFILE                                                                             \
 	"Use tickprof record -- COMMAND, or set TICKPROF=1 for a program that is linked with "     \
 	"libtickprof: it writes to TICKPROF_OUT "                                                  \
 	"(default ./" DEFAULT_DIRECTORY ") every TICKPROF_FLUSH (default 5s) and at exit."
 
-/* The longest flush period. Only an idle thread's sample can cover more time than this, so the scan
- * stops this long after the range's end. */
-#define SAMPLE_LENGTH_MAX (3600 * TKP_SECOND)
 #define RECORDS_PER_PROGRESS_STEP 65536
 
 static void pass_on_message(void *context, int is_error, const char *message)
 {
-	struct scan *scan = context;
+	reader_log_add(&((struct scan *)context)->log, is_error, message);
+}
 
-	/* The last pass repeats the first one's warnings. */
-	if (!is_error && scan->reader && (scan->pass + 1 < scan->passes || scan->is_quiet))
-		return;
-	reader_log_add(&scan->log, is_error, message);
+/* For a pass whose warnings the last one will repeat. */
+static void pass_on_error(void *context, int is_error, const char *message)
+{
+	if (is_error)
+		pass_on_message(context, is_error, message);
+}
+
+static void count_message(void *context, int is_error, const char *message)
+{
+	((struct scan *)context)->warnings += !is_error;
+	pass_on_message(context, is_error, message);
+}
+
+static void show_progress(void *context, uint64_t bytes, bool has_ended)
+{
+	struct scan *scan = context;
+	const struct observer *observer = &scan->profile->query->observer;
+
+	if (observer->progress)
+		observer->progress(observer->context, scan->bytes_done + bytes,
+				   scan->passes * tickprof_reader_summary_get(scan->reader)->bytes);
+	scan->bytes_done += has_ended ? bytes : 0;
+}
+
+/* The pass is not one of those that are counted. */
+static void repeat_progress(void *scan, uint64_t bytes, bool has_ended)
+{
+	(void)bytes;
+	(void)has_ended;
+	show_progress(scan, 0, false);
 }
 
 /* False if the filters refuse it. */
@@ -36,7 +62,7 @@ static bool update_process(struct profile *profile, struct tickprof_process *sou
 	if (!filter_takes_process(&profile->query->filter, process))
 		return false;
 	profile_import_mappings(profile, source, process);
-	process->cpu_method = import_cpu_method(source);
+	import_timing(process, source);
 	process->median_interval_ns = source->median_interval_ns;
 	return true;
 }
@@ -79,9 +105,8 @@ static void take_counters(struct profile *profile, const struct tickprof_record 
 
 static uint32_t *is_past_range(struct scan *scan, const struct tickprof_process *process)
 {
-	uint64_t key[] = { process->pid, process->start_monotonic_ns };
-
-	return map_at(&scan->past_range, tkp_hash(0, key, sizeof key));
+	return map_at(&scan->past_range,
+		      run_key(process->host, process->pid, process->start_monotonic_ns));
 }
 
 /* A notice has the time of its chunk's end, so one dated after the range may belong within it. */
@@ -97,11 +122,9 @@ static bool came_after_range(struct scan *scan, const struct tickprof_record *re
 static void take_notice(void *context, const struct tickprof_record *record)
 {
 	const struct tickprof_process *source = record->process;
-	struct process process = { .pid = source->pid, .service = string_from(source->service) };
 	struct scan *scan = context;
 
-	if (is_last_pass(scan) && !scan->is_quiet &&
-	    filter_takes_process(&scan->profile->query->filter, &process) &&
+	if (is_last_pass(scan) && !filter_refuses_source(&scan->profile->query->filter, source) &&
 	    !came_after_range(scan, record))
 		notices_add(&scan->profile->notices, record->notice,
 			    (struct notice_origin){ source->host, source->service, source->pid });
@@ -110,60 +133,80 @@ static void take_notice(void *context, const struct tickprof_record *record)
 static void take_event(struct scan *scan, const struct tickprof_record *record)
 {
 	struct profile *profile = scan->profile;
-	struct event event = import_event(record);
 
 	profile->events += record->time_ns >= profile->range.start_ns &&
 			   record->time_ns <= profile->range.end_ns;
-	if (profile->visit_event)
+	if (profile->visit_event) {
+		struct event event = import_event(record);
+
 		profile->visit_event(scan->context, &event);
+	}
 }
 
-static int take_request_record(void *context, const struct tickprof_record *record)
+static bool pass_over_samples(void *context, const struct decoded_samples *samples)
 {
-	struct profile *profile = context;
-
-	if (record->latencies || record->request)
-		profile_import_request_record(profile, record);
-	return tkp_sat_sub(record->time_ns, profile->requests.range.end_ns) > SAMPLE_LENGTH_MAX;
+	(void)context;
+	(void)samples;
+	return true;
 }
 
-static bool read_requests(struct scan *scan, struct error *error)
+static bool take_request_record(void *context, const struct tickprof_record *record)
+{
+	if (record->latencies || record->request)
+		profile_import_request_record(((struct scan *)context)->profile, record);
+	return true;
+}
+
+static bool run_pass(struct scan *scan, struct stream_pass *pass)
+{
+	int code = stream_pass_run(pass);
+
+	return !scan->has_failed && (code == 0 || reader_log_fail(&scan->log, code, scan->error));
+}
+
+static bool read_requests(struct scan *scan)
 {
 	struct profile *profile = scan->profile;
-	const struct tickprof_reader_summary *input = tickprof_reader_summary_get(scan->reader);
-	uint64_t warnings = input->warnings;
-	int result;
+	struct stream_pass pass = {
+		.reader = scan->reader,
+		.range = profile->requests.range,
+		.from_ns = requests_first_ns(&profile->requests),
+		.reads_past_range = true,
+		.filter = &profile->query->filter,
+		.summing = SUM_BY_THREAD,
+		.visitor = { pass_over_samples, take_request_record, scan },
+		.log = pass_on_error,
+		.progress = repeat_progress,
+	};
 
-	scan->is_quiet = true;
-	tickprof_reader_seek(scan->reader, requests_first_ns(&profile->requests));
-	result = tickprof_reader_each(scan->reader, take_request_record, profile);
-	scan->is_quiet = false;
-	scan->repeated_warnings += input->warnings - warnings;
-	if (result < 0)
-		return reader_log_fail(&scan->log, result, error);
+	if (!run_pass(scan, &pass))
+		return false;
 	requests_finish_table(&profile->requests);
-	return apply_request_filter(profile, error);
+	return apply_request_filter(profile, scan->error);
 }
 
-/* For a record with anything of a request. False if the table must be read first, which a profile
- * without requests is so spared. */
-static bool note_request(struct scan *scan, const struct tickprof_record *record)
+/* For anything of a request. A profile without any is so spared the pass for the table. */
+static bool have_table(struct scan *scan)
+{
+	const struct profile *profile = scan->profile;
+
+	if (!profile->requests.has_table && profile->request_use != REQUESTS_COUNTED)
+		scan->has_failed = !read_requests(scan);
+	return !scan->has_failed;
+}
+
+static bool note_request(struct scan *scan, struct tickprof_process *source, uint64_t number,
+			 uint64_t samples, uint64_t time_ns)
 {
 	struct profile *profile = scan->profile;
 	struct requests *requests = &profile->requests;
-	uint64_t number = enclosing_request(record);
-	uint64_t samples = record->sample ? record->sample->count : 1;
 	uint32_t process;
 
-	if (!requests->has_table) {
-		if (record->latencies && is_last_pass(scan) &&
-		    profile->request_use == REQUESTS_COUNTED)
-			profile_import_request_record(profile, record);
-		return profile->request_use == REQUESTS_COUNTED;
-	}
-	if (!number || !is_last_pass(scan) || record->time_ns > scan->filter.range.end_ns)
+	if (!have_table(scan))
+		return false;
+	if (!requests->has_table || !is_last_pass(scan) || time_ns > scan->filter.range.end_ns)
 		return true;
-	process = profile_import_process(profile, record->process);
+	process = profile_import_process(profile, source);
 	if (filter_takes_process(&profile->query->filter, &profile->processes.items[process])) {
 		requests->samples_inside += samples;
 		requests->samples_without_record +=
@@ -172,105 +215,170 @@ static bool note_request(struct scan *scan, const struct tickprof_record *record
 	return true;
 }
 
-static int take_record(void *context, const struct tickprof_record *record)
+static bool take_samples(void *context, const struct decoded_samples *samples)
 {
 	struct scan *scan = context;
-	const struct query *query = scan->profile->query;
-	const struct observer *observer = &query->observer;
+
+	if (samples->request && scan->idle_phase != IDLE_READING_DEFERRED &&
+	    !note_request(scan, samples->process, samples->request, samples->weight.samples,
+			  samples->time.end_ns))
+		return false;
+	if (scan->wants_time)
+		scan_take_samples(scan, samples);
+	else
+		import_thread(scan->profile, samples->process, samples->thread);
+	return !scan->profile->query->symbolizer->error;
+}
+
+static bool take_record(void *context, const struct tickprof_record *record)
+{
+	struct scan *scan = context;
+	struct profile *profile = scan->profile;
+	uint64_t request = enclosing_request(record);
 	uint64_t end_ns = scan->filter.range.end_ns;
 
-	scan->is_quiet = ++scan->records_in_pass < scan->first_record;
-	if (scan->is_quiet)
-		return 0;
-	scan->is_paused =
-		(record->latencies || enclosing_request(record)) && !note_request(scan, record);
-	if (scan->is_paused)
-		return 1;
-	if (++scan->records % RECORDS_PER_PROGRESS_STEP == 0 && observer->progress) {
-		const struct tickprof_reader_summary *input =
-			tickprof_reader_summary_get(scan->reader);
-
-		observer->progress(observer->context, input->bytes_read,
-				   scan->passes * input->bytes);
-	}
-	if (record->sample && scan->wants_time)
-		scan_take_sample(scan, record);
-	else if (record->sample)
-		profile_import_thread(scan->profile, record);
-	else if (record->heap && is_last_pass(scan))
+	if (scan->idle_phase == IDLE_READING_DEFERRED)
+		return true;
+	if ((record->latencies && !have_table(scan)) ||
+	    (request && !note_request(scan, record->process, request, 1, record->time_ns)))
+		return false;
+	if (record->latencies && !profile->requests.has_table && is_last_pass(scan))
+		profile_import_request_record(profile, record);
+	else if (record->heap)
 		scan_take_heap_entry(scan, record);
 	else if (record->counters && record->time_ns >= scan->filter.range.start_ns &&
 		 record->time_ns <= end_ns && is_last_pass(scan))
-		take_counters(scan->profile, record);
+		take_counters(profile, record);
 	else if (record->lock)
 		scan_take_lock_entry(scan, record);
-	else if (record->event && is_last_pass(scan))
+	else if (record->type == TICKPROF_RECORD_EVENT && is_last_pass(scan))
 		take_event(scan, record);
 	else if (record->notice)
 		take_notice(scan, record);
 	if (record->counters && record->time_ns >= end_ns && is_last_pass(scan))
 		*is_past_range(scan, record->process) = true;
-	return tkp_sat_sub(record->time_ns, end_ns) > SAMPLE_LENGTH_MAX || query->symbolizer->error;
+	return !profile->query->symbolizer->error;
 }
 
-/* Between the passes: the idle threads' weights are put aside, and the others' start again. */
-static void leave_out_idle_threads(struct profile *profile)
+/* The idle threads' weights are put aside. Before a second pass, the others' start again. */
+static void leave_out_idle_threads(struct profile *profile, bool is_between_passes)
 {
 	find_idle_threads(profile);
+	find_namesakes(profile);
 	for (size_t at = 0; at < profile->threads.count; at++) {
 		struct thread *thread = &profile->threads.items[at];
 
 		if (is_left_out(profile, thread)) {
 			profile->processes.items[thread->process].has_idle_threads = true;
 			profile->idle.threads++;
-			profile->idle.stack = thread->longest_stack;
+			profile->idle.stack = thread->main_wait;
 			weight_add(&profile->idle.weight, &thread->weight);
 		}
 		thread->is_wanted =
 			!is_left_out(profile, thread) && weight_has_value(&thread->weight);
-		thread->weight = (struct weight){ 0 };
+		if (is_between_passes || !thread->is_wanted)
+			thread->weight = (struct weight){ 0 };
 	}
 }
 
-/* The record with the number `first`, counting from 1, is the first that is taken. */
-static bool take_records(struct scan *scan, uint64_t first, struct error *error)
+static int take_in_time_order(void *context, const struct tickprof_record *record)
 {
-	int result;
+	struct scan *scan = context;
+	struct decoded_samples samples;
 
-	scan->records_in_pass = 0;
-	scan->first_record = first;
-	scan->is_quiet = scan->is_paused;
-	scan->is_paused = false;
+	if (++scan->records % RECORDS_PER_PROGRESS_STEP == 0)
+		show_progress(scan, tickprof_reader_summary_get(scan->reader)->bytes_read, false);
+	if (tkp_sat_sub(record->time_ns, scan->filter.range.end_ns) > SAMPLE_LENGTH_MAX)
+		return 1;
+	if (!record->sample)
+		return !take_record(scan, record);
+	samples = decode_sample(record);
+	return !take_samples(scan, &samples);
+}
+
+static bool read_in_time_order(struct scan *scan)
+{
+	int code;
+
 	tickprof_reader_seek(scan->reader,
 			     scan->profile->visit_event ? 0 : scan->filter.range.start_ns);
-	result = tickprof_reader_each(scan->reader, take_record, scan);
-	return result >= 0 || reader_log_fail(&scan->log, result, error);
+	code = tickprof_reader_each(scan->reader, take_in_time_order, scan);
+	return !scan->has_failed && (code >= 0 || reader_log_fail(&scan->log, code, scan->error));
 }
 
-static bool make_pass(struct scan *scan, struct error *error)
+static enum summing choose_summing(const struct scan *scan)
 {
-	const struct tickprof_reader_summary *input = tickprof_reader_summary_get(scan->reader);
-	uint64_t warnings = input->warnings;
+	const struct profile *profile = scan->profile;
+	const struct filter_options *options = &profile->query->filter;
 
-	if (!take_records(scan, 1, error))
+	if (!scan->wants_time)
+		return SUM_BY_THREAD;
+	if (is_last_pass(scan))
+		return profile->order == SAMPLES_SUMMED ? SUM_BY_STACK : SUM_NOTHING;
+	return profile->survey || options->focus.count || options->ignore.count ? SUM_BY_STACK
+										: SUM_BY_THREAD;
+}
+
+static bool read_by_stream(struct scan *scan)
+{
+	const struct profile *profile = scan->profile;
+	bool takes_all = is_last_pass(scan) && scan->idle_phase != IDLE_READING_DEFERRED;
+	struct stream_pass pass = {
+		.reader = scan->reader,
+		.range = scan->filter.range,
+		.from_ns = profile->visit_event ? 0 : scan->filter.range.start_ns,
+		/* Kernel events name threads that the filters refuse. */
+		.filter = profile->visit_event ? NULL : &profile->query->filter,
+		.summing = choose_summing(scan),
+		.visitor = { take_samples, take_record, scan },
+		.wants_earlier_notices = takes_all,
+		.log = takes_all ? count_message : pass_on_error,
+		.progress = show_progress,
+	};
+
+	if (!run_pass(scan, &pass))
 		return false;
-	if (!scan->is_paused)
+	if (pass.refused_streams == 0 || scan->brief.held.count == 0)
 		return true;
-	scan->repeated_warnings += input->warnings - warnings;
-	return read_requests(scan, error) && take_records(scan, scan->records_in_pass, error);
+	/* The time of a brief process is divided like that of others, whatever the filters. */
+	pass.reads_only_refused = true;
+	pass.progress = repeat_progress;
+	return run_pass(scan, &pass);
 }
 
-static bool make_passes(struct scan *scan, struct error *error)
+/* `ok` is whether the pass that held them was. */
+static bool end_holding(struct scan *scan, bool ok)
 {
-	const struct observer *observer = &scan->profile->query->observer;
+	leave_out_idle_threads(scan->profile, false);
+	release_samples(&scan->held);
+	if (!ok || !scan->held.has_deferred)
+		return ok;
+	scan->idle_phase = IDLE_READING_DEFERRED;
+	scan->bytes_done = 0;
+	ok = read_by_stream(scan);
+	brief_finish(&scan->brief, scan->profile, scan_add_sample, scan);
+	return ok;
+}
+
+static bool make_passes(struct scan *scan)
+{
+	struct profile *profile = scan->profile;
+	const struct observer *observer = &profile->query->observer;
 	bool ok = true;
 
 	for (; scan->pass < scan->passes && ok; scan->pass++) {
 		if (scan->pass > 0)
-			leave_out_idle_threads(scan->profile);
-		ok = make_pass(scan, error);
-		brief_finish(&scan->brief, scan->profile, scan_add_sample, scan);
+			leave_out_idle_threads(profile, true);
+		if (scan->pass > 0 && profile->survey)
+			profile->survey->end(scan->context, scan->surveyed);
+		ok = is_last_pass(scan) && profile->order == SAMPLES_BY_TIME
+			     ? read_in_time_order(scan)
+			     : read_by_stream(scan);
+		brief_finish(&scan->brief, profile, scan_add_sample, scan);
+		if (scan->idle_phase == IDLE_HOLDING)
+			ok = end_holding(scan, ok);
 	}
+	find_namesakes(profile);
 	if (observer->finished)
 		observer->finished(observer->context);
 	return ok;
@@ -285,7 +393,7 @@ static bool begin_requests(struct scan *scan, struct error *error)
 	profile->requests.range = scan->filter.range;
 	if (!filters_requests(options) && profile->request_use != REQUESTS_WHOLE)
 		return true;
-	if (!request_filter_allows(options, profile->metric, error) || !read_requests(scan, error))
+	if (!request_filter_allows(options, profile->metric, error) || !read_requests(scan))
 		return false;
 	if (profile->request_use == REQUESTS_WHOLE)
 		scan->filter.range = requests_whole_range(&profile->requests);
@@ -349,19 +457,20 @@ static bool read_records(struct scan *scan, struct error *error)
 		(struct heap){ .range = scan->filter.range,
 			       .visit_level = profile->visit_level ? scan_pass_on_level : NULL,
 			       .context = scan };
-	ok = ok && make_passes(scan, error);
+	ok = ok && make_passes(scan);
 	scan_finish_heap(scan);
 	locks_finish(&profile->locks, profile);
 	profile->input = (struct profile_input){
 		.files = input->files,
 		.chunks = input->chunks,
 		.bytes = input->bytes,
-		.warnings = input->warnings - scan->repeated_warnings,
+		.warnings = input->warnings + scan->warnings,
 		.first_ns = input->first_ns,
 		.last_ns = input->last_ns,
 	};
 	filter_end(&scan->filter);
 	map_free(&scan->past_range);
+	thread_waits_free(&scan->waits);
 	if (!ok)
 		return false;
 	reader_log_flush(&scan->log);
@@ -377,13 +486,19 @@ bool profile_scan(struct profile *profile, sample_visitor *visit, void *context,
 	const struct filter_options *options = &profile->query->filter;
 	bool wants_time = is_time_metric(profile->metric);
 	bool hides_idle = wants_time && (options->no_idle || options->no_idle_pools);
+	/* Holding samples changes their order, and keeps none that the filters refuse. */
+	bool holds = hides_idle && profile->order == SAMPLES_SUMMED && !profile->survey &&
+		     !profile->visit_refused && !options->focus.count;
 	struct scan scan = {
 		.profile = profile,
 		.visit = visit,
 		.context = context,
+		.error = error,
 		.log.observer = &profile->query->observer,
 		.wants_time = wants_time,
-		.passes = hides_idle || profile->visit_event ? 2 : 1,
+		.idle_phase = holds ? IDLE_HOLDING : IDLE_KNOWN,
+		.held = { profile, scan_release_sample, .context = &scan },
+		.passes = (hides_idle && !holds) || profile->visit_event || profile->survey ? 2 : 1,
 	};
 	bool ok = open_reader(&scan, error) && read_records(&scan, error);
 

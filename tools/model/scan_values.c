@@ -3,14 +3,10 @@
 #include "model/margin.h"
 #include "model/request_filter.h"
 
-static void add_to_thread(struct thread *thread, const struct sample *sample, bool labelled)
+static void widen(struct span *span, struct span part)
 {
-	weight_add(&thread->weight, &sample->weight);
-	thread->labelled |= labelled || sample->request;
-	if (sample->weight.values[TKP_METRIC_WALL] > thread->longest_ns) {
-		thread->longest_ns = sample->weight.values[TKP_METRIC_WALL];
-		thread->longest_stack = sample->stack;
-	}
+	span->start_ns = span->end_ns ? tkp_min(span->start_ns, part.start_ns) : part.start_ns;
+	span->end_ns = tkp_max(span->end_ns, part.end_ns);
 }
 
 static void add_unknown(struct profile *profile, const struct sample *sample, bool is_outside_focus)
@@ -43,7 +39,7 @@ static void keep_sample(struct scan *scan, const struct sample *sample)
 {
 	struct profile *profile = scan->profile;
 
-	weight_add(&profile->stacks.nodes.items[sample->stack].self, &sample->weight);
+	tree_add(&profile->stacks, sample->stack, &sample->weight);
 	for (int slot = 0; slot < TKP_SLOTS; slot++)
 		profile->samples_with[slot] +=
 			sample->weight.values[slot] ? sample->weight.samples : 0;
@@ -52,13 +48,23 @@ static void keep_sample(struct scan *scan, const struct sample *sample)
 		scan->visit(scan->context, sample);
 }
 
-void scan_add_sample(void *context, const struct sample *sample)
+void scan_release_sample(void *context, const struct held_sample *held)
 {
 	struct scan *scan = context;
 	struct profile *profile = scan->profile;
+
+	profile->first_ns =
+		profile->last_ns ? tkp_min(profile->first_ns, held->start_ns) : held->start_ns;
+	profile->last_ns = tkp_max(profile->last_ns, held->sample.time_ns);
+	keep_sample(scan, &held->sample);
+}
+
+static void add_samples(struct scan *scan, const struct sample *sample, uint64_t start_ns)
+{
+	struct profile *profile = scan->profile;
 	struct thread *thread = &profile->threads.items[sample->thread];
+	const struct held_sample held = { *sample, start_ns };
 	const struct label *labels;
-	uint64_t start_ns;
 
 	if (is_left_out(profile, thread)) {
 		refuse_sample(scan, sample);
@@ -70,23 +76,44 @@ void scan_add_sample(void *context, const struct sample *sample)
 		refuse_sample(scan, sample);
 		return;
 	}
-	add_to_thread(thread, sample, profile_labels(profile, sample->labels, &labels) > 0);
-	if (!is_last_pass(scan))
+	if (scan->idle_phase == IDLE_READING_DEFERRED) {
+		if (thread->is_deferred)
+			scan_release_sample(scan, &held);
 		return;
-	start_ns = tkp_sat_sub(sample->time_ns, sample->weight.values[TKP_METRIC_WALL]);
-	profile->first_ns = profile->last_ns ? tkp_min(profile->first_ns, start_ns) : start_ns;
-	profile->last_ns = tkp_max(profile->last_ns, sample->time_ns);
-	keep_sample(scan, sample);
+	}
+	weight_add(&thread->weight, &sample->weight);
+	thread->labelled |= sample->request || profile_labels(profile, sample->labels, &labels) > 0;
+	if (is_last_pass(scan) && scan->idle_phase == IDLE_KNOWN) {
+		scan_release_sample(scan, &held);
+		return;
+	}
+	thread_waits_add(&scan->waits, profile, sample);
+	if (is_last_pass(scan)) {
+		hold_sample(&scan->held, held);
+		return;
+	}
+	widen(&scan->surveyed, (struct span){ start_ns, sample->time_ns });
+	if (profile->survey)
+		profile->survey->visit(scan->context, sample);
 }
 
-void scan_take_sample(struct scan *scan, const struct tickprof_record *record)
+void scan_add_sample(void *context, const struct sample *sample)
+{
+	add_samples(context, sample,
+		    tkp_sat_sub(sample->time_ns, sample->weight.values[TKP_METRIC_WALL]));
+}
+
+void scan_take_samples(struct scan *scan, const struct decoded_samples *decoded)
 {
 	struct profile *profile = scan->profile;
-	struct sample sample;
+	struct sample sample = profile_import_samples(profile, decoded);
 
-	profile_import_sample(profile, record, &sample);
-	profile->processes.items[profile->threads.items[sample.thread].process].strides =
-		(struct strides){ record->process->cpu_stride, record->process->wall_stride };
+	if (decoded->is_sum) {
+		add_samples(scan, &sample, decoded->time.start_ns);
+		return;
+	}
+	import_timing(&profile->processes.items[profile->threads.items[sample.thread].process],
+		      decoded->process);
 	brief_observe(&scan->brief, profile, &sample);
 	if (!filter_clip(&scan->filter, &sample)) {
 		refuse_sample(scan, &sample);
@@ -118,16 +145,34 @@ static uint32_t request_class(const struct profile *profile, const struct heap_e
 
 	if (!request || !request->is_taken)
 		return 0;
-	return (profile->request_use == REQUESTS_RANKED ? request->tier : 0U) +
-	       filters_requests(&profile->query->filter);
+	if (profile->request_use == REQUESTS_RANKED)
+		return 1 + (request->name << 8 | request->band);
+	return filters_requests(&profile->query->filter);
+}
+
+static const struct process *process_of(struct profile *profile,
+					const struct tickprof_record *record)
+{
+	uint32_t number = profile_import_process(profile, record->process);
+
+	return &profile->processes.items[number];
 }
 
 void scan_take_heap_entry(struct scan *scan, const struct tickprof_record *record)
 {
 	struct profile *profile = scan->profile;
 	struct heap *heap = &profile->heap;
-	struct heap_entry entry = profile_import_heap_entry(profile, record);
+	struct heap_entry entry;
 
+	if (!is_last_pass(scan)) {
+		if (record->heap->time_ns < heap->range.end_ns &&
+		    filter_takes_process(&profile->query->filter, process_of(profile, record)))
+			widen(&scan->surveyed,
+			      (struct span){ tkp_max(record->heap->time_ns, heap->range.start_ns),
+					     tkp_min(record->time_ns, heap->range.end_ns) });
+		return;
+	}
+	entry = profile_import_heap_entry(profile, record);
 	if (profile->lay_out_heap && !heap->columns.count && entry.time_ns < heap->range.end_ns)
 		heap->columns = profile->lay_out_heap(scan->context, entry.process,
 						      tkp_max(entry.time_ns, heap->range.start_ns));
@@ -135,7 +180,7 @@ void scan_take_heap_entry(struct scan *scan, const struct tickprof_record *recor
 	heap_add(heap, &entry);
 }
 
-/* Threads have their last names by now. Whether a thread was idle has no bearing on its memory. */
+/* Whether a thread was idle has no bearing on its memory. */
 static void filter_heap_cell(struct scan *scan, struct heap_cell *cell)
 {
 	struct profile *profile = scan->profile;
@@ -195,21 +240,27 @@ void scan_take_lock_entry(struct scan *scan, const struct tickprof_record *recor
 	struct lock_entry entry;
 	struct thread *thread;
 
-	if (record->lock->time_ns < range.start_ns || record->lock->time_ns > range.end_ns)
+	if (record->lock->time_ns < range.start_ns || record->lock->time_ns >= range.end_ns)
 		return;
 	entry = profile_import_lock_entry(profile, record, &sample);
 	thread = &profile->threads.items[sample.thread];
 	thread->has_open_wait |= entry.is_open;
-	if (!is_last_pass(scan) ||
-	    !(entry.is_open ? filter_takes_process(&profile->query->filter,
+	if (!is_last_pass(scan) && !profile->survey)
+		return;
+	if (!(entry.is_open ? filter_takes_process(&profile->query->filter,
 						   sample_process(profile, &sample))
 			    : filter_takes_sample(&scan->filter, profile, &sample)))
 		return;
-	locks_add(&profile->locks, &sample, &entry);
-	if (entry.is_open)
+	if (!is_last_pass(scan)) {
+		widen(&scan->surveyed, (struct span){ sample.time_ns, sample.time_ns });
+		profile->survey->visit_lock(scan->context, &sample, &entry);
 		return;
+	}
+	locks_add(&profile->locks, &sample, &entry);
 	if (profile->visit_lock)
 		profile->visit_lock(scan->context, &sample, &entry);
+	if (entry.is_open)
+		return;
 	if (is_lock_metric(profile->metric))
 		cover_wait(scan, &sample, &entry);
 	if (entry.metric != profile->metric)

@@ -4,7 +4,16 @@
 
 #include "model/brief.h"
 #include "model/filter.h"
+#include "model/held_samples.h"
+#include "model/idle.h"
 #include "model/import.h"
+
+/* How the last pass leaves out idle threads. */
+enum idle_phase {
+	IDLE_KNOWN, /* a first pass has found them, or they are not left out */
+	IDLE_HOLDING,
+	IDLE_READING_DEFERRED, /* it is made again, for the samples of those threads alone */
+};
 
 struct scan {
 	struct profile *profile;
@@ -17,13 +26,16 @@ struct scan {
 	bool wants_time;
 	unsigned pass;
 	unsigned passes;
-	uint64_t records;
+	struct error *error;
+	bool has_failed; /* in a callback, which has set the error */
+	enum idle_phase idle_phase;
+	struct thread_waits waits;
+	struct held_samples held;
+	struct span surveyed;
 	struct map past_range; /* processes with a chunk that ends after the range */
-	bool is_quiet;	       /* a later pass, or an earlier one, gives the same warnings */
-	uint64_t records_in_pass;
-	uint64_t first_record; /* those before it were taken before the pass paused */
-	bool is_paused;	       /* for the table of requests */
-	uint64_t repeated_warnings;
+	uint64_t warnings;     /* of the last pass, unless the reader has counted them */
+	uint64_t records;
+	uint64_t bytes_done; /* by the streams that have ended, in all passes */
 };
 
 static inline bool is_last_pass(const struct scan *scan)
@@ -31,20 +43,14 @@ static inline bool is_last_pass(const struct scan *scan)
 	return scan->pass + 1 == scan->passes;
 }
 
-static inline bool is_left_out(const struct profile *profile, const struct thread *thread)
-{
-	const struct filter_options *options = &profile->query->filter;
-
-	return options->no_idle ? thread->idle : options->no_idle_pools && thread->in_idle_pool;
-}
-
-void scan_take_sample(struct scan *scan, const struct tickprof_record *record);
+void scan_take_samples(struct scan *scan, const struct decoded_samples *decoded);
 void scan_take_heap_entry(struct scan *scan, const struct tickprof_record *record);
 void scan_take_lock_entry(struct scan *scan, const struct tickprof_record *record);
 void scan_finish_heap(struct scan *scan);
 
-/* For these two, `context` is the scan. The sample has been clipped, and has its squares. */
+/* For these three, `context` is the scan. The sample has been clipped, and has its squares. */
 void scan_add_sample(void *context, const struct sample *sample);
+void scan_release_sample(void *context, const struct held_sample *held);
 void scan_pass_on_level(void *context, uint32_t number, uint64_t time_ns);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include <tickprof/reader.h>
 
-#include "model/grouping.h"
+#include "model/runs.h"
 
 /* Bits of prev_state, as Linux has reported them since 4.14. */
 #define STATE_MASK 0xff
@@ -111,9 +111,8 @@ static string_id name_waker(struct scheduler *scheduler, const struct event *eve
 	if (record->event->in_interrupt || !thread->tid)
 		return string_from("[interrupt]");
 	if (!thread->user)
-		thread->user = task ? group_name((struct grouping){ .kind = BY_THREAD },
-						 scheduler->profile, task->thread)
-				    : thread_title(thread->name, thread->tid);
+		thread->user = task ? thread_title(scheduler->profile, task->thread)
+				    : plain_thread_title(thread->name, thread->tid);
 	return (string_id)thread->user;
 }
 

@@ -296,6 +296,7 @@ bool find_slow_requests(struct slow_requests *slow, struct profile *profile,
 	bool ok;
 
 	profile->request_use = REQUESTS_WHOLE;
+	profile->order = SAMPLES_BY_PROCESS;
 	ok = profile_scan(profile, take_sample, &search, error) && check_histograms(profile, error);
 	if (!search.names)
 		divide_names(&search);

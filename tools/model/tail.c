@@ -24,11 +24,12 @@ static uint64_t first_chunk(void *context, uint64_t stream_id)
 static void take_sample(const struct tail_scan *scan, const struct tickprof_record *record)
 {
 	const struct tail *tail = scan->tail;
-	struct sample sample = { .weight = import_weight(record->sample) };
+	struct decoded_samples decoded = decode_sample(record);
+	struct sample sample;
 
-	if (!tail->wants(tail->context, record->time_ns, TKP_GROUP_TIME, &sample.weight))
+	if (!tail->wants(tail->context, record->time_ns, TKP_GROUP_TIME, &decoded.weight))
 		return;
-	profile_import_sample(scan->profile, record, &sample);
+	sample = profile_import_samples(scan->profile, &decoded);
 	tail->visit(tail->context, &sample, record->process->period_ns);
 }
 

@@ -1,12 +1,15 @@
 #include "model/when.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <time.h>
 
 #include "common/containers.h"
 #include "os/sys.h"
 #include "settings/parse.h"
 
+#define DIGITS "0123456789"
+#define TEXT_MAX 64
 #define DAY_SECONDS 86400
 #define EPOCH_DIGITS_MIN 9
 
@@ -15,6 +18,7 @@ struct parsed_time {
 	bool has_date;
 	bool has_zone;
 	long zone_seconds;
+	int is_dst; /* -1 unless the name of the local zone says */
 	uint64_t fraction_ns;
 	uint64_t length_ns;
 };
@@ -62,7 +66,7 @@ static bool take_date(const char **at, struct parsed_time *given)
 		*fields = day_of(tkp_real_ns(), given);
 	} else if (take_word(at, "yesterday")) {
 		*fields = day_of(tkp_real_ns() - DAY_SECONDS * TKP_SECOND, given);
-	} else if (strspn(*at, "0123456789") != 4 ||
+	} else if (strspn(*at, DIGITS) != 4 ||
 		   !(take_format(at, "%Y-%m-%d", fields) || take_format(at, "%Y/%m/%d", fields))) {
 		return true;
 	}
@@ -89,9 +93,12 @@ static void take_clock(const char **at, struct parsed_time *given)
 {
 	struct tm *fields = &given->fields;
 
-	if (take_format(at, " %I:%M:%S %p", fields) || take_format(at, " %H:%M:%S", fields))
+	if (take_format(at, " %I:%M:%S %p", fields) || take_format(at, " %H:%M:%S", fields) ||
+	    take_format(at, " %H.%M.%S", fields))
 		take_fraction(at, given);
-	else if (take_format(at, " %I:%M %p", fields) || take_format(at, " %H:%M", fields))
+	else if (take_format(at, " %I:%M %p", fields) || take_format(at, " %H:%M", fields) ||
+		 take_format(at, " %I.%M %p", fields) || take_format(at, " %H.%M", fields) ||
+		 take_format(at, " %Hh%M", fields))
 		given->length_ns = 60 * TKP_SECOND;
 	else if (take_format(at, " %I %p", fields))
 		given->length_ns = 3600 * TKP_SECOND;
@@ -106,15 +113,17 @@ static void take_zone(const char **at, struct parsed_time *given)
 	given->zone_seconds = zone.tm_gmtoff;
 	/* The local zone's name is accepted, so that a time can be pasted from a report. */
 	tzset();
-	if (!given->has_zone && !take_word(at, tzname[1]))
-		take_word(at, tzname[0]);
+	if (!given->has_zone && strcmp(tzname[0], tzname[1]) != 0 && take_word(at, tzname[1]))
+		given->is_dst = 1;
+	else if (!given->has_zone && take_word(at, tzname[0]))
+		given->is_dst = 0;
 }
 
 static uint64_t instant_of(struct tm fields, const struct parsed_time *given)
 {
 	time_t seconds;
 
-	fields.tm_isdst = -1;
+	fields.tm_isdst = given->is_dst;
 	seconds = given->has_zone ? timegm(&fields) - given->zone_seconds : mktime(&fields);
 	return seconds > 0 ? tkp_min((uint64_t)seconds, UINT64_MAX / TKP_SECOND - DAY_SECONDS) *
 					     TKP_SECOND +
@@ -144,33 +153,98 @@ static uint64_t on_nearest_day(const struct parsed_time *given, struct span data
 	return best_ns;
 }
 
+/* Dashboards and logs give milliseconds, microseconds or nanoseconds too, which their digits tell.
+ */
+static bool parse_epoch(const char *text, uint64_t *ns)
+{
+	size_t digits = strspn(text, DIGITS);
+	const char *unit = digits >= 18 ? "ns" : digits >= 15 ? "us" : digits >= 12 ? "ms" : "";
+	char with_unit[TEXT_MAX + 2];
+
+	snprintf(with_unit, sizeof with_unit, "%s%s", text, unit);
+	return tkp_parse_duration(with_unit, ns);
+}
+
 static bool parse_relative(char *text, struct span data, uint64_t *ns)
 {
 	char *ago = strcasestr(text, " ago");
-	size_t digits = strspn(text, "0123456789");
+	size_t digits = strspn(text, DIGITS);
 	uint64_t amount = 0;
 
 	if (*text == '@' || (digits >= EPOCH_DIGITS_MIN && (!text[digits] || text[digits] == '.')))
-		return tkp_parse_duration(text + (*text == '@'), ns);
+		return parse_epoch(text + (*text == '@'), ns);
 	if (ago && !ago[strlen(" ago")])
 		*ago = '\0';
-	/* A bare number could be an hour of the day as well as seconds. */
 	if (strcasecmp(text, "now") != 0 &&
-	    (!text[digits] || !tkp_parse_duration(text + (*text == '-' || *text == '+'), &amount)))
+	    !tkp_parse_duration(text + (*text == '-' || *text == '+'), &amount))
 		return false;
 	*ns = *text == '+' ? data.start_ns + amount : tkp_sat_sub(tkp_real_ns(), amount);
+	return true;
+}
+
+/* Returns false, with the error, for a text that could mean two things. */
+static bool check_one_meaning(const char *flag, const char *text, struct error *error)
+{
+	size_t first = strspn(text, DIGITS);
+	size_t second = text[first] ? strspn(text + first + 1, DIGITS) : 0;
+	const char *rest = text + first + (second ? 1 + second : 0);
+
+	if (first == 0 || first >= EPOCH_DIGITS_MIN)
+		return true;
+	if (!*rest && (!second || strchr(".,", text[first])))
+		return set_usage_error(
+			error,
+			"%s %s could be a time of day or a number of seconds; write it like 17:30, 30s (ago) or +30s (from the start)",
+			flag, text);
+	if (first <= 2 && second && strchr("/.-", text[first]) &&
+	    (text[first] == '/' || (*rest == text[first] && strspn(rest + 1, DIGITS) == 4)))
+		return set_usage_error(
+			error,
+			"%s %s could have its day or its month first; write the date like 2026-03-01",
+			flag, text);
+	return true;
+}
+
+static bool is_near(uint64_t ns, struct span data)
+{
+	return ns + TKP_SECOND * 60 >= data.start_ns && ns <= data.end_ns + TKP_SECOND * 60;
+}
+
+/* When the clocks go back, an hour of local time comes twice. The profile may tell which is meant.
+ */
+static bool choose_repeated_hour(uint64_t *ns, struct span data)
+{
+	time_t seconds = (time_t)(*ns / TKP_SECOND);
+	struct tm shown;
+	struct tm other;
+	time_t other_seconds;
+	uint64_t other_ns;
+
+	localtime_r(&seconds, &shown);
+	other = shown;
+	other.tm_isdst = !shown.tm_isdst;
+	other_seconds = mktime(&other);
+	if (other_seconds <= 0 || other_seconds == seconds || other.tm_hour != shown.tm_hour ||
+	    other.tm_min != shown.tm_min)
+		return true;
+	other_ns = (uint64_t)other_seconds * TKP_SECOND + *ns % TKP_SECOND;
+	if (is_near(*ns, data) == is_near(other_ns, data))
+		return false;
+	*ns = is_near(*ns, data) ? *ns : other_ns;
 	return true;
 }
 
 bool parse_when(const char *flag, const char *text, struct span data, uint64_t after_ns,
 		struct span *span, struct error *error)
 {
-	struct parsed_time given = { 0 };
-	char trimmed[64] = "";
+	struct parsed_time given = { .is_dst = -1 };
+	char trimmed[TEXT_MAX] = "";
 	const char *at = trimmed;
 	bool valid = tkp_trim(text, trimmed, sizeof trimmed);
 	uint64_t ns;
 
+	if (valid && !check_one_meaning(flag, trimmed, error))
+		return false;
 	if (valid && parse_relative(trimmed, data, &ns)) {
 		*span = (struct span){ ns, ns + TKP_SECOND };
 		return true;
@@ -185,6 +259,10 @@ bool parse_when(const char *flag, const char *text, struct span data, uint64_t a
 			flag, text);
 	ns = given.has_date ? instant_of(given.fields, &given)
 			    : on_nearest_day(&given, data, after_ns);
+	if (!given.has_zone && given.is_dst < 0 && !choose_repeated_hour(&ns, data))
+		return set_usage_error(
+			error, "%s %s comes twice on that day, as the clocks go back; add %s or %s",
+			flag, text, tzname[1], tzname[0]);
 	*span = (struct span){ ns, ns + given.length_ns };
 	return true;
 }

@@ -1,68 +1,86 @@
-// The flame graph. Only frames that are wide enough to see are ever made or drawn.
+// A flame graph. Only frames that are wide enough to see are ever made or drawn.
 "use strict";
-/* global element, fitCanvas, themeValue */
+/* global fitCanvas, shortenName, themeValue */
 /* exported Graph */
 
 const ROW_HEIGHT = 19;
 const NARROWEST_FRAME = 0.6;
 const NARROWEST_TEXT = 28;
+/** After a zoom, so many rows past the zoomed frame are in sight if they fit. */
+const ROWS_AFTER_ZOOM = 6;
 
-/** @typedef {{frame: Frame, x: number, width: number}} Box */
+/**
+ * @typedef {{frame: Frame, x: number, width: number}} Box
+ * @typedef {{hover: (frame: Frame | null, pointer: MouseEvent) => void, select: (frame: Frame) => void,
+ *   zoom: (frame: Frame) => void, choose: (frame: Frame) => void}} GraphActions
+ */
 
 class Graph {
   /**
-   * @param {string[]} names
-   * @param {Frame} root
-   * @param {(frame: Frame | null, pointer: MouseEvent | null) => void} onPoint
+   * @param {HTMLCanvasElement} canvas in a scroller, and followed by what gives that its height
+   * @param {boolean} growsUp its root is at the bottom
+   * @param {GraphActions} actions
    */
-  constructor(names, root, onPoint) {
-    this.names = names;
-    this.onPoint = onPoint;
-    this.canvas = element("graph", HTMLCanvasElement);
-    this.scroller = element("scroller", HTMLDivElement);
-    this.zoomed = root;
+  constructor(canvas, growsUp, actions) {
+    this.canvas = canvas;
+    this.growsUp = growsUp;
+    this.actions = actions;
+    this.scroller = /** @type {HTMLElement} */ (canvas.parentElement);
+    this.zoomed = /** @type {Frame | null} */ (null);
     this.cursor = /** @type {Frame | null} */ (null);
-    this.matches = /** @type {boolean[] | null} */ (null);
-    /** In a diff, 1 if a frame's own time is B's, and -1 if A's. */
-    this.diffSign = 0;
+    this.clicked = /** @type {Frame | null} */ (null);
+    this.matches = /** @type {Uint8Array | null} */ (null);
     this.rows = /** @type {Box[][]} */ ([]);
 
-    this.canvas.addEventListener("mousemove", (event) => onPoint(this.frameAt(event), event));
-    this.canvas.addEventListener("mouseleave", () => onPoint(null, null));
-    this.canvas.addEventListener("click", (event) => this.zoom(this.frameAt(event)));
-    this.canvas.addEventListener("keydown", (event) => this.onKey(event));
+    canvas.addEventListener("mousemove", (event) => actions.hover(this.frameAt(event), event));
+    canvas.addEventListener("mouseleave", (event) => actions.hover(null, event));
+    canvas.addEventListener("click", (event) => this.onClick(event));
+    canvas.addEventListener("keydown", (event) => this.onKey(event));
     this.scroller.addEventListener("scroll", () => this.draw());
-    new ResizeObserver(() => this.layOut()).observe(this.scroller);
+    new ResizeObserver(() => {
+      this.layOut(this.growsUp ? 0 : this.scrolled);
+      this.draw();
+    }).observe(this.scroller);
+  }
+
+  /** How far it is scrolled from its root, in pixels. */
+  get scrolled() {
+    const { scrollTop, scrollHeight, clientHeight } = this.scroller;
+    return this.growsUp ? scrollHeight - clientHeight - scrollTop : scrollTop;
+  }
+
+  set scrolled(pixels) {
+    const { scrollHeight, clientHeight } = this.scroller;
+    this.scroller.scrollTop = this.growsUp ? scrollHeight - clientHeight - pixels : pixels;
   }
 
   /**
-   * Shows another tree, zoomed in on the same path as far as that goes.
-   * @param {Frame} root
-   * @param {boolean} keepZoom
+   * The scroll position stays, unless the zoom has changed and its frame or the next would be out of sight.
+   * @param {Frame} zoomed
+   * @param {Uint8Array | null} matches by name
    */
-  show(root, keepZoom) {
-    const path = [];
-    for (let frame = this.zoomed; keepZoom && frame.parent; frame = frame.parent) path.push(frame.name);
-    this.zoomed = root;
-    for (const name of path.reverse()) {
-      const child = this.zoomed.children.find((frame) => frame.name === name);
-      if (!child) break;
-      this.zoomed = child;
-    }
-    this.cursor = null;
-    this.layOut();
+  show(zoomed, matches) {
+    const hasMoved = zoomed.path.join() !== this.zoomed?.path.join() || zoomed.name !== this.zoomed.name;
+    if (zoomed !== this.zoomed) this.cursor = zoomed.parent ? zoomed : null;
+    this.zoomed = zoomed;
+    this.matches = matches;
+    this.layOut(this.scrolled);
+    if (hasMoved) this.reveal(Math.max(zoomed.depth - 1, 0), Math.min(zoomed.depth + ROWS_AFTER_ZOOM, this.rows.length - 2));
+    this.draw();
   }
 
-  /** @param {Frame | null} frame */
-  zoom(frame) {
-    if (!frame) return;
-    this.zoomed = this.cursor = frame;
-    this.layOut();
-    this.onPoint(frame, null);
+  /**
+   * @param {number} first depth, which is in sight whatever the other
+   * @param {number} last
+   */
+  reveal(first, last) {
+    this.scrolled = Math.min(Math.max(this.scrolled, (last + 1) * ROW_HEIGHT - this.canvas.clientHeight), first * ROW_HEIGHT);
   }
 
-  layOut() {
+  /** @param {number} scrolled */
+  layOut(scrolled) {
     const whole = this.canvas.clientWidth;
+    if (!this.zoomed || whole === 0) return;
     const scale = whole / this.zoomed.total;
     this.rows = [];
     for (let frame = /** @type {Frame | null} */ (this.zoomed); frame; frame = frame.parent) {
@@ -81,9 +99,10 @@ class Graph {
       }
       this.rows.push(next);
     }
-    const overflow = this.rows.length * ROW_HEIGHT - this.canvas.clientHeight;
-    element("spacer", HTMLDivElement).style.height = `${Math.max(overflow, 0)}px`;
-    this.draw();
+    // There is room to stay where it is, so that the frame under the pointer does not move at a zoom.
+    const overflow = Math.max(this.rows.length * ROW_HEIGHT - this.canvas.clientHeight, Math.min(scrolled, this.zoomed.depth * ROW_HEIGHT));
+    /** @type {HTMLElement} */ (this.canvas.nextElementSibling).style.height = `${Math.max(overflow, 0)}px`;
+    this.scrolled = scrolled;
   }
 
   /**
@@ -91,15 +110,14 @@ class Graph {
    * @param {number} lightness
    */
   colour(frame, lightness) {
-    const name = this.names[frame.name];
+    const { text: name, change } = frame;
     const grey = `hsl(215 10% ${lightness + (lightness > 50 ? 13 : -10)}%)`;
     if (this.matches) return this.matches[frame.name] ? `hsl(285 70% ${lightness + 4}%)` : grey;
-    if (this.diffSign) {
-      const change = (this.diffSign * (frame.total - frame.other)) / Math.max(frame.total, frame.other);
-      const strength = Math.min(2 * Math.abs(change), 1);
-      return strength > 0.04 ? `hsl(${change > 0 ? 4 : 215} ${15 + 70 * strength}% ${lightness}%)` : grey;
+    if (change) {
+      const strength = Math.min((2 * Math.abs(change.change)) / Math.max(...change.shares), 1);
+      return Math.abs(change.change) > change.noise ? `hsl(${change.change > 0 ? 4 : 215} ${40 + 50 * strength}% ${lightness}%)` : grey;
     }
-    if (name.startsWith("[") || frame.depth === 0) return grey;
+    if (name.startsWith("[") || frame.nodes[0] === 0) return grey;
     let hash = 0;
     for (let at = 0; at < Math.min(name.length, 64); at++) hash = (hash * 31 + name.charCodeAt(at)) % 9973;
     // Names with a prefix such as "lua:" are an interpreter's.
@@ -111,64 +129,60 @@ class Graph {
   draw() {
     const context = fitCanvas(this.canvas);
     const [ink, lightness] = [themeValue("--ink"), Number(themeValue("--lightness"))];
-    const top = this.scroller.scrollTop;
-    const first = Math.floor(top / ROW_HEIGHT);
-    for (const row of this.rows.slice(first, first + this.canvas.clientHeight / ROW_HEIGHT + 2)) {
+    const { scrolled, zoomed } = this;
+    const height = this.canvas.clientHeight;
+    const first = Math.max(Math.floor(scrolled / ROW_HEIGHT), 0);
+    for (const row of this.rows.slice(first, first + height / ROW_HEIGHT + 2)) {
       for (const { frame, x, width } of row) {
-        const y = frame.depth * ROW_HEIGHT - top;
-        context.globalAlpha = frame.depth < this.zoomed.depth ? 0.55 : 1;
+        const distance = frame.depth * ROW_HEIGHT - scrolled;
+        const y = this.growsUp ? height - distance - ROW_HEIGHT : distance;
+        context.globalAlpha = zoomed && frame.depth < zoomed.depth ? 0.55 : 1;
         context.fillStyle = this.colour(frame, lightness);
         context.fillRect(x, y, width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
+        if (frame !== this.cursor && width < NARROWEST_TEXT) continue;
         context.fillStyle = context.strokeStyle = ink;
         if (frame === this.cursor) context.strokeRect(x + 0.5, y + 0.5, width - 2, ROW_HEIGHT - 2);
-        if (width >= NARROWEST_TEXT) {
-          context.fillText(shorten(context, this.names[frame.name], width - 8), x + 4, y + ROW_HEIGHT / 2);
-        }
+        if (width >= NARROWEST_TEXT) context.fillText(shortenName(context, frame.text, width - 8), x + 4, y + ROW_HEIGHT / 2);
       }
     }
   }
 
   /** @param {MouseEvent} event */
-  frameAt(event) {
-    const row = this.rows[Math.floor((event.offsetY + this.scroller.scrollTop) / ROW_HEIGHT)] ?? [];
-    return row.find(({ x, width }) => event.offsetX >= x && event.offsetX < x + width)?.frame ?? null;
+  frameAt({ offsetX, offsetY }) {
+    const distance = this.growsUp ? this.canvas.clientHeight - 1 - offsetY : offsetY;
+    const row = this.rows[Math.floor((distance + this.scrolled) / ROW_HEIGHT)] ?? [];
+    return row.find(({ x, width }) => offsetX >= x && offsetX < x + width)?.frame ?? null;
+  }
+
+  /** @param {MouseEvent} event */
+  onClick(event) {
+    const frame = this.frameAt(event);
+    // The first click of two has zoomed, and may have scrolled another frame under the pointer.
+    if (event.detail === 2 && frame && frame.name === this.clicked?.name) this.actions.choose(frame);
+    else if (frame) this.actions.zoom(frame);
+    this.clicked = frame;
   }
 
   /** @param {KeyboardEvent} event */
   onKey(event) {
     const frame = this.cursor ?? this.zoomed;
+    if (!frame || event.ctrlKey || event.metaKey || event.altKey) return;
     const row = (this.rows[frame.depth] ?? []).map((box) => box.frame);
-    const below = this.rows[frame.depth + 1] ?? [];
+    const child = this.rows[frame.depth + 1]?.find((box) => box.frame.parent === frame)?.frame;
     /** @type {Record<string, Frame | null | undefined>} */
     const targets = {
-      ArrowUp: frame.parent,
-      ArrowDown: below.find((box) => box.frame.parent === frame)?.frame,
+      ArrowUp: this.growsUp ? child : frame.parent,
+      ArrowDown: this.growsUp ? frame.parent : child,
       ArrowLeft: row[row.indexOf(frame) - 1],
       ArrowRight: row[row.indexOf(frame) + 1],
-      Enter: frame,
     };
-    if (!(event.key in targets)) return;
+    if (event.key === "Enter") this.actions.zoom(frame);
+    if (event.key === "f") this.actions.choose(frame);
+    if (!Object.hasOwn(targets, event.key)) return;
     event.preventDefault();
     this.cursor = targets[event.key] ?? frame;
-    const y = this.cursor.depth * ROW_HEIGHT;
-    const lowest = y + ROW_HEIGHT - this.canvas.clientHeight;
-    this.scroller.scrollTop = Math.min(Math.max(this.scroller.scrollTop, lowest), y);
-    this.onPoint(this.cursor, null);
-    if (event.key === "Enter") this.zoom(frame);
-    else this.draw();
+    this.reveal(this.cursor.depth, this.cursor.depth);
+    this.actions.select(this.cursor);
+    this.draw();
   }
-}
-
-/**
- * @param {CanvasRenderingContext2D} context
- * @param {string} text
- * @param {number} width
- */
-function shorten(context, text, width) {
-  let shown = text;
-  for (let length = text.length, needed; length > 0 && (needed = context.measureText(shown).width) > width; ) {
-    length = Math.min(length - 1, Math.floor((length * width) / needed));
-    shown = `${text.slice(0, length)}…`;
-  }
-  return shown;
 }

@@ -1,188 +1,223 @@
-// The controls, and what each of them changes.
+// Draws a view. Controls keep no state of their own: each changes the view, and all are drawn from it.
 "use strict";
-/* global Heap, Model, Graph, Timeline, FunctionTable, element, formatShare */
+/* global Frame, FunctionTable, Graph, Histogram, Menus, Model, Timeline, ViewHistory, commandFor,
+   describeFrame, element, explainEmpty, explainFolding, formatAmount, formatCount, formatRange, formatShare,
+   make, makeButton, makeMatcher, narrowingsOf, showFunction, showTooltip, unpackData */
 
-const CHOICES_MAX = 300;
-const HINT = "Click a frame to zoom. Arrow keys move, Enter zooms, Esc resets, / searches.";
+const HINT = "Click a frame to zoom, and twice for its callers and callees. Escape undoes a step.";
 
-const data = /** @type {Data} */ (JSON.parse(element("data", HTMLScriptElement).text));
-const model = new Model(data);
-const search = element("search", HTMLInputElement);
-const hideIdle = element("idle", HTMLInputElement);
-const slower = element("slower", HTMLSelectElement);
-const timeline = new Timeline(model, () => refresh(true));
-const graph = new Graph(data.names, model.root(false), describe);
-const table = new FunctionTable(model, (name) => {
-  search.value = `^${name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$`;
-  highlight();
-});
+class Page {
+  /** @param {Data} data */
+  constructor(data) {
+    this.data = data;
+    this.model = new Model(data);
+    this.views = new ViewHistory(data, (view) => this.show(view));
+    this.timeline = data.sides ? null : new Timeline(this.model, this.views);
+    this.histogram = data.histograms.length > 0 ? new Histogram(data, this.views) : null;
+    this.menus = new Menus(this.model, this.views);
+    this.table = new FunctionTable(this.model, this.views);
+    this.graph = this.makeGraph("graph", "zoom");
+    this.callers = this.makeGraph("callers-graph", "callersZoom");
+    this.search = element("search", HTMLInputElement);
+    /** What the numbers, the roots and the matches were last worked out for. */
+    this.keys = { numbers: "", roots: "", search: "" };
+    this.roots = /** @type {Frame[]} */ ([]);
+    this.matches = /** @type {Uint8Array | null} */ (null);
+    this.searchError = "";
+    /** For each group of buttons, the change that each makes. @type {Record<string, [string, Partial<View>][]>} */
+    this.choices = {
+      metric: data.metrics.map(({ name, title }) => [title[0].toUpperCase() + title.slice(1), { metric: name }]),
+      direction: [["Top down", { isBottomUp: false, zoom: [], chosen: "" }], ["Bottom up", { isBottomUp: true, zoom: [], chosen: "" }]],
+      side: [["Widths of A", { side: 0 }], ["Widths of B", { side: 1 }]],
+    };
+    this.fillIn();
+    this.listen();
+  }
 
-/** @param {string} group */
-function chosen(group) {
-  return /** @type {HTMLInputElement} */ (document.querySelector(`[name=${group}]:checked`)).value;
+  /**
+   * @param {string} id
+   * @param {"zoom" | "callersZoom"} key
+   */
+  makeGraph(id, key) {
+    let described = /** @type {{frame: Frame | null, lines: string[]}} */ ({ frame: null, lines: [] });
+    return new Graph(element(id, HTMLCanvasElement), key === "callersZoom", {
+      hover: (frame, pointer) => {
+        if (frame !== described.frame) described = { frame, lines: frame ? describeFrame(frame) : [] };
+        showTooltip(described.lines, pointer);
+      },
+      select: (frame) => this.showDetails(frame),
+      zoom: (frame) => this.views.go({ [key]: frame.path }),
+      choose: (frame) => frame.nodes[0] !== 0 && this.table.choose(frame.name),
+    });
+  }
+
+  fillIn() {
+    const { title, summary, sides } = this.data;
+    document.title = `${title} - tickprof`;
+    element("title", HTMLHeadingElement).textContent = title;
+    element("summary", HTMLPreElement).textContent = summary;
+    for (const [id, choices] of Object.entries(this.choices)) {
+      element(id, HTMLDivElement).append(...choices.map(([text, change]) => Object.assign(makeButton(text, () => this.views.go(change)), { value: change.metric ?? "" })));
+    }
+    element("side", HTMLDivElement).hidden = element("sides", HTMLUListElement).hidden = !sides;
+    element("charts", HTMLDivElement).hidden = Boolean(sides);
+    element("charts", HTMLDivElement).classList.toggle("tall", this.data.metrics.some(({ name }) => name === "live"));
+    element("requests", HTMLElement).hidden = !this.histogram;
+    if (!sides) return;
+    element("sides", HTMLUListElement).append(
+      ...sides.map(({ name, samples }, side) => make("li", "", make("b", "", "AB"[side]), ` ${name} (${formatCount(samples, "sample")})`)),
+      make("li", "key grew", "larger share in B"), make("li", "key shrank", "smaller share in B"), make("li", "key", "within noise"),
+    );
+  }
+
+  listen() {
+    const { views, search } = this;
+    const next = (/** @type {string} */ id) => {
+      const buttons = [...element(id, HTMLDivElement).querySelectorAll("button")];
+      buttons[(buttons.findIndex(({ ariaPressed }) => ariaPressed === "true") + 1) % buttons.length].click();
+    };
+    /** @type {Record<string, () => void>} */
+    const shortcuts = {
+      "/": () => search.select(),
+      b: () => next("direction"),
+      c: () => next("metric"),
+      t: () => this.setTheme(document.documentElement.dataset.theme !== "dark"),
+      Escape: () => views.undo(),
+    };
+    document.addEventListener("keydown", (event) => {
+      const isTyping = event.target === search;
+      if (event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(shortcuts, event.key) || (isTyping && event.key !== "Escape")) return;
+      event.preventDefault();
+      if (event.key === "/") search.focus();
+      if (isTyping) this.graph.canvas.focus();
+      if (!isTyping || search.value) shortcuts[event.key]();
+    });
+    search.addEventListener("input", () => views.go({ search: search.value }, "typing"));
+    element("idle", HTMLButtonElement).onclick = () => views.go({ hidesIdle: !views.view.hidesIdle });
+    element("reset", HTMLButtonElement).onclick = () => views.reset();
+    element("theme", HTMLButtonElement).onclick = shortcuts.t;
+    element("copy", HTMLButtonElement).onclick = () => {
+      getSelection()?.selectAllChildren(element("command", HTMLElement));
+      // Without the permission, the selection is left for the reader to copy.
+      navigator.clipboard?.writeText(element("command", HTMLElement).textContent ?? "").catch(() => {});
+    };
+  }
+
+  /** @param {boolean} isDark */
+  setTheme(isDark) {
+    document.documentElement.dataset.theme = isDark ? "dark" : "light";
+    for (const part of [this.graph, this.callers, this.timeline, this.histogram]) part?.draw();
+  }
+
+  /** @param {Frame | null} frame */
+  showDetails(frame) {
+    const button = element("choose", HTMLButtonElement);
+    element("details", HTMLSpanElement).textContent = frame ? describeFrame(frame).join(" · ") : HINT;
+    button.hidden = !frame || frame.nodes[0] === 0;
+    button.onclick = () => frame && this.table.choose(frame.name);
+  }
+
+  /** @param {string} search */
+  findMatches(search) {
+    this.matches = null;
+    this.searchError = "";
+    try {
+      const isMatch = makeMatcher(search);
+      if (search.trim()) this.matches = Uint8Array.from(this.data.texts, (text) => Number(isMatch(text)));
+    } catch (error) {
+      this.searchError = String(error instanceof Error ? error.message : error);
+    }
+  }
+
+  /**
+   * Works out again only what the change of view has outdated.
+   * @param {View} view
+   * @param {number} chosen the name, or -1
+   */
+  update(view, chosen) {
+    const { model } = this;
+    const numbers = JSON.stringify([view.metric, view.first, view.last, [...view.filters], view.slowerNs, view.hidesIdle, view.side]);
+    const keys = { numbers, roots: `${numbers} ${view.isBottomUp} ${chosen}`, search: view.search };
+    if (keys.numbers !== this.keys.numbers) model.select(view);
+    if (keys.roots !== this.keys.roots) {
+      this.roots = chosen < 0 ? [Frame.ofAll(model, view.isBottomUp)] : [false, true].map((showsCallers) => Frame.ofFunction(model, chosen, showsCallers));
+    }
+    if (keys.search !== this.keys.search) this.findMatches(view.search);
+    this.keys = keys;
+  }
+
+  /** @param {View} view */
+  showControls(view) {
+    const { model, views } = this;
+    for (const [id, choices] of Object.entries(this.choices)) {
+      choices.forEach(([, change], at) => {
+        const [[key, value]] = Object.entries(change);
+        element(id, HTMLDivElement).children[at].ariaPressed = String(view[/** @type {keyof View} */ (key)] === value && !(id === "direction" && view.chosen));
+      });
+    }
+    const idle = element("idle", HTMLButtonElement);
+    idle.hidden = !model.canHideIdle(view) || (view.hidesIdle && !model.measured.hasHiddenIdle);
+    idle.ariaPressed = String(view.hidesIdle);
+    if (this.search.value !== view.search) this.search.value = view.search;
+
+    const narrowings = narrowingsOf(model, view);
+    if (view.chosen) narrowings.push({ text: "callers and callees", undo: { chosen: "", zoom: [], callersZoom: [] } });
+    element("chips", HTMLSpanElement).replaceChildren(...narrowings.map(({ text, undo }) => Object.assign(makeButton(text, () => views.go(undo)), { title: `Remove ${text}` })));
+  }
+
+  /** @param {View} view */
+  showStatus(view) {
+    const { model, data, matches } = this;
+    const { total } = model.measured;
+    const matching = matches ? model.valueIn(matches) : 0;
+    const parts = [
+      `${formatAmount(total, model.metric)}${data.sides ? ` in ${"AB"[view.side]}` : ""}`,
+      !data.sides && formatRange(data.edges[view.first], data.edges[view.last + 1]),
+      matches && (matching > 0 ? `${formatShare(matching, total)} matches the search` : "no function in this view matches the search"),
+      this.searchError && `the pattern is not valid: ${this.searchError}`,
+    ];
+    const notices = [...explainFolding(model, view), ...data.notices];
+    const command = commandFor(model, view);
+    element("status", HTMLSpanElement).textContent = parts.filter(Boolean).join(" · ");
+    element("status", HTMLSpanElement).dataset.total = String(total);
+    element("notices", HTMLUListElement).replaceChildren(...notices.map((text) => make("li", "", text)));
+    element("notices", HTMLUListElement).hidden = notices.length === 0;
+    element("command-note", HTMLSpanElement).textContent = command.isExact ? "The same numbers:" : "Nearly the same numbers:";
+    element("command", HTMLElement).textContent = command.text;
+  }
+
+  /** @param {View} view */
+  show(view) {
+    const { model } = this;
+    const chosen = view.chosen ? this.data.texts.indexOf(view.chosen) : -1;
+    const focused = document.activeElement;
+    this.update(view, chosen);
+    const hasChosen = chosen >= 0 && model.rows.total[chosen] > 0;
+    const isEmpty = model.measured.total <= 0 || (view.chosen !== "" && !hasChosen);
+
+    this.showControls(view);
+    this.showStatus(view);
+    element("empty", HTMLDivElement).hidden = !isEmpty;
+    element("empty", HTMLDivElement).replaceChildren(...(isEmpty ? explainEmpty(model, view, (change) => this.views.go(change)) : []));
+    element("graphs", HTMLDivElement).classList.toggle("blank", isEmpty);
+    for (const id of ["callers", "callers-title", "callees-title", "function"]) element(id, HTMLElement).hidden = !hasChosen;
+    if (hasChosen) showFunction(model, chosen);
+    this.table.show(view, this.matches);
+    this.timeline?.show(view);
+    this.histogram?.show(view);
+    if (hasChosen) this.callers.show(this.roots[1].follow(view.callersZoom), this.matches);
+    this.graph.show(this.roots[0].follow(view.zoom), this.matches);
+    this.showDetails((focused === this.callers.canvas && hasChosen ? this.callers : this.graph).cursor);
+    // What had the focus may be gone.
+    if (document.activeElement === document.body || document.activeElement?.closest("[hidden]")) this.graph.canvas.focus({ preventScroll: true });
+  }
 }
 
-/**
- * Fills a menu with what the sources offer, and returns its test of a source.
- * @param {string} id
- * @param {string} everything
- * @param {(source: Source) => string[]} offers each kind of choice in its own place
- * @returns {(source: Source) => boolean}
- */
-function makeMenu(id, everything, offers) {
-  const menu = element(id, HTMLSelectElement);
-  const kinds = /** @type {Set<string>[]} */ ([]);
-  for (const source of data.sources) offers(source).forEach((text, at) => (kinds[at] ??= new Set()).add(text));
-  const texts = kinds.flatMap((kind) => [...kind].sort().slice(0, CHOICES_MAX));
-  menu.append(...[everything, ...new Set(texts)].map((text) => new Option(text, text)));
-  menu.hidden = texts.length === 0;
-  menu.addEventListener("change", () => refresh(true));
-  return (source) => menu.selectedIndex === 0 || offers(source).includes(menu.value);
-}
-
-const takesThread = makeMenu("thread", "All threads", ({ service, pid, thread, tid }) => [
-  `process ${service} (${pid})`,
-  `threads named ${thread}`,
-  `${thread} (${tid})`,
-]);
-const takesLabel = makeMenu("label", "All labels", ({ labels }) =>
-  Object.entries({ ...labels[0], ...labels[1] }).map(([key, value]) => `${key}=${value}`),
+unpackData(element("data", HTMLScriptElement).text).then(
+  (data) => {
+    const page = new Page(data);
+    document.documentElement.dataset.theme = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+    page.show(page.views.view);
+  },
+  (error) => (element("status", HTMLSpanElement).textContent = `The page's data is damaged, or this browser is too old to unpack it: ${error}`),
 );
-
-/**
- * @param {Frame | null} frame
- * @param {MouseEvent | null} pointer
- */
-function describe(frame, pointer) {
-  const tooltip = element("tooltip", HTMLDivElement);
-  const whole = model.total[0];
-  const lines = [];
-  if (frame) {
-    lines.push(data.names[frame.name], `${model.format(frame.total)}, ${formatShare(frame.total, whole)} of all`);
-    if (frame.parent) lines.push(`${formatShare(frame.total, frame.parent.total)} of its parent`);
-    if (data.diff) lines.push(`${formatShare(graph.diffSign * (frame.total - frame.other), whole, true)} points from A to B`);
-    else if (!model.upward) lines.push(`self ${model.format(model.self[frame.stack])}`);
-  }
-  element("details", HTMLElement).textContent = frame ? lines.join(" · ") : HINT;
-  tooltip.textContent = lines.join("\n");
-  tooltip.hidden = !frame || !pointer;
-  if (!pointer) return;
-  tooltip.style.left = "0";
-  tooltip.style.left = `${Math.max(Math.min(pointer.clientX + 14, innerWidth - tooltip.offsetWidth - 8), 0)}px`;
-  tooltip.style.top = `${Math.min(pointer.clientY + 18, innerHeight - tooltip.offsetHeight - 8)}px`;
-}
-
-/**
- * A name matches if it holds the text as typed, or as a regular expression.
- * @param {string} text
- */
-function findNames(text) {
-  let pattern = /** @type {RegExp | null} */ (null);
-  try {
-    pattern = /^\[.*\]$/.test(text) ? null : new RegExp(text, "i");
-  } catch {
-    // Half-typed expressions, and names such as "operator++", are only text.
-  }
-  return data.names.map((name) => name.toLowerCase().includes(text.toLowerCase()) || Boolean(pattern?.test(name)));
-}
-
-function highlight() {
-  const matches = search.value ? findNames(search.value) : null;
-  const whole = model.total[0];
-  const parts = [`${model.format(whole)} ${model.metric.unit === "count" ? "" : "of "}${model.metric.noun}`];
-  if (data.diff) parts.push("red grew from A to B, blue shrank");
-  else parts.push(`${timeline.timeAt(timeline.first)} to ${timeline.timeAt(timeline.last + 1)}`);
-  if (matches) parts.push(`${formatShare(model.timeIn(matches), whole)} matches the search`);
-  element("status", HTMLParagraphElement).textContent = parts.join(" · ");
-  graph.matches = table.matches = matches;
-  graph.draw();
-  table.draw();
-}
-
-/** @param {boolean} keepZoom */
-function refresh(keepZoom) {
-  const side = Number(chosen("side") === "after");
-  const hidesIdle = hideIdle.checked && element("thread", HTMLSelectElement).selectedIndex === 0;
-  // A level is not divided by request.
-  slower.disabled = Heap.isLevel(chosen("metric"));
-  if (slower.disabled) slower.selectedIndex = 0;
-  model.select({
-    metric: data.metrics.findIndex(({ name }) => name === chosen("metric")),
-    first: data.diff ? side : timeline.first,
-    last: data.diff ? side : timeline.last,
-    hidesIdle,
-    tier: slower.selectedIndex,
-    takes: (source) => takesThread(source) && takesLabel(source),
-  });
-  graph.diffSign = table.diffSign = data.diff ? 2 * side - 1 : 0;
-  graph.show(model.root(chosen("direction") === "up"), keepZoom);
-  table.rows = model.rows();
-  timeline.draw();
-  highlight();
-  describe(null, null);
-}
-
-function reset() {
-  search.value = "";
-  timeline.selectAll();
-  for (const id of ["thread", "label", "slower"]) element(id, HTMLSelectElement).selectedIndex = 0;
-  refresh(false);
-}
-
-/** @param {boolean} dark */
-function setTheme(dark) {
-  document.documentElement.dataset.theme = dark ? "dark" : "light";
-  graph.draw();
-  timeline.draw();
-}
-
-/** @param {string} group */
-function chooseNext(group) {
-  const buttons = /** @type {HTMLInputElement[]} */ (Array.from(document.getElementsByName(group)));
-  buttons[(buttons.findIndex((button) => button.checked) + 1) % buttons.length].click();
-}
-
-/** @type {Record<string, () => void>} */
-const shortcuts = {
-  "/": () => search.focus(),
-  b: () => chooseNext("direction"),
-  c: () => chooseNext("metric"),
-  t: () => setTheme(document.documentElement.dataset.theme !== "dark"),
-  Escape: reset,
-};
-
-document.addEventListener("keydown", (event) => {
-  const typing = event.target === search || event.target instanceof HTMLSelectElement;
-  if (event.ctrlKey || event.metaKey || event.altKey || (typing && event.key !== "Escape")) return;
-  if (!Object.hasOwn(shortcuts, event.key)) return;
-  event.preventDefault();
-  shortcuts[event.key]();
-  if (event.key === "Escape") graph.canvas.focus();
-});
-for (const id of ["metric", "side", "idle", "slower", "direction"]) {
-  element(id, HTMLElement).addEventListener("change", () => refresh(id !== "direction"));
-}
-search.addEventListener("input", highlight);
-element("reset", HTMLButtonElement).addEventListener("click", reset);
-element("theme", HTMLButtonElement).addEventListener("click", shortcuts.t);
-
-document.title = `${data.title} - tickprof`;
-element("title", HTMLHeadingElement).textContent = data.title;
-element("summary", HTMLPreElement).textContent = data.summary;
-for (const { name, title } of data.metrics) {
-  const button = Object.assign(document.createElement("input"), { type: "radio", name: "metric", value: name, checked: name === data.firstMetric });
-  const label = element("metric", HTMLFieldSetElement).appendChild(document.createElement("label"));
-  label.append(button, title[0].toUpperCase() + title.slice(1));
-}
-slower.append(new Option("All samples"), ...data.tiers.map((name) => new Option(`Requests slower than ${name}`, name)));
-slower.hidden = data.tiers.length === 0;
-const notices = element("notices", HTMLUListElement);
-for (const text of data.notices) notices.appendChild(document.createElement("li")).textContent = text;
-notices.hidden = data.notices.length === 0;
-element("idle-choice", HTMLLabelElement).hidden = !data.sources.some((source) => source.idle);
-element("side", HTMLFieldSetElement).hidden = !data.diff;
-timeline.canvas.hidden = data.diff;
-timeline.canvas.classList.toggle("with-memory", Boolean(data.heap));
-setTheme(matchMedia("(prefers-color-scheme: dark)").matches);
-refresh(false);
-graph.canvas.focus();

@@ -1,216 +1,250 @@
-// The profile's data, and the trees and tables that a selection of it gives.
+// The numbers that a view gives. A *stack* is a path of recorded frames, with their lines. A *node*
+// is a path of names, which is what the graph and the table show.
 "use strict";
-/* global Heap, formatValue */
+/* global addLevels, facetKey, isLevel, leaveOutIdle, levelsByColumn */
 /* exported Model */
 
 /**
- * @typedef {{idle: boolean, pid: number, tid: number, thread: string, service: string,
- *   labels: Record<string, string>[], tier: number}} Source
- *   Its samples are inside requests that are slower than the first `tier` of the data's `tiers`.
- * @typedef {{name: string, title: string, noun: string, unit: string}} Metric
- * @typedef {{diff: boolean, columns: number, startMs: number, columnMs: number, title: string,
- *   summary: string, notices: string[], names: string[], sources: Source[], tiers: string[],
- *   stacks: number[], metrics: Metric[], firstMetric: string, cellValues: number,
- *   cells: number[], lockCells?: number[], heap?: HeapData}} Data
- *   `stacks` holds pairs of parent and name. `cells` holds, for each cell, its source, column and
- *   stack, and then values for the first `cellValues` metrics. Time is in microseconds.
- *   `lockCells` is the same for LOCK_METRICS.
- * @typedef {{metric: number, first: number, last: number, hidesIdle: boolean, tier: number,
- *   takes: (source: Source) => boolean}} Choice
- * @typedef {{name: number, self: number, total: number, otherSelf: number, otherTotal: number}} Row
- *   In a diff, "other" is the side that does not give the widths, scaled to the same whole.
+ * @typedef {{total: number, byStack: Float64Array, bySource: Float64Array, byColumn: Float64Array,
+ *   hasHiddenIdle: boolean}} Measure
+ *   `byColumn` covers the columns outside the range too.
+ * @typedef {{self: Float64Array, total: Float64Array}} Sums by node, or by name
  */
 
-const CELL_KEYS = 3;
-const LOCK_METRICS = ["lock-wait", "lock-hold"];
-
-/** A frame of the graph. Its children are worked out when they are first wanted. */
-class Frame {
-  /**
-   * @param {Model} model
-   * @param {Frame | null} parent
-   * @param {number} name
-   */
-  constructor(model, parent, name) {
-    this.model = model;
-    this.parent = parent;
-    this.name = name;
-    /** @type {number} */
-    this.depth = parent ? parent.depth + 1 : 0;
-    this.total = 0;
-    this.other = 0;
-    /** Pairs of a stack with time of its own, and how far towards its root this frame stands. */
-    this.paths = /** @type {number[]} */ ([]);
-    /** The stack that it is, when the graph is top down. */
-    this.stack = 0;
-    this.known = /** @type {Frame[] | null} */ (null);
-  }
-
-  /** @returns {Frame[]} */
-  get children() {
-    this.known ??= (this.model.upward ? this.callers() : this.callees()).sort(
-      (a, b) => b.total - a.total || a.name - b.name,
-    );
-    return this.known;
-  }
-
-  /** @returns {Frame[]} */
-  callees() {
-    const { model } = this;
-    const frames = [];
-    for (let stack = model.firstChild[this.stack]; stack; stack = model.nextSibling[stack]) {
-      if (model.total[stack] > 0) {
-        const frame = new Frame(model, this, model.nameOf[stack]);
-        frames.push(Object.assign(frame, { stack, total: model.total[stack], other: model.otherTotal[stack] }));
-      }
-    }
-    return frames;
-  }
-
-  /** @returns {Frame[]} */
-  callers() {
-    const { model, paths } = this;
-    const frames = /** @type {Map<number, Frame>} */ (new Map());
-    for (let at = 0; at < paths.length; at += 2) {
-      const [origin, stack] = [paths[at], paths[at + 1]];
-      if (stack === 0) continue;
-      const frame = frames.get(model.nameOf[stack]) ?? new Frame(model, this, model.nameOf[stack]);
-      frames.set(frame.name, frame);
-      frame.total += model.self[origin];
-      frame.other += model.otherSelf[origin];
-      frame.paths.push(origin, model.parentOf[stack]);
-    }
-    return [...frames.values()].filter((frame) => frame.total > 0);
-  }
-}
+/** The table, the kind of cell and the value of each metric that adds up over time. */
+const SUMMED = /** @type {Record<string, [number, string, "a" | "b"] | undefined>} */ ({
+  cpu: [0, "time", "a"],
+  wall: [0, "time", "b"],
+  "lock-wait": [1, "locks", "a"],
+  "lock-hold": [1, "locks", "b"],
+  alloc: [2, "alloc", "a"],
+  "alloc-count": [2, "alloc", "b"],
+});
+const SQUARE_PARTS = 1e15;
 
 class Model {
   /** @param {Data} data */
   constructor(data) {
-    const count = data.stacks.length / 2;
+    const nodes = /** @type {Map<number, number>} */ (new Map());
+    const [parents, names] = [[0], [data.places[0].name]];
     this.data = data;
-    this.parentOf = Int32Array.from({ length: count }, (_, stack) => data.stacks[2 * stack]);
-    this.nameOf = Int32Array.from({ length: count }, (_, stack) => data.stacks[2 * stack + 1]);
-    this.firstChild = new Int32Array(count);
-    this.nextSibling = new Int32Array(count);
-    for (let stack = 1; stack < count; stack++) {
-      this.nextSibling[stack] = this.firstChild[this.parentOf[stack]];
-      this.firstChild[this.parentOf[stack]] = stack;
+    this.columns = data.edges.length - 1;
+    this.nodeOf = new Int32Array(data.parentOf.length);
+    for (let stack = 1; stack < this.nodeOf.length; stack++) {
+      const [parent, name] = [this.nodeOf[data.parentOf[stack]], data.places[data.placeOf[stack]].name];
+      const key = parent * data.texts.length + name;
+      if (!nodes.has(key)) nodes.set(key, (parents.push(parent), names.push(name)) - 1);
+      this.nodeOf[stack] = nodes.get(key) ?? 0;
     }
-    this.self = new Float64Array(count);
-    this.total = new Float64Array(count);
-    this.otherSelf = new Float64Array(count);
-    this.otherTotal = new Float64Array(count);
-    this.byColumn = new Float64Array(data.columns);
-    this.heap = data.heap && new Heap(data.heap, data.columns);
-    /** Bytes by column, if there is a heap. */
-    this.memory = /** @type {{live: Float64Array, resident: Float64Array} | null} */ (null);
-    this.upward = false;
+    this.parentOf = Int32Array.from(parents);
+    this.nameOf = Int32Array.from(names);
+    this.firstChild = new Int32Array(parents.length);
+    this.nextSibling = new Int32Array(parents.length);
+    for (let node = 1; node < parents.length; node++) {
+      this.nextSibling[node] = this.firstChild[parents[node]];
+      this.firstChild[parents[node]] = node;
+    }
+    this.isOutermost = this.findOutermost();
+
+    // select() sets the rest.
     this.metric = data.metrics[0];
+    this.measured = /** @type {Measure} */ ({});
+    this.sums = /** @type {Sums} */ ({});
+    this.rows = /** @type {Sums} */ ({});
+    /** In a diff: by side, its values and their squares. */
+    this.sides = /** @type {{values: Sums, squares: Sums, rows: Sums}[] | null} */ (null);
   }
 
-  showsLocks() {
-    return LOCK_METRICS.includes(this.metric.name);
+  /** @returns {Uint8Array} by node: none of its callers has its name, so a recursive call counts once */
+  findOutermost() {
+    const found = new Uint8Array(this.nameOf.length);
+    const openCalls = new Int32Array(this.data.texts.length);
+    for (let node = this.firstChild[0]; node; ) {
+      found[node] = Number(openCalls[this.nameOf[node]]++ === 0);
+      let next = this.firstChild[node];
+      for (; !next && node; node = this.parentOf[node]) {
+        openCalls[this.nameOf[node]]--;
+        next = this.nextSibling[node];
+      }
+      node = next;
+    }
+    return found;
   }
 
-  /** @param {number} value of the selected metric */
-  format(value) {
-    return formatValue(value, this.metric);
+  /** @param {View} view */
+  tableOf({ metric }) {
+    return this.data.tables[this.data.sides ? 0 : SUMMED[metric]?.[0] ?? 2];
   }
 
   /**
-   * @param {Choice} choice
-   * @param {boolean[]} taken by source
+   * @param {number} value
+   * @returns {string}
    */
-  addCells(choice, taken) {
-    const { cellValues, diff } = this.data;
-    const ofLocks = this.showsLocks() && !diff;
-    const cells = ofLocks ? this.data.lockCells ?? [] : this.data.cells;
-    const offset = CELL_KEYS + (ofLocks ? LOCK_METRICS.indexOf(this.metric.name) : choice.metric);
-    for (let at = 0; at < cells.length; at += CELL_KEYS + cellValues) {
-      if (!diff && !taken[cells[at]]) continue;
-      const column = cells[at + 1];
-      const inside = column >= choice.first && column <= choice.last;
-      this.byColumn[column] += cells[at + offset];
-      (inside ? this.self : this.otherSelf)[cells[at + 2]] += cells[at + offset];
-    }
+  keyOf(value) {
+    return facetKey(this.data.facets[this.data.values[value].facet]);
   }
 
-  /** @param {Choice} choice */
-  select(choice) {
-    const { heap } = this;
-    const { sources, metrics, diff } = this.data;
-    const ofAnyTier = sources.map(choice.takes);
-    const taken = sources.map(({ tier }, at) => ofAnyTier[at] && tier >= choice.tier);
-    this.metric = metrics[choice.metric];
-    for (const sums of [this.self, this.otherSelf, this.byColumn]) sums.fill(0);
-    // The live heap is not divided by request.
-    if (heap && metrics.some(({ name }) => name === "live")) this.memory = { live: heap.byColumn("live", ofAnyTier), resident: heap.resident(ofAnyTier) };
-    if (heap && Heap.has(this.metric.name)) {
-      heap.select(this.metric.name, choice, taken, this.self);
-      this.byColumn.set(heap.byColumn(this.metric.name, taken));
-    } else if (this.showsLocks()) {
-      this.addCells(choice, taken);
+  /**
+   * @param {Table} table
+   * @param {View} view
+   * @param {boolean} ignoresAbsent a source passes the filters of facets that it has no value of
+   * @returns {Uint8Array} by source
+   */
+  takenBy({ sources }, view, ignoresAbsent = false) {
+    const band = view.slowerNs && !isLevel(view.metric) ? this.data.latencyEdges.indexOf(view.slowerNs) + 1 : 0;
+    const wanted = this.data.facets.map((facet) => view.filters.get(facetKey(facet)));
+    const verdicts = this.data.values.map(({ facet, text, isOther }) => (wanted[facet] === undefined ? 0 : wanted[facet] === text && !isOther ? 1 : -Infinity));
+    return Uint8Array.from(sources, (source) => {
+      const matches = source.values.reduce((sum, value) => sum + verdicts[value], 0);
+      return Number(ignoresAbsent ? matches >= 0 : matches === view.filters.size && source.band >= band);
+    });
+  }
+
+  /**
+   * As report does, unless a thread is chosen.
+   * @param {View} view
+   */
+  canHideIdle(view) {
+    const choosesThread = view.filters.has("thread") || view.filters.has("name") || this.data.options.some(([flag]) => flag === "--thread");
+    return SUMMED[view.metric]?.[1] === "time" && !choosesThread && !this.data.sides;
+  }
+
+  /**
+   * @param {View} view
+   * @returns {Measure}
+   */
+  measure(view) {
+    const table = this.tableOf(view);
+    const taken = this.takenBy(table, view);
+    const hasHiddenIdle = view.hidesIdle && this.canHideIdle(view) && leaveOutIdle(this.data, view, taken);
+    const [byStack, bySource] = [new Float64Array(this.nodeOf.length), new Float64Array(taken.length)];
+    let byColumn = /** @type {Float64Array} */ (new Float64Array(this.columns));
+    /** @type {Parameters<typeof addLevels>[2]} */
+    const add = (cells, which, counts) => {
+      if (!cells) return;
+      const { source, stack, column, [which]: values } = cells;
+      for (let at = 0; at < values.length; at++) {
+        if (!taken[source[at]]) continue;
+        byColumn[column[at]] += values[at];
+        if (!counts(table.sources[source[at]], column[at])) continue;
+        byStack[stack[at]] += values[at];
+        bySource[source[at]] += values[at];
+      }
+    };
+    const summed = SUMMED[view.metric];
+    if (this.data.sides) {
+      add(table.cells.diff, "a", (_, column) => column === view.side);
+    } else if (summed) {
+      add(table.cells[summed[1]], summed[2], (_, column) => column >= view.first && column <= view.last);
     } else {
-      this.addCells(choice, sources.map((source, at) => taken[at] && !(choice.hidesIdle && source.idle)));
+      addLevels(this.data, view, add);
+      byColumn = levelsByColumn(this.data, view.metric === "live-count" ? "b" : "a", taken);
     }
-    const scale = diff ? this.byColumn[choice.first] / this.byColumn[1 - choice.first] || 0 : 0;
-    this.otherSelf = this.otherSelf.map((value) => value * scale || 0);
-    this.total.set(this.self);
-    this.otherTotal.set(this.otherSelf);
-    for (let stack = this.total.length - 1; stack > 0; stack--) {
-      this.total[this.parentOf[stack]] += this.total[stack];
-      this.otherTotal[this.parentOf[stack]] += this.otherTotal[stack];
-    }
+    return { total: bySource.reduce((sum, value) => sum + value, 0), byStack, bySource, byColumn, hasHiddenIdle };
   }
 
   /**
-   * @param {boolean} upward
-   * @returns {Frame}
+   * @param {View} view
+   * @returns {{live: Float64Array, resident: Float64Array} | null} bytes by column; 0 where unknown
    */
-  root(upward) {
-    const root = Object.assign(new Frame(this, null, 0), { total: this.total[0], other: this.otherTotal[0] });
-    this.upward = upward;
-    for (let stack = 1; upward && stack < this.self.length; stack++) {
-      if (this.self[stack] > 0 || this.otherSelf[stack] > 0) root.paths.push(stack, stack);
-    }
-    return root;
-  }
-
-  /** @returns {Row[]} a row for each function; a recursive call counts once */
-  rows() {
-    const rows = this.data.names.map((_, name) => ({ name, self: 0, total: 0, otherSelf: 0, otherTotal: 0 }));
-    const openCalls = new Int32Array(rows.length);
-    let stack = this.firstChild[0];
-    while (stack) {
-      const row = rows[this.nameOf[stack]];
-      row.self += this.self[stack];
-      row.otherSelf += this.otherSelf[stack];
-      if (openCalls[row.name]++ === 0) {
-        row.total += this.total[stack];
-        row.otherTotal += this.otherTotal[stack];
-      }
-      let next = this.firstChild[stack];
-      for (; !next && stack; stack = this.parentOf[stack]) {
-        openCalls[this.nameOf[stack]]--;
-        next = this.nextSibling[stack];
-      }
-      stack = next;
-    }
-    return rows.filter((row) => row.total > 0 || row.otherTotal > 0);
+  memory(view) {
+    if (this.data.sides || !this.data.metrics.some(({ name }) => name === "live")) return null;
+    const table = this.data.tables[2];
+    const filters = new Map([...view.filters].filter(([key]) => key !== "request"));
+    const level = { ...view, metric: "live", filters };
+    const ofProcess = this.takenBy(table, level, true);
+    const resident = new Float64Array(this.columns);
+    const cells = table.cells.resident;
+    cells?.source.forEach((source, at) => (resident[cells.column[at]] += ofProcess[source] * cells.a[at]));
+    return { live: levelsByColumn(this.data, "a", this.takenBy(table, level)), resident };
   }
 
   /**
-   * @param {boolean[]} matches by name
-   * @returns {number} the time of the stacks that hold any of them
+   * @param {Float64Array} byStack
+   * @returns {Sums} by node
    */
-  timeIn(matches) {
-    const holds = new Uint8Array(this.self.length);
-    let time = 0;
-    for (let stack = 1; stack < holds.length; stack++) {
-      holds[stack] = holds[this.parentOf[stack]] || Number(matches[this.nameOf[stack]]);
-      time += holds[stack] * this.self[stack];
+  sumByNode(byStack) {
+    const self = new Float64Array(this.nameOf.length);
+    for (let stack = 0; stack < byStack.length; stack++) self[this.nodeOf[stack]] += byStack[stack];
+    const total = self.slice();
+    for (let node = total.length - 1; node > 0; node--) total[this.parentOf[node]] += total[node];
+    return { self, total };
+  }
+
+  /**
+   * @param {Sums} byNode
+   * @returns {Sums} by name
+   */
+  sumByName(byNode) {
+    const [self, total] = [new Float64Array(this.data.texts.length), new Float64Array(this.data.texts.length)];
+    for (let node = 1; node < this.nameOf.length; node++) {
+      self[this.nameOf[node]] += byNode.self[node];
+      total[this.nameOf[node]] += this.isOutermost[node] * byNode.total[node];
     }
-    return time;
+    return { self, total };
+  }
+
+  /** @param {number} side */
+  measureSide(side) {
+    const [values, squares] = [new Float64Array(this.nodeOf.length), new Float64Array(this.nodeOf.length)];
+    const cells = this.data.tables[0].cells.diff;
+    cells?.stack.forEach((stack, at) => {
+      if (cells.column[at] !== side) return;
+      values[stack] += cells.a[at];
+      squares[stack] += cells.b[at] / SQUARE_PARTS;
+    });
+    const byNode = this.sumByNode(values);
+    return { values: byNode, squares: this.sumByNode(squares), rows: this.sumByName(byNode) };
+  }
+
+  /** @param {View} view */
+  select(view) {
+    this.metric = this.data.metrics.find(({ name }) => name === view.metric) ?? this.metric;
+    this.measured = this.measure(view);
+    this.sums = this.sumByNode(this.measured.byStack);
+    this.rows = this.sumByName(this.sums);
+    if (this.data.sides) this.sides ??= [this.measureSide(0), this.measureSide(1)];
+  }
+
+  /**
+   * @param {Uint8Array} matches by name
+   * @returns {number} the value of the stacks that hold any of them
+   */
+  valueIn(matches) {
+    const holds = new Uint8Array(this.nameOf.length);
+    let value = 0;
+    for (let node = 1; node < holds.length; node++) {
+      holds[node] = holds[this.parentOf[node]] || matches[this.nameOf[node]];
+      value += holds[node] * this.sums.self[node];
+    }
+    return value;
+  }
+
+  /**
+   * Where the chosen nodes were recorded, the largest first. A line that is on a stack twice counts once.
+   * @param {(node: number) => boolean} isChosen
+   * @returns {{place: Place, self: number, total: number}[]}
+   */
+  placesOf(isChosen) {
+    const { parentOf, placeOf, places } = this.data;
+    const { byStack } = this.measured;
+    const totals = byStack.slice();
+    const found = /** @type {Map<string, {place: Place, self: number, total: number}>} */ (new Map());
+    const lineOf = (/** @type {number} */ stack) => `${places[placeOf[stack]].file}:${places[placeOf[stack]].line}`;
+    const chosenCaller = new Int32Array(totals.length);
+    for (let stack = totals.length - 1; stack > 0; stack--) totals[parentOf[stack]] += totals[stack];
+    for (let stack = 1; stack < totals.length; stack++) {
+      chosenCaller[stack] = chosenCaller[parentOf[stack]];
+      if (totals[stack] <= 0 || !isChosen(this.nodeOf[stack])) continue;
+      const line = lineOf(stack);
+      const sums = found.get(line) ?? { place: places[placeOf[stack]], self: 0, total: 0 };
+      let caller = chosenCaller[stack];
+      while (caller && lineOf(caller) !== line) caller = chosenCaller[parentOf[caller]];
+      sums.self += byStack[stack];
+      sums.total += caller ? 0 : totals[stack];
+      found.set(line, sums);
+      chosenCaller[stack] = stack;
+    }
+    return [...found.values()].sort((a, b) => b.total - a.total);
   }
 }

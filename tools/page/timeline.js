@@ -1,81 +1,76 @@
-// The time of the selected threads in each column, on which a range can be chosen. With a heap,
-// lines show the live bytes and the resident size.
+// The chosen metric over time, on which a range can be selected. With a heap, lines show the live bytes
+// and the resident size.
 "use strict";
-/* global element, fitCanvas, formatBytes, themeValue */
-/* exported Timeline */
+/* global element, fitCanvas, formatAmount, formatBytes, formatClock, formatRange, formatValue, isLevel,
+   showTooltip, themeValue */
+/* exported Timeline, AXIS_HEIGHT */
 
 const AXIS_HEIGHT = 16;
+const MARK_SPACING = 130;
 
 class Timeline {
   /**
    * @param {Model} model
-   * @param {() => void} onChange
+   * @param {ViewHistory} views
    */
-  constructor(model, onChange) {
+  constructor(model, views) {
     this.model = model;
+    this.view = views.view;
+    this.memory = /** @type {ReturnType<Model["memory"]>} */ (null);
     this.canvas = element("timeline", HTMLCanvasElement);
-    this.columns = model.data.columns;
-    this.anchor = 0;
-    this.reach = this.columns - 1;
+    /** The ends of the selection: the one that stays, and the one that moves. */
+    this.anchor = this.reach = 0;
 
     this.canvas.addEventListener("pointerdown", (event) => {
+      if (event.button !== 0) return;
       this.canvas.setPointerCapture(event.pointerId);
       this.anchor = this.reach = this.columnAt(event);
-      onChange();
+      views.preview(this.selection);
     });
     this.canvas.addEventListener("pointermove", (event) => {
-      if (!this.canvas.hasPointerCapture(event.pointerId) || this.reach === this.columnAt(event)) return;
-      this.reach = this.columnAt(event);
-      onChange();
+      const column = this.columnAt(event);
+      showTooltip([formatAmount(model.measured.byColumn[column], model.metric), formatRange(model.data.edges[column], model.data.edges[column + 1])], event);
+      if (!this.canvas.hasPointerCapture(event.pointerId) || this.reach === column) return;
+      this.reach = column;
+      views.preview(this.selection);
     });
-    this.canvas.addEventListener("dblclick", () => {
-      this.selectAll();
-      onChange();
-    });
+    this.canvas.addEventListener("lostpointercapture", () => views.go(this.selection));
+    this.canvas.addEventListener("pointerleave", (event) => showTooltip([], event));
+    this.canvas.addEventListener("dblclick", () => views.go({ first: 0, last: model.columns - 1 }));
     this.canvas.addEventListener("keydown", (event) => {
       const step = ["ArrowLeft", "", "ArrowRight"].indexOf(event.key) - 1;
-      if (step < -1) return;
-      this.reach = this.clamp(this.reach + step);
+      if (step < -1 || event.altKey) return;
+      this.reach = Math.min(Math.max(this.reach + step, 0), model.columns - 1);
       if (!event.shiftKey) this.anchor = this.reach;
-      onChange();
+      views.go(this.selection, "timeline keys");
     });
     new ResizeObserver(() => this.draw()).observe(this.canvas);
   }
 
-  get first() {
-    return Math.min(this.anchor, this.reach);
+  get selection() {
+    return { first: Math.min(this.anchor, this.reach), last: Math.max(this.anchor, this.reach) };
   }
 
-  get last() {
-    return Math.max(this.anchor, this.reach);
-  }
-
-  selectAll() {
-    this.anchor = 0;
-    this.reach = this.columns - 1;
-  }
-
-  /** @param {number} column */
-  clamp(column) {
-    return Math.min(Math.max(column, 0), this.columns - 1);
+  /** @param {number} edge */
+  xOf(edge) {
+    const { edges } = this.model.data;
+    return ((edges[edge] - edges[0]) / (edges[edges.length - 1] - edges[0])) * this.canvas.clientWidth;
   }
 
   /** @param {PointerEvent} event */
-  columnAt(event) {
-    return this.clamp(Math.floor((event.offsetX / this.canvas.clientWidth) * this.columns));
+  columnAt({ offsetX }) {
+    let column = 0;
+    while (column + 1 < this.model.columns && this.xOf(column + 1) <= offsetX) column++;
+    return column;
   }
 
-  /** @param {number} column */
-  timeAt(column) {
-    const { startMs, columnMs } = this.model.data;
-    return new Date(startMs + column * columnMs).toLocaleTimeString([], {
-      hourCycle: "h23",
-      hour: "2-digit",
-      minute: "2-digit",
-      second: "2-digit",
-      fractionalSecondDigits: columnMs < 500 ? 2 : undefined,
-      weekday: columnMs * this.columns > 12 * 3600e3 ? "short" : undefined,
-    });
+  /** @param {View} view */
+  show(view) {
+    const { first, last } = this.selection;
+    if (first !== view.first || last !== view.last) [this.anchor, this.reach] = [view.first, view.last];
+    this.view = view;
+    this.memory = this.model.memory(view);
+    this.draw();
   }
 
   /**
@@ -84,8 +79,8 @@ class Timeline {
    * @param {number} highest
    */
   drawMemory(context, { live, resident }, highest) {
-    const step = this.canvas.clientWidth / this.columns;
     const height = this.canvas.clientHeight - AXIS_HEIGHT;
+    const { last } = this.view;
     context.lineWidth = 2;
     for (const values of [resident, live]) {
       context.strokeStyle = themeValue(values === live ? "--live" : "--resident");
@@ -93,40 +88,66 @@ class Timeline {
       values.forEach((bytes, column) => {
         const y = height - ((bytes / highest) * (height - 4) || 0);
         if (values === resident && bytes === 0) return;
-        if (values === resident && !values[column - 1]) context.moveTo(column * step, y);
-        context.lineTo(column * step, y);
-        context.lineTo((column + 1) * step, y);
+        if (values === resident && !values[column - 1]) context.moveTo(this.xOf(column), y);
+        context.lineTo(this.xOf(column), y);
+        context.lineTo(this.xOf(column + 1), y);
       });
       context.stroke();
     }
-    element("memory", HTMLParagraphElement).hidden = false;
-    element("live-bytes", HTMLSpanElement).textContent = `live heap ${formatBytes(live[this.last])}`;
-    element("resident-bytes", HTMLSpanElement).textContent = `resident ${resident[this.last] ? formatBytes(resident[this.last]) : "unknown"}`;
-    element("memory-scale", HTMLSpanElement).textContent = `at ${this.timeAt(this.last + 1)}; the top is ${formatBytes(highest)}`;
+    element("memory", HTMLSpanElement).hidden = false;
+    element("live-bytes", HTMLSpanElement).textContent = `live heap ${formatBytes(live[last])}`;
+    element("resident-bytes", HTMLSpanElement).textContent = `resident ${resident[last] ? formatBytes(resident[last]) : "unknown"}`;
+    element("memory-scale", HTMLSpanElement).textContent = `at ${formatClock(this.model.data.edges[last + 1]).time}`;
+  }
+
+  /**
+   * The marks are at those edges of columns that fall on the roundest times.
+   * @param {CanvasRenderingContext2D} context
+   */
+  drawAxis(context) {
+    const { edges } = this.model.data;
+    const { clientWidth: width, clientHeight } = this.canvas;
+    const columnMs = edges.length > 3 ? edges[2] - edges[1] : 1;
+    const leastMs = ((edges[edges.length - 1] - edges[0]) * MARK_SPACING) / width;
+    const stepMs = [1, 10, 100, 1e3, 60e3, 3600e3, 86400e3]
+      .flatMap((unit) => (unit < 1e3 ? [1, 2, 5] : unit < 3600e3 ? [1, 2, 5, 10, 20, 30] : [1, 2, 3, 6, 12]).map((count) => count * unit))
+      .find((step) => step >= leastMs && step % columnMs === 0);
+    const every = Math.ceil(leastMs / columnMs);
+    const isOneDay = formatClock(edges[0]).date === formatClock(edges[edges.length - 1]).date;
+    context.fillStyle = themeValue("--faint");
+    edges.forEach((ms, edge) => {
+      const { date, time } = formatClock(ms);
+      const text = isOneDay ? time : `${date.slice(5)} ${time}`;
+      if ((stepMs ? ms % stepMs : edge % every) !== 0 || this.xOf(edge) + context.measureText(text).width + 4 > width) return;
+      context.fillRect(this.xOf(edge), clientHeight - AXIS_HEIGHT, 1, AXIS_HEIGHT - 3);
+      context.fillText(text, this.xOf(edge) + 4, clientHeight - AXIS_HEIGHT / 2 + 1);
+    });
   }
 
   draw() {
+    const { metric, measured, data } = this.model;
+    if (!measured.byColumn || this.canvas.clientWidth === 0) return;
     const context = fitCanvas(this.canvas);
-    const { clientWidth: width, clientHeight } = this.canvas;
-    const height = clientHeight - AXIS_HEIGHT;
-    const step = width / this.columns;
-    const { memory, metric } = this.model;
+    const height = this.canvas.clientHeight - AXIS_HEIGHT;
+    const { memory, view } = this;
+    // The columns at the ends differ in width, so what adds up is drawn as a rate.
+    const bars = measured.byColumn.map((value, at) => (isLevel(metric.name) ? value : (1e3 * value) / (data.edges[at + 1] - data.edges[at])));
     const mostBytes = memory ? Math.max(...memory.live, ...memory.resident) : 0;
-    const highest = Math.max(...this.model.byColumn, ["live", "peak"].includes(metric.name) ? mostBytes : 0);
+    const highest = Math.max(...bars, ["live", "peak"].includes(metric.name) ? mostBytes : 0);
     const [accent, line] = [themeValue("--accent"), themeValue("--line")];
     context.fillStyle = themeValue("--panel");
-    context.fillRect(0, 0, width, height);
-    this.model.byColumn.forEach((time, column) => {
-      const bar = (time / highest) * (height - 4) || 0;
-      context.fillStyle = column >= this.first && column <= this.last ? accent : line;
-      context.fillRect(column * step, height - bar, Math.max(step - 1, 1), bar);
+    context.fillRect(0, 0, this.canvas.clientWidth, height);
+    context.globalAlpha = memory ? 0.55 : 1;
+    bars.forEach((value, column) => {
+      const bar = (value / highest) * (height - 4) || 0;
+      const width = this.xOf(column + 1) - this.xOf(column);
+      context.fillStyle = column >= view.first && column <= view.last ? accent : line;
+      context.fillRect(this.xOf(column), height - bar, width > 4 ? width - 1 : width, bar);
     });
+    context.globalAlpha = 1;
     if (memory) this.drawMemory(context, memory, mostBytes);
-    context.fillStyle = themeValue("--faint");
-    const marks = Math.max(Math.floor(width / 220), 1);
-    for (let mark = 0; mark <= marks; mark++) {
-      context.textAlign = mark === 0 ? "left" : mark === marks ? "right" : "center";
-      context.fillText(this.timeAt((mark / marks) * this.columns), (mark / marks) * width, height + 9);
-    }
+    this.drawAxis(context);
+    const top = metric.name === "cpu" ? `${Number((highest / 1e6).toPrecision(2))} cores` : `${formatValue(highest, metric)}${isLevel(metric.name) ? "" : " a second"}`;
+    element("scale", HTMLSpanElement).textContent = `The top is ${top}${memory && highest !== mostBytes ? `, and for the lines ${formatBytes(mostBytes)}` : ""}.`;
   }
 }

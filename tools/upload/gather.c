@@ -14,6 +14,7 @@ struct gathering {
 	struct outbox *outbox;
 	uint64_t oldest_ns;
 	struct weights *too_old;
+	struct id_labels *ids;
 	struct profile profile;
 	struct window window;
 	struct heap heap;	  /* of the flushes that ended in the window */
@@ -50,12 +51,14 @@ static struct series find_series(struct gathering *gathering, const struct sampl
 
 	if (!*place) {
 		struct series series =
-			series_of(profile, &profile->processes.items[process], sample->labels);
+			series_of(profile, gathering->ids, &profile->processes.items[process],
+				  sample->labels);
 
 		if (series.is_cut)
 			say_once(
 				NULL, true,
 				"some samples have more labels than the server takes; the process's last ones are left out");
+		series.process = process;
 		ARRAY_PUSH(&gathering->series) = series;
 		*place = (uint32_t)gathering->series.count;
 	}
@@ -176,13 +179,13 @@ static struct words paths_to_read(const struct words *paths, bool wait_for_paths
 	return present;
 }
 
-bool gather(struct outbox *outbox, const struct query *given, uint64_t oldest_ns,
-	    bool wait_for_paths, struct weights *too_old)
+bool gather(struct outbox *outbox, const struct query *given, struct id_labels *ids,
+	    uint64_t oldest_ns, bool wait_for_paths, struct weights *too_old)
 {
 	const struct query query = { .paths = paths_to_read(&given->paths, wait_for_paths),
 				     .symbolizer = given->symbolizer,
 				     .observer.log = say_once };
-	struct gathering gathering = { outbox, oldest_ns, too_old, .profile.query = &query };
+	struct gathering gathering = { outbox, oldest_ns, too_old, ids, .profile.query = &query };
 	struct tail tail = { chunks_done,	   advance,	    check_age,
 			     take_sample,	   take_heap_entry, take_lock_entry,
 			     .context = &gathering };

@@ -47,20 +47,24 @@ static bool has_key(const struct list *list, string_id key)
 }
 
 /* Returns false if some did not fit. */
-static bool add_labels(const struct profile *profile, uint32_t set, struct list *to,
-		       const struct list *other)
+static bool add_labels(const struct profile *profile, struct id_labels *ids, uint32_t set,
+		       bool is_of_process, struct list *to, const struct list *other)
 {
 	const struct label *labels;
 	size_t count = profile_labels(profile, set, &labels);
 
 	for (size_t at = 0; at < count; at++) {
 		string_id key = acceptable_name(labels[at].key);
+		string_id value;
 
 		if (!labels[at].value || has_key(to, key) || has_key(other, key))
 			continue;
+		value = value_to_send(ids, key, labels[at].value, is_of_process);
+		if (!value)
+			continue;
 		if (to->count + other->count == USER_LABELS_MAX)
 			return false;
-		to->items[to->count++] = (struct label){ key, acceptable_value(labels[at].value) };
+		to->items[to->count++] = (struct label){ key, acceptable_value(value) };
 	}
 	return true;
 }
@@ -72,14 +76,15 @@ static void add_fixed(struct list *list, const char *key, string_id value)
 				value ? acceptable_value(value) : string_from("unknown") };
 }
 
-struct series series_of(struct profile *profile, const struct process *process, uint32_t labels)
+struct series series_of(struct profile *profile, struct id_labels *ids,
+			const struct process *process, uint32_t labels)
 {
 	struct list shared = { 0 };
 	struct list own = { 0 };
-	struct series series;
+	struct series series = { 0 };
 
-	series.is_cut = !add_labels(profile, labels, &own, &shared) ||
-			!add_labels(profile, process->labels, &shared, &own);
+	series.is_cut = !add_labels(profile, ids, labels, false, &own, &shared) ||
+			!add_labels(profile, ids, process->labels, true, &shared, &own);
 	add_fixed(&shared, "service_name", process->service);
 	add_fixed(&shared, "host", process->host);
 	series.shared =

@@ -50,7 +50,7 @@ static struct {
 	CURLU *address;
 	char *name;
 	char error[CURL_ERROR_SIZE];
-	char body[300]; /* the start of the last reply */
+	char body[REASON_MAX]; /* the start of the last reply */
 } server;
 
 static size_t keep_start(char *data, size_t size, size_t count, void *unused)
@@ -190,6 +190,21 @@ static enum verdict judge_status(long status)
 	return BAD_DATA;
 }
 
+static void join_lines(char *text)
+{
+	char *end = text;
+
+	for (char *rest, *line = strtok_r(text, "\r\n", &rest); line;
+	     line = strtok_r(NULL, "\r\n", &rest)) {
+		size_t length = strlen(line);
+
+		if (end > text)
+			*end++ = ' ';
+		end = (char *)memmove(end, line, length) + length;
+	}
+	*end = '\0';
+}
+
 struct reply server_post(const struct message *body)
 {
 	struct curl_slist *headers = make_headers();
@@ -216,7 +231,7 @@ struct reply server_post(const struct message *body)
 	reply.verdict = judge_status(status);
 	if (retry_after_s > 0 && reply.verdict == TRY_AGAIN)
 		reply.retry_after_ns = tkp_min((uint64_t)retry_after_s, UINT32_MAX) * TKP_SECOND;
-	server.body[strcspn(server.body, "\r\n")] = '\0';
+	join_lines(server.body);
 	snprintf(reply.reason, sizeof reply.reason, "HTTP %ld%s%s", status, *server.body ? " " : "",
 		 server.body);
 	return reply;

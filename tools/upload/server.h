@@ -16,10 +16,13 @@ enum verdict {
 	BAD_SETUP, /* the URL or the credentials are wrong */
 };
 
+/* Pyroscope quotes the labels that it refuses, which may take 60 KiB. */
+#define REASON_MAX (64 * TKP_KIB)
+
 struct reply {
 	enum verdict verdict;
 	uint64_t retry_after_ns; /* 0 if the server does not say */
-	char reason[512];
+	char reason[REASON_MAX + 64];
 };
 
 /* Checks the flags, and returns a name for the destination that holds no secret. A request under

@@ -25,8 +25,9 @@ void window_add(struct window *window, enum tkp_metric_group group, struct serie
 	uint32_t cell = tree_child(cells, tree_child(cells, 0, series.shared), series.own);
 
 	cell = tree_child(cells, cell, sample->stack);
-	weight_add(&cells->nodes.items[cell].self, &sample->weight);
+	tree_add(cells, cell, &sample->weight);
 	ARRAY_AT(&window->groups[group].periods, series.shared) = period;
+	ARRAY_AT(&window->groups[group].processes, series.shared) = series.process;
 }
 
 /* The server treats profiles with the same labels and millisecond as duplicates, so each gets a
@@ -79,10 +80,15 @@ static bool pack_whole(const struct packing *packing, const uint32_t *cells, siz
 	const struct node *nodes = packing->group->cells.nodes.items;
 	struct request request = { .time_ns = take_timestamp(packing->outbox, window->start_ns),
 				   .metric = packing->metric };
-	struct pprof_writer writer = { packing->profile, pprof_types(packing->metric),
-				       packing->metric,
-				       .period = packing->group->periods.items[packing->shared],
-				       .time = { request.time_ns, request.time_ns + WINDOW_NS } };
+	struct pprof_writer writer = {
+		packing->profile,
+		pprof_types(packing->metric),
+		packing->metric,
+		.process = &packing->profile->processes
+				    .items[packing->group->processes.items[packing->shared]],
+		.period = packing->group->periods.items[packing->shared],
+		.time = { request.time_ns, request.time_ns + WINDOW_NS }
+	};
 	struct message pprof;
 
 	for (size_t at = 0; at < count; at++) {
@@ -92,9 +98,10 @@ static bool pack_whole(const struct packing *packing, const uint32_t *cells, siz
 			profile_labels(packing->profile, nodes[cell->parent].key, &labels);
 		struct weights weights = { 0 };
 
-		weights.of[group_of(packing->metric)] = cell->self;
+		weights.of[group_of(packing->metric)] =
+			*tree_self(&packing->group->cells, cells[at]);
 		pprof_add(&writer, cell->key, &weights, labels, label_count);
-		request.amount += cell->self.values[slot_of(packing->metric)];
+		request.amount += weights_value(&weights, packing->metric);
 	}
 	pprof = pprof_finish(&writer);
 	if (pprof.count > PROFILE_MAX && count > 1) {
@@ -113,18 +120,18 @@ static void pack(const struct packing *packing, const uint32_t *cells, size_t co
 	pack(packing, cells + count / 2, count - count / 2);
 }
 
-static void pack_series(struct packing *packing, const struct node *series)
+static void pack_series(struct packing *packing, uint32_t series)
 {
-	const struct node *nodes = packing->group->cells.nodes.items;
+	const struct tree *tree = &packing->group->cells;
 	struct path cells = { 0 };
 
-	for (uint32_t own = series->first_child; own; own = nodes[own].next_sibling) {
-		for (uint32_t at = nodes[own].first_child; at; at = nodes[at].next_sibling) {
-			if (nodes[at].self.values[slot_of(packing->metric)])
+	TREE_EACH_CHILD (own, tree, series) {
+		TREE_EACH_CHILD (at, tree, own) {
+			if (tree_self(tree, at)->values[slot_of(packing->metric)])
 				ARRAY_PUSH(&cells) = at;
 		}
 	}
-	packing->shared = series->key;
+	packing->shared = tree->nodes.items[series].key;
 	pack(packing, cells.items, cells.count);
 	free(cells.items);
 }
@@ -132,13 +139,11 @@ static void pack_series(struct packing *packing, const struct node *series)
 /* A count goes in one profile with its bytes. */
 static void pack_group(struct packing *packing, enum tkp_metric_group group)
 {
-	const struct node *nodes = packing->group->cells.nodes.items;
-
-	for (uint32_t at = nodes->first_child; at; at = nodes[at].next_sibling) {
+	TREE_EACH_CHILD (at, &packing->group->cells, 0) {
 		for (packing->metric = 0; packing->metric < TKP_METRICS; packing->metric++) {
 			if (group_of(packing->metric) == group &&
 			    tkp_metrics[packing->metric].unit != TKP_UNIT_COUNT)
-				pack_series(packing, &nodes[at]);
+				pack_series(packing, at);
 		}
 	}
 }
@@ -154,6 +159,7 @@ void window_pack(struct window *window, const struct profile *profile, struct ou
 		pack_group(&(struct packing){ window, group, profile, .outbox = outbox }, number);
 		tree_free(&group->cells);
 		free(group->periods.items);
+		free(group->processes.items);
 	}
 	*window = (struct window){ 0 };
 }

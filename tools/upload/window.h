@@ -11,6 +11,7 @@
 struct window_group {
 	struct tree cells;	 /* shared labels, below them own labels, and below those stacks */
 	ARRAY(uint64_t) periods; /* by shared labels; in nanoseconds, or for the heap in bytes */
+	ARRAY(uint32_t) processes; /* likewise; any one that has those labels */
 };
 
 /* Zeroed memory is an empty one. */

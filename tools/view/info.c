@@ -8,6 +8,7 @@
 #include "model/json.h"
 #include "model/margin.h"
 #include "model/request_filter.h"
+#include "model/runs.h"
 #include "view/requests.h"
 #include "view/summary.h"
 
@@ -56,6 +57,8 @@ static void print_process(const struct profile *profile, const struct process *p
 	print_text(stdout, string_text(process->service));
 	fputs(" on ", stdout);
 	print_text(stdout, string_text(process->host));
+	if (process->has_namesake)
+		printf(", run %s", run_handle(process->run).text);
 	for (size_t at = 0; at < count; at++) {
 		fputs(", ", stdout);
 		print_text(stdout, string_text(labels[at].key));
@@ -155,6 +158,7 @@ static void json_processes(const struct profile *profile)
 		json_number("parent_pid", process->parent_pid);
 		json_string("service", string_text(process->service));
 		json_string("host", string_text(process->host));
+		json_string("run", run_handle(process->run).text);
 		json_string("program", string_text(process->program));
 		json_string("version", string_text(process->version));
 		fputs("\"labels\": ", stdout);
@@ -174,6 +178,7 @@ static void json_processes(const struct profile *profile)
 			continue;
 		fputs(shown++ ? ",\n  {" : "\n  {", stdout);
 		json_number("pid", profile->processes.items[thread->process].pid);
+		json_string("run", run_handle(profile->processes.items[thread->process].run).text);
 		json_number("tid", thread->tid);
 		json_string("name", string_text(thread->name));
 		json_weights(profile, weights);

@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "common/terminal.h"
-#include "model/grouping.h"
 #include "model/margin.h"
+#include "model/runs.h"
 #include "view/frames.h"
 
 #define SECONDS_PER_HOUR 3600
@@ -47,9 +47,7 @@ static void print_leak(const struct profile *profile, const struct leak *leak, b
 	putchar('\n');
 	print_growth(leak);
 	if (profile->heap.runs.count > 1)
-		print_line_end(string_text(group_name((struct grouping){ BY_PROCESS, 0 }, profile,
-						      leak->process)),
-			       printf("  in "));
+		print_line_end(string_text(process_title(profile, leak->process)), printf("  in "));
 	print_frames(profile, leak->stack, shows_all);
 }
 

@@ -58,55 +58,48 @@ char *explain_open_waits(const struct profile *profile)
 		say_duration(locks->open_waits.items[0].age_ns).text);
 }
 
-static string_id string_from_and_free(char *text)
-{
-	string_id id = string_from(text);
-
-	free(text);
-	return id;
-}
-
 /* A lock without a symbol is named after the place that waits for it most. The cells are finished.
  */
-static string_id name_of_lock(const struct profile *profile, const struct node *lock)
+static string_id name_of_lock(const struct profile *profile, uint32_t lock)
 {
-	const struct node *cells = profile->locks.cells.nodes.items;
-	uint32_t metric = lock->first_child;
+	const struct tree *cells = &profile->locks.cells;
+	string_id symbol = profile->locks.all.items[cells->nodes.items[lock].key].symbol;
+	uint32_t metric = cells->links[lock].first_child;
 
-	if (profile->locks.all.items[lock->key].symbol)
-		return profile->locks.all.items[lock->key].symbol;
-	if (cells[metric].key != TKP_METRIC_LOCK_WAIT && cells[metric].next_sibling)
-		metric = cells[metric].next_sibling;
-	return string_from_and_free(format_text(
+	if (symbol)
+		return symbol;
+	if (cells->nodes.items[metric].key != TKP_METRIC_LOCK_WAIT &&
+	    cells->links[metric].next_sibling)
+		metric = cells->links[metric].next_sibling;
+	return string_from_format(
 		"taken in %s",
-		string_text(stack_frame(profile, cells[cells[metric].first_child].key)->name)));
+		string_text(stack_frame(profile,
+					cells->nodes.items[cells->links[metric].first_child].key)
+				    ->name));
 }
 
 /* A tree of locks' names, metrics and places. `counts` gets the number of locks with each name. */
 static struct tree merge_by_name(struct profile *profile, struct map *counts)
 {
+	struct tree *cells = &profile->locks.cells;
 	struct tree named = { 0 };
-	const struct node *cells;
 
-	tree_finish(&profile->locks.cells, TKP_METRIC_LOCK_WAIT);
-	cells = profile->locks.cells.nodes.items;
-	for (uint32_t lock = cells->first_child; lock; lock = cells[lock].next_sibling) {
-		string_id name = name_of_lock(profile, &cells[lock]);
+	tree_finish(cells, TKP_METRIC_LOCK_WAIT);
+	TREE_EACH_CHILD (lock, cells, 0) {
+		string_id name = name_of_lock(profile, lock);
 
 		++*map_at(counts, name);
-		for (uint32_t metric = cells[lock].first_child; metric;
-		     metric = cells[metric].next_sibling) {
-			uint32_t parent =
-				tree_child(&named, tree_child(&named, 0, name), cells[metric].key);
+		TREE_EACH_CHILD (metric, cells, lock) {
+			uint32_t parent = tree_child(&named, tree_child(&named, 0, name),
+						     cells->nodes.items[metric].key);
 
-			for (uint32_t at = cells[metric].first_child; at;
-			     at = cells[at].next_sibling) {
-				uint32_t place =
-					tree_child(&named, parent,
-						   string_from_and_free(describe_frame(
-							   stack_frame(profile, cells[at].key))));
+			TREE_EACH_CHILD (at, cells, metric) {
+				char *place = describe_frame(
+					stack_frame(profile, cells->nodes.items[at].key));
 
-				weight_add(&named.nodes.items[place].self, &cells[at].self);
+				tree_add(&named, tree_child(&named, parent, string_from(place)),
+					 tree_self(cells, at));
+				free(place);
 			}
 		}
 	}
@@ -114,53 +107,54 @@ static struct tree merge_by_name(struct profile *profile, struct map *counts)
 	return named;
 }
 
-/* An empty node if the lock has none of the metric. */
-static struct node part_of(const struct tree *named, uint32_t lock, enum tkp_metric metric)
+/* 0 if the lock has none of the metric. */
+static uint32_t part_of(const struct tree *named, uint32_t lock, enum tkp_metric metric)
 {
-	const struct node *nodes = named->nodes.items;
-
-	for (uint32_t at = nodes[lock].first_child; at; at = nodes[at].next_sibling) {
-		if (nodes[at].key == metric)
-			return nodes[at];
+	TREE_EACH_CHILD (at, named, lock) {
+		if (named->nodes.items[at].key == metric)
+			return at;
 	}
-	return (struct node){ 0 };
+	return 0;
 }
 
-static void print_places(const struct tree *named, struct node part, const char *heading,
+static void print_places(const struct tree *named, uint32_t part, const char *heading,
 			 bool shows_all)
 {
-	const struct node *nodes = named->nodes.items;
 	size_t count = 0;
 
-	for (uint32_t at = part.first_child; at; at = nodes[at].next_sibling) {
-		uint64_t ns = nodes[at].self.values[TKP_SLOT_DELAY];
+	if (!part) {
+		printf("  %-8snone was sampled\n", heading);
+		return;
+	}
+	TREE_EACH_CHILD (at, named, part) {
+		uint64_t ns = tree_self(named, at)->values[TKP_SLOT_DELAY];
 
 		if (count++ < PLACES_SHOWN || shows_all)
-			print_line_end(string_text(nodes[at].key),
-				       printf("  %-8s%9s %5.1f%%  ", count == 1 ? heading : "",
-					      say_duration(ns).text,
-					      percent(ns, part.total.values[TKP_SLOT_DELAY])));
+			print_line_end(
+				string_text(named->nodes.items[at].key),
+				printf("  %-8s%9s %5.1f%%  ", count == 1 ? heading : "",
+				       say_duration(ns).text,
+				       percent(ns,
+					       tree_total(named, part)->values[TKP_SLOT_DELAY])));
 	}
 	if (count > PLACES_SHOWN && !shows_all)
 		printf("%10s(%zu more; --limit 0 shows all)\n", "", count - PLACES_SHOWN);
-	if (count == 0)
-		printf("  %-8snone was sampled\n", heading);
 }
 
 static void print_lock(const struct tree *named, uint32_t lock, uint32_t count, bool shows_all)
 {
-	struct node waits = part_of(named, lock, TKP_METRIC_LOCK_WAIT);
+	uint32_t waits = part_of(named, lock, TKP_METRIC_LOCK_WAIT);
+	struct weight total = waits ? *tree_total(named, waits) : (struct weight){ 0 };
 
 	printf("\n%s", style(STYLE_BOLD));
 	print_text(stdout, string_text(named->nodes.items[lock].key));
 	fputs(style(STYLE_PLAIN), stdout);
 	if (count > 1)
 		printf(" (%s locks)", say_count(count).text);
-	printf(": %s", say_waiting(&waits.total).text);
-	if (waits.total.values[TKP_SLOT_CONTENTIONS])
+	printf(": %s", say_waiting(&total).text);
+	if (total.values[TKP_SLOT_CONTENTIONS])
 		printf(", in about %s",
-		       say_number_of(waits.total.values[TKP_SLOT_CONTENTIONS], "wait", "waits")
-			       .text);
+		       say_number_of(total.values[TKP_SLOT_CONTENTIONS], "wait", "waits").text);
 	putchar('\n');
 	print_places(named, waits, "waiters", shows_all);
 	print_places(named, part_of(named, lock, TKP_METRIC_LOCK_HOLD), "holders", shows_all);
@@ -169,7 +163,8 @@ static void print_lock(const struct tree *named, uint32_t lock, uint32_t count, 
 static void print_thread(const struct profile *profile, uint32_t process, uint32_t tid)
 {
 	printf("thread %u", tid);
-	for (size_t at = 0; at < profile->threads.count; at++) {
+	/* Its newest name. */
+	for (size_t at = profile->threads.count; at-- > 0;) {
 		const struct thread *thread = &profile->threads.items[at];
 
 		if (thread->process == process && thread->tid == tid) {
@@ -257,7 +252,7 @@ void show_locks(struct profile *profile, uint64_t limit)
 		show_deadlocks(profile, limit);
 		show_other_open_waits(profile, limit == 0);
 	}
-	for (uint32_t lock = nodes->first_child; lock; lock = nodes[lock].next_sibling) {
+	TREE_EACH_CHILD (lock, &named, 0) {
 		if (count++ < limit || !limit)
 			print_lock(&named, lock, *map_at(&counts, nodes[lock].key), limit == 0);
 	}

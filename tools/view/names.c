@@ -85,7 +85,7 @@ static struct lack *measure_lacks(const struct profile *profile, enum tkp_metric
 
 	for (uint32_t at = 1; at < profile->stacks.nodes.count; at++) {
 		const struct frame *frame = stack_frame(profile, at);
-		uint64_t value = profile->stacks.nodes.items[at].self.values[slot_of(metric)];
+		uint64_t value = tree_self(&profile->stacks, at)->values[slot_of(metric)];
 		const struct module *module;
 		struct lack *lack;
 

@@ -1,39 +1,46 @@
-/* The interactive page: gathers its data, and writes it with the embedded HTML, CSS and script. */
+/* The interactive page: one HTML file, with its style, its script and its data. */
 #ifndef TOOL_VIEW_PAGE_H
 #define TOOL_VIEW_PAGE_H
 
-#include "model/profile.h"
+#include "model/compare.h"
+#include "view/page_table.h"
 
-/* Zeroed memory is an empty page. */
+enum page_group {
+	PAGE_TIME, /* or the two sides of a diff */
+	PAGE_LOCKS,
+	PAGE_HEAP,
+	PAGE_GROUPS
+};
+
+struct page_diff {
+	const struct side *sides;
+	const struct comparisons *comparisons;
+	const char *names[SIDES];
+	struct words options; /* those that divide the sides, as words of the command */
+};
+
 struct page {
+	/* The caller sets these, and zeroes the rest. */
 	enum tkp_metric metric; /* that is shown at first */
-	bool is_diff;		/* then column 0 is "before" and column 1 "after" */
-	struct tree stacks;	/* its keys are names */
-	struct tree cells;	/* sources, below them columns, and below those stacks */
-	struct tree lock_cells; /* the same, with the two metrics of locks for values */
-	ARRAY(struct page_source) sources;
-	struct columns columns;
-	ARRAY(struct page_place) heap_places; /* by the heap's cell */
+	const char *title;
+	const struct query *query;	 /* for the command that the page shows */
+	const struct words *source_path; /* NULL for a page without source code */
+	const struct page_diff *diff;	 /* or NULL */
+
+	const struct profile *profile; /* of a diff, its second side */
+	struct facets facets;
+	struct page_table tables[PAGE_GROUPS];
+	struct columns columns; /* of a diff, one for each side */
+	struct span span;
+	struct tree diff_stacks; /* its keys are names */
 };
 
-/* One thread with one set of labels, inside requests of one tier. */
-struct page_source {
-	uint32_t thread;
-	uint32_t labels;
-	uint32_t tier;
-};
-
-struct page_place {
-	uint32_t source;
-	uint32_t stack;
-};
-
-/* profile_load() into the page's timeline. */
+/* profile_load() into the page. */
 bool page_load(struct page *page, struct profile *profile, struct error *error);
-/* For a diff: adds a tree of names as one column. */
-void page_add_side(struct page *page, uint32_t column, const struct tree *named);
-/* The profile gives the summary, and the threads and labels. Frees the page. */
-void page_write(struct page *page, const struct profile *profile, const char *title,
-		const char *path);
+/* Instead of that. The sides' trees of names must be finished. */
+void page_load_diff(struct page *page);
+/* Returns the number of lines of source code in it. */
+size_t page_write(struct page *page, const char *path);
+void page_free(struct page *page);
 
 #endif

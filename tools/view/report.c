@@ -5,6 +5,7 @@
 #include "common/fail.h"
 #include "common/terminal.h"
 #include "common/units.h"
+#include "model/call_tree.h"
 #include "model/margin.h"
 #include "view/names.h"
 #include "view/summary.h"
@@ -205,49 +206,23 @@ static void show_totals(const struct view *view, struct rows *rows, const struct
 
 void show_groups(const struct view *view, const char *heading)
 {
-	const struct node *nodes = view->named->nodes.items;
 	struct rows rows = { 0 };
 
-	for (uint32_t at = nodes[0].first_child; at; at = nodes[at].next_sibling)
-		ARRAY_PUSH(&rows) = (struct row){ .name = nodes[at].key, .total = nodes[at].total };
+	rows_from_tree(view->named, &rows);
 	show_totals(view, &rows, &view->profile->total, heading);
 }
 
-struct outline {
-	const struct view *view;
-	double least_percent;
-	size_t hidden;
-	ARRAY(int) indents;
-	struct shown_names names;
-};
-
-static bool is_shown(const struct outline *outline, uint32_t node)
+static void print_branch(const struct view *view, const struct branch *branch,
+			 const struct shown_names *names)
 {
-	const struct view *view = outline->view;
-	uint64_t value = view->named->nodes.items[node].total.values[slot_of(view->metric)];
-
-	return node && percent(value, view->profile->total.values[slot_of(view->metric)]) >=
-			       outline->least_percent;
-}
-
-static bool print_branch(void *context, uint32_t number, size_t depth)
-{
-	struct outline *outline = context;
-	const struct view *view = outline->view;
-	const struct node *node = &view->named->nodes.items[number];
-	const struct node *parent = &view->named->nodes.items[node->parent];
-	int indent = depth ? outline->indents.items[depth - 1] + 1 : 0;
+	const struct weight *total = &branch->row.total;
+	int indent = (int)branch->depth;
 	int used = 0;
 
-	if (!is_shown(outline, number)) {
-		outline->hidden++;
-		return false;
-	}
-	ARRAY_AT(&outline->indents, depth) = indent;
-	fputs(emphasis(view, &node->self), stdout);
-	used += print_values(view, &node->total, &view->profile->total);
-	used += printf("%5.1f%%  ", percent(node->total.values[slot_of(view->metric)],
-					    parent->total.values[slot_of(view->metric)]));
+	fputs(emphasis(view, &branch->row.self), stdout);
+	used += print_values(view, total, &view->profile->total);
+	used += printf("%5.1f%%  ",
+		       percent(total->values[slot_of(view->metric)], branch->parent_value));
 	/* A deep stack would leave no room for names, so deep levels show their depth as a number.
 	 */
 	if (indent > INDENT_MAX || (indent > 0 && used + indent > terminal_columns() - 24))
@@ -257,31 +232,38 @@ static bool print_branch(void *context, uint32_t number, size_t depth)
 			       indent);
 	else
 		used += printf("%*s", indent, "");
-	print_name_end(node->key, used, &outline->names);
-	return true;
+	print_name_end(branch->row.name, used, names);
 }
 
-void show_tree(const struct view *view, double least_percent)
+void show_tree(const struct view *view, double least_percent, bool is_inverted, string_id function)
 {
-	struct outline outline = { .view = view, .least_percent = least_percent };
+	struct call_tree calls = {
+		.metric = view->metric,
+		.is_inverted = is_inverted,
+		.function = function,
+		.least_value =
+			least_percent *
+			(double)tkp_max(view->profile->total.values[slot_of(view->metric)], 1) / 100
+	};
+	struct shown_names names = { 0 };
 	struct map seen = { 0 };
 
-	for (uint32_t at = 1; at < view->named->nodes.count; at++) {
-		string_id name = view->named->nodes.items[at].key;
-
-		if (is_shown(&outline, at) && !(*map_at(&seen, name))++)
-			ARRAY_PUSH(&outline.names) = name;
+	build_call_tree(&calls, view->named);
+	for (size_t at = 0; at < calls.branches.count; at++) {
+		if (!(*map_at(&seen, calls.branches.items[at].row.name))++)
+			ARRAY_PUSH(&names) = calls.branches.items[at].row.name;
 	}
-	map_free(&seen);
-	print_headings(view, " TOTAL");
-	printf("PARENT  CALL TREE%s\n", style(STYLE_PLAIN));
-	tree_walk(view->named,
-		  &(struct tree_visitor){ .enter = print_branch, .context = &outline });
-	if (outline.hidden)
-		printf("(%zu branches under %g%%; --min-share 0 shows all)\n", outline.hidden,
+	print_headings(view, is_inverted ? "" : " TOTAL");
+	printf("PARENT  %s%s\n", is_inverted ? "FUNCTION, AND BELOW IT ITS CALLERS" : "CALL TREE",
+	       style(STYLE_PLAIN));
+	for (size_t at = 0; at < calls.branches.count; at++)
+		print_branch(view, &calls.branches.items[at], &names);
+	if (calls.hidden)
+		printf("(%zu branches under %g%%; --min-share 0 shows all)\n", calls.hidden,
 		       least_percent);
-	free(outline.names.items);
-	free(outline.indents.items);
+	map_free(&seen);
+	free(names.items);
+	free(calls.branches.items);
 }
 
 string_id find_function(const struct view *view, const char *name)
@@ -315,33 +297,35 @@ string_id find_function(const struct view *view, const char *name)
  * innermost if callees are; so the rows add up to the function's total. */
 void show_neighbours(const struct view *view, string_id function, bool callers)
 {
-	const struct node *nodes = view->named->nodes.items;
-	string_id *neighbours = allocate(view->named->nodes.count, sizeof *neighbours);
+	const struct tree *tree = view->named.tree;
+	string_id *neighbours = allocate(tree->nodes.count, sizeof *neighbours);
 	char *heading =
 		format_text("%s OF %s", callers ? "CALLERS" : "CALLEES", string_text(function));
 	struct weight whole = { 0 };
 	struct map numbers = { 0 };
 	struct rows rows = { 0 };
 
-	for (uint32_t at = 1; at < view->named->nodes.count; at++) {
-		const struct node *parent = &nodes[nodes[at].parent];
+	for (uint32_t at = 1; at < tree->nodes.count; at++) {
+		uint32_t parent = tree->nodes.items[at].parent;
+		string_id name = name_at(view->named, at);
 		uint32_t *number;
 
-		neighbours[at] = neighbours[nodes[at].parent];
-		if (callers && nodes[at].key == function && !neighbours[at])
-			neighbours[at] = nodes[at].parent ? parent->key : string_from("[root]");
-		else if (!callers && nodes[at].key == function)
+		neighbours[at] = neighbours[parent];
+		if (callers && name == function && !neighbours[at])
+			neighbours[at] =
+				parent ? name_at(view->named, parent) : string_from("[root]");
+		else if (!callers && name == function)
 			neighbours[at] = string_from("[self]");
-		else if (!callers && nodes[at].parent && parent->key == function)
-			neighbours[at] = nodes[at].key;
-		if (!neighbours[at] || !weight_has_value(&nodes[at].self))
+		else if (!callers && parent && name_at(view->named, parent) == function)
+			neighbours[at] = name;
+		if (!neighbours[at] || !weight_has_value(tree_self(tree, at)))
 			continue;
 		number = map_at(&numbers, neighbours[at]);
 		if (!*number)
 			*number = (uint32_t)rows.count + 1;
 		ARRAY_AT(&rows, *number - 1).name = neighbours[at];
-		weight_add(&rows.items[*number - 1].total, &nodes[at].self);
-		weight_add(&whole, &nodes[at].self);
+		weight_add(&rows.items[*number - 1].total, tree_self(tree, at));
+		weight_add(&whole, tree_self(tree, at));
 	}
 	show_totals(view, &rows, &whole, heading);
 	map_free(&numbers);

@@ -1,20 +1,21 @@
-/* The report's views of a finished tree of names. */
+/* The report's views of a tree of names. */
 #ifndef TOOL_VIEW_REPORT_H
 #define TOOL_VIEW_REPORT_H
 
 #include "model/functions.h"
 
 struct view {
-	const struct tree *named;
+	struct named_tree named;
 	const struct profile *profile; /* shares are of its total */
 	enum tkp_metric metric;
 	uint64_t limit; /* of rows; 0 for none */
 };
 
 void show_table(const struct view *view, const char *heading, bool by_total);
-/* The tree's first level alone. */
+/* For a tree of one level. */
 void show_groups(const struct view *view, const char *heading);
-void show_tree(const struct view *view, double least_percent);
+/* Starts from `function`, unless that is 0. */
+void show_tree(const struct view *view, double least_percent, bool is_inverted, string_id function);
 /* The function with this name, or the only one that has it in its name. Otherwise the command ends.
  */
 string_id find_function(const struct view *view, const char *name);

@@ -3,14 +3,15 @@
 #include <inttypes.h>
 
 #include "common/terminal.h"
-#include "model/grouping.h"
 #include "model/json.h"
+#include "model/latency_bands.h"
 #include "model/request_filter.h"
+#include "model/runs.h"
 #include "view/shell_word.h"
 
 #define OPEN_SHOWN 5
 #define NAME_COLUMNS 32
-/* p50, p90 and p99, which are the first of the tiers. */
+/* p50, p90 and p99. */
 #define PERCENTILES_SHOWN 3
 
 struct listing {
@@ -109,7 +110,7 @@ static void print_name(const struct request_name *name)
 
 	for (int at = 0; at <= PERCENTILES_SHOWN; at++) {
 		uint64_t ns = at < PERCENTILES_SHOWN
-				      ? latency_percentile(latencies, request_tiers[at].rank_ppm)
+				      ? latency_percentile(latencies, percentiles[at].rank_ppm)
 				      : latencies->max_ns;
 
 		used += printf(" %9s", latencies->count ? say_duration(ns).text : "-");
@@ -125,7 +126,7 @@ static void print_names(const struct requests *requests, uint64_t limit)
 
 	printf("\n%s%13s", style(STYLE_BOLD), "COUNT");
 	for (int at = 0; at < PERCENTILES_SHOWN; at++)
-		printf(" %9s", request_tiers[at].name);
+		printf(" %9s", percentiles[at].name);
 	printf(" %9s %6s  REQUEST%s\n", "MAX", "OPEN", style(STYLE_PLAIN));
 	for (size_t at = 0; at < shown; at++)
 		print_name(names.items[at]);
@@ -159,7 +160,8 @@ static void print_request(const struct profile *profile, const struct known_requ
 	printf("%12s %9s %9s  %s  ", say_beginning(&profile->requests, request->begin_ns).text,
 	       say_duration(request->duration_ns).text, say_duration(request->queued_ns).text,
 	       request_handle(profile, request).text);
-	print_text_within(stdout, request_name_of(&profile->requests, request), NAME_COLUMNS);
+	print_text_within(stdout, request_name_of(&profile->requests, request),
+			  name_columns(NAME_COLUMNS));
 	if (request->id)
 		fputs("  ID ", stdout);
 	print_text(stdout, string_text(request->id));
@@ -171,8 +173,7 @@ static void print_request(const struct profile *profile, const struct known_requ
 	}
 	if (profile->processes.count > 1) {
 		fputs("  in ", stdout);
-		print_text(stdout, string_text(group_name((struct grouping){ BY_PROCESS, 0 },
-							  profile, request->process)));
+		print_text(stdout, string_text(process_title(profile, request->process)));
 	}
 	putchar('\n');
 }
@@ -191,17 +192,9 @@ static void print_listing(const struct profile *profile, const struct listing *l
 
 static void print_command(const struct profile *profile, const struct known_request *request)
 {
-	const struct words *paths = &profile->query->paths;
-
 	printf("\nTo open one, give its handle or ID:\n  tickprof report --metric wall --tree --request %s",
 	       request_handle(profile, request).text);
-	for (size_t at = 0; at < paths->count; at++) {
-		putchar(' ');
-		if (strcmp(paths->items[at], "-") == 0)
-			putchar('-');
-		else
-			print_shell_word(stdout, paths->items[at]);
-	}
+	print_paths(stdout, &profile->query->paths);
 	putchar('\n');
 }
 
@@ -227,13 +220,13 @@ static void json_name(const struct request_name *name)
 	for (int at = 0; at <= PERCENTILES_SHOWN; at++) {
 		bool is_max = at == PERCENTILES_SHOWN;
 
-		printf(", \"%s_ns\": ", is_max ? "max" : request_tiers[at].name);
+		printf(", \"%s_ns\": ", is_max ? "max" : percentiles[at].name);
 		if (latencies->count == 0)
 			fputs("null", stdout);
 		else
 			printf("%" PRIu64,
 			       is_max ? latencies->max_ns
-				      : latency_percentile(latencies, request_tiers[at].rank_ppm));
+				      : latency_percentile(latencies, percentiles[at].rank_ppm));
 	}
 	putchar('}');
 }

@@ -67,7 +67,7 @@ static void print_cause(const struct name_contrast *name, const char *label,
 			used = printf("%*s", LABEL_COLUMNS, "");
 		}
 		used += printf("%s", joint);
-		used += print_text_within(stdout, text, FRAME_COLUMNS);
+		used += print_text_within(stdout, text, name_columns(FRAME_COLUMNS));
 	}
 	putchar('\n');
 }

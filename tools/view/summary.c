@@ -10,6 +10,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "model/filter.h"
+#include "model/idle.h"
 #include "model/margin.h"
 #include "model/request_filter.h"
 #include "view/heap.h"
@@ -56,11 +57,29 @@ struct phrase metric_heading(enum tkp_metric metric, const char *suffix)
 	return heading;
 }
 
+/* One that had several names counts once. */
+static size_t count_threads(const struct profile *profile)
+{
+	struct map seen = { 0 };
+	size_t count;
+
+	for (size_t at = 0; at < profile->threads.count; at++) {
+		const struct thread *thread = &profile->threads.items[at];
+
+		if (thread->tid &&
+		    (weight_has_value(&thread->weight) || is_left_out(profile, thread)))
+			map_at(&seen, pair_key(thread->process, thread->tid));
+	}
+	count = seen.count;
+	map_free(&seen);
+	return count;
+}
+
 static void print_subject(FILE *out, const struct profile *profile)
 {
 	struct map seen = { 0 };
 	size_t processes = 0;
-	size_t threads = profile->idle.threads;
+	struct map hosts = { 0 };
 
 	fputs("Profile   ", out);
 	for (size_t at = 0; at < profile->processes.count; at++) {
@@ -70,20 +89,21 @@ static void print_subject(FILE *out, const struct profile *profile)
 		    !weights_have_value(heap_of_process(&profile->heap, (uint32_t)at)))
 			continue;
 		processes++;
+		map_at(&hosts, process->host);
 		if ((*map_at(&seen, process->service))++ || seen.count > SERVICES_SHOWN + 1)
 			continue;
 		fputs(seen.count > 1 ? ", " : "", out);
 		print_text_within(
 			out, seen.count > SERVICES_SHOWN ? "..." : string_text(process->service),
-			32);
+			name_columns(32));
 	}
-	for (size_t at = 0; at < profile->threads.count; at++)
-		threads += profile->threads.items[at].tid &&
-			   weight_has_value(&profile->threads.items[at].weight);
-	fprintf(out, "%s%s, %s\n", processes ? ": " : "",
-		say_number_of(processes, "process", "processes").text,
-		say_number_of(threads, "thread", "threads").text);
+	fprintf(out, "%s%s", processes ? ": " : "",
+		say_number_of(processes, "process", "processes").text);
+	if (hosts.count > 1)
+		fprintf(out, " on %s hosts", say_count(hosts.count).text);
+	fprintf(out, ", %s\n", say_number_of(count_threads(profile), "thread", "threads").text);
 	map_free(&seen);
+	map_free(&hosts);
 }
 
 static void print_method(FILE *out, const struct profile *profile)
@@ -174,7 +194,8 @@ static void print_idle(FILE *out, const struct profile *profile)
 	fprintf(out, "Left out  %s with %s of that wall time, as in ",
 		say_number_of(profile->idle.threads, "idle thread", "idle threads").text,
 		say_duration(profile->idle.weight.values[TKP_METRIC_WALL]).text);
-	print_text_within(out, string_text(stack_frame(profile, profile->idle.stack)->name), 24);
+	print_text_within(out, string_text(stack_frame(profile, profile->idle.stack)->name),
+			  name_columns(24));
 	fputs(profile->query->filter.no_idle ? "\n" : " (--keep-idle)\n", out);
 }
 

@@ -49,6 +49,7 @@ static void add_sample(struct tkp_estimator *estimator, const struct tkp_raw_sam
 	sample->stack = intern_stack(table, raw);
 	sample->labels = tkp_stack_table_labels(table, raw->labels, raw->header.label_bytes);
 	sample->request = raw->header.request;
+	memcpy(sample->thread_name, raw->header.thread_name, sizeof sample->thread_name);
 	if (table->nodes[sample->stack].method == TKP_MARKER_TRUNCATED)
 		tkp_count(TICKPROF_LOSS_DEPTH, sample->count);
 }
@@ -67,7 +68,7 @@ static void add_record(struct tkp_estimator *estimator, const struct tkp_raw_sam
 	case TKP_RAW_END:
 		thread = tkp_marks_end(estimator, &raw->header.mark);
 		if (thread)
-			tkp_thread_rename(thread, raw->labels);
+			tkp_thread_rename(thread, raw->header.thread_name);
 		break;
 	}
 }

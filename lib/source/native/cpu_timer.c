@@ -136,6 +136,7 @@ static void capture(const siginfo_t *info, const ucontext_t *context, uint64_t p
 			item->position - tkp_queue_tail() >= UNPUBLISHED_MAX;
 
 		item->value = worth_ns;
+		tkp_own_thread_name(((struct tkp_capture *)tkp_item_body(item))->thread_name);
 		tkp_queue_commit(item);
 		if (is_overdue)
 			tkp_request_round();

@@ -98,7 +98,7 @@ static void on_end(struct tkp_shadow_stack *shadow)
 	if (!item)
 		return;
 	memset(tkp_item_body(item), 0, TKP_THREAD_NAME_SIZE);
-	TKP_SYS(SYS_prctl, PR_GET_NAME, tkp_item_body(item));
+	tkp_own_thread_name(tkp_item_body(item));
 	tkp_thread_cpu_ns(0, &item->value);
 	tkp_queue_commit(item);
 }

@@ -1,9 +1,12 @@
 #include "source/native/items.h"
 
 #include "aggregate/states.h"
+#include "capture/capture.h"
 #include "runtime/counters.h"
 #include "source/native/cpu_timer.h"
 #include "source/source.h"
+
+atomic_bool tkp_threads_change_names;
 
 /* NULL if the thread has ended, or there is no room. */
 static struct tkp_thread *live_thread(struct tkp_pipeline *pipeline, const struct tkp_item *item)
@@ -22,18 +25,36 @@ static struct tkp_location locate(struct tkp_pipeline *pipeline, const struct tk
 	return tkp_captures_locate(pipeline->captures, &pipeline->estimator.tables, item);
 }
 
-/* A ring is drained once more after its thread has ended. */
-static bool add_capture(struct tkp_pipeline *pipeline, const struct tkp_item *item,
-			struct tkp_location location)
+static void copy_name(char to[TKP_THREAD_NAME_SIZE], const struct tkp_item *item)
+{
+	memcpy(to, ((const struct tkp_capture *)tkp_item_body(item))->thread_name,
+	       TKP_THREAD_NAME_SIZE);
+}
+
+/* A ring is drained once more after its thread has ended. NULL if there is no room. */
+static struct tkp_sample *add_capture(struct tkp_pipeline *pipeline, const struct tkp_item *item,
+				      struct tkp_location location)
 {
 	struct tkp_thread *thread = live_thread(pipeline, item);
 
 	if (!thread)
 		thread = tkp_estimator_find_thread(&pipeline->estimator, item->tid);
-	if (thread)
-		tkp_states_add_capture(&pipeline->estimator, thread, item->time_ns, location,
-				       item->value);
-	return thread != NULL;
+	if (!thread)
+		return NULL;
+	return tkp_states_add_capture(&pipeline->estimator, thread, item->time_ns, location,
+				      item->value);
+}
+
+static void name_sample(struct tkp_pipeline *pipeline, struct tkp_sample *sample,
+			const struct tkp_item *item)
+{
+	const struct tkp_thread *thread =
+		tkp_thread_at(pipeline->estimator.threads, sample->thread);
+
+	copy_name(sample->thread_name, item);
+	if (thread->renames && *sample->thread_name &&
+	    strcmp(sample->thread_name, thread->name) != 0)
+		atomic_store_explicit(&tkp_threads_change_names, true, memory_order_relaxed);
 }
 
 void tkp_on_cpu_capture(struct tkp_pipeline *pipeline, const struct tkp_item *item)
@@ -41,8 +62,11 @@ void tkp_on_cpu_capture(struct tkp_pipeline *pipeline, const struct tkp_item *it
 	enum tkp_rate rate =
 		tkp_rate_of_capture(item->value, tkp_task_clock_period_ns(&pipeline->estimator));
 	uint64_t began_ns = tkp_now_ns();
+	struct tkp_sample *sample = add_capture(pipeline, item, locate(pipeline, item));
 
-	if (!add_capture(pipeline, item, locate(pipeline, item)))
+	if (sample)
+		name_sample(pipeline, sample, item);
+	else
 		tkp_count(TICKPROF_LOSS_BUFFER_FULL, 1);
 	tkp_cost_in_own_thread(rate, tkp_min(tkp_now_ns() - began_ns, TKP_COST_MAX_NS));
 }
@@ -52,19 +76,23 @@ void tkp_on_cpu_lost(struct tkp_pipeline *pipeline, const struct tkp_item *item)
 	add_capture(pipeline, item, marker(TKP_MARKER_LOST));
 }
 
-static void change_state(struct tkp_pipeline *pipeline, const struct tkp_item *item,
-			 struct tkp_location blocked_in)
+static struct tkp_thread *change_state(struct tkp_pipeline *pipeline, const struct tkp_item *item,
+				       struct tkp_location blocked_in)
 {
 	struct tkp_thread *thread =
 		tkp_states_thread(&pipeline->estimator, item->tid, item->time_ns, item->value);
 
 	if (thread)
 		tkp_states_change(&pipeline->estimator, thread, item->value, blocked_in);
+	return thread;
 }
 
 void tkp_on_blocked(struct tkp_pipeline *pipeline, const struct tkp_item *item)
 {
-	change_state(pipeline, item, locate(pipeline, item));
+	const struct tkp_thread *thread = change_state(pipeline, item, locate(pipeline, item));
+
+	if (thread)
+		copy_name(tkp_times_of(&pipeline->estimator, thread)->blocked_as, item);
 }
 
 void tkp_on_blocked_hidden(struct tkp_pipeline *pipeline, const struct tkp_item *item)

@@ -59,7 +59,7 @@ void tkp_catalog_free(struct tkp_catalog *catalog)
 		free(catalog->inputs[at].name);
 	free(catalog->inputs);
 	free(catalog->extents);
-	tkp_late_names_free(&catalog->late_names);
+	tkp_late_names_free(catalog->late_names);
 	if (catalog->spool)
 		fclose(catalog->spool);
 }

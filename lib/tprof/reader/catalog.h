@@ -39,7 +39,7 @@ struct tkp_catalog {
 	size_t input_count;
 	struct tkp_extent *extents;
 	size_t extent_count;
-	struct tkp_late_names late_names;
+	struct tkp_late_names *late_names;
 };
 
 /* Makes room for one more item in an array of `count`. Returns 0 or -ENOMEM. */

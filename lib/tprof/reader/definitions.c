@@ -46,42 +46,46 @@ static void *refuse(struct tkp_definitions *definitions, int error)
 	return NULL;
 }
 
-/* Returns zeroed memory that is freed with the tables. */
-static void *allocate(struct tkp_definitions *definitions, size_t size)
+static bool add_block(struct tkp_definitions *definitions, size_t size)
+{
+	struct tkp_block *block;
+
+	if (definitions->memory + size > MEMORY_MAX)
+		return refuse(definitions, -E2BIG);
+	block = malloc(sizeof *block + size);
+	if (!block)
+		return refuse(definitions, -ENOMEM);
+	block->next = definitions->blocks;
+	definitions->blocks = block;
+	definitions->memory += size;
+	definitions->spare = (char *)block->bytes;
+	definitions->spare_size = size;
+	return true;
+}
+
+/* Returns memory that is freed with the tables. */
+static inline void *reserve(struct tkp_definitions *definitions, size_t size)
 {
 	size = tkp_round_up(size + !size, sizeof(uint64_t));
-	if (size > definitions->spare_size) {
-		size_t block_size = tkp_max(size, BLOCK_SIZE);
-		struct tkp_block *block;
-
-		if (definitions->memory + block_size > MEMORY_MAX)
-			return refuse(definitions, -E2BIG);
-		block = calloc(1, sizeof *block + block_size);
-		if (!block)
-			return refuse(definitions, -ENOMEM);
-		block->next = definitions->blocks;
-		definitions->blocks = block;
-		definitions->memory += block_size;
-		definitions->spare = (char *)block->bytes;
-		definitions->spare_size = block_size;
-	}
+	if (size > definitions->spare_size && !add_block(definitions, tkp_max(size, BLOCK_SIZE)))
+		return NULL;
 	definitions->spare += size;
 	definitions->spare_size -= size;
 	return definitions->spare - size;
 }
 
-/* Copies the object in under its number. Returns the copy. */
-static void *define(struct tkp_definitions *definitions, enum tkp_table table, uint64_t id,
-		    const struct tkp_input *in, const void *object, size_t size)
+/* The same, zeroed. */
+static void *allocate(struct tkp_definitions *definitions, size_t size)
+{
+	void *memory = reserve(definitions, size);
+
+	return memory ? memset(memory, 0, size) : NULL;
+}
+
+static void **add_page(struct tkp_definitions *definitions, enum tkp_table table, size_t page)
 {
 	__typeof__(definitions->tables[0]) *slots = &definitions->tables[table];
-	size_t page = id / TKP_PAGE_IDS;
-	void *copy;
 
-	if (in->bad || id == 0 || definitions->error)
-		return refuse(definitions, -EBADMSG);
-	if (id >= TKP_ID_MAX)
-		return refuse(definitions, -E2BIG);
 	if (page >= slots->page_count) {
 		void ***pages = allocate(definitions, 2 * (page + 1) * sizeof *pages);
 
@@ -92,11 +96,30 @@ static void *define(struct tkp_definitions *definitions, enum tkp_table table, u
 		slots->pages = pages;
 		slots->page_count = 2 * (page + 1);
 	}
-	if (!slots->pages[page])
-		slots->pages[page] = allocate(definitions, TKP_PAGE_IDS * sizeof(void *));
-	copy = slots->pages[page] ? allocate(definitions, size) : NULL;
+	return slots->pages[page] = allocate(definitions, TKP_PAGE_IDS * sizeof(void *));
+}
+
+/* Copies the object in under its number. Returns the copy. It is inlined so that the size is known,
+ * since most of a file is its stacks. */
+static inline __attribute__((always_inline)) void *define(struct tkp_definitions *definitions,
+							  enum tkp_table table, uint64_t id,
+							  const struct tkp_input *in,
+							  const void *object, size_t size)
+{
+	size_t number = id / TKP_PAGE_IDS;
+	void **page = number < definitions->tables[table].page_count
+			      ? definitions->tables[table].pages[number]
+			      : NULL;
+	void *copy;
+
+	if (in->bad || id == 0 || definitions->error)
+		return refuse(definitions, -EBADMSG);
+	if (id >= TKP_ID_MAX)
+		return refuse(definitions, -E2BIG);
+	page = page ? page : add_page(definitions, table, number);
+	copy = page ? reserve(definitions, size) : NULL;
 	if (copy)
-		slots->pages[page][id % TKP_PAGE_IDS] = memcpy(copy, object, size);
+		page[id % TKP_PAGE_IDS] = memcpy(copy, object, size);
 	return copy;
 }
 

@@ -8,7 +8,7 @@
 #include "tprof/format.h"
 #include "tprof/wire.h"
 
-#define TKP_PAGE_IDS 4096
+#define TKP_PAGE_IDS 1024
 
 enum tkp_table {
 	TKP_THREADS,

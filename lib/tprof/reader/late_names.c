@@ -35,20 +35,20 @@ static struct tkp_named_site *slot_for(const struct tkp_late_names *names, uint6
 
 static int grow(struct tkp_late_names *names)
 {
-	struct tkp_late_names grown = *names;
+	struct tkp_named_site *old = names->slots;
+	size_t old_capacity = names->capacity;
+	size_t capacity = tkp_max(2 * old_capacity, FIRST_CAPACITY);
+	struct tkp_named_site *slots = calloc(capacity, sizeof *slots);
 
-	grown.capacity = tkp_max(2 * names->capacity, FIRST_CAPACITY);
-	grown.slots = calloc(grown.capacity, sizeof *grown.slots);
-	if (!grown.slots)
+	if (!slots)
 		return -ENOMEM;
-	for (size_t at = 0; at < names->capacity; at++) {
-		const struct tkp_named_site *old = &names->slots[at];
-
-		if (old->name)
-			*slot_for(&grown, old->run, old->site) = *old;
+	names->slots = slots;
+	names->capacity = capacity;
+	for (size_t at = 0; at < old_capacity; at++) {
+		if (old[at].name)
+			*slot_for(names, old[at].run, old[at].site) = old[at];
 	}
-	free(names->slots);
-	*names = grown;
+	free(old);
 	return 0;
 }
 
@@ -138,7 +138,7 @@ static int search_extent(struct tkp_catalog *catalog, const struct tkp_extent *e
 	     tkp_input_file_read(input, fd, offset, bytes, sizeof bytes) &&
 	     tkp_header_decode(bytes, &header) == TKP_HEADER_GOOD;
 	     offset += TKP_HEADER_SIZE + tkp_body_size(&header))
-		error = search_chunk(&catalog->late_names, input, fd, offset + TKP_HEADER_SIZE,
+		error = search_chunk(catalog->late_names, input, fd, offset + TKP_HEADER_SIZE,
 				     &header, run);
 	close(fd);
 	return error;
@@ -155,23 +155,31 @@ static int search(struct tkp_catalog *catalog)
 			run = catalog->extents[at].tables_id;
 		error = search_extent(catalog, &catalog->extents[at], &run);
 	}
-	if (catalog->late_names.memory > MEMORY_MAX)
-		tkp_catalog_warn(
-			catalog,
-			"there are too many late names; the rest show as [generated code]");
 	return error;
 }
 
 int tkp_late_name_find(struct tkp_catalog *catalog, const struct tickprof_process *process,
 		       uint32_t site, const char **name)
 {
-	struct tkp_late_names *names = &catalog->late_names;
+	struct tkp_late_names *names = catalog->late_names;
 	uint64_t run = run_key(process->pid, process->start_monotonic_ns, process->host,
 			       strlen(process->host));
-	int error = names->has_searched ? 0 : search(catalog);
+	bool are_too_many = false;
+	int error = 0;
 
-	names->has_searched = !error;
+	pthread_mutex_lock(&names->lock);
+	if (!names->has_searched) {
+		error = search(catalog);
+		names->has_searched = !error;
+		are_too_many = names->memory > MEMORY_MAX;
+	}
 	*name = names->count ? slot_for(names, run, site)->name : NULL;
+	pthread_mutex_unlock(&names->lock);
+	/* The callback may wait for another thread, so it is not called under the lock. */
+	if (are_too_many)
+		tkp_catalog_warn(
+			catalog,
+			"there are too many late names; the rest show as [generated code]");
 	return error;
 }
 

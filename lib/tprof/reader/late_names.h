@@ -3,6 +3,7 @@
 #ifndef TKP_TPROF_READER_LATE_NAMES_H
 #define TKP_TPROF_READER_LATE_NAMES_H
 
+#include <pthread.h>
 #include <stdbool.h>
 
 #include <tickprof/reader.h>
@@ -10,8 +11,8 @@
 struct tkp_catalog;
 struct tkp_named_site;
 
-/* Zeroed memory has not searched yet. */
 struct tkp_late_names {
+	pthread_mutex_t lock; /* over the rest, since streams may be read by several threads */
 	bool has_searched;
 	struct tkp_named_site *slots; /* a hash table with linear probing */
 	size_t capacity;

@@ -3,36 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "tprof/reader/stream.h"
-
-/* What is needed to open a stream later. */
-struct plan {
-	const struct tkp_extent *extents;
-	size_t count;
-	uint64_t first_ns;
-	uint64_t last_ns;
-	uint64_t first_chunk;
-	bool has_wanted_chunk;
-};
-
-/* Records are ordered by time, then stream, then their place in it. */
-struct place {
-	uint64_t time_ns;
-	uint64_t tables_id;
-	uint64_t taken; /* records of that stream and time that were already returned */
-};
-
-struct tickprof_reader {
-	struct tkp_catalog catalog;
-	struct plan *plans; /* by first_ns */
-	size_t plan_count;
-	size_t next_plan;
-	struct tkp_stream **heap;
-	size_t heap_count;
-	bool top_is_taken;
-	uint64_t from_ns;
-	struct place place;
-};
+#include "tprof/reader/cursor.h"
 
 static int compare(uint64_t a, uint64_t b)
 {
@@ -51,9 +22,13 @@ static int by_stream_and_sequence(const void *left, const void *right)
 	return compare(a->input, b->input);
 }
 
-static int by_first_time(const void *a, const void *b)
+static int by_first_time(const void *left, const void *right)
 {
-	return compare(((const struct plan *)a)->first_ns, ((const struct plan *)b)->first_ns);
+	const struct tkp_plan *a = left;
+	const struct tkp_plan *b = right;
+
+	return a->first_ns != b->first_ns ? compare(a->first_ns, b->first_ns)
+					  : compare(a->extents->tables_id, b->extents->tables_id);
 }
 
 static void check_continuity(struct tkp_catalog *catalog, const struct tkp_extent *extent,
@@ -75,7 +50,7 @@ static void check_continuity(struct tkp_catalog *catalog, const struct tkp_exten
 static int make_plans(struct tickprof_reader *reader)
 {
 	struct tkp_catalog *catalog = &reader->catalog;
-	struct plan *plan = NULL;
+	struct tkp_plan *plan = NULL;
 	uint64_t expected = 0;
 
 	if (catalog->extent_count == 0)
@@ -91,7 +66,8 @@ static int make_plans(struct tickprof_reader *reader)
 
 		if (!plan || plan->extents->tables_id != extent->tables_id) {
 			plan = &reader->plans[reader->plan_count++];
-			*plan = (struct plan){ .extents = extent, .first_ns = extent->first_ns };
+			*plan = (struct tkp_plan){ .extents = extent,
+						   .first_ns = extent->first_ns };
 			if (catalog->opts.first_chunk)
 				plan->first_chunk = catalog->opts.first_chunk(catalog->opts.context,
 									      extent->tables_id);
@@ -115,6 +91,10 @@ int tickprof_reader_open(const char *const *paths, size_t count,
 	struct tickprof_reader *reader = calloc(1, sizeof *reader);
 	int error = reader ? 0 : -ENOMEM;
 
+	if (!error) {
+		pthread_mutex_init(&reader->late_names.lock, NULL);
+		reader->catalog.late_names = &reader->late_names;
+	}
 	if (!error && opts)
 		error = tkp_import_sized(&reader->catalog.opts, sizeof *opts, opts);
 	if (!error && reader->catalog.opts.reserved)
@@ -181,7 +161,7 @@ static int advance_top(struct tickprof_reader *reader)
 	return result;
 }
 
-static int open_plan(struct tickprof_reader *reader, const struct plan *plan)
+static int open_plan(struct tickprof_reader *reader, const struct tkp_plan *plan)
 {
 	struct tkp_stream *stream = tkp_stream_open(&reader->catalog, plan->extents, plan->count,
 						    reader->from_ns, plan->first_chunk);
@@ -209,7 +189,7 @@ static int find_next_record(struct tickprof_reader *reader)
 
 	reader->top_is_taken = false;
 	while (result >= 0 && reader->next_plan < reader->plan_count) {
-		const struct plan *plan = &reader->plans[reader->next_plan];
+		const struct tkp_plan *plan = &reader->plans[reader->next_plan];
 
 		if (reader->heap_count > 0 && plan->first_ns > reader->heap[0]->record.time_ns)
 			break;
@@ -222,7 +202,7 @@ static int find_next_record(struct tickprof_reader *reader)
 
 int tickprof_reader_next(struct tickprof_reader *reader, const struct tickprof_record **out)
 {
-	struct place *place = &reader->place;
+	struct tkp_place *place = &reader->place;
 	const struct tkp_stream *stream;
 	int result = find_next_record(reader);
 
@@ -230,7 +210,7 @@ int tickprof_reader_next(struct tickprof_reader *reader, const struct tickprof_r
 		return result;
 	stream = reader->heap[0];
 	if (place->time_ns != stream->record.time_ns || place->tables_id != stream->tables_id)
-		*place = (struct place){ stream->record.time_ns, stream->tables_id, 0 };
+		*place = (struct tkp_place){ stream->record.time_ns, stream->tables_id, 0 };
 	place->taken++;
 	reader->top_is_taken = true;
 	*out = &stream->record;
@@ -259,18 +239,18 @@ int tickprof_reader_seek(struct tickprof_reader *reader, uint64_t time_ns)
 	reader->top_is_taken = false;
 	reader->next_plan = 0;
 	reader->from_ns = time_ns;
-	reader->place = (struct place){ .time_ns = time_ns };
+	reader->place = (struct tkp_place){ .time_ns = time_ns };
 	return 0;
 }
 
-static uint64_t seal(const struct place *place)
+static uint64_t seal(const struct tkp_place *place)
 {
 	return tkp_mix(tkp_mix(tkp_mix(place->time_ns) ^ place->tables_id) ^ place->taken);
 }
 
 void tickprof_reader_tell(const struct tickprof_reader *reader, struct tickprof_position *position)
 {
-	const struct place *place = &reader->place;
+	const struct tkp_place *place = &reader->place;
 
 	*position = (struct tickprof_position){ { place->time_ns, place->tables_id, place->taken,
 						  seal(place) } };
@@ -278,7 +258,7 @@ void tickprof_reader_tell(const struct tickprof_reader *reader, struct tickprof_
 
 int tickprof_reader_resume(struct tickprof_reader *reader, const struct tickprof_position *position)
 {
-	struct place place = { position->opaque[0], position->opaque[1], position->opaque[2] };
+	struct tkp_place place = { position->opaque[0], position->opaque[1], position->opaque[2] };
 	uint64_t taken = 0;
 	int result;
 
