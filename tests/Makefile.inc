@@ -111,6 +111,7 @@ EXTRA_DIST += \
 	tests/hosts/plugin_steps.c \
 	tests/hosts/prune_without_memory.c \
 	tests/hosts/red_zone.c \
+	tests/hosts/renames.c \
 	tests/hosts/sanitized.c \
 	tests/hosts/slow_path.c
 
@@ -126,6 +127,7 @@ EXTRA_DIST += \
 	tests/bench/native_accuracy.py \
 	tests/bench/overhead.py \
 	tests/bench/phases.c \
+	tests/bench/page_speed.py \
 	tests/bench/pruning.py \
 	tests/bench/report_speed.py \
 	tests/bench/same_functions.cc \
@@ -185,6 +187,8 @@ bench: check-programs
 	tests/bench/frame_cost
 	tests/bench/frame_cost_static
 	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/pruning.py' .
+	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/report_speed.py' .
+	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/page_speed.py' .
 	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/native.py' .
 	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/short_processes.py' .
 	PYTHONDONTWRITEBYTECODE=1 '$(srcdir)/tests/bench/overhead.py' . $(BENCH_FLAGS)

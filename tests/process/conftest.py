@@ -1,5 +1,4 @@
 import os
-import shutil
 import signal
 import sys
 import tempfile
@@ -63,21 +62,33 @@ def native(bench, request):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def running_browsers():
+    """Each is started when it is first wanted."""
+    started = {}
+    yield started
+    for running in filter(None, started.values()):
+        running.quit()
+
+
+def use_browser(started, name):
+    from browsers import BROWSERS
     from support import SANITIZER
 
-    webdriver = pytest.importorskip("selenium.webdriver")
-    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (chromium and driver) or SANITIZER == "thread":
-        pytest.skip("needs chromium and chromedriver, and has no threads to check")
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    for flag in (
-        "headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking",
-        "disable-component-update", "disable-sync", "window-size=1300,800",
-        "host-resolver-rules=MAP * ~NOTFOUND", *["no-sandbox"] * (os.geteuid() == 0),
-    ):
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(service=webdriver.chrome.service.Service(driver), options=options) as it:
-        yield it
+    pytest.importorskip("selenium.webdriver")
+    if SANITIZER == "thread" or (SANITIZER and name != "chromium"):
+        pytest.skip("a sanitizer checks only the command, which is the same for any browser")
+    if name not in started:
+        started[name] = BROWSERS[name]()
+    return started[name] or pytest.skip(f"{name} or its driver is missing")
+
+
+@pytest.fixture
+def browser(running_browsers):
+    yield use_browser(running_browsers, "chromium")
+    running_browsers["chromium"].get("about:blank")
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def each_browser(running_browsers, request):
+    yield use_browser(running_browsers, request.param)
+    running_browsers[request.param].get("about:blank")

@@ -1,5 +1,6 @@
 """Large profiles, for the tests of the page and for the benchmarks."""
 
+import hashlib
 import random
 import zlib
 
@@ -80,11 +81,15 @@ def write_distinct_stacks(path, count, own_frames=1):
     return writer.save(path)
 
 
+def request_id(number):
+    return hashlib.md5(str(number).encode(), usedforsecurity=False).hexdigest()
+
+
 def write_request_ids(path, count, key="request_id"):
     """One stack, with another label in each sample."""
     writer = tprof.Writer()
     for number in range(count):
-        writer.add("main;handle", labels={key: f"{number * 0x9E3779B97F4A7C15F39CC1 % 2**128:032x}"})
+        writer.add("main;handle", labels={key: request_id(number)})
         if number % 1000 == 999:
             writer.flush()
     return writer.save(path)

@@ -79,7 +79,7 @@ def decode(body):
     kinds = [f"{dict(shared)['__name__']}:{kind}:{period}" for kind in types]
     locations, functions = by_id(profile[4]), by_id(profile[5])
     names = {
-        key: strings[functions[message(location[4][0])[1][0]][2][0]]
+        key: ";".join(strings[functions[message(line)[1][0]][2][0]] for line in location[4][::-1])
         for key, location in locations.items()
     }
     found = defaultdict(Counter)
@@ -115,6 +115,8 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         step = server.script.pop(0) if server.script else server.default
         server.requests.append((time.monotonic(), self.path, self.headers, body))
+        if isinstance(step, Refusal):
+            return self.reply(*step.args)
         if isinstance(step, tuple):
             return self.reply(step[0], "scripted", Retry_After=step[1])
         if step not in (200, "hang"):
@@ -134,8 +136,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Pyroscope(ThreadingHTTPServer):
-    """Each request takes the next step of `script`: a status, a status with a Retry-After, or
-    "hang", which stores the profile and never answers."""
+    """Each request takes the next step of `script`: a status, a status with a Retry-After, a Refusal,
+    or "hang", which stores the profile and never answers."""
 
     def __init__(self, certificate=None):
         super().__init__(("127.0.0.1", 0), Handler)

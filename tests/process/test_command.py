@@ -16,7 +16,7 @@ def shop(bench):
 
 
 def test_report_gives_self_and_total_time(shop):
-    rows = [line.split() for line in shop.tool("report").stdout.splitlines()[-3:]]
+    rows = [line.split() for line in shop.tool("report").stdout.split("\n\n")[1].splitlines()[1:]]
     for row in rows:
         assert float(row.pop(-2)) < 10, "the margin"
     assert rows == [

@@ -5,6 +5,7 @@ import time
 
 import pytest
 import tprof
+from browsers import Page
 from support import FIXTURES, TICKPROF, needs, wait_until
 
 HOSTILE = b"</script><b>bold</b>\x1b[2J\xff\nnext"
@@ -95,7 +96,7 @@ def test_the_fixture_with_notices_opens_whole(bench):
 def test_the_page_shows_them_as_text(bench, browser):
     tprof.Writer().add("main").notice("plain", HOSTILE).save(bench.out / "a.tprof")
     bench.tool("flame", "-o", "page.html")
-    browser.get((bench.path / "page.html").as_uri())
+    Page(browser, bench.path / "page.html")
     plain, hostile = browser.find_elements("css selector", "#notices *")
     assert plain.text == "shop[100]: plain"
     assert hostile.text.startswith("shop[100]: </script><b>bold</b>")

@@ -5,12 +5,12 @@ import re
 import shutil
 import signal
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 
 import pytest
 import tprof
 from heap_profiles import MIB, expected, write_churn
-from pyroscope import ENDPOINT, Pyroscope
+from pyroscope import ENDPOINT, Pyroscope, Refusal, decode
 from support import (
     AS_NOBODY, MS, SOURCE, TICKPROF, as_root, built_with, needs, no_tsan, unsanitized, wait_until,
 )
@@ -326,3 +326,40 @@ def test_locks_arrive_with_the_types_of_go(bench, server):
         stacks = server.total(f"{name}:delay:nanoseconds:contentions:count")
         assert stacks.total() == locks[key]["total"] and stacks.most_common(1)[0][0] == function
         assert server.total(f"{name}:contentions:count:contentions:count")[function] >= 3
+
+
+def sent_labels(server):
+    """The values of each key."""
+    found = defaultdict(set)
+    for _, _, _, body in server.requests:
+        for _, labels in decode(body)[1]:
+            for key, value in labels:
+                found[key].add(value)
+    return found
+
+
+@pytest.mark.parametrize("words", [[], ["--keep-label", "trace_id", "--keep-label", "tenant"]])
+def test_ids_never_become_series(bench, server, words):
+    uuid = "123e4567-e89b-12d3-a456-426614174000"
+    profile = writer(labels={"commit": "c" * 40, "span_id": "d" * 16})
+    for labels in (
+        {"trace_id": "a" * 32, "span_id": "b" * 16}, {"trace_id": "t-17", "span_id": "b" * 15},
+        {"X-Request-Id": "7", "tenant": uuid}, *({"user": f"u{n}"} for n in range(250)),
+    ):
+        profile.add("main;work", labels=labels)
+    profile.save(bench.out / "a.tprof")
+    said = push(bench, server.url, *words)
+    sent = sent_labels(server)
+    assert sent["trace_id"] == ({"a" * 32} if words else set())
+    assert sent["tenant"] == ({uuid} if words else set())
+    assert sent["span_id"] == {"b" * 16} and sent["commit"] == {"c" * 40}
+    assert not sent["X_Request_Id"] and len(sent["user"]) == 201 and "[other]" in sent["user"]
+    assert said.count("label user has over 200 values") == 1
+    assert ("--keep-label trace_id" in said) != bool(words)
+    assert_totals_agree(bench, server)
+
+
+def test_the_whole_reason_for_a_refusal_is_shown(bench, server):
+    save_one(bench)
+    server.script = [Refusal(400, f"invalid labels {'x' * 20_000} the end")]
+    assert f"{'x' * 20_000} the end" in push(bench, server.url, status=1)

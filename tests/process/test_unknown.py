@@ -6,6 +6,7 @@ import re
 
 import pytest
 import tprof
+from browsers import page_data
 
 MS = 10**6
 FRAMES = (MS, MS, 1)
@@ -19,8 +20,7 @@ def head(bench, *words):
 
 def page_notices(bench):
     bench.tool("flame", "-o", "page.html")
-    text = (bench.path / "page.html").read_text()
-    return json.loads(re.search(r'application/json">(.*?)</script>', text, re.S)[1])["notices"]
+    return page_data(bench.path / "page.html")["notices"]
 
 
 def with_marker(marker, ms, timing=FRAMES):

@@ -76,6 +76,8 @@ def test_grouping(day, group, first):
         ("--since 22:14", 160), ("--until 22:14", 80), ("--at 22:15", 60), ("--at 10:15pm", 60),
         ("--since 22:13:50 --until 22:14:00.5", 21), ("--since 2023-11-14T23:16+01:00", 20),
         ("--since 2023-11-14T22:16:00Z", 20), ("--since @1700000170", 10), ("--at 2023-11-14", 240),
+        ("--since 22.16.00", 20), ("--since 10.16pm", 20), ("--since 2023-11-14T22.16", 20),
+        ("--since 22h16", 20), ("--since 1700000170000", 10), ("--since @1700000170000000", 10),
         ("--since 22:16 --until 01:00", 20), ("--until 5m", 240),
         ("--thread helper", 60), ("--thread 1", 120), ("--thread h* --thread main", 240),
         ("--process 200", 60), ("--label route=/add", 60), ("--label route", 120),
@@ -96,9 +98,27 @@ def test_times_are_local_and_relative_ones_count_from_now(day):
     assert day.folded("--since", "5 min ago") == {"new": pytest.approx(5 * MINUTE, rel=0.1)}
 
 
-@pytest.mark.parametrize("text", ["14", "01/02/2024", "2023-02-30", "25:00", "soon", ""])
-def test_a_time_that_is_unclear_is_refused(day, text):
-    assert "takes a time such as" in day.tool("report", "--since", text, status=2).stderr
+@pytest.mark.parametrize("cause, texts", [
+    ("takes a time such as", ["2023-02-30", "25:00", "soon", ""]),
+    ("could be a time of day or a number of seconds", ["14", "17.30", " 17,30 ", "1730"]),
+    ("could have its day or its month first", ["01/02/2024", "1.2.2024 17:30", "1/2"]),
+])
+def test_a_time_that_is_unclear_is_refused(day, cause, texts):
+    for text in texts:
+        assert cause in day.tool("report", "--since", text, status=2).stderr
+
+
+def test_an_hour_that_comes_twice_is_the_one_in_the_profile_or_is_refused(bench):
+    zone = {"TZ": "CET-1CEST,M3.5.0,M10.5.0/3"}
+    summer = tprof.Writer(real_ns=1_698_539_400 * 10**9)  # 2023-10-29 02:30 CEST
+    summer.add("summer", MINUTE).save(bench.out / "a.tprof")
+    at = ["export", "-f", "folded", "--at"]
+    assert bench.tool(*at, "2:30", env=zone).stdout.startswith("summer")
+    winter = tprof.Writer(pid=2, real_ns=summer.real_ns + 3600 * 10**9)
+    winter.add("winter", MINUTE).save(bench.out / "b.tprof")
+    assert "comes twice" in bench.tool(*at, "2:30", env=zone, status=2).stderr
+    assert bench.tool(*at, "2:30 cet", env=zone).stdout.startswith("winter")
+    assert bench.tool(*at, "2:30 CEST", env=zone).stdout.startswith("summer")
 
 
 def test_filters_that_leave_nothing_say_what_there_is(day):

@@ -97,7 +97,7 @@ static void show_rows(const struct view *view, struct grouping grouping, bool by
 /* Someone who gives no option may not know of any. */
 static bool is_first_report(void)
 {
-	return !metric_option.word && !by_word && !sort_word && !limit_word;
+	return chosen_metric() == TKP_METRIC_CPU && !by_word && !sort_word && !limit_word;
 }
 
 static void report_values(const struct words *paths)

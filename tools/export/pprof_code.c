@@ -9,6 +9,7 @@
 struct placement {
 	bool is_used;
 	bool has_lines;
+	bool is_program;
 	struct mapping mapping; /* zero if it is not known */
 	uint64_t bias;		/* from an address in the file to one in memory */
 	bool has_bias;
@@ -47,6 +48,23 @@ static uint64_t find_bias(const struct profile *profile, const struct mapping *m
 		       : mapping->start - mapping->file_offset;
 }
 
+/* The pprof of older releases of Go takes every address for the file's own, so the program is moved
+ * there. Each library stays where it was, or they would all overlap. */
+static void place(const struct profile *profile, struct placement *placement, uint64_t address)
+{
+	struct mapping *mapping = &placement->mapping;
+
+	placement->bias = find_bias(profile, mapping, address);
+	placement->has_bias = true;
+	mapping->start &= PAGE_MASK;
+	mapping->file_offset &= PAGE_MASK;
+	if (!placement->is_program)
+		return;
+	mapping->start -= placement->bias;
+	mapping->end -= placement->bias;
+	placement->bias = 0;
+}
+
 /* 0 if it is not known. */
 static uint64_t address_of(const struct profile *profile, struct placement *placement,
 			   const struct frame *frame)
@@ -54,8 +72,7 @@ static uint64_t address_of(const struct profile *profile, struct placement *plac
 	if (!frame->address || !placement->mapping.end)
 		return 0;
 	if (!placement->has_bias)
-		placement->bias = find_bias(profile, &placement->mapping, frame->address);
-	placement->has_bias = true;
+		place(profile, placement, frame->address);
 	return frame->address + placement->bias;
 }
 
@@ -120,42 +137,38 @@ static void put_mapping(struct pprof_writer *writer, uint32_t id, const struct m
 	put_message(&writer->out, PPROF_MAPPING, &message);
 }
 
-/* pprof takes the first mapping for the program. Returns its ID. */
-static uint32_t put_program(struct pprof_writer *writer, const struct placement *placements)
+/* The ID of its mapping, which is one past the modules' if it is not among them. */
+static uint32_t find_program(const struct profile *profile, const struct process *process)
 {
-	const struct profile *profile = writer->profile;
-	const struct process *process = writer->process;
-	uint32_t id = (uint32_t)profile->modules.values.count + 1;
-
 	for (size_t at = 0; at < process->mappings.count; at++) {
 		uint32_t module = process->mappings.items[at].module;
 
-		if (profile_module(profile, module)->path == process->program) {
-			put_mapping(writer, module + 1, profile_module(profile, module),
-				    &placements[module + 1]);
+		if (profile_module(profile, module)->path == process->program)
 			return module + 1;
-		}
 	}
-	if (process->program)
-		put_mapping(writer, id, &(struct module){ .path = process->program },
-			    &(struct placement){ 0 });
-	return id;
+	return (uint32_t)profile->modules.values.count + 1;
 }
 
 void pprof_put_code(struct pprof_writer *writer)
 {
 	const struct profile *profile = writer->profile;
-	struct placement *placements =
-		allocate(profile->modules.values.count + 1, sizeof *placements);
+	size_t modules = profile->modules.values.count;
+	struct placement *placements = allocate(modules + 2, sizeof *placements);
+	uint32_t program = find_program(profile, writer->process);
+	struct module path_alone = { .path = writer->process->program };
 	struct map functions = { 0 };
-	uint32_t program;
 
 	for (size_t at = 0; at < profile->first_mappings.count; at++)
 		placements[at + 1].mapping = profile->first_mappings.items[at];
+	placements[program].is_program = true;
 	for (uint32_t at = 0; at < writer->locations.values.count; at++)
 		put_location(writer, &functions, placements, at);
-	program = put_program(writer, placements);
-	for (uint32_t id = 1; id <= profile->modules.values.count; id++) {
+	/* pprof takes the first mapping for the program. */
+	if (writer->process->program)
+		put_mapping(writer, program,
+			    program <= modules ? profile_module(profile, program - 1) : &path_alone,
+			    &placements[program]);
+	for (uint32_t id = 1; id <= modules; id++) {
 		if (placements[id].is_used && id != program)
 			put_mapping(writer, id, profile_module(profile, id - 1), &placements[id]);
 	}

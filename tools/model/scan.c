@@ -319,6 +319,30 @@ static enum summing choose_summing(const struct scan *scan)
 										: SUM_BY_THREAD;
 }
 
+/* Some processes matter although the filters refuse them. The time of a brief one is divided like
+ * that of others, and a heap is gone once a later run has its PID. */
+static bool read_related(struct scan *scan, struct stream_pass *pass)
+{
+	const struct profile *profile = scan->profile;
+	struct map pids = { 0 };
+	bool ok;
+
+	for (size_t at = 0; profile->query->filter.processes.count && at < profile->heap.runs.count;
+	     at++) {
+		const struct process *process =
+			&profile->processes.items[profile->heap.runs.items[at].process];
+
+		*map_at(&pids, run_key(string_text(process->host), process->pid, 0)) = true;
+	}
+	pass->reads_only_refused = true;
+	pass->refused_pids = scan->brief.held.count ? NULL : &pids;
+	pass->progress = repeat_progress;
+	ok = (scan->brief.held.count == 0 && pids.count == 0) || run_pass(scan, pass);
+	pass->refused_pids = NULL;
+	map_free(&pids);
+	return ok;
+}
+
 static bool read_by_stream(struct scan *scan)
 {
 	const struct profile *profile = scan->profile;
@@ -336,14 +360,7 @@ static bool read_by_stream(struct scan *scan)
 		.progress = show_progress,
 	};
 
-	if (!run_pass(scan, &pass))
-		return false;
-	if (pass.refused_streams == 0 || scan->brief.held.count == 0)
-		return true;
-	/* The time of a brief process is divided like that of others, whatever the filters. */
-	pass.reads_only_refused = true;
-	pass.progress = repeat_progress;
-	return run_pass(scan, &pass);
+	return run_pass(scan, &pass) && (pass.refused_streams == 0 || read_related(scan, &pass));
 }
 
 /* `ok` is whether the pass that held them was. */

@@ -10,7 +10,8 @@
 
 #define WORKERS_MAX 32
 /* A sample reaches the file at the first flush after it, or the second if it was late. The time is
- * for flushes that come early, and do not look at every thread. */
+ * for flushes that come early, and do not look at every thread, and for a first sample
+ * whose wall time reaches back before its process. */
 #define FLUSHES_PAST_RANGE 2
 #define PAST_RANGE_NS (10 * TKP_SECOND)
 
@@ -95,7 +96,7 @@ static bool has_all_of_range(const struct stream_pass *pass, uint32_t flushes, u
 
 enum verdict {
 	STREAM_WANTED,
-	STREAM_OUT_OF_RANGE,
+	STREAM_IRRELEVANT,
 	STREAM_REFUSED
 };
 
@@ -109,11 +110,15 @@ static enum verdict judge(struct pool *pool, struct tkp_single_stream *single, u
 		is_late || filters ? tkp_single_stream_peek(single, &start_ns) : NULL;
 
 	if (process && is_late &&
-	    (start_ns > pass->range.end_ns ||
+	    (tkp_sat_sub(start_ns, pass->range.end_ns) > PAST_RANGE_NS ||
 	     has_all_of_range(pass, count_flushes(pool, process, 0), first_ns)))
-		return STREAM_OUT_OF_RANGE;
-	return process && filters && filter_refuses_source(pass->filter, process) ? STREAM_REFUSED
-										  : STREAM_WANTED;
+		return STREAM_IRRELEVANT;
+	if (!process || !filters || !filter_refuses_source(pass->filter, process))
+		return STREAM_WANTED;
+	return !pass->refused_pids ||
+			       map_get(pass->refused_pids, run_key(process->host, process->pid, 0))
+		       ? STREAM_REFUSED
+		       : STREAM_IRRELEVANT;
 }
 
 static int decode(struct worker *worker, struct tkp_single_stream *single)
@@ -157,7 +162,7 @@ static void read_stream(struct worker *worker)
 	};
 	struct tkp_single_stream *single =
 		tkp_single_stream_open(pass->reader, worker->stream, &opts, pass->from_ns);
-	enum verdict verdict = STREAM_OUT_OF_RANGE;
+	enum verdict verdict = STREAM_IRRELEVANT;
 	int result = 0;
 
 	if (!single)

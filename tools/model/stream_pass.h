@@ -19,6 +19,8 @@ struct stream_pass {
 	const struct filter_options
 		*filter;	 /* unless NULL, processes that it refuses are not read */
 	bool reads_only_refused; /* but the other way round */
+	const struct map
+		*refused_pids; /* and then, unless NULL, only these: run_key() with no time */
 	enum summing summing;
 	struct batch_visitor visitor;
 	bool wants_earlier_notices; /* it then gets those before from_ns too, like any other record

@@ -34,8 +34,11 @@ function filterOptions(model, { filters }) {
   for (const [key, text] of filters) {
     const [kind] = key.split(".");
     const value = model.data.values.find((known, at) => known.text === text && model.keyOf(at) === key);
-    if (kind === "label") options.set(key, ["--label", `${key.slice("label.".length)}=${literal(text)}`]);
-    else if (kind !== "process" || !value) options.set(FACET_FLAGS[kind], options.get(FACET_FLAGS[kind]) ?? [FACET_FLAGS[kind], value?.thread ?? literal(text)]);
+    const flag = FACET_FLAGS[kind];
+    // A single process or thread is narrower than any name, and so replaces it.
+    if (kind === "label") options.set(key, [flag, `${key.slice("label.".length)}=${literal(text)}`]);
+    else if (value?.thread) options.set(flag, [flag, value.thread]);
+    else if (!options.has(flag)) options.set(flag, [flag, literal(text)]);
     if (value?.process) options.set("--process", ["--process", value.process]);
   }
   return [...options.values()];

@@ -156,8 +156,10 @@ class Page {
       });
     }
     const idle = element("idle", HTMLButtonElement);
-    idle.hidden = !model.canHideIdle(view) || (view.hidesIdle && !model.measured.hasHiddenIdle);
-    idle.ariaPressed = String(view.hidesIdle);
+    // Once it has been needed it stays, so that the controls do not move.
+    idle.hidden &&= view.hidesIdle && !model.measured.hasHiddenIdle;
+    idle.disabled = !model.canHideIdle(view);
+    idle.ariaPressed = String(view.hidesIdle && !idle.disabled);
     if (this.search.value !== view.search) this.search.value = view.search;
 
     const narrowings = narrowingsOf(model, view);
