@@ -174,6 +174,7 @@ page_sources = \
 	tools/page/names.js \
 	tools/page/page.css \
 	tools/page/page.html \
+	tools/page/palette.js \
 	tools/page/support.js \
 	tools/page/table.js \
 	tools/page/timeline.js \

@@ -54,6 +54,8 @@ def main() -> None:
         scratch = Path(name)
         profiles = {
             "100,000 stacks": fleet_profiles.write_distinct_stacks(scratch / "a", 10**5, 3),
+            "100,000 deep ones, of 20,000 functions":
+                fleet_profiles.write_deep_stacks(scratch / "e", 10**5),
             "a million stacks": fleet_profiles.write_distinct_stacks(scratch / "b", 10**6, 3),
             "a million request IDs": fleet_profiles.write_request_ids(scratch / "c", 10**6),
             "10,000 files from 1,000 hosts": fleet_profiles.write_fleet(scratch / "d", 1000),

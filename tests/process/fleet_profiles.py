@@ -81,6 +81,14 @@ def write_distinct_stacks(path, count, own_frames=1):
     return writer.save(path)
 
 
+def write_deep_stacks(path, count):
+    """They are some 20 frames deep, and are drawn from 20,000 functions."""
+    writer, chance = tprof.Writer(), random.Random(1)
+    for stack in call_graph(chance, count, 20_000):
+        writer.add(stack, chance.randint(1, 3), cpu=1)
+    return writer.save(path)
+
+
 def request_id(number):
     return hashlib.md5(str(number).encode(), usedforsecurity=False).hexdigest()
 

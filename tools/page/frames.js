@@ -8,24 +8,27 @@
  *   Fractions of the two sides' totals. It is beyond noise if the change is the larger.
  */
 
+/** @typedef {{showsCallers: boolean, part: "self" | "total"}} FrameKind `part` is what its origins count with */
+
 class Frame {
   /**
    * @param {Model} model
    * @param {Frame | null} parent
    * @param {number} name
-   * @param {{showsCallers: boolean, part: "self" | "total"}} kind `part` is what its origins count with
+   * @param {FrameKind} kind
+   * @param {ArrayLike<number>} origins the nodes whose values it has
+   * @param {ArrayLike<number>} nodes for each, the node that it stands for; among callees the same
    */
-  constructor(model, parent, name, kind) {
+  constructor(model, parent, name, kind, origins, nodes) {
     this.model = model;
     this.parent = parent;
     this.name = name;
     this.kind = kind;
     /** @type {number} */
     this.depth = parent ? parent.depth + 1 : 0;
-    this.total = 0;
-    /** The nodes whose values it has, and for each the node that it stands for. Among callees they are the same. */
-    this.origins = /** @type {number[]} */ ([]);
-    this.nodes = /** @type {number[]} */ ([]);
+    this.origins = origins;
+    this.nodes = nodes;
+    this.total = this.sum(model.sums[kind.part]);
     this.knownChildren = /** @type {Frame[] | null} */ (null);
     this.knownChange = /** @type {Change | null} */ (null);
   }
@@ -36,14 +39,12 @@ class Frame {
    * @param {boolean} showsCallers
    */
   static ofAll(model, showsCallers) {
-    const root = new Frame(model, null, model.nameOf[0], { showsCallers, part: "total" });
-    root.add(0, 0);
+    const root = new Frame(model, null, model.nameOf[0], { showsCallers, part: "total" }, [0], [0]);
     if (!showsCallers) return root;
-    const { self } = model.sums;
-    const hasValue = (/** @type {number} */ node) => self[node] > 0 || model.sides?.some(({ values }) => values.self[node] > 0);
-    root.knownChildren = root.gather({ showsCallers, part: "self" }, (add) => {
-      for (let node = 1; node < self.length; node++) if (hasValue(node)) add(node, node);
-    });
+    const [first, second] = model.sides?.map(({ values }) => values.self) ?? [model.sums.self, model.sums.self];
+    const leaves = [];
+    for (let node = 1; node < first.length; node++) if (first[node] > 0 || second[node] > 0) leaves.push(node);
+    root.knownChildren = Frame.largestFirst(root.gather({ showsCallers, part: "self" }, leaves, leaves));
     return root;
   }
 
@@ -54,50 +55,64 @@ class Frame {
    * @param {boolean} showsCallers
    */
   static ofFunction(model, name, showsCallers) {
-    const root = new Frame(model, null, name, { showsCallers, part: "total" });
-    for (let node = 1; node < model.nameOf.length; node++) {
-      if (model.nameOf[node] === name && model.isOutermost[node]) root.add(node, node);
-    }
-    return root;
+    const { nameOf, isOutermost } = model;
+    const calls = [];
+    for (let node = 1; node < nameOf.length; node++) if (nameOf[node] === name && isOutermost[node]) calls.push(node);
+    return new Frame(model, null, name, { showsCallers, part: "total" }, calls, calls);
   }
 
   /**
-   * @param {number} origin
-   * @param {number} node
+   * A counting sort by name, since a frame may have a hundred thousand nodes.
+   * @param {FrameKind} kind
+   * @param {ArrayLike<number>} origins
+   * @param {ArrayLike<number>} nodes the root among them is left out
+   * @returns {Frame[]} a child for each name
    */
-  add(origin, node) {
-    this.origins.push(origin);
-    this.nodes.push(node);
-    this.total += this.model.sums[this.kind.part][origin];
-  }
-
-  /**
-   * @param {Frame["kind"]} kind
-   * @param {(add: (origin: number, node: number) => void) => void} list
-   * @returns {Frame[]} a child for each name that has a value, the largest first
-   */
-  gather(kind, list) {
+  gather(kind, origins, nodes) {
     const { model } = this;
-    const frames = /** @type {Map<number, Frame>} */ (new Map());
-    list((origin, node) => {
-      const name = model.nameOf[node];
-      let frame = frames.get(name);
-      if (!frame) frames.set(name, (frame = new Frame(model, this, name, kind)));
-      frame.add(origin, node);
+    const { nameOf, countsByName: ends } = model;
+    const names = [];
+    for (let at = 0; at < nodes.length; at++) if (nodes[at] && ends[nameOf[nodes[at]]]++ === 0) names.push(nameOf[nodes[at]]);
+    let start = 0;
+    for (const name of names) [ends[name], start] = [start, start + ends[name]];
+    const sorted = new Int32Array(2 * start);
+    const half = start;
+    for (let at = 0; at < nodes.length; at++) {
+      if (!nodes[at]) continue;
+      const place = ends[nameOf[nodes[at]]]++;
+      sorted[place] = origins[at];
+      sorted[half + place] = nodes[at];
+    }
+    start = 0;
+    return names.map((name) => {
+      const frame = new Frame(model, this, name, kind, sorted.subarray(start, ends[name]), sorted.subarray(half + start, half + ends[name]));
+      [start, ends[name]] = [ends[name], 0];
+      return frame;
     });
-    return [...frames.values()].filter(({ total }) => total > 0).sort((a, b) => b.total - a.total || a.name - b.name);
   }
 
   /** @returns {Frame[]} */
+  findChildren() {
+    const { model, kind, origins, nodes } = this;
+    const { nameOf, parentOf, firstChild, nextSibling, sums: { total } } = model;
+    const next = /** @type {number[]} */ ([]);
+    for (let at = 0; at < nodes.length; at++) {
+      if (kind.showsCallers) next.push(parentOf[nodes[at]]);
+      else for (let child = firstChild[nodes[at]]; child; child = nextSibling[child]) if (model.sides || total[child] > 0) next.push(child);
+    }
+    if (nodes.length > 1) return this.gather(kind, kind.showsCallers ? origins : next, next);
+    // The neighbours of one node have different names already.
+    return next.filter(Boolean).map((node) => new Frame(model, this, nameOf[node], kind, kind.showsCallers ? origins : [node], [node]));
+  }
+
+  /** @returns {Frame[]} those that have a value, the largest first */
   get children() {
-    const { parentOf, firstChild, nextSibling } = this.model;
-    this.knownChildren ??= this.gather(this.kind, (add) =>
-      this.nodes.forEach((node, at) => {
-        if (this.kind.showsCallers && parentOf[node]) add(this.origins[at], parentOf[node]);
-        for (let child = this.kind.showsCallers ? 0 : firstChild[node]; child; child = nextSibling[child]) add(child, child);
-      }),
-    );
-    return this.knownChildren;
+    return (this.knownChildren ??= Frame.largestFirst(this.findChildren()));
+  }
+
+  /** @param {Frame[]} frames */
+  static largestFirst(frames) {
+    return frames.filter(({ total }) => total > 0).sort((a, b) => b.total - a.total || a.name - b.name);
   }
 
   get text() {
@@ -127,7 +142,10 @@ class Frame {
 
   /** @param {Float64Array} byNode */
   sum(byNode) {
-    return this.origins.reduce((sum, origin) => sum + byNode[origin], 0);
+    const { origins } = this;
+    let sum = 0;
+    for (let at = 0; at < origins.length; at++) sum += byNode[origins[at]];
+    return sum;
   }
 
   /** @returns {Change | null} in a diff; the noise is worked out as in tools/model/compare.c */

@@ -1,10 +1,10 @@
 // A flame graph. Only frames that are wide enough to see are ever made or drawn.
 "use strict";
-/* global fitCanvas, shortenName, themeValue */
+/* global GREY, MATCH, GREW, SHRANK, SHADES, colourOf, shadeOfName, fitCanvas, shortenName, themeValue */
 /* exported Graph */
 
 const ROW_HEIGHT = 19;
-const NARROWEST_FRAME = 0.6;
+const NARROWEST_FRAME = 1;
 const NARROWEST_TEXT = 28;
 /** After a zoom, so many rows past the zoomed frame are in sight if they fit. */
 const ROWS_AFTER_ZOOM = 6;
@@ -31,6 +31,7 @@ class Graph {
     this.clicked = /** @type {Frame | null} */ (null);
     this.matches = /** @type {Uint8Array | null} */ (null);
     this.rows = /** @type {Box[][]} */ ([]);
+    this.shades = /** @type {Record<number, number | undefined>} */ ({});
 
     canvas.addEventListener("mousemove", (event) => actions.hover(this.frameAt(event), event));
     canvas.addEventListener("mouseleave", (event) => actions.hover(null, event));
@@ -107,44 +108,44 @@ class Graph {
 
   /**
    * @param {Frame} frame
-   * @param {number} lightness
+   * @returns {number} its place in the palette
    */
-  colour(frame, lightness) {
-    const { text: name, change } = frame;
-    const grey = `hsl(215 10% ${lightness + (lightness > 50 ? 13 : -10)}%)`;
-    if (this.matches) return this.matches[frame.name] ? `hsl(285 70% ${lightness + 4}%)` : grey;
+  shadeOf(frame) {
+    const { change, name } = frame;
+    if (this.matches) return this.matches[name] ? MATCH : GREY;
+    if (change && Math.abs(change.change) <= change.noise) return GREY;
     if (change) {
       const strength = Math.min((2 * Math.abs(change.change)) / Math.max(...change.shares), 1);
-      return Math.abs(change.change) > change.noise ? `hsl(${change.change > 0 ? 4 : 215} ${40 + 50 * strength}% ${lightness}%)` : grey;
+      return (change.change > 0 ? GREW : SHRANK) + Math.round(strength * (SHADES - 1));
     }
-    if (name.startsWith("[") || frame.nodes[0] === 0) return grey;
-    let hash = 0;
-    for (let at = 0; at < Math.min(name.length, 64); at++) hash = (hash * 31 + name.charCodeAt(at)) % 9973;
-    // Names with a prefix such as "lua:" are an interpreter's.
-    const ownHue = /^\w+:[^:]/.test(name) ? 140 + (hash % 45) : 8 + (hash % 42);
-    const hue = name.endsWith("_[k]") ? 195 + (hash % 30) : ownHue;
-    return `hsl(${hue} ${lightness > 50 ? 78 : 55}% ${lightness + (hash % 7) - 3}%)`;
+    if (frame.nodes[0] === 0) return GREY;
+    return (this.shades[name] ??= shadeOfName(frame.text));
   }
 
   draw() {
     const context = fitCanvas(this.canvas);
     const [ink, lightness] = [themeValue("--ink"), Number(themeValue("--lightness"))];
-    const { scrolled, zoomed } = this;
+    const { scrolled, zoomed, growsUp } = this;
     const height = this.canvas.clientHeight;
     const first = Math.max(Math.floor(scrolled / ROW_HEIGHT), 0);
-    for (const row of this.rows.slice(first, first + height / ROW_HEIGHT + 2)) {
-      for (const { frame, x, width } of row) {
-        const distance = frame.depth * ROW_HEIGHT - scrolled;
-        const y = this.growsUp ? height - distance - ROW_HEIGHT : distance;
-        context.globalAlpha = zoomed && frame.depth < zoomed.depth ? 0.55 : 1;
-        context.fillStyle = this.colour(frame, lightness);
-        context.fillRect(x, y, width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
-        if (frame !== this.cursor && width < NARROWEST_TEXT) continue;
-        context.fillStyle = context.strokeStyle = ink;
-        if (frame === this.cursor) context.strokeRect(x + 0.5, y + 0.5, width - 2, ROW_HEIGHT - 2);
-        if (width >= NARROWEST_TEXT) context.fillText(shortenName(context, frame.text, width - 8), x + 4, y + ROW_HEIGHT / 2);
-      }
+    const boxes = this.rows.slice(first, first + height / ROW_HEIGHT + 2).flat();
+    const yOf = (/** @type {Frame} */ { depth }) => (growsUp ? height + scrolled - (depth + 1) * ROW_HEIGHT : depth * ROW_HEIGHT - scrolled);
+    // A change of colour costs more than a box, so each colour is set once.
+    const byShade = /** @type {Box[][]} */ ([]);
+    for (const box of boxes) (byShade[this.shadeOf(box.frame)] ??= []).push(box);
+    byShade.forEach((alike, shade) => {
+      context.fillStyle = colourOf(shade, lightness);
+      for (const { frame, x, width } of alike) context.fillRect(x, yOf(frame), width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
+    });
+    context.fillStyle = context.strokeStyle = ink;
+    for (const { frame, x, width } of boxes) {
+      if (frame === this.cursor) context.strokeRect(x + 0.5, yOf(frame) + 0.5, width - 2, ROW_HEIGHT - 2);
+      if (width >= NARROWEST_TEXT) context.fillText(shortenName(context, frame.text, width - 8), x + 4, yOf(frame) + ROW_HEIGHT / 2);
     }
+    // The frames that lead to the zoomed one are wider than they look, and so are faded.
+    context.globalAlpha = 0.45;
+    context.fillStyle = themeValue("--paper");
+    for (let frame = zoomed?.parent; frame; frame = frame.parent) context.fillRect(0, yOf(frame), this.canvas.clientWidth, ROW_HEIGHT);
   }
 
   /** @param {MouseEvent} event */

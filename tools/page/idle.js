@@ -47,7 +47,8 @@ function measureThreads({ sources, cells: { openWait } }, cells, { first, last }
   for (const activity of threads.values()) {
     if (!activity.isExempt && activity.cpu < activity.wall / IDLE_PARTS) activity.waits = new Map();
   }
-  for (let at = 0; at < cells.source.length; at++) {
+  const hasCandidates = bySource.some(({ waits }) => waits);
+  for (let at = 0; hasCandidates && at < cells.source.length; at++) {
     const { waits } = bySource[cells.source[at]];
     if (waits && isInside(at)) waits.set(cells.stack[at], (waits.get(cells.stack[at]) ?? 0) + cells.b[at]);
   }

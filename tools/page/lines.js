@@ -30,7 +30,7 @@ function describeFrame(frame) {
   } else if (!frame.kind.showsCallers) {
     lines.push(`self ${formatValue(frame.sum(model.sums.self), metric)}`);
   }
-  const nodes = new Set(frame.nodes);
+  const nodes = new Set(Array.from(frame.nodes));
   const places = model.placesOf((node) => nodes.has(node));
   const where = places.length > 0 ? describePlace(data, places[0].place) : "";
   return where ? [...lines, `${where}${places.length > 1 ? ` and ${places.length - 1} more` : ""}`] : lines;

@@ -45,6 +45,8 @@ class Model {
       this.firstChild[parents[node]] = node;
     }
     this.isOutermost = this.findOutermost();
+    /** For whoever counts by name, and leaves it all zero again. */
+    this.countsByName = new Int32Array(data.texts.length);
 
     // select() sets the rest.
     this.metric = data.metrics[0];
@@ -164,10 +166,11 @@ class Model {
    * @returns {Sums} by node
    */
   sumByNode(byStack) {
-    const self = new Float64Array(this.nameOf.length);
-    for (let stack = 0; stack < byStack.length; stack++) self[this.nodeOf[stack]] += byStack[stack];
+    const { nodeOf, parentOf } = this;
+    const self = new Float64Array(parentOf.length);
+    for (let stack = 0; stack < byStack.length; stack++) self[nodeOf[stack]] += byStack[stack];
     const total = self.slice();
-    for (let node = total.length - 1; node > 0; node--) total[this.parentOf[node]] += total[node];
+    for (let node = total.length - 1; node > 0; node--) total[parentOf[node]] += total[node];
     return { self, total };
   }
 
@@ -177,9 +180,11 @@ class Model {
    */
   sumByName(byNode) {
     const [self, total] = [new Float64Array(this.data.texts.length), new Float64Array(this.data.texts.length)];
-    for (let node = 1; node < this.nameOf.length; node++) {
-      self[this.nameOf[node]] += byNode.self[node];
-      total[this.nameOf[node]] += this.isOutermost[node] * byNode.total[node];
+    const [{ nameOf, isOutermost }, { self: selves, total: totals }] = [this, byNode];
+    for (let node = 1; node < nameOf.length; node++) {
+      if (totals[node] === 0) continue;
+      self[nameOf[node]] += selves[node];
+      total[nameOf[node]] += isOutermost[node] * totals[node];
     }
     return { self, total };
   }
@@ -226,23 +231,23 @@ class Model {
    * @returns {{place: Place, self: number, total: number}[]}
    */
   placesOf(isChosen) {
-    const { parentOf, placeOf, places } = this.data;
+    const { parentOf, placeOf, places, texts } = this.data;
     const { byStack } = this.measured;
     const totals = byStack.slice();
-    const found = /** @type {Map<string, {place: Place, self: number, total: number}>} */ (new Map());
-    const lineOf = (/** @type {number} */ stack) => `${places[placeOf[stack]].file}:${places[placeOf[stack]].line}`;
+    const found = /** @type {Map<number, {place: Place, self: number, total: number}>} */ (new Map());
+    const lineOf = (/** @type {number} */ stack) => places[placeOf[stack]].line * texts.length + places[placeOf[stack]].file;
     const chosenCaller = new Int32Array(totals.length);
     for (let stack = totals.length - 1; stack > 0; stack--) totals[parentOf[stack]] += totals[stack];
     for (let stack = 1; stack < totals.length; stack++) {
       chosenCaller[stack] = chosenCaller[parentOf[stack]];
       if (totals[stack] <= 0 || !isChosen(this.nodeOf[stack])) continue;
       const line = lineOf(stack);
-      const sums = found.get(line) ?? { place: places[placeOf[stack]], self: 0, total: 0 };
+      let sums = found.get(line);
+      if (!sums) found.set(line, (sums = { place: places[placeOf[stack]], self: 0, total: 0 }));
       let caller = chosenCaller[stack];
       while (caller && lineOf(caller) !== line) caller = chosenCaller[parentOf[caller]];
       sums.self += byStack[stack];
       sums.total += caller ? 0 : totals[stack];
-      found.set(line, sums);
       chosenCaller[stack] = stack;
     }
     return [...found.values()].sort((a, b) => b.total - a.total);

@@ -3,11 +3,13 @@
 /* exported formatTime, formatValue, formatAmount, formatBytes, formatShare, formatCount, formatClock,
    formatRange, element, make, makeButton, fitCanvas, themeValue, showTooltip */
 
+const COUNTS = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+
 /** @param {number} us */
 function formatTime(us) {
   const units = /** @type {[number, number, string][]} */ ([[36e9, 3600e6, "h"], [1e9, 60e6, "min"], [1e6, 1e6, "s"], [1e3, 1e3, "ms"]]);
   const [, size, unit] = units.find(([least]) => us >= least) ?? [0, 1, "µs"];
-  return `${Number((us / size).toPrecision(3)).toLocaleString("en", { maximumFractionDigits: 3 })} ${unit}`;
+  return `${Number((us / size).toPrecision(3))} ${unit}`;
 }
 
 /** @param {number} value */
@@ -21,7 +23,7 @@ function formatBytes(value) {
  * @param {string} [noun] in the singular
  */
 function formatCount(count, noun) {
-  const number = Math.round(count).toLocaleString("en");
+  const number = COUNTS.format(count);
   return noun ? `${number} ${noun}${count === 1 ? "" : noun.endsWith("s") ? "es" : "s"}` : number;
 }
 

@@ -25,9 +25,9 @@ EMBED(page_css, INCLUDE("page.css"));
 EMBED(page_script,
       INCLUDE("support.js") INCLUDE("names.js") INCLUDE("data.js") INCLUDE("idle.js")
       INCLUDE("heap.js") INCLUDE("model.js") INCLUDE("frames.js") INCLUDE("view.js")
-      INCLUDE("command.js") INCLUDE("explain.js") INCLUDE("graph.js") INCLUDE("timeline.js")
-      INCLUDE("histogram.js") INCLUDE("menus.js") INCLUDE("table.js") INCLUDE("lines.js")
-      INCLUDE("main.js"));
+      INCLUDE("command.js") INCLUDE("explain.js") INCLUDE("palette.js") INCLUDE("graph.js")
+      INCLUDE("timeline.js") INCLUDE("histogram.js") INCLUDE("menus.js") INCLUDE("table.js")
+      INCLUDE("lines.js") INCLUDE("main.js"));
 /* clang-format on */
 
 struct packed {
