@@ -29,7 +29,8 @@ class Frame {
     this.origins = origins;
     this.nodes = nodes;
     this.total = this.sum(model.sums[kind.part]);
-    this.knownChildren = /** @type {Frame[] | null} */ (null);
+    /** All that have at least this value. */
+    this.known = { least: Infinity, children: /** @type {Frame[]} */ ([]) };
     this.knownChange = /** @type {Change | null} */ (null);
   }
 
@@ -39,13 +40,7 @@ class Frame {
    * @param {boolean} showsCallers
    */
   static ofAll(model, showsCallers) {
-    const root = new Frame(model, null, model.nameOf[0], { showsCallers, part: "total" }, [0], [0]);
-    if (!showsCallers) return root;
-    const [first, second] = model.sides?.map(({ values }) => values.self) ?? [model.sums.self, model.sums.self];
-    const leaves = [];
-    for (let node = 1; node < first.length; node++) if (first[node] > 0 || second[node] > 0) leaves.push(node);
-    root.knownChildren = Frame.largestFirst(root.gather({ showsCallers, part: "self" }, leaves, leaves));
-    return root;
+    return new Frame(model, null, model.nameOf[0], { showsCallers, part: "total" }, [0], [0]);
   }
 
   /**
@@ -61,58 +56,75 @@ class Frame {
     return new Frame(model, null, name, { showsCallers, part: "total" }, calls, calls);
   }
 
+  /** @returns {{kind: FrameKind, origins: ArrayLike<number>, nodes: ArrayLike<number>}} the parts of all its children */
+  findNeighbours() {
+    const { model, kind, origins, nodes } = this;
+    const { parentOf, firstChild, nextSibling, sides, sums } = model;
+    const next = /** @type {number[]} */ ([]);
+    if (kind.showsCallers && nodes[0] === 0) {
+      const [first, second] = sides?.map(({ values }) => values.self) ?? [sums.self, sums.self];
+      for (let node = 1; node < first.length; node++) if (first[node] > 0 || second[node] > 0) next.push(node);
+      return { kind: { showsCallers: true, part: "self" }, origins: next, nodes: next };
+    }
+    if (kind.showsCallers) {
+      const callers = new Int32Array(nodes.length);
+      for (let at = 0; at < nodes.length; at++) callers[at] = parentOf[nodes[at]];
+      return { kind, origins, nodes: callers };
+    }
+    for (let at = 0; at < nodes.length; at++) {
+      for (let child = firstChild[nodes[at]]; child; child = nextSibling[child]) next.push(child);
+    }
+    return { kind, origins: next, nodes: next };
+  }
+
   /**
-   * A counting sort by name, since a frame may have a hundred thousand nodes.
-   * @param {FrameKind} kind
-   * @param {ArrayLike<number>} origins
-   * @param {ArrayLike<number>} nodes the root among them is left out
-   * @returns {Frame[]} a child for each name
+   * A frame may have a hundred thousand neighbours, of which few are wide enough to see.
+   * @param {number} least
+   * @returns {Frame[]}
    */
-  gather(kind, origins, nodes) {
+  findChildren(least) {
     const { model } = this;
-    const { nameOf, countsByName: ends } = model;
+    const { nameOf, byName: { totals, places } } = model;
+    const { kind, origins, nodes } = this.findNeighbours();
+    const values = model.sums[kind.part];
     const names = [];
-    for (let at = 0; at < nodes.length; at++) if (nodes[at] && ends[nameOf[nodes[at]]]++ === 0) names.push(nameOf[nodes[at]]);
-    let start = 0;
-    for (const name of names) [ends[name], start] = [start, start + ends[name]];
-    const sorted = new Int32Array(2 * start);
-    const half = start;
     for (let at = 0; at < nodes.length; at++) {
       if (!nodes[at]) continue;
-      const place = ends[nameOf[nodes[at]]]++;
-      sorted[place] = origins[at];
-      sorted[half + place] = nodes[at];
+      const name = nameOf[nodes[at]];
+      if (places[name]++ === 0) names.push(name);
+      totals[name] += values[origins[at]];
     }
-    start = 0;
-    return names.map((name) => {
-      const frame = new Frame(model, this, name, kind, sorted.subarray(start, ends[name]), sorted.subarray(half + start, half + ends[name]));
-      [start, ends[name]] = [ends[name], 0];
-      return frame;
+    // A counting sort: each name's count becomes its next place, plus one, or 0 if it is left out.
+    const starts = [0];
+    const kept = names.filter((name) => {
+      const [count, isKept] = [places[name], totals[name] > 0 && totals[name] >= least];
+      totals[name] = 0;
+      places[name] = isKept ? starts[starts.length - 1] + 1 : 0;
+      return isKept && starts.push(starts[starts.length - 1] + count);
     });
-  }
-
-  /** @returns {Frame[]} */
-  findChildren() {
-    const { model, kind, origins, nodes } = this;
-    const { nameOf, parentOf, firstChild, nextSibling, sums: { total } } = model;
-    const next = /** @type {number[]} */ ([]);
-    for (let at = 0; at < nodes.length; at++) {
-      if (kind.showsCallers) next.push(parentOf[nodes[at]]);
-      else for (let child = firstChild[nodes[at]]; child; child = nextSibling[child]) if (model.sides || total[child] > 0) next.push(child);
+    const [ownOrigins, ownNodes] = [new Int32Array(starts[kept.length]), new Int32Array(starts[kept.length])];
+    for (let at = 0; at < nodes.length && kept.length > 0; at++) {
+      if (!nodes[at] || !places[nameOf[nodes[at]]]) continue;
+      const place = places[nameOf[nodes[at]]]++ - 1;
+      ownOrigins[place] = origins[at];
+      ownNodes[place] = nodes[at];
     }
-    if (nodes.length > 1) return this.gather(kind, kind.showsCallers ? origins : next, next);
-    // The neighbours of one node have different names already.
-    return next.filter(Boolean).map((node) => new Frame(model, this, nameOf[node], kind, kind.showsCallers ? origins : [node], [node]));
+    const children = kept.map((name, at) => {
+      places[name] = 0;
+      const part = (/** @type {Int32Array} */ all) => (kept.length > 1 ? all.subarray(starts[at], starts[at + 1]) : all);
+      return new Frame(model, this, name, kind, part(ownOrigins), part(ownNodes));
+    });
+    return children.sort((a, b) => b.total - a.total || a.name - b.name);
   }
 
-  /** @returns {Frame[]} those that have a value, the largest first */
-  get children() {
-    return (this.knownChildren ??= Frame.largestFirst(this.findChildren()));
-  }
-
-  /** @param {Frame[]} frames */
-  static largestFirst(frames) {
-    return frames.filter(({ total }) => total > 0).sort((a, b) => b.total - a.total || a.name - b.name);
+  /**
+   * @param {number} least
+   * @returns {Frame[]} those with that much value and perhaps more, the largest first; each stays the same object
+   */
+  childrenOver(least) {
+    const { children } = this.known;
+    if (least < this.known.least) this.known = { least, children: children.concat(this.findChildren(least).slice(children.length)) };
+    return this.known.children;
   }
 
   get text() {
@@ -133,7 +145,7 @@ class Frame {
   follow(path) {
     let frame = /** @type {Frame} */ (this);
     for (const step of path) {
-      const child = frame.children.find(({ text }) => hashName(text) === step);
+      const child = frame.childrenOver(0).find(({ text }) => hashName(text) === step);
       if (!child) break;
       frame = child;
     }

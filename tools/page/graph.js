@@ -91,7 +91,7 @@ class Graph {
       const next = [];
       for (const box of row) {
         let { x } = box;
-        for (const frame of box.frame.children) {
+        for (const frame of box.frame.childrenOver(NARROWEST_FRAME / scale)) {
           const width = frame.total * scale;
           if (width < NARROWEST_FRAME) break;
           next.push({ frame, x, width });

@@ -45,8 +45,8 @@ class Model {
       this.firstChild[parents[node]] = node;
     }
     this.isOutermost = this.findOutermost();
-    /** For whoever counts by name, and leaves it all zero again. */
-    this.countsByName = new Int32Array(data.texts.length);
+    /** For whoever sums by name, and leaves them all zero again. */
+    this.byName = { totals: new Float64Array(data.texts.length), places: new Int32Array(data.texts.length) };
 
     // select() sets the rest.
     this.metric = data.metrics[0];
@@ -167,8 +167,9 @@ class Model {
    */
   sumByNode(byStack) {
     const { nodeOf, parentOf } = this;
-    const self = new Float64Array(parentOf.length);
-    for (let stack = 0; stack < byStack.length; stack++) self[nodeOf[stack]] += byStack[stack];
+    // Without lines, each stack is a node.
+    const self = parentOf.length === byStack.length ? byStack : new Float64Array(parentOf.length);
+    for (let stack = 0; self !== byStack && stack < byStack.length; stack++) self[nodeOf[stack]] += byStack[stack];
     const total = self.slice();
     for (let node = total.length - 1; node > 0; node--) total[parentOf[node]] += total[node];
     return { self, total };

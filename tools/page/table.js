@@ -3,7 +3,7 @@
 /* global element, formatCount, formatShare, formatValue, make, makeName */
 /* exported FunctionTable */
 
-const ROWS_AT_ONCE = 100;
+const ROWS_AT_ONCE = 60;
 
 class FunctionTable {
   /**

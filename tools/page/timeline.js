@@ -18,6 +18,7 @@ class Timeline {
     this.view = views.view;
     this.memory = /** @type {ReturnType<Model["memory"]>} */ (null);
     this.canvas = element("timeline", HTMLCanvasElement);
+    this.width = 0;
     /** The ends of the selection: the one that stays, and the one that moves. */
     this.anchor = this.reach = 0;
 
@@ -54,7 +55,7 @@ class Timeline {
   /** @param {number} edge */
   xOf(edge) {
     const { edges } = this.model.data;
-    return ((edges[edge] - edges[0]) / (edges[edges.length - 1] - edges[0])) * this.canvas.clientWidth;
+    return ((edges[edge] - edges[0]) / (edges[edges.length - 1] - edges[0])) * this.width;
   }
 
   /** @param {PointerEvent} event */
@@ -116,9 +117,10 @@ class Timeline {
     const isOneDay = formatClock(edges[0]).date === formatClock(edges[edges.length - 1]).date;
     context.fillStyle = themeValue("--faint");
     edges.forEach((ms, edge) => {
+      if ((stepMs ? ms % stepMs : edge % every) !== 0) return;
       const { date, time } = formatClock(ms);
       const text = isOneDay ? time : `${date.slice(5)} ${time}`;
-      if ((stepMs ? ms % stepMs : edge % every) !== 0 || this.xOf(edge) + context.measureText(text).width + 4 > width) return;
+      if (this.xOf(edge) + context.measureText(text).width + 4 > width) return;
       context.fillRect(this.xOf(edge), clientHeight - AXIS_HEIGHT, 1, AXIS_HEIGHT - 3);
       context.fillText(text, this.xOf(edge) + 4, clientHeight - AXIS_HEIGHT / 2 + 1);
     });
@@ -128,6 +130,7 @@ class Timeline {
     const { metric, measured, data } = this.model;
     if (!measured.byColumn || this.canvas.clientWidth === 0) return;
     const context = fitCanvas(this.canvas);
+    this.width = this.canvas.clientWidth;
     const height = this.canvas.clientHeight - AXIS_HEIGHT;
     const { memory, view } = this;
     // The columns at the ends differ in width, so what adds up is drawn as a rate.
