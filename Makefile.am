@@ -14,7 +14,7 @@ pkginclude_HEADERS = \
 	include/tickprof/spans.h \
 	include/tickprof/spans-disabled.h
 
-EXTRA_DIST = LICENSE README.md autogen.sh docs scripts
+EXTRA_DIST = LICENSE README.md autogen.sh docs package-lock.json package.json scripts
 noinst_PROGRAMS =
 
 include lib/Makefile.inc

@@ -8,7 +8,7 @@ samples_pipeline_bench_SOURCES = samples/pipeline/bench.c samples/pipeline/pipel
 samples_pipeline_bench_LDADD = $(BENCH_LIBS)
 samples_pipeline_bench_LDFLAGS = $(BENCH_LINKING)
 
-EXTRA_DIST += samples/demo samples/deploy samples/service/handlers.lua
+EXTRA_DIST += samples/demo samples/deploy samples/service/handlers.lua samples/shop.c
 
 if HAVE_SERVICE
 noinst_PROGRAMS += samples/service/notes samples/service/notes-load
