@@ -1,4 +1,5 @@
-/* The program of docs/recipes.md: two workers that serve made-up orders, with a flaw for each recipe.
+/* The program of docs/recipes.md: two workers that serve made-up orders, with a flaw for each
+ * recipe.
  *
  *   shop SECONDS [RELEASE]
  *

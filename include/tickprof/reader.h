@@ -81,6 +81,7 @@ struct tickprof_process {
 	 * times already allow for that. */
 	uint32_t cpu_stride;
 	uint32_t wall_stride;
+	uint64_t flush_ns; /* TICKPROF_FLUSH; 0 in older files */
 };
 
 struct tickprof_thread {

@@ -14,17 +14,23 @@ void *allocate(size_t count, size_t size)
 	return memory;
 }
 
+char *format_text_from(const char *format, va_list arguments)
+{
+	char *text;
+
+	if (vasprintf(&text, format, arguments) < 0)
+		fail("out of memory");
+	return text;
+}
+
 char *format_text(const char *format, ...)
 {
 	va_list arguments;
 	char *text;
-	int length;
 
 	va_start(arguments, format);
-	length = vasprintf(&text, format, arguments);
+	text = format_text_from(format, arguments);
 	va_end(arguments);
-	if (length < 0)
-		fail("out of memory");
 	return text;
 }
 

@@ -2,12 +2,15 @@
 #ifndef COMMON_CONTAINERS_H
 #define COMMON_CONTAINERS_H
 
+#include <stdarg.h>
 #include <stdlib.h>
 
 #include "util/util.h"
 
 void *allocate(size_t count, size_t size); /* zeroed */
 char *format_text(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *format_text_from(const char *format, va_list arguments)
+	__attribute__((format(printf, 1, 0), returns_nonnull));
 /* Adds to allocated text, after the joint; NULL is no text yet, and takes no joint. */
 void extend_text(char **text, const char *joint, const char *more);
 

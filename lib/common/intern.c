@@ -1,8 +1,5 @@
 #include "common/intern.h"
 
-#include <stdarg.h>
-
-#include "common/fail.h"
 #include "common/text.h"
 
 static struct interner strings;
@@ -59,13 +56,10 @@ string_id string_from_format(const char *format, ...)
 	va_list arguments;
 	string_id id;
 	char *text;
-	int length;
 
 	va_start(arguments, format);
-	length = vasprintf(&text, format, arguments);
+	text = format_text_from(format, arguments);
 	va_end(arguments);
-	if (length < 0)
-		fail("out of memory");
 	id = string_from(text);
 	free(text);
 	return id;

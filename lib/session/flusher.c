@@ -36,6 +36,7 @@ static void write_window(struct tkp_flusher *flusher, enum tkp_drain_reason reas
 				    strides[pipeline->periods_ns[TKP_RATE_CPU] ? TKP_RATE_CPU
 									       : TKP_RATE_TICKS],
 			    .wall_stride = strides[TKP_RATE_TICKS],
+			    .flush_ns = pipeline->settings->opts.flush_ns,
 			    .median_ns = tkp_counter(TKP_MEDIAN_INTERVAL_NS),
 			    .cpu_method = cpu_method(pipeline) },
 		/* A host flushes before it drops its privileges, so open the file while that is

@@ -70,6 +70,7 @@ void tkp_encoder_begin(struct tkp_encoder *encoder, const struct tkp_process *pr
 		tkp_put_number(out, timing->budget_ppm);
 		tkp_put_number(out, timing->cpu_stride);
 		tkp_put_number(out, timing->wall_stride);
+		tkp_put_number(out, timing->flush_ns);
 		tkp_record_end(out, record);
 		encoder->timing = *timing;
 	}

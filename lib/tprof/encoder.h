@@ -20,6 +20,7 @@ struct tkp_timing {
 	uint64_t budget_ppm; /* 0 if there is none */
 	uint64_t cpu_stride;
 	uint64_t wall_stride;
+	uint64_t flush_ns;
 };
 
 struct tkp_encoder {

@@ -43,7 +43,7 @@ def time_page(browser: Any, path: Path) -> tuple[float, float]:
         [browser.execute_async_script(TIME_REDRAW, view.format(hottest)) for view in REDRAWS]
         for _ in range(RUNS)
     ]
-    return statistics.median(opened), max(map(statistics.median, zip(*rounds)))
+    return statistics.median(opened), max(statistics.median(kind) for kind in zip(*rounds))
 
 
 def main() -> None:

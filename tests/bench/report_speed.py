@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""How fast report reads one long file, a fleet's files and a million stacks, and in how much memory."""
+"""How fast report reads one long file, a fleet's files and a million stacks."""
 
 import argparse
 import random
@@ -76,7 +76,8 @@ def main() -> None:
         ("times as long as for a tenth", seconds / tenth, 12),
         ("MiB for a million stacks", stacks_mib, 300),
     ):
-        print(f"{value:.1f} {figure}: {'within' if value <= limit else 'OVER'} the limit of {limit}")
+        verdict = "within" if value <= limit else "OVER"
+        print(f"{value:.1f} {figure}: {verdict} the limit of {limit}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
-/* A thread that takes a new name for each of two jobs. With WITHOUT_LIBRARY it has no frames. */
+/* A thread that takes a new name for each of two jobs, and for a wait. With WITHOUT_LIBRARY it has
+ * no frames. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
@@ -47,6 +48,8 @@ static void *work(void *unused)
 {
 	pthread_setname_np(pthread_self(), "job-a");
 	job_a();
+	pthread_setname_np(pthread_self(), "waiting");
+	nanosleep(&(struct timespec){ .tv_nsec = JOB_NS }, NULL);
 	pthread_setname_np(pthread_self(), "job-b");
 	job_b();
 	return unused;

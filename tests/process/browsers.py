@@ -129,7 +129,8 @@ class Page:
 
     def drag(self, start, end):
         distance = int((end - start) * self["timeline"].size["width"])
-        self.point("timeline", start, 20).click_and_hold().move_by_offset(distance, 0).release().perform()
+        pressed = self.point("timeline", start, 20).click_and_hold()
+        pressed.move_by_offset(distance, 0).release().perform()
 
     def press(self, *keys):
         self.actions().send_keys(*keys).perform()
@@ -149,7 +150,8 @@ class Page:
 
     def click_row(self, name):
         names = [row.split(" ", 2)[2] for row in self.rows()]
-        self.browser.find_elements("css selector", "#functions td:last-child")[names.index(name)].click()
+        cells = self.browser.find_elements("css selector", "#functions td:last-child")
+        cells[names.index(name)].click()
 
     def rows(self, table="functions"):
         return self.run("""return [...document.getElementById(arguments[0]).rows]

@@ -55,7 +55,7 @@ def write_fleet(directory, hosts, files_each=10, stacks=1000, samples=2500, chun
         start = tprof.record(
             tprof.PROCESS, 1, 0, 0, 128, "shop", f"web-{host}", "/bin/shop", "0.1.0",
             {"zone": f"zone-{host % 3}"},
-        ) + tprof.record(tprof.TIMING, 10**6, 10**6, 1)
+        ) + tprof.record(tprof.TIMING, 10**6, 10**6, 1, 0, 0, 1, 1, FLUSH_MS * 10**6)
         (directory / f"web-{host}").mkdir(parents=True)
         for file in range(files_each):
             data = b""

@@ -9,7 +9,10 @@ const folder = process.argv[2];
 const replies = [];
 const port = { postMessage: (bytes) => replies.push(bytes) };
 const worker = {
-  Uint8Array, crypto, performance, setTimeout,
+  Uint8Array,
+  crypto,
+  performance,
+  setTimeout,
   console: new console.Console(process.stderr),
   location: { href: "" },
   importScripts() {},

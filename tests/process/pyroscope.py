@@ -136,8 +136,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Pyroscope(ThreadingHTTPServer):
-    """Each request takes the next step of `script`: a status, a status with a Retry-After, a Refusal,
-    or "hang", which stores the profile and never answers."""
+    """Each request takes the next step of `script`: a status, a status with a Retry-After, a
+    Refusal, or "hang", which stores the profile and never answers."""
 
     def __init__(self, certificate=None):
         super().__init__(("127.0.0.1", 0), Handler)

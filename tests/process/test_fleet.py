@@ -19,7 +19,8 @@ def rows(bench, *words, **options):
 @pytest.fixture
 def containers(bench):
     for host, start_ns, ms, program in (
-        ("web-1", 1, 400, "/bin/shop"), ("web-1", 2, 300, "/bin/shop"), ("web-2", 1, 200, "/bin/db"),
+        ("web-1", 1, 400, "/bin/shop"), ("web-1", 2, 300, "/bin/shop"),
+        ("web-2", 1, 200, "/bin/db"),
     ):
         writer = tprof.Writer(1, host=host, start_ns=start_ns, program=program)
         writer.add(f"main;work{ms}", ms).save(bench.out / f"{ms}.tprof")
@@ -71,7 +72,43 @@ def test_a_thread_that_renames_itself_has_each_sample_under_the_name_of_then(ben
         own = sum(ms for stack, ms in stacks.items() if f"job_{job}" in stack)
         assert own > 0.9 * sum(stacks.values()) and own == pytest.approx(300, rel=0.25)
         assert not [stack for stack in stacks if f"job_{other}" in stack]
+    if how == "record":
+        stacks = bench.folded("--thread", "waiting")
+        assert sum(ms for stack, ms in stacks.items() if "sleep" in stack) > 150
     assert "1 thread\n" in bench.tool("report", "--thread", "job-?").stdout
+
+
+def test_a_busy_thread_is_not_idle_under_the_names_that_it_waits_in(bench):
+    writer = tprof.Writer()
+    for job in range(3):
+        writer.add("main;compute", 100, thread=(1, "compute"))
+        writer.add("main;query", 200, 0, thread=(1, f"query-{job}"))
+    writer.save(bench.out / "a.tprof")
+    text = bench.tool("report", "--metric", "wall").stdout
+    assert "Left out" not in text and re.search(r"600 ms +66.7% .* query\n", text)
+    assert len(json.loads(bench.tool("export", "-f", "speedscope").stdout)["profiles"]) == 1
+
+
+@pytest.mark.parametrize("period", [[], [60 * 10**9]], ids=["unknown", "stated"])
+def test_a_range_has_the_long_wait_that_comes_after_early_flushes(bench, period):
+    writer = tprof.Writer(timing=(10**6, 10**6, 1, 0, 0, 1, 1, *period))
+    for _ in range(50):
+        writer.add("main;work", 1000).flush()
+    stuck = writer.place((2, "stuck"), "stuck", None)
+    writer.events += tprof.pack(63, 0, *stuck, 1, 50 * 10**9, 0)
+    writer.save(bench.out / "a.tprof")
+    assert bench.folded("--until", "+3s") == {"main;work": 3000, "stuck": 3000}
+
+
+def test_overlapping_processes_with_one_pid_each_have_their_open_requests(bench):
+    for start_ns, requests, flushes in ((1, 3, 9), (2, 5, 2)):
+        writer = tprof.Writer(1, start_ns=start_ns)
+        for _ in range(requests):
+            writer.begin("get")
+        for _ in range(flushes):
+            writer.add("main", 1000).flush()
+        writer.save(bench.out / f"{start_ns}.tprof")
+    assert bench.info()["requests"]["names"][0]["open"] == 8
 
 
 def test_an_inverted_tree_has_callers_to_any_depth(bench):

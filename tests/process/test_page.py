@@ -265,7 +265,8 @@ def test_a_diff_colours_only_what_is_beyond_noise_and_names_its_sides(bench, ope
     assert "within the noise" in page.frame_at(0.5, 2)[3]
     assert page.text("command") == "tickprof diff --metric wall old new"
     table = bench.tool("diff", "--metric", "wall", "old", "new").stdout
-    assert page.texts("#functions .grew:first-child") == re.findall(r"(\S+)(?: +\S+){3} +grew", table)
+    grown = re.findall(r"(\S+)(?: +\S+){3} +grew", table)
+    assert page.texts("#functions .grew:first-child") == grown != []
 
 
 def test_a_function_that_one_side_lacks_is_found_on_the_other(bench, opens):

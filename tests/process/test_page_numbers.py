@@ -1,5 +1,6 @@
 """The page's numbers against those of the command that it shows, and the size of large pages."""
 
+import base64
 import datetime
 import random
 import re
@@ -115,7 +116,8 @@ def test_random_views_of_containers_agree_with_report(bench, each_browser):
     page.drag(0.45, 0.5)
     assert assert_agrees(bench, page) and "burst" in page.values()
     shown = re.search(r"(\S+ \S+) to (\S+) (UTC\S*)", page.text("status"))
-    typed = f"tickprof report --metric wall --since '{shown[1]} {shown[3]}' --until '{shown[2]} {shown[3]}'"
+    since, until = (f"'{time} {shown[3]}'" for time in (shown[1], shown[2]))
+    typed = f"tickprof report --metric wall --since {since} --until {until}"
     assert reported(bench, typed) == reported(bench, page.text("command"))
 
 
@@ -180,3 +182,19 @@ def test_rare_stacks_are_folded_below_their_callers(bench, browser):
     assert values["hot"] == (5e6, 5e6) and values["rare"] == (0, 30e6)
     folded = int(re.search(r"([\d,]+) stacks \(--focus", page.text("notices"))[1].replace(",", ""))
     assert values["[other]"] == (1000 * folded, 1000 * folded) and 0 < folded < 4000
+
+
+@unsanitized
+@pytest.mark.parametrize("long", ["names", "labels"])
+def test_long_texts_are_folded_until_the_page_is_under_ten_megabytes(bench, long):
+    writer, chance = tprof.Writer(), random.Random(1)
+    for _ in range(1000):
+        text = base64.b64encode(chance.randbytes(9000)).decode()
+        stack, labels = (text, None) if long == "names" else ("work", {"key": text})
+        writer.add(["main", stack], labels=labels).flush()
+    writer.save(bench.out / "a.tprof")
+    bench.tool("flame", "-o", "page.html")
+    assert 3e6 < (bench.path / "page.html").stat().st_size < 1e7
+    table = page_data(bench.path / "page.html")["tables"][0]
+    assert bool(table["foldedStacks"]) == (long == "names") != bool(table["foldedValues"])
+    assert sum(table["cells"]["time"]["a"]) == 10**6

@@ -14,7 +14,8 @@ SETUP, *SECTIONS = (SOURCE / "docs/recipes.md").read_text().split("\n## ")
 RECIPES = {section.partition("\n")[0]: section for section in SECTIONS}
 FINDINGS = {
     "Why is the CPU so busy?": [
-        r"FUNCTION\n.*  find_product\n", r"  find_product\n.*   price_order\n", r"> +\d+ +(while|place)",
+        r"FUNCTION\n.*  find_product\n", r"  find_product\n.*   price_order\n",
+        r"> +\d+ +(while|place)",
     ],
     "Why are some requests slow?": [
         r"waiting .* pthread_mutex_lock < reserve_stock", r"holders .* reload_stock\n",

@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 
 import pytest
 import tprof

@@ -82,14 +82,16 @@ def test_pprof_has_labels_and_tells_containers_apart(bench):
 @pytest.mark.parametrize("flags", [["-pie"], ["-no-pie"], ["-pie", "-fuse-ld=lld"]], ids=" ".join)
 def test_pprof_lists_source_and_disassembles_at_the_sampled_addresses(bench, flags):
     source = (HOSTS / "hot_lines.cc").read_text()
-    (bench.path / "shop.cc").write_text(source.replace("(noinline)) Number", "(always_inline)) inline Number"))
+    inlined = source.replace("(noinline)) Number", "(always_inline)) inline Number")
+    (bench.path / "shop.cc").write_text(inlined)
     bench.run("c++", "-O2", "-g", "-fPIE", *flags, "shop.cc", "-o", "shop")
     bench.tool("record", "--", "./shop")
     raw = pprof(bench, view=["-raw"])
     first_mapping = raw.partition("Mappings\n")[2].splitlines()[0]
     assert re.search(r"0x\w+/0x\w+/0x\w+ \S+/shop \w+ \[FN\]\[FL\]\[LN\]\[IN\]", first_mapping)
     assert re.search(r"^ +\d+: 0x\w{4,} M=1 .*\n {13}\w", raw, re.M), "no location has two lines"
-    assert re.search(r"^ *[\d.]+m?s +[\d.]+m?s +\d+:.*// hottest", pprof(bench, view=["-list=digest"]), re.M)
+    listing = pprof(bench, view=["-list=digest"])
+    assert re.search(r"^ *[\d.]+m?s +[\d.]+m?s +\d+:.*// hottest", listing, re.M)
     name = "digest_all"
     ours = bench.tool("annotate", "--addresses", "--no-inline", "-n0", name).stdout
     address = re.search(r"\n *[1-9][\d.]*% +\S+% +0x(\w+)", ours)[1]
@@ -173,9 +175,9 @@ def test_perfetto_keeps_deep_stacks_containers_and_renamed_threads_apart(bench):
     assert sorted((depth, dur) for _, _, name, depth, dur in slices if name == "leaf") == [
         (249, ms * 10**6) for ms in (10, 20, 30)
     ]
-    for wanted, thread in (("after", "main"), ("job", "job")):
-        found = [(row[1].split()[0], row[3]) for row in slices if row[2] == wanted]
-        assert found == 3 * [(thread, 1)]
+    assert len({(process, thread) for process, thread, *_ in slices}) == 3
+    outermost = Counter(name for _, _, name, depth, _ in slices if depth == 0)
+    assert outermost == {"[thread main]": 3, "[thread job]": 3}
 
 
 @needs_perfetto

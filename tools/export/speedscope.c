@@ -6,6 +6,7 @@
 #include "model/runs.h"
 
 struct run {
+	uint32_t thread;
 	uint32_t stack;
 	uint64_t value;
 };
@@ -14,24 +15,28 @@ struct runs {
 	struct run *items;
 	size_t count;
 	size_t capacity;
+	uint64_t total;
 };
 
 struct document {
 	struct export_job *job;
-	ARRAY(struct runs) threads;
-	struct interner names; /* speedscope's frames, one for each name */
+	ARRAY(struct runs) threads; /* by their first entries */
+	struct interner names;	    /* speedscope's frames, one for each name */
 };
 
 static void add_sample(void *context, const struct sample *sample)
 {
 	struct document *document = context;
-	struct runs *runs = &ARRAY_AT(&document->threads, sample->thread);
+	struct runs *runs = &ARRAY_AT(&document->threads,
+				      document->job->profile.threads.items[sample->thread].first);
 	uint64_t value = sample->weight.values[slot_of(document->job->metric)];
 
-	if (runs->count > 0 && runs->items[runs->count - 1].stack == sample->stack)
+	runs->total += value;
+	if (runs->count > 0 && runs->items[runs->count - 1].stack == sample->stack &&
+	    runs->items[runs->count - 1].thread == sample->thread)
 		runs->items[runs->count - 1].value += value;
 	else if (value > 0)
-		ARRAY_PUSH(runs) = (struct run){ sample->stack, value };
+		ARRAY_PUSH(runs) = (struct run){ sample->thread, sample->stack, value };
 }
 
 static void print_profile(struct document *document, uint32_t thread)
@@ -43,17 +48,14 @@ static void print_profile(struct document *document, uint32_t thread)
 
 	fprintf(out, "\n{\"type\":\"sampled\",\"unit\":\"%s\",\"name\":",
 		tkp_units[tkp_metrics[document->job->metric].unit].speedscope_name);
-	print_json_string(out, string_text(thread_title(profile, thread)));
-	fprintf(out, ",\"startValue\":0,\"endValue\":%" PRIu64 ",\"samples\":[",
-		profile->threads.items[thread].weight.values[slot_of(document->job->metric)]);
+	print_json_string(out, string_text(track_title(profile, thread)));
+	fprintf(out, ",\"startValue\":0,\"endValue\":%" PRIu64 ",\"samples\":[", runs->total);
 	for (size_t at = 0; at < runs->count; at++) {
-		tree_path(&profile->stacks, runs->items[at].stack, &path);
+		names_on_track(profile, runs->items[at].thread, runs->items[at].stack, &path);
 		fputs(at ? ",[" : "[", out);
 		for (size_t depth = 0; depth < path.count; depth++)
 			fprintf(out, "%s%u", depth ? "," : "",
-				intern(&document->names,
-				       &stack_frame(profile, path.items[depth])->name,
-				       sizeof(string_id)));
+				intern(&document->names, &path.items[depth], sizeof(string_id)));
 		fputc(']', out);
 	}
 	fputs("],\"weights\":[", out);
@@ -74,8 +76,7 @@ static void print_document(struct document *document)
 	      "\"exporter\":\"tickprof " TICKPROF_VERSION "\",\"profiles\":[",
 	      job->out);
 	for (uint32_t thread = 0; thread < document->threads.count; thread++) {
-		uint64_t value =
-			job->profile.threads.items[thread].weight.values[slot_of(job->metric)];
+		uint64_t value = document->threads.items[thread].total;
 
 		if (value == 0)
 			continue;

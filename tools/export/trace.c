@@ -34,7 +34,7 @@ struct track_id {
 
 struct tracing {
 	struct export_job *job;
-	ARRAY(struct track) tracks; /* by thread */
+	ARRAY(struct track) tracks; /* by the first entry of a thread */
 	ARRAY(uint32_t) pids;	    /* in the trace, by process; likewise */
 	struct map taken_ids;
 	uint32_t spare_ids;
@@ -65,11 +65,9 @@ static struct track_id track_of(struct tracing *tracing, uint32_t number, uint32
 	const struct profile *profile = &tracing->job->profile;
 	const struct thread *thread = &profile->threads.items[number];
 	uint32_t pid = pid_of(tracing, thread->process);
-	uint32_t *tid = &ARRAY_AT(&tracing->tracks, number).tid;
+	uint32_t *tid = &ARRAY_AT(&tracing->tracks, thread->first).tid;
 
-	/* The main thread has its process's ID, under its first name. */
-	if (!*tid && thread->tid == profile->processes.items[thread->process].pid &&
-	    !(*map_at(&tracing->taken_ids, pair_key(1, pid)))++)
+	if (!*tid && thread->tid == profile->processes.items[thread->process].pid)
 		*tid = 1 + pid;
 	else if (!*tid)
 		*tid = 1 + take_id(tracing, thread->tid ? thread->tid : FIRST_SPARE_ID);
@@ -114,14 +112,13 @@ static void close_slices(struct tracing *tracing, uint32_t thread, size_t kept)
 }
 
 /* Replaces the path with names. One that is too deep keeps its two ends. */
-static void name_slices(const struct profile *profile, uint32_t stack, struct path *path)
+static void name_slices(const struct profile *profile, const struct sample *sample,
+			struct path *path)
 {
 	const size_t outer = DEPTH_MAX / 2;
 	const size_t inner = DEPTH_MAX - outer - 1;
 
-	tree_path(&profile->stacks, stack, path);
-	for (size_t depth = 0; depth < path->count; depth++)
-		path->items[depth] = stack_frame(profile, path->items[depth])->name;
+	names_on_track(profile, sample->thread, sample->stack, path);
 	if (path->count <= DEPTH_MAX)
 		return;
 	path->items[outer] = string_from("[truncated]");
@@ -137,7 +134,8 @@ static void trace_sample(void *context, const struct sample *sample)
 	struct tracing *tracing = context;
 	const struct profile *profile = &tracing->job->profile;
 	const struct process *process = sample_process(profile, sample);
-	struct track *track = &ARRAY_AT(&tracing->tracks, sample->thread);
+	uint32_t thread = profile->threads.items[sample->thread].first;
+	struct track *track = &ARRAY_AT(&tracing->tracks, thread);
 	uint64_t wall_ns = sample->weight.values[TKP_METRIC_WALL];
 	uint64_t start_ns = tkp_sat_sub(sample->time_ns, wall_ns);
 
@@ -146,20 +144,20 @@ static void trace_sample(void *context, const struct sample *sample)
 		return;
 	scheduler_note_sample(&tracing->scheduler, sample);
 	if (start_ns > track->end_ns + GAP_PERIODS * process->wall_period_ns) {
-		close_slices(tracing, sample->thread, 0);
+		close_slices(tracing, thread, 0);
 		track->end_ns = start_ns;
 	}
-	name_slices(profile, sample->stack, &tracing->path);
+	name_slices(profile, sample, &tracing->path);
 	for (size_t depth = 0; depth < tracing->path.count; depth++) {
 		string_id name = tracing->path.items[depth];
 
 		if (depth < track->open.count && track->open.items[depth] == name)
 			continue;
-		close_slices(tracing, sample->thread, depth);
+		close_slices(tracing, thread, depth);
 		ARRAY_PUSH(&track->open) = name;
-		print_edge(tracing, sample->thread, 'B', name);
+		print_edge(tracing, thread, 'B', name);
 	}
-	close_slices(tracing, sample->thread, tracing->path.count);
+	close_slices(tracing, thread, tracing->path.count);
 	track->end_ns += wall_ns;
 }
 
@@ -173,7 +171,8 @@ static void print_state(struct tracing *tracing, uint32_t thread, const char *na
 
 	if (end_us <= start_us)
 		return;
-	ARRAY_AT(&tracing->tracks, thread).has_states = true;
+	ARRAY_AT(&tracing->tracks, tracing->job->profile.threads.items[thread].first).has_states =
+		true;
 	begin_event(tracing, track_of(tracing, thread, STATE_TRACK), 'X', start_us, name);
 	fprintf(out, ",\"dur\":%" PRIu64, end_us - start_us);
 	if (waker)
@@ -273,9 +272,10 @@ static void end_track(struct tracing *tracing, uint32_t number)
 	struct track_id id = track_of(tracing, number, 0);
 
 	close_slices(tracing, number, 0);
-	name_track(
-		tracing, id, "thread_name",
-		string_text(id.tid == thread->tid ? thread->name : thread_title(profile, number)));
+	name_track(tracing, id, "thread_name",
+		   string_text(id.tid == thread->tid && !thread->is_renamed
+				       ? thread->name
+				       : track_title(profile, number)));
 	name_process(tracing, id, thread->process);
 	if (tracing->tracks.items[number].has_states)
 		name_track(tracing, track_of(tracing, number, STATE_TRACK), "thread_name", states);
@@ -349,7 +349,7 @@ static void end_trace(struct tracing *tracing)
 {
 	scheduler_finish(&tracing->scheduler);
 	for (uint32_t at = 0; at < tracing->tracks.count; at++) {
-		if (weight_has_value(&tracing->job->profile.threads.items[at].weight))
+		if (tracing->tracks.items[at].tid)
 			end_track(tracing, at);
 	}
 	if (is_metric_allowed(&tracing->job->profile.query->filter, TKP_METRIC_LIVE))

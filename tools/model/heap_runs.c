@@ -1,7 +1,5 @@
 #include "model/heap_runs.h"
 
-/* Each chunk converts its times to real time on its own, so equal instants may differ a little. */
-#define CLOCK_SLACK_NS TKP_MS
 /* Bounds the search among processes that have one PID at the same time. */
 #define CANDIDATES_MAX 256
 

@@ -10,9 +10,10 @@ static void release_where(struct held_samples *held, bool is_final)
 
 	for (size_t at = 0; at < held->all.count; at++) {
 		const struct thread *thread =
-			&held->profile->threads.items[held->all.items[at].sample.thread];
+			first_entry(held->profile, held->all.items[at].sample.thread);
 
-		if (is_final ? !is_left_out(held->profile, thread) : thread->is_surely_busy)
+		if (is_final ? !is_left_out(held->profile, thread)
+			     : thread->activity.is_surely_busy)
 			held->release(held->context, &held->all.items[at]);
 		else
 			held->all.items[kept++] = held->all.items[at];
@@ -26,22 +27,20 @@ static void make_room(struct held_samples *held)
 	if (held->all.count <= HELD_MAX / 2)
 		return;
 	for (size_t at = 0; at < held->all.count; at++)
-		held->profile->threads.items[held->all.items[at].sample.thread].is_deferred = true;
+		first_entry(held->profile, held->all.items[at].sample.thread)
+			->activity.is_deferred = true;
 	held->all.count = 0;
 	held->has_deferred = true;
 }
 
 void hold_sample(struct held_samples *held, struct held_sample sample)
 {
-	struct thread *thread = &held->profile->threads.items[sample.sample.thread];
-	uint64_t *first_ns = &ARRAY_AT(&held->first_ns, sample.sample.thread);
+	struct thread_activity *activity = &first_entry(held->profile, sample.sample.thread)->activity;
 
-	if (thread->is_deferred)
+	if (activity->is_deferred)
 		return;
-	*first_ns = *first_ns ? *first_ns : sample.start_ns;
-	thread->is_surely_busy |=
-		cannot_be_idle(thread, tkp_sat_sub(held->profile->range.end_ns, *first_ns));
-	if (thread->is_surely_busy) {
+	activity->is_surely_busy |= cannot_be_idle(activity, held->profile->range.end_ns);
+	if (activity->is_surely_busy) {
 		held->release(held->context, &sample);
 		return;
 	}
@@ -54,5 +53,4 @@ void release_samples(struct held_samples *held)
 {
 	release_where(held, true);
 	free(held->all.items);
-	free(held->first_ns.items);
 }

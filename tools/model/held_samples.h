@@ -18,11 +18,10 @@ struct held_samples {
 	void *context;
 
 	ARRAY(struct held_sample) all;
-	ARRAY(uint64_t) first_ns; /* by thread */
 	bool has_deferred;
 };
 
-/* Its thread's weight includes it already. It is released at once if it need not be held. */
+/* Its thread's activity includes it already. It is released at once if it need not be held. */
 void hold_sample(struct held_samples *held, struct held_sample sample);
 /* Once idle threads are known: releases what is held of the others, and frees the rest. */
 void release_samples(struct held_samples *held);

@@ -6,22 +6,29 @@
 /* The most frames that libc has from the call that locks down to its wait. */
 #define LOCKING_DEPTH 6
 
-void thread_waits_add(struct thread_waits *waits, struct profile *profile,
-		      const struct sample *sample)
+void note_activity(struct thread_waits *waits, const struct profile *profile,
+		   const struct sample *sample, uint64_t start_ns)
 {
-	struct thread *thread = &profile->threads.items[sample->thread];
+	struct thread_activity *activity = &first_entry(profile, sample->thread)->activity;
+	const struct label *labels;
 	uint32_t *place;
 	uint64_t *wall_ns;
 
-	if (thread->labelled || !is_mostly_waiting(&sample->weight))
+	activity->first_ns = activity->first_ns ? activity->first_ns : start_ns;
+	activity->cpu_ns += sample->weight.values[TKP_METRIC_CPU];
+	activity->wall_ns += sample->weight.values[TKP_METRIC_WALL];
+	activity->labelled |=
+		sample->request || profile_labels(profile, sample->labels, &labels) > 0;
+	if (activity->labelled || !is_mostly_waiting(&sample->weight))
 		return;
-	place = map_at(&waits->places, pair_key(sample->thread, sample->stack));
+	place = map_at(&waits->places,
+		       pair_key(profile->threads.items[sample->thread].first, sample->stack));
 	*place = *place ? *place : (uint32_t)waits->places.count;
 	wall_ns = &ARRAY_AT(&waits->wall_ns, *place - 1);
 	*wall_ns += sample->weight.values[TKP_METRIC_WALL];
-	if (*wall_ns > thread->main_wait_ns) {
-		thread->main_wait_ns = *wall_ns;
-		thread->main_wait = sample->stack;
+	if (*wall_ns > activity->main_wait_ns) {
+		activity->main_wait_ns = *wall_ns;
+		activity->main_wait = sample->stack;
 	}
 }
 
@@ -32,15 +39,16 @@ void thread_waits_free(struct thread_waits *waits)
 }
 
 /* Wall time is an estimate, and so may come to more than the thread's life. */
-bool cannot_be_idle(const struct thread *thread, uint64_t life_ns)
+bool cannot_be_idle(const struct thread_activity *activity, uint64_t end_ns)
 {
-	return thread->labelled || thread->weight.values[TKP_METRIC_CPU] / 2 > life_ns / IDLE_PARTS;
+	return activity->labelled ||
+	       activity->cpu_ns / 2 > tkp_sat_sub(end_ns, activity->first_ns) / IDLE_PARTS;
 }
 
 /* It may be stuck, so it is never taken for idle. */
-static bool waits_for_lock(const struct profile *profile, const struct thread *thread)
+static bool waits_for_lock(const struct profile *profile, const struct thread_activity *activity)
 {
-	uint32_t stack = thread->main_wait;
+	uint32_t stack = activity->main_wait;
 
 	for (int depth = 0; stack && depth < LOCKING_DEPTH; depth++) {
 		const char *name = string_text(stack_frame(profile, stack)->name);
@@ -49,31 +57,36 @@ static bool waits_for_lock(const struct profile *profile, const struct thread *t
 			return true;
 		stack = profile->stacks.nodes.items[stack].parent;
 	}
-	return thread->has_open_wait;
+	return activity->has_open_wait;
 }
 
 /* A thread that is stuck alone may be what the user is looking for, so only those that wait in
  * the same place as another make a pool. */
 void find_idle_threads(struct profile *profile)
 {
-	struct thread *end =
-		profile->threads.count ? profile->threads.items + profile->threads.count : NULL;
+	struct thread *threads = profile->threads.items;
 	struct map waiting = { 0 };
 	bool any_busy = false;
 
-	for (struct thread *thread = profile->threads.items; thread < end; thread++) {
-		const struct weight *weight = &thread->weight;
+	for (uint32_t at = 0; at < profile->threads.count; at++) {
+		const struct thread_activity *activity = &threads[at].activity;
 
-		thread->idle = !thread->labelled && !thread->is_surely_busy &&
-			       !waits_for_lock(profile, thread) &&
-			       weight->values[TKP_METRIC_CPU] <
-				       weight->values[TKP_METRIC_WALL] / IDLE_PARTS;
-		any_busy |= !thread->idle && thread->tid && weight_has_value(weight);
-		if (thread->idle)
-			++*map_at(&waiting, thread->main_wait);
+		if (threads[at].first != at)
+			continue;
+		threads[at].idle = !activity->labelled && !activity->is_surely_busy &&
+				   !waits_for_lock(profile, activity) &&
+				   activity->cpu_ns < activity->wall_ns / IDLE_PARTS;
+		any_busy |= !threads[at].idle && threads[at].tid &&
+			    (activity->cpu_ns || activity->wall_ns);
+		if (threads[at].idle)
+			++*map_at(&waiting, activity->main_wait);
 	}
-	for (struct thread *thread = profile->threads.items; thread < end; thread++)
-		thread->in_idle_pool =
-			any_busy && thread->idle && *map_at(&waiting, thread->main_wait) > 1;
+	for (uint32_t at = 0; at < profile->threads.count; at++) {
+		const struct thread *first = first_entry(profile, at);
+
+		threads[at].idle = first->idle;
+		threads[at].in_idle_pool =
+			any_busy && first->idle && map_get(&waiting, first->activity.main_wait) > 1;
+	}
 	map_free(&waiting);
 }

@@ -15,13 +15,13 @@ static inline bool is_mostly_waiting(const struct weight *weight)
 	return weight->values[TKP_METRIC_CPU] < weight->values[TKP_METRIC_WALL] / 2;
 }
 
-void thread_waits_add(struct thread_waits *waits, struct profile *profile,
-		      const struct sample *sample);
+void note_activity(struct thread_waits *waits, const struct profile *profile,
+		   const struct sample *sample, uint64_t start_ns);
 void thread_waits_free(struct thread_waits *waits);
 
-/* By its weight so far, if it can last for this long in all. */
-bool cannot_be_idle(const struct thread *thread, uint64_t life_ns);
-/* Sets each thread's `idle` and `in_idle_pool` from its weight and its waits. */
+/* By its activity so far, however long it waits until `end_ns`. */
+bool cannot_be_idle(const struct thread_activity *activity, uint64_t end_ns);
+/* Sets each thread's `idle` and `in_idle_pool` from its activity. */
 void find_idle_threads(struct profile *profile);
 
 static inline bool is_left_out(const struct profile *profile, const struct thread *thread)

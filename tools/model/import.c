@@ -74,8 +74,13 @@ static uint32_t find_thread(struct profile *profile, uint32_t process, uint32_t 
 		profile->threads.items[*latest - 1].name = name;
 		*named = *latest;
 	} else if (!*named) {
-		ARRAY_PUSH(&profile->threads) =
-			(struct thread){ .process = process, .tid = tid, .name = name };
+		uint32_t first = *latest ? profile->threads.items[*latest - 1].first
+					 : (uint32_t)profile->threads.count;
+
+		ARRAY_PUSH(&profile->threads) = (struct thread){
+			.process = process, .tid = tid, .name = name, .first = first
+		};
+		profile->threads.items[first].is_renamed = *latest != 0;
 		*named = (uint32_t)profile->threads.count;
 	}
 	*latest = *named;

@@ -96,23 +96,33 @@ static inline bool is_counted_in_cpu_periods(const struct process *process,
 	return process->wall_period_ns > process->period_ns && weight->values[TKP_METRIC_CPU] > 0;
 }
 
+/* What a thread did under all of its names, as far as that decides whether it is idle. */
+struct thread_activity {
+	uint64_t cpu_ns;
+	uint64_t wall_ns;
+	uint64_t first_ns;
+	bool labelled;	     /* or was inside a request */
+	bool has_open_wait;  /* for a lock, at some flush */
+	bool is_surely_busy; /* these two are for held_samples.h */
+	bool is_deferred;
+	uint32_t main_wait; /* the stack in which it waited longest */
+	uint64_t main_wait_ns;
+};
+
 /* A thread, for the time that it had one name. */
 struct thread {
 	uint32_t process;
 	uint32_t tid;
 	string_id name;
+	uint32_t first; /* the number of its entry for its first name, which stands for them all */
 	struct weight weight;
-	bool has_namesake;   /* another has the same host, name and ID */
-	bool labelled;	     /* or was inside a request */
-	bool has_open_wait;  /* for a lock, at some flush */
-	bool is_wanted;	     /* the first of two passes found samples of it that pass the filters */
-	bool is_surely_busy; /* these two are for held_samples.h */
-	bool is_deferred;
+	bool has_namesake; /* another has the same host, name and ID */
+	bool is_wanted;	   /* the first of two passes found samples of it that pass the filters */
 	bool idle;
 	bool in_idle_pool;
-	uint32_t main_wait; /* the stack in which it waited longest; only where idle threads are
-			       looked for */
-	uint64_t main_wait_ns;
+	/* These two only in a first entry. */
+	bool is_renamed;
+	struct thread_activity activity; /* only where idle threads are looked for */
 };
 
 struct sample {
@@ -280,6 +290,11 @@ static inline const struct process *sample_process(const struct profile *profile
 						   const struct sample *sample)
 {
 	return &profile->processes.items[profile->threads.items[sample->thread].process];
+}
+
+static inline struct thread *first_entry(const struct profile *profile, uint32_t thread)
+{
+	return &profile->threads.items[profile->threads.items[thread].first];
 }
 
 static inline struct sample heap_sample(const struct heap *heap, const struct heap_cell *cell,

@@ -24,7 +24,8 @@ static struct request_series *series_of(struct requests *requests, uint32_t proc
 	return &ARRAY_AT(&requests->series, *number - 1);
 }
 
-/* A run that follows a restart of sampling counts the same open requests again. */
+/* A run that follows a restart of sampling counts the same open requests again. One that
+ * overlaps it is another process with the same PID. */
 static void replace_earlier_run(struct requests *requests, const struct latency_period *period,
 				const struct request_series *series)
 {
@@ -33,7 +34,8 @@ static void replace_earlier_run(struct requests *requests, const struct latency_
 		       tkp_hash(period->system_process, &period->name, sizeof period->name));
 	struct request_series *earlier = *latest ? &requests->series.items[*latest - 1] : NULL;
 
-	if (earlier && earlier != series) {
+	if (earlier && !series->flush_ns && earlier != series &&
+	    earlier->flush_ns <= period->span.start_ns + CLOCK_SLACK_NS) {
 		requests->names.items[period->name].open -= earlier->open;
 		earlier->open = 0;
 	}

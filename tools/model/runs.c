@@ -80,6 +80,30 @@ string_id thread_title(const struct profile *profile, uint32_t number)
 		     thread->has_namesake);
 }
 
+string_id track_title(const struct profile *profile, uint32_t number)
+{
+	const struct thread *thread = first_entry(profile, number);
+	const struct process *process = &profile->processes.items[thread->process];
+
+	return thread->is_renamed
+		       ? title(profile, process, "thread", thread->tid, process->has_namesake)
+		       : thread_title(profile, number);
+}
+
+void names_on_track(const struct profile *profile, uint32_t thread, uint32_t stack,
+		    struct path *names)
+{
+	tree_path(&profile->stacks, stack, names);
+	for (size_t depth = 0; depth < names->count; depth++)
+		names->items[depth] = stack_frame(profile, names->items[depth])->name;
+	if (!first_entry(profile, thread)->is_renamed)
+		return;
+	ARRAY_PUSH(names) = 0;
+	memmove(names->items + 1, names->items, (names->count - 1) * sizeof *names->items);
+	names->items[0] =
+		string_from_format("[thread %s]", string_text(profile->threads.items[thread].name));
+}
+
 string_id plain_thread_title(const char *name, uint32_t tid)
 {
 	return string_from_format("%s (%u)", *name ? name : "thread", tid);

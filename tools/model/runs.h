@@ -17,6 +17,11 @@ void find_namesakes(struct profile *profile);
  */
 string_id process_title(const struct profile *profile, uint32_t process);
 string_id thread_title(const struct profile *profile, uint32_t thread);
+/* A timeline has one track for a thread, whatever its names. If it has had several, its title has
+ * none of them, and the names of a stack begin with the one that it had then. */
+string_id track_title(const struct profile *profile, uint32_t thread);
+void names_on_track(const struct profile *profile, uint32_t thread, uint32_t stack,
+		    struct path *names);
 /* For a thread that is not the profile's. */
 string_id plain_thread_title(const char *name, uint32_t tid);
 

@@ -270,8 +270,9 @@ static void leave_out_idle_threads(struct profile *profile, bool is_between_pass
 
 		if (is_left_out(profile, thread)) {
 			profile->processes.items[thread->process].has_idle_threads = true;
-			profile->idle.threads++;
-			profile->idle.stack = thread->main_wait;
+			profile->idle.threads += thread->first == at;
+			profile->idle.stack =
+				first_entry(profile, (uint32_t)at)->activity.main_wait;
 			weight_add(&profile->idle.weight, &thread->weight);
 		}
 		thread->is_wanted =

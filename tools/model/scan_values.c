@@ -64,7 +64,6 @@ static void add_samples(struct scan *scan, const struct sample *sample, uint64_t
 	struct profile *profile = scan->profile;
 	struct thread *thread = &profile->threads.items[sample->thread];
 	const struct held_sample held = { *sample, start_ns };
-	const struct label *labels;
 
 	if (is_left_out(profile, thread)) {
 		refuse_sample(scan, sample);
@@ -77,17 +76,16 @@ static void add_samples(struct scan *scan, const struct sample *sample, uint64_t
 		return;
 	}
 	if (scan->idle_phase == IDLE_READING_DEFERRED) {
-		if (thread->is_deferred)
+		if (first_entry(profile, sample->thread)->activity.is_deferred)
 			scan_release_sample(scan, &held);
 		return;
 	}
 	weight_add(&thread->weight, &sample->weight);
-	thread->labelled |= sample->request || profile_labels(profile, sample->labels, &labels) > 0;
 	if (is_last_pass(scan) && scan->idle_phase == IDLE_KNOWN) {
 		scan_release_sample(scan, &held);
 		return;
 	}
-	thread_waits_add(&scan->waits, profile, sample);
+	note_activity(&scan->waits, profile, sample, start_ns);
 	if (is_last_pass(scan)) {
 		hold_sample(&scan->held, held);
 		return;
@@ -244,7 +242,7 @@ void scan_take_lock_entry(struct scan *scan, const struct tickprof_record *recor
 		return;
 	entry = profile_import_lock_entry(profile, record, &sample);
 	thread = &profile->threads.items[sample.thread];
-	thread->has_open_wait |= entry.is_open;
+	first_entry(profile, sample.thread)->activity.has_open_wait |= entry.is_open;
 	if (!is_last_pass(scan) && !profile->survey)
 		return;
 	if (!(entry.is_open ? filter_takes_process(&profile->query->filter,

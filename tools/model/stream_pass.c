@@ -9,10 +9,9 @@
 #include "tprof/reader/single_stream.h"
 
 #define WORKERS_MAX 32
-/* A sample reaches the file at the first flush after it, or the second if it was late. The time is
- * for flushes that come early, and do not look at every thread, and for a first sample
- * whose wall time reaches back before its process. */
+/* A sample reaches the file at the first regular flush after it, or the second if it was late. */
 #define FLUSHES_PAST_RANGE 2
+/* For a late flush, and for a first sample whose wall time reaches back before its process. */
 #define PAST_RANGE_NS (10 * TKP_SECOND)
 
 struct pool {
@@ -88,10 +87,15 @@ static uint32_t count_flushes(struct pool *pool, const struct tickprof_process *
 	return count;
 }
 
-static bool has_all_of_range(const struct stream_pass *pass, uint32_t flushes, uint64_t time_ns)
+/* Neither the count nor the time is enough alone. An early flush leaves out blocked threads, and an
+ * idle process makes none. */
+static bool has_all_of_range(const struct stream_pass *pass, const struct tickprof_process *process,
+			     uint32_t flushes, uint64_t time_ns)
 {
-	return flushes >= FLUSHES_PAST_RANGE &&
-	       tkp_sat_sub(time_ns, pass->range.end_ns) > PAST_RANGE_NS;
+	return flushes >= FLUSHES_PAST_RANGE && process->flush_ns &&
+	       tkp_sat_sub(tkp_sat_sub(time_ns, pass->range.end_ns), PAST_RANGE_NS) /
+			       FLUSHES_PAST_RANGE >
+		       process->flush_ns;
 }
 
 enum verdict {
@@ -111,7 +115,7 @@ static enum verdict judge(struct pool *pool, struct tkp_single_stream *single, u
 
 	if (process && is_late &&
 	    (tkp_sat_sub(start_ns, pass->range.end_ns) > PAST_RANGE_NS ||
-	     has_all_of_range(pass, count_flushes(pool, process, 0), first_ns)))
+	     has_all_of_range(pass, process, count_flushes(pool, process, 0), first_ns)))
 		return STREAM_IRRELEVANT;
 	if (!process || !filters || !filter_refuses_source(pass->filter, process))
 		return STREAM_WANTED;
@@ -133,7 +137,7 @@ static int decode(struct worker *worker, struct tkp_single_stream *single)
 	while ((result = tkp_single_stream_next(single, &record)) > 0) {
 		if (tkp_sat_sub(record->time_ns, pass->range.end_ns) > SAMPLE_LENGTH_MAX ||
 		    (record->time_ns > flush_ns &&
-		     has_all_of_range(pass, flushes, record->time_ns)))
+		     has_all_of_range(pass, record->process, flushes, record->time_ns)))
 			break;
 		if (record->counters && record->time_ns > flush_ns && !pass->reads_past_range) {
 			flush_ns = record->time_ns;

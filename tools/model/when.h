@@ -6,6 +6,9 @@
 
 #include "model/error.h"
 
+/* Each chunk converts its times to real time on its own, so equal instants may differ a little. */
+#define CLOCK_SLACK_NS TKP_MS
+
 struct span {
 	uint64_t start_ns;
 	uint64_t end_ns;

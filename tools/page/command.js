@@ -4,7 +4,13 @@
 /* exported commandFor, FACET_FLAGS */
 
 const FACET_FLAGS = /** @type {Record<string, string>} */ ({
-  host: "--host", service: "--process", process: "--process", name: "--thread", thread: "--thread", request: "--request", label: "--label",
+  host: "--host",
+  service: "--process",
+  process: "--process",
+  name: "--thread",
+  thread: "--thread",
+  request: "--request",
+  label: "--label",
 });
 
 /**
@@ -13,13 +19,18 @@ const FACET_FLAGS = /** @type {Record<string, string>} */ ({
  */
 function shellWord(word) {
   if (/^[\w./:=+@-]+$/.test(word)) return word;
-  const escaped = (/** @type {string} */ text) => [...new TextEncoder().encode(text)].map((byte) => `\\x${byte.toString(16).padStart(2, "0")}`).join("");
+  const escaped = (/** @type {string} */ text) =>
+    [...new TextEncoder().encode(text)].map((byte) => `\\x${byte.toString(16).padStart(2, "0")}`).join("");
   return `'${word.replaceAll("'", "'\\''").replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]+/gu, (text) => `'$'${escaped(text)}''`)}'`;
 }
 
 /** @param {number} ns */
 function durationWord(ns) {
-  const [size, unit] = /** @type {[number, string][]} */ ([[1e9, "s"], [1e6, "ms"], [1e3, "us"]]).find(([least]) => ns >= least) ?? [1, "ns"];
+  const [size, unit] = /** @type {[number, string][]} */ ([
+    [1e9, "s"],
+    [1e6, "ms"],
+    [1e3, "us"],
+  ]).find(([least]) => ns >= least) ?? [1, "ns"];
   return `${ns / size}${unit}`;
 }
 
@@ -52,21 +63,35 @@ function filterOptions(model, { filters }) {
 function commandFor(model, view) {
   const { edges, options, paths, sides } = model.data;
   const timeAt = (/** @type {number} */ edge) => new Date(edges[edge]).toISOString().replace(".000", "");
-  const own = /** @type {string[][]} */ ([
-    view.metric !== "cpu" && ["--metric", view.metric],
-    view.first > 0 && ["--since", timeAt(view.first)],
-    view.last < model.columns - 1 && ["--until", timeAt(view.last + 1)],
-    ...filterOptions(model, view),
-    view.slowerNs && !isLevel(view.metric) && ["--slower-than", durationWord(view.slowerNs)],
-    !view.hidesIdle && model.canHideIdle(view) && ["--keep-idle"],
-    view.sortsByTotal && !sides && ["--sort", "total"],
-  ].filter(Boolean));
+  const own = /** @type {string[][]} */ (
+    [
+      view.metric !== "cpu" && ["--metric", view.metric],
+      view.first > 0 && ["--since", timeAt(view.first)],
+      view.last < model.columns - 1 && ["--until", timeAt(view.last + 1)],
+      ...filterOptions(model, view),
+      view.slowerNs && !isLevel(view.metric) && ["--slower-than", durationWord(view.slowerNs)],
+      !view.hidesIdle && model.canHideIdle(view) && ["--keep-idle"],
+      view.sortsByTotal && !sides && ["--sort", "total"],
+    ].filter(Boolean)
+  );
   // Two values of one option would be alternatives, so the view's replaces the page's.
-  const subjectOf = (/** @type {string[]} */ [flag, value]) => (flag === "--label" ? value.split("=")[0] : flag);
+  const subjectOf = (/** @type {string[]} */ [flag, value]) =>
+    flag === "--label" ? value.split("=")[0] : flag;
   const kept = options.filter((option) => !own.some((other) => subjectOf(other) === subjectOf(option)));
-  const words = ["tickprof", sides ? "diff" : "report", ...kept.flat(), ...own.flat(), ...paths.map((path) => (/^-./.test(path) ? `./${path}` : path))];
+  const words = [
+    "tickprof",
+    sides ? "diff" : "report",
+    ...kept.flat(),
+    ...own.flat(),
+    ...paths.map((path) => (/^-./.test(path) ? `./${path}` : path)),
+  ];
   // These two are judged anew within a narrower view.
-  const isRelative = kept.some(([flag, value]) => flag === "--no-idle" || (flag === "--slower-than" && /^p/i.test(value)));
+  const isRelative = kept.some(
+    ([flag, value]) => flag === "--no-idle" || (flag === "--slower-than" && /^p/i.test(value)),
+  );
   const isNarrowed = view.filters.size > 0 || view.last - view.first < model.columns - 1;
-  return { text: words.map(shellWord).join(" "), isExact: !(isRelative && isNarrowed) && !model.tableOf(view).foldedStacks };
+  return {
+    text: words.map(shellWord).join(" "),
+    isExact: !(isRelative && isNarrowed) && !model.tableOf(view).foldedStacks,
+  };
 }

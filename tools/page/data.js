@@ -5,8 +5,9 @@
 /**
  * @typedef {{name: string, title: string, noun: string, unit: string}} Metric
  * @typedef {{kind: string, key: string}} Facet `key` is that of a label
- * @typedef {{facet: number, text: string, isOther?: boolean, process?: string, thread?: string}} Value
- *   `process` and `thread` are the words that the command takes for it.
+ * @typedef {{facet: number, text: string, isOther?: boolean, process?: string, thread?: string,
+ *   first?: number}} Value
+ *   `process` and `thread` are the words that the command takes for it. The names of one thread share `first`.
  * @typedef {{name: string | null, buckets: [number, number][], percentiles: [string, number][]}} Latencies
  *   Of one name or of all. A bucket is its middle, in nanoseconds, and a count.
  * @typedef {{firstRun: number, first: number, peaks: number[]}} Run
@@ -20,8 +21,8 @@
  * @typedef {{isLabelled: boolean, inIdlePool: boolean, band: number, run: number, ended: number,
  *   replaced: number, values: number[], thread: number}} Source
  *   Its requests are slower than the first `band` of the latencies' edges. `run` is -1 unless it is a
- *   level of a known run, which has ended and been replaced by those columns. `thread` is the value
- *   of a single thread, or -1.
+ *   level of a known run, which has ended and been replaced by those columns. `thread` is the `first`
+ *   of its thread's value, or -1.
  * @typedef {{source: number[], stack: number[], column: number[], a: number[], b: number[]}} Cells
  *   They are sorted by source. Time is in microseconds. By kind, `a` and `b` are:
  *   time: CPU and wall time. openWait: a count. locks: waiting and holding. alloc: bytes and blocks.
@@ -53,8 +54,17 @@ function addUpSteps(steps) {
  * @returns {Source}
  */
 function unpackSource([isLabelled, inIdlePool, band, run, ended, replaced, ...values], data) {
-  const thread = values.find((value) => data.values[value].thread) ?? -1;
-  return { isLabelled: isLabelled > 0, inIdlePool: inIdlePool > 0, band, run: run - 1, ended, replaced, values, thread };
+  const thread = values.map((value) => data.values[value].first).find((first) => first !== undefined) ?? -1;
+  return {
+    isLabelled: isLabelled > 0,
+    inIdlePool: inIdlePool > 0,
+    band,
+    run: run - 1,
+    ended,
+    replaced,
+    values,
+    thread,
+  };
 }
 
 /**
@@ -65,7 +75,9 @@ async function unpackData(base64) {
   const text = atob(base64);
   const bytes = new Uint8Array(text.length);
   for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
-  const data = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+  const data = await new Response(
+    new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate")),
+  ).json();
   const { stacks, frames } = data;
 
   data.parentOf = Int32Array.from({ length: stacks.length / 2 }, (_, stack) => stack - stacks[2 * stack]);
@@ -76,7 +88,8 @@ async function unpackData(base64) {
   });
   for (const table of data.tables) {
     table.sources = table.sources.map((/** @type {number[]} */ source) => unpackSource(source, data));
-    for (const { source, stack, column } of Object.values(table.cells)) [source, stack, column].forEach(addUpSteps);
+    for (const { source, stack, column } of Object.values(table.cells))
+      [source, stack, column].forEach(addUpSteps);
   }
   return data;
 }

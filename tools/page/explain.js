@@ -4,7 +4,12 @@
 /* exported FACET_NOUNS, narrowingsOf, explainFolding, explainEmpty */
 
 const FACET_NOUNS = /** @type {Record<string, string>} */ ({
-  host: "host", service: "service", process: "process", name: "thread name", thread: "thread", request: "request name",
+  host: "host",
+  service: "service",
+  process: "process",
+  name: "thread name",
+  thread: "thread",
+  request: "request name",
 });
 const FOLDED_FACETS_SHOWN = 8;
 
@@ -15,12 +20,19 @@ const FOLDED_FACETS_SHOWN = 8;
  */
 function narrowingsOf(model, view) {
   const found = /** @type {{text: string, undo: Partial<View>}[]} */ ([]);
-  if (view.last - view.first < model.columns - 1) found.push({ text: "time range", undo: { first: 0, last: model.columns - 1 } });
+  if (view.last - view.first < model.columns - 1)
+    found.push({ text: "time range", undo: { first: 0, last: model.columns - 1 } });
   for (const [key, text] of view.filters) {
     const filters = new Map([...view.filters].filter(([other]) => other !== key));
-    found.push({ text: key.startsWith("label.") ? `${key.slice("label.".length)}=${text}` : `${FACET_NOUNS[key]} ${text}`, undo: { filters } });
+    found.push({
+      text: key.startsWith("label.")
+        ? `${key.slice("label.".length)}=${text}`
+        : `${FACET_NOUNS[key]} ${text}`,
+      undo: { filters },
+    });
   }
-  if (view.slowerNs && !isLevel(view.metric)) found.push({ text: `slower than ${formatTime(view.slowerNs / 1e3)}`, undo: { slowerNs: 0 } });
+  if (view.slowerNs && !isLevel(view.metric))
+    found.push({ text: `slower than ${formatTime(view.slowerNs / 1e3)}`, undo: { slowerNs: 0 } });
   return found;
 }
 
@@ -34,13 +46,22 @@ function explainFolding(model, view) {
   const { facets, values } = model.data;
   const parts = foldedValues.slice(0, FOLDED_FACETS_SHOWN).map(([other, count]) => {
     const { kind, key } = facets[values[other].facet];
-    return kind === "label" ? `${formatCount(count, "value")} of ${key} (--label ${key}=VALUE)` : `${formatCount(count, FACET_NOUNS[kind])} (${FACET_FLAGS[kind]})`;
+    return kind === "label"
+      ? `${formatCount(count, "value")} of ${key} (--label ${key}=VALUE)`
+      : `${formatCount(count, FACET_NOUNS[kind])} (${FACET_FLAGS[kind]})`;
   });
-  const more = foldedValues.slice(FOLDED_FACETS_SHOWN).reduce((sum, [, count]) => sum + count, unlistedValues);
+  const more = foldedValues
+    .slice(FOLDED_FACETS_SHOWN)
+    .reduce((sum, [, count]) => sum + count, unlistedValues);
   if (more) parts.push(`${formatCount(more, "other value")} (--host, --process, --thread, --label)`);
-  if (foldedStacks) parts.push(`${formatCount(foldedStacks, "stack")} (--focus, or a shorter range), whose functions' shares may be too low`);
+  if (foldedStacks)
+    parts.push(
+      `${formatCount(foldedStacks, "stack")} (--focus, or a shorter range), whose functions' shares may be too low`,
+    );
   if (parts.length === 0) return [];
-  return [`To keep the page small, the rarest are folded into [other]: ${parts.join(", ")}. Totals are exact. A page that is made with such a filter has them again.`];
+  return [
+    `To keep the page small, the rarest are folded into [other]: ${parts.join(", ")}. Totals are exact. A page that is made with such a filter has them again.`,
+  ];
 }
 
 /**
@@ -55,8 +76,13 @@ function findGap(model, view) {
   }
   if (isLevel(view.metric) && view.filters.has("request")) return "What is live is not recorded by request.";
   for (const [key, text] of view.filters) {
-    const isThere = table.sources.some(({ values }) => values.some((value) => model.data.values[value].text === text && model.keyOf(value) === key));
-    if (!isThere && (table.unlistedValues || table.foldedValues.some(([other]) => model.keyOf(other) === key))) {
+    const isThere = table.sources.some(({ values }) =>
+      values.some((value) => model.data.values[value].text === text && model.keyOf(value) === key),
+    );
+    if (
+      !isThere &&
+      (table.unlistedValues || table.foldedValues.some(([other]) => model.keyOf(other) === key))
+    ) {
       return `${text} may be among what is folded into [other]. The command below finds it.`;
     }
   }
@@ -73,18 +99,32 @@ function explainEmpty(model, view, go) {
   const { metric, data } = model;
   const narrowings = narrowingsOf(model, view);
   if (model.measured.total > 0) {
-    const ways = [{ text: "Show all functions", undo: { chosen: "" } }, ...narrowings.map(({ text, undo }) => ({ text: `Remove ${text}`, undo }))];
+    const ways = [
+      { text: "Show all functions", undo: { chosen: "" } },
+      ...narrowings.map(({ text, undo }) => ({ text: `Remove ${text}`, undo })),
+    ];
     if (model.measured.hasHiddenIdle) ways.push({ text: "Show idle threads", undo: { hidesIdle: false } });
-    return [make("p", "", `${view.chosen} has no ${metric.noun} in this view.`), ...ways.map(({ text, undo }) => makeButton(text, () => go(undo)))];
+    return [
+      make("p", "", `${view.chosen} has no ${metric.noun} in this view.`),
+      ...ways.map(({ text, undo }) => makeButton(text, () => go(undo))),
+    ];
   }
   const ways = [
     ...narrowings.map(({ text, undo }) => ({ text: `Without ${text}`, undo, metric })),
     { text: "With idle threads", undo: { hidesIdle: false }, metric },
     ...data.metrics.map((other) => ({ text: "Another metric", undo: { metric: other.name }, metric: other })),
   ].map((way) => ({ ...way, total: model.measure({ ...view, ...way.undo }).total }));
-  const where = narrowings.length ? `with ${narrowings.map(({ text }) => text.replace(/^time range/, "this $&")).join(" and ")}` : "in this profile";
+  const where = narrowings.length
+    ? `with ${narrowings.map(({ text }) => text.replace(/^time range/, "this $&")).join(" and ")}`
+    : "in this profile";
   return [
-    make("p", "", findGap(model, view) ?? `There ${metric.unit === "count" ? "are" : "is"} no ${metric.noun} ${where}.`),
-    ...ways.filter(({ total }) => total > 0).map((way) => makeButton(`${way.text}: ${formatAmount(way.total, way.metric)}`, () => go(way.undo))),
+    make(
+      "p",
+      "",
+      findGap(model, view) ?? `There ${metric.unit === "count" ? "are" : "is"} no ${metric.noun} ${where}.`,
+    ),
+    ...ways
+      .filter(({ total }) => total > 0)
+      .map((way) => makeButton(`${way.text}: ${formatAmount(way.total, way.metric)}`, () => go(way.undo))),
   ];
 }

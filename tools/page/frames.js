@@ -52,7 +52,8 @@ class Frame {
   static ofFunction(model, name, showsCallers) {
     const { nameOf, isOutermost } = model;
     const calls = [];
-    for (let node = 1; node < nameOf.length; node++) if (nameOf[node] === name && isOutermost[node]) calls.push(node);
+    for (let node = 1; node < nameOf.length; node++)
+      if (nameOf[node] === name && isOutermost[node]) calls.push(node);
     return new Frame(model, null, name, { showsCallers, part: "total" }, calls, calls);
   }
 
@@ -63,7 +64,8 @@ class Frame {
     const next = /** @type {number[]} */ ([]);
     if (kind.showsCallers && nodes[0] === 0) {
       const [first, second] = sides?.map(({ values }) => values.self) ?? [sums.self, sums.self];
-      for (let node = 1; node < first.length; node++) if (first[node] > 0 || second[node] > 0) next.push(node);
+      for (let node = 1; node < first.length; node++)
+        if (first[node] > 0 || second[node] > 0) next.push(node);
       return { kind: { showsCallers: true, part: "self" }, origins: next, nodes: next };
     }
     if (kind.showsCallers) {
@@ -84,7 +86,10 @@ class Frame {
    */
   findChildren(least) {
     const { model } = this;
-    const { nameOf, byName: { totals, places } } = model;
+    const {
+      nameOf,
+      byName: { totals, places },
+    } = model;
     const { kind, origins, nodes } = this.findNeighbours();
     const values = model.sums[kind.part];
     const names = [];
@@ -111,7 +116,8 @@ class Frame {
     }
     const children = kept.map((name, at) => {
       places[name] = 0;
-      const part = (/** @type {Int32Array} */ all) => (kept.length > 1 ? all.subarray(starts[at], starts[at + 1]) : all);
+      const part = (/** @type {Int32Array} */ all) =>
+        kept.length > 1 ? all.subarray(starts[at], starts[at + 1]) : all;
       return new Frame(model, this, name, kind, part(ownOrigins), part(ownNodes));
     });
     return children.sort((a, b) => b.total - a.total || a.name - b.name);
@@ -123,7 +129,8 @@ class Frame {
    */
   childrenOver(least) {
     const { children } = this.known;
-    if (least < this.known.least) this.known = { least, children: children.concat(this.findChildren(least).slice(children.length)) };
+    if (least < this.known.least)
+      this.known = { least, children: children.concat(this.findChildren(least).slice(children.length)) };
     return this.known.children;
   }
 
@@ -134,7 +141,8 @@ class Frame {
   /** @returns {string[]} what leads to it from the root, for a link */
   get path() {
     const path = [];
-    for (let frame = /** @type {Frame} */ (this); frame.parent; frame = frame.parent) path.push(hashName(frame.text));
+    for (let frame = /** @type {Frame} */ (this); frame.parent; frame = frame.parent)
+      path.push(hashName(frame.text));
     return path.reverse();
   }
 
@@ -170,11 +178,17 @@ class Frame {
       const inside = this.sum(squares[this.kind.part]);
       const outside = Math.max(squares.total[0] - inside, 0);
       const ofRuns = ["cpu", "wall"].includes(metric.name) ? Math.min(inside, outside) : 0;
-      return Math.max(inside * (1 - shares[side]) ** 2 + outside * shares[side] ** 2, ofRuns, middle * (1 - middle) * squares.total[0]);
+      return Math.max(
+        inside * (1 - shares[side]) ** 2 + outside * shares[side] ** 2,
+        ofRuns,
+        middle * (1 - middle) * squares.total[0],
+      );
     });
     // diff's table knows which markers say nothing of the program.
     const ofMarker = this.text.startsWith("[") ? (data.noise?.[2 * this.name + 1] ?? 0) / 100 : 0;
-    const noise = (data.deviations ?? 0) * Math.sqrt(variances[0] + variances[1]) + data.sides[Number(change < 0)].allowance;
+    const noise =
+      (data.deviations ?? 0) * Math.sqrt(variances[0] + variances[1]) +
+      data.sides[Number(change < 0)].allowance;
     return (this.knownChange = { shares, change, noise: Math.max(noise, ofMarker * 1.001, 5e-5) });
   }
 }

@@ -66,7 +66,11 @@ class Graph {
     this.zoomed = zoomed;
     this.matches = matches;
     this.layOut(this.scrolled);
-    if (hasMoved) this.reveal(Math.max(zoomed.depth - 1, 0), Math.min(zoomed.depth + ROWS_AFTER_ZOOM, this.rows.length - 2));
+    if (hasMoved)
+      this.reveal(
+        Math.max(zoomed.depth - 1, 0),
+        Math.min(zoomed.depth + ROWS_AFTER_ZOOM, this.rows.length - 2),
+      );
     this.draw();
   }
 
@@ -75,7 +79,10 @@ class Graph {
    * @param {number} last
    */
   reveal(first, last) {
-    this.scrolled = Math.min(Math.max(this.scrolled, (last + 1) * ROW_HEIGHT - this.canvas.clientHeight), first * ROW_HEIGHT);
+    this.scrolled = Math.min(
+      Math.max(this.scrolled, (last + 1) * ROW_HEIGHT - this.canvas.clientHeight),
+      first * ROW_HEIGHT,
+    );
   }
 
   /** @param {number} scrolled */
@@ -101,7 +108,10 @@ class Graph {
       this.rows.push(next);
     }
     // There is room to stay where it is, so that the frame under the pointer does not move at a zoom.
-    const overflow = Math.max(this.rows.length * ROW_HEIGHT - this.canvas.clientHeight, Math.min(scrolled, this.zoomed.depth * ROW_HEIGHT));
+    const overflow = Math.max(
+      this.rows.length * ROW_HEIGHT - this.canvas.clientHeight,
+      Math.min(scrolled, this.zoomed.depth * ROW_HEIGHT),
+    );
     /** @type {HTMLElement} */ (this.canvas.nextElementSibling).style.height = `${Math.max(overflow, 0)}px`;
     this.scrolled = scrolled;
   }
@@ -129,23 +139,27 @@ class Graph {
     const height = this.canvas.clientHeight;
     const first = Math.max(Math.floor(scrolled / ROW_HEIGHT), 0);
     const boxes = this.rows.slice(first, first + height / ROW_HEIGHT + 2).flat();
-    const yOf = (/** @type {Frame} */ { depth }) => (growsUp ? height + scrolled - (depth + 1) * ROW_HEIGHT : depth * ROW_HEIGHT - scrolled);
+    const yOf = (/** @type {Frame} */ { depth }) =>
+      growsUp ? height + scrolled - (depth + 1) * ROW_HEIGHT : depth * ROW_HEIGHT - scrolled;
     // A change of colour costs more than a box, so each colour is set once.
     const byShade = /** @type {Box[][]} */ ([]);
     for (const box of boxes) (byShade[this.shadeOf(box.frame)] ??= []).push(box);
     byShade.forEach((alike, shade) => {
       context.fillStyle = colourOf(shade, lightness);
-      for (const { frame, x, width } of alike) context.fillRect(x, yOf(frame), width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
+      for (const { frame, x, width } of alike)
+        context.fillRect(x, yOf(frame), width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
     });
     context.fillStyle = context.strokeStyle = ink;
     for (const { frame, x, width } of boxes) {
       if (frame === this.cursor) context.strokeRect(x + 0.5, yOf(frame) + 0.5, width - 2, ROW_HEIGHT - 2);
-      if (width >= NARROWEST_TEXT) context.fillText(shortenName(context, frame.text, width - 8), x + 4, yOf(frame) + ROW_HEIGHT / 2);
+      if (width >= NARROWEST_TEXT)
+        context.fillText(shortenName(context, frame.text, width - 8), x + 4, yOf(frame) + ROW_HEIGHT / 2);
     }
     // The frames that lead to the zoomed one are wider than they look, and so are faded.
     context.globalAlpha = 0.45;
     context.fillStyle = themeValue("--paper");
-    for (let frame = zoomed?.parent; frame; frame = frame.parent) context.fillRect(0, yOf(frame), this.canvas.clientWidth, ROW_HEIGHT);
+    for (let frame = zoomed?.parent; frame; frame = frame.parent)
+      context.fillRect(0, yOf(frame), this.canvas.clientWidth, ROW_HEIGHT);
   }
 
   /** @param {MouseEvent} event */

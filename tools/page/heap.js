@@ -17,7 +17,8 @@ function findPeaks(runs, { first, last }) {
   runs.forEach(({ firstRun, first: start, peaks }, run) => {
     peaks.forEach((bytes, at) => {
       const column = start + at;
-      if (column >= first && column <= last && bytes > (best.get(firstRun)?.bytes ?? 0)) best.set(firstRun, { bytes, run, column });
+      if (column >= first && column <= last && bytes > (best.get(firstRun)?.bytes ?? 0))
+        best.set(firstRun, { bytes, run, column });
     });
   });
   const columns = new Int32Array(runs.length).fill(-1);
@@ -33,7 +34,11 @@ function findPeaks(runs, { first, last }) {
 function addLevels({ tables: [, , { cells }], runs, edges }, view, add) {
   const { metric, first, last } = view;
   if (metric !== "peak") {
-    add(cells.live, metric === "live" ? "a" : "b", ({ ended, replaced }, column) => column <= last && ended > first && replaced > last);
+    add(
+      cells.live,
+      metric === "live" ? "a" : "b",
+      ({ ended, replaced }, column) => column <= last && ended > first && replaced > last,
+    );
   } else if (runs) {
     const peaks = findPeaks(runs, view);
     add(cells.live, "a", ({ run }, column) => column <= peaks[run]);

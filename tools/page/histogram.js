@@ -21,19 +21,25 @@ class Histogram {
     this.most = Math.log(Math.max(buckets[buckets.length - 1][0], 1) * 1.5);
 
     this.canvas.addEventListener("click", (event) => this.choose(this.edgeAt(event)));
-    this.canvas.addEventListener("mousemove", (event) => showTooltip([this.describe(this.edgeAt(event))], event));
+    this.canvas.addEventListener("mousemove", (event) =>
+      showTooltip([this.describe(this.edgeAt(event))], event),
+    );
     this.canvas.addEventListener("mouseleave", (event) => showTooltip([], event));
     this.canvas.addEventListener("keydown", (event) => {
       const step = ["ArrowLeft", "", "ArrowRight"].indexOf(event.key) - 1;
       const edges = [0, ...data.latencyEdges];
-      if (step >= -1 && !event.altKey) this.choose(edges[edges.indexOf(this.view.slowerNs) + step] ?? this.view.slowerNs, "histogram keys");
+      if (step >= -1 && !event.altKey)
+        this.choose(edges[edges.indexOf(this.view.slowerNs) + step] ?? this.view.slowerNs, "histogram keys");
     });
     new ResizeObserver(() => this.draw()).observe(this.canvas);
   }
 
   /** Those of the chosen request name, or of all. */
   get latencies() {
-    return this.data.histograms.find(({ name }) => name === this.view.filters.get("request")) ?? this.data.histograms[0];
+    return (
+      this.data.histograms.find(({ name }) => name === this.view.filters.get("request")) ??
+      this.data.histograms[0]
+    );
   }
 
   /**
@@ -58,10 +64,13 @@ class Histogram {
   /** @param {number} slowerNs */
   describe(slowerNs) {
     const { buckets, name } = this.latencies;
-    const count = (/** @type {number} */ leastNs) => buckets.reduce((sum, [ns, requests]) => sum + (ns > leastNs ? requests : 0), 0);
+    const count = (/** @type {number} */ leastNs) =>
+      buckets.reduce((sum, [ns, requests]) => sum + (ns > leastNs ? requests : 0), 0);
     const all = `${formatCount(count(-1), "request")}${name === null ? "" : ` of ${name}`}`;
     if (isLevel(this.view.metric)) return `${all}; what is live is not recorded by request`;
-    return slowerNs ? `${formatCount(count(slowerNs))} of ${all} took over ${formatTime(slowerNs / 1e3)}` : `${all} on the whole page`;
+    return slowerNs
+      ? `${formatCount(count(slowerNs))} of ${all} took over ${formatTime(slowerNs / 1e3)}`
+      : `${all} on the whole page`;
   }
 
   /** @param {View} view */
@@ -70,9 +79,14 @@ class Histogram {
     const focused = [...group.children].indexOf(/** @type {Element} */ (document.activeElement));
     this.view = view;
     const buttons = this.latencies.percentiles.map(([name, ns]) =>
-      Object.assign(makeButton(name, () => this.choose(ns === view.slowerNs ? 0 : ns)), {
-        title: `Requests slower than ${formatTime(ns / 1e3)}`, disabled: isLevel(view.metric), ariaPressed: String(ns === view.slowerNs),
-      }),
+      Object.assign(
+        makeButton(name, () => this.choose(ns === view.slowerNs ? 0 : ns)),
+        {
+          title: `Requests slower than ${formatTime(ns / 1e3)}`,
+          disabled: isLevel(view.metric),
+          ariaPressed: String(ns === view.slowerNs),
+        },
+      ),
     );
     group.replaceChildren(...buttons);
     buttons[focused]?.focus();

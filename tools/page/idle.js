@@ -34,7 +34,8 @@ function measureThreads({ sources, cells: { openWait } }, cells, { first, last }
     if (!threads.has(thread)) threads.set(thread, { cpu: 0, wall: 0, isExempt: thread < 0, waits: null });
     return /** @type {Activity} */ (threads.get(thread));
   });
-  const isInside = (/** @type {number} */ at) => taken[cells.source[at]] && cells.column[at] >= first && cells.column[at] <= last;
+  const isInside = (/** @type {number} */ at) =>
+    taken[cells.source[at]] && cells.column[at] >= first && cells.column[at] <= last;
 
   for (let at = 0; at < cells.source.length; at++) {
     if (!isInside(at)) continue;
@@ -43,7 +44,10 @@ function measureThreads({ sources, cells: { openWait } }, cells, { first, last }
     activity.wall += cells.b[at];
     activity.isExempt ||= sources[cells.source[at]].isLabelled;
   }
-  openWait?.source.forEach((source, at) => (bySource[source].isExempt ||= openWait.column[at] >= first && openWait.column[at] <= last));
+  openWait?.source.forEach(
+    (source, at) =>
+      (bySource[source].isExempt ||= openWait.column[at] >= first && openWait.column[at] <= last),
+  );
   for (const activity of threads.values()) {
     if (!activity.isExempt && activity.cpu < activity.wall / IDLE_PARTS) activity.waits = new Map();
   }
@@ -65,7 +69,9 @@ function measureThreads({ sources, cells: { openWait } }, cells, { first, last }
 function leaveOutIdle(data, view, taken) {
   const table = data.tables[0];
   if (!table.cells.time) return false;
-  const isFolded = table.unlistedValues > 0 || table.foldedValues.some(([other]) => data.facets[data.values[other].facet].kind === "thread");
+  const isFolded =
+    table.unlistedValues > 0 ||
+    table.foldedValues.some(([other]) => data.facets[data.values[other].facet].kind === "thread");
   const mainWaits = /** @type {Map<number, number>} */ (new Map());
   const waiters = /** @type {Map<number, number>} */ (new Map());
   let isAnyBusy = false;

@@ -11,7 +11,13 @@ const LINES_SHOWN = 30;
  * @returns {string} such as "libshop.so, cart.cc:41, inlined"
  */
 function describePlace({ texts }, { module, file, line, isInlined }) {
-  return [fileName(texts[module]), texts[file] && `${texts[file]}${line ? `:${line}` : ""}`, isInlined && "inlined"].filter(Boolean).join(", ");
+  return [
+    fileName(texts[module]),
+    texts[file] && `${texts[file]}${line ? `:${line}` : ""}`,
+    isInlined && "inlined",
+  ]
+    .filter(Boolean)
+    .join(", ");
 }
 
 /**
@@ -21,12 +27,17 @@ function describePlace({ texts }, { module, file, line, isInlined }) {
 function describeFrame(frame) {
   const { model, parent, change } = frame;
   const { metric, data } = model;
-  const lines = [frame.text, `${formatValue(frame.total, metric)}, ${formatShare(frame.total, model.measured.total)} of all`];
+  const lines = [
+    frame.text,
+    `${formatValue(frame.total, metric)}, ${formatShare(frame.total, model.measured.total)} of all`,
+  ];
   if (parent) lines.push(`${formatShare(frame.total, parent.total)} of its parent`);
   if (change) {
     const [before, after] = change.shares.map((share) => formatShare(share, 1));
     const verdict = Math.abs(change.change) > change.noise ? "beyond" : "within";
-    lines.push(`${formatShare(change.change, 1, true)} points from A (${before}) to B (${after}), ${verdict} the noise of ${(100 * change.noise).toFixed(1)}`);
+    lines.push(
+      `${formatShare(change.change, 1, true)} points from A (${before}) to B (${after}), ${verdict} the noise of ${(100 * change.noise).toFixed(1)}`,
+    );
   } else if (!frame.kind.showsCallers) {
     lines.push(`self ${formatValue(frame.sum(model.sums.self), metric)}`);
   }
@@ -44,7 +55,18 @@ function describeFrame(frame) {
 function makeLine({ texts, code }, { place, self, total }, whole) {
   const text = code[place.file]?.lines[place.line] ?? "";
   const shares = [self, total].map((value) => make("td", "", formatShare(value, whole)));
-  const row = make("tr", "", ...shares, make("td", "", make("span", "faint", `${fileName(texts[place.file])}:${place.line}`), " ", make("code", "", text)));
+  const row = make(
+    "tr",
+    "",
+    ...shares,
+    make(
+      "td",
+      "",
+      make("span", "faint", `${fileName(texts[place.file])}:${place.line}`),
+      " ",
+      make("code", "", text),
+    ),
+  );
   row.title = `${texts[place.file]}:${place.line}\n${text}`;
   return row;
 }
@@ -58,16 +80,24 @@ function showFunction(model, name) {
   const { data, metric, rows, measured } = model;
   const places = model.placesOf((node) => model.nameOf[node] === name);
   const lines = places.filter(({ place }) => place.isPosition && place.line > 0).slice(0, LINES_SHOWN);
-  const amount = (/** @type {number} */ value) => `${formatValue(value, metric)} (${formatShare(value, measured.total)})`;
+  const amount = (/** @type {number} */ value) =>
+    `${formatValue(value, metric)} (${formatShare(value, measured.total)})`;
   const facts = [
     `Total ${amount(rows.total[name])}, self ${amount(rows.self[name])}`,
-    places.length > 0 && describePlace(data, { ...places[0].place, line: lines.length ? 0 : places[0].place.line }),
-    lines.length === 0 && !data.sides && !data.texts[name].startsWith("[") && "Hot lines need native stacks and debug information.",
-    lines.some(({ place }) => data.code[place.file]?.isNewer) && "The source is newer than the profile, so its lines may have moved.",
+    places.length > 0 &&
+      describePlace(data, { ...places[0].place, line: lines.length ? 0 : places[0].place.line }),
+    lines.length === 0 &&
+      !data.sides &&
+      !data.texts[name].startsWith("[") &&
+      "Hot lines need native stacks and debug information.",
+    lines.some(({ place }) => data.code[place.file]?.isNewer) &&
+      "The source is newer than the profile, so its lines may have moved.",
   ];
   element("function-name", HTMLHeadingElement).replaceChildren(makeName(data.texts[name]));
   element("function-name", HTMLHeadingElement).title = data.texts[name];
   element("function-facts", HTMLParagraphElement).textContent = facts.filter(Boolean).join("\n");
   element("lines-table", HTMLTableElement).hidden = lines.length === 0;
-  element("lines", HTMLTableSectionElement).replaceChildren(...lines.map((line) => makeLine(data, line, rows.total[name])));
+  element("lines", HTMLTableSectionElement).replaceChildren(
+    ...lines.map((line) => makeLine(data, line, rows.total[name])),
+  );
 }

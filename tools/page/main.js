@@ -26,9 +26,18 @@ class Page {
     this.searchError = "";
     /** For each group of buttons, the change that each makes. @type {Record<string, [string, Partial<View>][]>} */
     this.choices = {
-      metric: data.metrics.map(({ name, title }) => [title[0].toUpperCase() + title.slice(1), { metric: name }]),
-      direction: [["Top down", { isBottomUp: false, zoom: [], chosen: "" }], ["Bottom up", { isBottomUp: true, zoom: [], chosen: "" }]],
-      side: [["Widths of A", { side: 0 }], ["Widths of B", { side: 1 }]],
+      metric: data.metrics.map(({ name, title }) => [
+        title[0].toUpperCase() + title.slice(1),
+        { metric: name },
+      ]),
+      direction: [
+        ["Top down", { isBottomUp: false, zoom: [], chosen: "" }],
+        ["Bottom up", { isBottomUp: true, zoom: [], chosen: "" }],
+      ],
+      side: [
+        ["Widths of A", { side: 0 }],
+        ["Widths of B", { side: 1 }],
+      ],
     };
     this.fillIn();
     this.listen();
@@ -57,16 +66,30 @@ class Page {
     element("title", HTMLHeadingElement).textContent = title;
     element("summary", HTMLPreElement).textContent = summary;
     for (const [id, choices] of Object.entries(this.choices)) {
-      element(id, HTMLDivElement).append(...choices.map(([text, change]) => Object.assign(makeButton(text, () => this.views.go(change)), { value: change.metric ?? "" })));
+      element(id, HTMLDivElement).append(
+        ...choices.map(([text, change]) =>
+          Object.assign(
+            makeButton(text, () => this.views.go(change)),
+            { value: change.metric ?? "" },
+          ),
+        ),
+      );
     }
     element("side", HTMLDivElement).hidden = element("sides", HTMLUListElement).hidden = !sides;
     element("charts", HTMLDivElement).hidden = Boolean(sides);
-    element("charts", HTMLDivElement).classList.toggle("tall", this.data.metrics.some(({ name }) => name === "live"));
+    element("charts", HTMLDivElement).classList.toggle(
+      "tall",
+      this.data.metrics.some(({ name }) => name === "live"),
+    );
     element("requests", HTMLElement).hidden = !this.histogram;
     if (!sides) return;
     element("sides", HTMLUListElement).append(
-      ...sides.map(({ name, samples }, side) => make("li", "", make("b", "", "AB"[side]), ` ${name} (${formatCount(samples, "sample")})`)),
-      make("li", "key grew", "larger share in B"), make("li", "key shrank", "smaller share in B"), make("li", "key", "within noise"),
+      ...sides.map(({ name, samples }, side) =>
+        make("li", "", make("b", "", "AB"[side]), ` ${name} (${formatCount(samples, "sample")})`),
+      ),
+      make("li", "key grew", "larger share in B"),
+      make("li", "key shrank", "smaller share in B"),
+      make("li", "key", "within noise"),
     );
   }
 
@@ -86,7 +109,14 @@ class Page {
     };
     document.addEventListener("keydown", (event) => {
       const isTyping = event.target === search;
-      if (event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(shortcuts, event.key) || (isTyping && event.key !== "Escape")) return;
+      if (
+        event.ctrlKey ||
+        event.metaKey ||
+        event.altKey ||
+        !Object.hasOwn(shortcuts, event.key) ||
+        (isTyping && event.key !== "Escape")
+      )
+        return;
       event.preventDefault();
       if (event.key === "/") search.focus();
       if (isTyping) this.graph.canvas.focus();
@@ -136,11 +166,22 @@ class Page {
    */
   update(view, chosen) {
     const { model } = this;
-    const numbers = JSON.stringify([view.metric, view.first, view.last, [...view.filters], view.slowerNs, view.hidesIdle, view.side]);
+    const numbers = JSON.stringify([
+      view.metric,
+      view.first,
+      view.last,
+      [...view.filters],
+      view.slowerNs,
+      view.hidesIdle,
+      view.side,
+    ]);
     const keys = { numbers, roots: `${numbers} ${view.isBottomUp} ${chosen}`, search: view.search };
     if (keys.numbers !== this.keys.numbers) model.select(view);
     if (keys.roots !== this.keys.roots) {
-      this.roots = chosen < 0 ? [Frame.ofAll(model, view.isBottomUp)] : [false, true].map((showsCallers) => Frame.ofFunction(model, chosen, showsCallers));
+      this.roots =
+        chosen < 0
+          ? [Frame.ofAll(model, view.isBottomUp)]
+          : [false, true].map((showsCallers) => Frame.ofFunction(model, chosen, showsCallers));
     }
     if (keys.search !== this.keys.search) this.findMatches(view.search);
     this.keys = keys;
@@ -152,7 +193,9 @@ class Page {
     for (const [id, choices] of Object.entries(this.choices)) {
       choices.forEach(([, change], at) => {
         const [[key, value]] = Object.entries(change);
-        element(id, HTMLDivElement).children[at].ariaPressed = String(view[/** @type {keyof View} */ (key)] === value && !(id === "direction" && view.chosen));
+        element(id, HTMLDivElement).children[at].ariaPressed = String(
+          view[/** @type {keyof View} */ (key)] === value && !(id === "direction" && view.chosen),
+        );
       });
     }
     const idle = element("idle", HTMLButtonElement);
@@ -163,8 +206,16 @@ class Page {
     if (this.search.value !== view.search) this.search.value = view.search;
 
     const narrowings = narrowingsOf(model, view);
-    if (view.chosen) narrowings.push({ text: "callers and callees", undo: { chosen: "", zoom: [], callersZoom: [] } });
-    element("chips", HTMLSpanElement).replaceChildren(...narrowings.map(({ text, undo }) => Object.assign(makeButton(text, () => views.go(undo)), { title: `Remove ${text}` })));
+    if (view.chosen)
+      narrowings.push({ text: "callers and callees", undo: { chosen: "", zoom: [], callersZoom: [] } });
+    element("chips", HTMLSpanElement).replaceChildren(
+      ...narrowings.map(({ text, undo }) =>
+        Object.assign(
+          makeButton(text, () => views.go(undo)),
+          { title: `Remove ${text}` },
+        ),
+      ),
+    );
   }
 
   /** @param {View} view */
@@ -175,7 +226,10 @@ class Page {
     const parts = [
       `${formatAmount(total, model.metric)}${data.sides ? ` in ${"AB"[view.side]}` : ""}`,
       !data.sides && formatRange(data.edges[view.first], data.edges[view.last + 1]),
-      matches && (matching > 0 ? `${formatShare(matching, total)} matches the search` : "no function in this view matches the search"),
+      matches &&
+        (matching > 0
+          ? `${formatShare(matching, total)} matches the search`
+          : "no function in this view matches the search"),
       this.searchError && `the pattern is not valid: ${this.searchError}`,
     ];
     const notices = [...explainFolding(model, view), ...data.notices];
@@ -184,7 +238,9 @@ class Page {
     element("status", HTMLSpanElement).dataset.total = String(total);
     element("notices", HTMLUListElement).replaceChildren(...notices.map((text) => make("li", "", text)));
     element("notices", HTMLUListElement).hidden = notices.length === 0;
-    element("command-note", HTMLSpanElement).textContent = command.isExact ? "The same numbers:" : "Nearly the same numbers:";
+    element("command-note", HTMLSpanElement).textContent = command.isExact
+      ? "The same numbers:"
+      : "Nearly the same numbers:";
     element("command", HTMLElement).textContent = command.text;
   }
 
@@ -200,9 +256,12 @@ class Page {
     this.showControls(view);
     this.showStatus(view);
     element("empty", HTMLDivElement).hidden = !isEmpty;
-    element("empty", HTMLDivElement).replaceChildren(...(isEmpty ? explainEmpty(model, view, (change) => this.views.go(change)) : []));
+    element("empty", HTMLDivElement).replaceChildren(
+      ...(isEmpty ? explainEmpty(model, view, (change) => this.views.go(change)) : []),
+    );
     element("graphs", HTMLDivElement).classList.toggle("blank", isEmpty);
-    for (const id of ["callers", "callers-title", "callees-title", "function"]) element(id, HTMLElement).hidden = !hasChosen;
+    for (const id of ["callers", "callers-title", "callees-title", "function"])
+      element(id, HTMLElement).hidden = !hasChosen;
     if (hasChosen) showFunction(model, chosen);
     this.table.show(view, this.matches);
     this.timeline?.show(view);
@@ -211,15 +270,20 @@ class Page {
     this.graph.show(this.roots[0].follow(view.zoom), this.matches);
     this.showDetails((focused === this.callers.canvas && hasChosen ? this.callers : this.graph).cursor);
     // What had the focus may be gone.
-    if (document.activeElement === document.body || document.activeElement?.closest("[hidden]")) this.graph.canvas.focus({ preventScroll: true });
+    if (document.activeElement === document.body || document.activeElement?.closest("[hidden]"))
+      this.graph.canvas.focus({ preventScroll: true });
   }
 }
 
 unpackData(element("data", HTMLScriptElement).text).then(
   (data) => {
     const page = new Page(data);
-    document.documentElement.dataset.theme = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+    document.documentElement.dataset.theme = matchMedia("(prefers-color-scheme: dark)").matches
+      ? "dark"
+      : "light";
     page.show(page.views.view);
   },
-  (error) => (element("status", HTMLSpanElement).textContent = `The page's data is damaged, or this browser is too old to unpack it: ${error}`),
+  (error) =>
+    (element("status", HTMLSpanElement).textContent =
+      `The page's data is damaged, or this browser is too old to unpack it: ${error}`),
 );

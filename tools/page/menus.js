@@ -6,7 +6,11 @@
 
 /** A choice replaces any other of its menu, except that a label replaces only the same key. */
 const MENUS = /** @type {[string, string[]][]} */ ([
-  ["Host", ["host"]], ["Process", ["service", "process"]], ["Thread", ["name", "thread"]], ["Label", ["label"]], ["Request", ["request"]],
+  ["Host", ["host"]],
+  ["Process", ["service", "process"]],
+  ["Thread", ["name", "thread"]],
+  ["Label", ["label"]],
+  ["Request", ["request"]],
 ]);
 const ITEMS_AT_ONCE = 100;
 
@@ -29,15 +33,28 @@ class Menus {
     this.current = 0;
 
     for (const [title, kinds] of MENUS) {
-      const counts = kinds.map((kind) => model.data.values.filter(({ facet }) => model.data.facets[facet].kind === kind).length);
-      const button = Object.assign(makeButton(title, () => (this.opener === button ? this.close() : this.open(button, kinds))), { id: `${title.toLowerCase()}-menu`, ariaHasPopup: "listbox" });
+      const counts = kinds.map(
+        (kind) => model.data.values.filter(({ facet }) => model.data.facets[facet].kind === kind).length,
+      );
+      const button = Object.assign(
+        makeButton(title, () => (this.opener === button ? this.close() : this.open(button, kinds))),
+        { id: `${title.toLowerCase()}-menu`, ariaHasPopup: "listbox" },
+      );
       // One label or request name may still be on only some samples.
-      if (Math.max(...counts) > (["Label", "Request"].includes(title) ? 0 : 1)) element("menus", HTMLDivElement).append(button);
+      if (Math.max(...counts) > (["Label", "Request"].includes(title) ? 0 : 1))
+        element("menus", HTMLDivElement).append(button);
     }
     this.input.addEventListener("input", () => this.search());
     this.input.addEventListener("keydown", (event) => this.onKey(event));
-    this.list.addEventListener("scroll", () => this.list.scrollTop + 2 * this.list.clientHeight > this.list.scrollHeight && this.showMore());
-    document.addEventListener("pointerdown", ({ target }) => target instanceof Node && !this.box.contains(target) && target !== this.opener && this.close());
+    this.list.addEventListener(
+      "scroll",
+      () => this.list.scrollTop + 2 * this.list.clientHeight > this.list.scrollHeight && this.showMore(),
+    );
+    document.addEventListener(
+      "pointerdown",
+      ({ target }) =>
+        target instanceof Node && !this.box.contains(target) && target !== this.opener && this.close(),
+    );
   }
 
   /**
@@ -49,7 +66,11 @@ class Menus {
     const { view } = this.views;
     const others = new Map([...view.filters].filter(([key]) => !kinds.includes(key.split(".")[0])));
     // Choosing a thread shows it even if it is idle.
-    const { bySource, total } = model.measure({ ...view, filters: others, hidesIdle: view.hidesIdle && !kinds.includes("thread") });
+    const { bySource, total } = model.measure({
+      ...view,
+      filters: others,
+      hidesIdle: view.hidesIdle && !kinds.includes("thread"),
+    });
     const weights = /** @type {Map<number, number>} */ (new Map());
     model.tableOf(view).sources.forEach(({ values }, source) => {
       for (const value of values) weights.set(value, (weights.get(value) ?? 0) + bySource[source]);
@@ -61,10 +82,15 @@ class Menus {
       .map(([value, weight]) => {
         const { facet, text, isOther } = model.data.values[value];
         const { kind, key } = model.data.facets[facet];
-        const prefix = { label: `${key}=`, service: "every process of ", name: "every thread named " }[kind] ?? "";
+        const prefix =
+          { label: `${key}=`, service: "every process of ", name: "every thread named " }[kind] ?? "";
         const filters = new Map([...(kind === "label" ? view.filters : others), [model.keyOf(value), text]]);
         const remedy = `: make a page with ${FACET_FLAGS[kind]} for one of these`;
-        return { text: `${prefix}${text}${isOther ? remedy : ""}`, share: formatShare(weight, total), change: isOther ? null : { filters } };
+        return {
+          text: `${prefix}${text}${isOther ? remedy : ""}`,
+          share: formatShare(weight, total),
+          change: isOther ? null : { filters },
+        };
       });
   }
 
@@ -100,17 +126,36 @@ class Menus {
     this.list.replaceChildren();
     this.list.scrollTop = 0;
     this.showMore();
-    this.moveTo(Math.max(this.found.findIndex(({ text }) => text.toLowerCase() === words.join(" ")), 0));
+    this.moveTo(
+      Math.max(
+        this.found.findIndex(({ text }) => text.toLowerCase() === words.join(" ")),
+        0,
+      ),
+    );
     if (this.found.length > 0) return;
     const isFolded = this.items.some(({ change }) => !change);
-    this.list.append(make("li", "faint", isFolded ? "Nothing matches; it may be folded into [other]." : "Nothing matches."));
+    this.list.append(
+      make("li", "faint", isFolded ? "Nothing matches; it may be folded into [other]." : "Nothing matches."),
+    );
   }
 
   showMore() {
     const shown = this.list.children.length;
     this.found.slice(shown, shown + ITEMS_AT_ONCE).forEach((item, at) => {
-      const line = make("li", item.change ? "" : "faint", make("span", "share", item.share), make("span", "", item.text));
-      this.list.append(Object.assign(line, { id: `item-${shown + at}`, role: "option", title: item.text, onclick: () => this.pick(item) }));
+      const line = make(
+        "li",
+        item.change ? "" : "faint",
+        make("span", "share", item.share),
+        make("span", "", item.text),
+      );
+      this.list.append(
+        Object.assign(line, {
+          id: `item-${shown + at}`,
+          role: "option",
+          title: item.text,
+          onclick: () => this.pick(item),
+        }),
+      );
     });
   }
 

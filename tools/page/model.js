@@ -61,7 +61,7 @@ class Model {
   findOutermost() {
     const found = new Uint8Array(this.nameOf.length);
     const openCalls = new Int32Array(this.data.texts.length);
-    for (let node = this.firstChild[0]; node; ) {
+    for (let node = this.firstChild[0]; node;) {
       found[node] = Number(openCalls[this.nameOf[node]]++ === 0);
       let next = this.firstChild[node];
       for (; !next && node; node = this.parentOf[node]) {
@@ -75,7 +75,7 @@ class Model {
 
   /** @param {View} view */
   tableOf({ metric }) {
-    return this.data.tables[this.data.sides ? 0 : SUMMED[metric]?.[0] ?? 2];
+    return this.data.tables[this.data.sides ? 0 : (SUMMED[metric]?.[0] ?? 2)];
   }
 
   /**
@@ -93,9 +93,12 @@ class Model {
    * @returns {Uint8Array} by source
    */
   takenBy({ sources }, view, ignoresAbsent = false) {
-    const band = view.slowerNs && !isLevel(view.metric) ? this.data.latencyEdges.indexOf(view.slowerNs) + 1 : 0;
+    const band =
+      view.slowerNs && !isLevel(view.metric) ? this.data.latencyEdges.indexOf(view.slowerNs) + 1 : 0;
     const wanted = this.data.facets.map((facet) => view.filters.get(facetKey(facet)));
-    const verdicts = this.data.values.map(({ facet, text, isOther }) => (wanted[facet] === undefined ? 0 : wanted[facet] === text && !isOther ? 1 : -Infinity));
+    const verdicts = this.data.values.map(({ facet, text, isOther }) =>
+      wanted[facet] === undefined ? 0 : wanted[facet] === text && !isOther ? 1 : -Infinity,
+    );
     return Uint8Array.from(sources, (source) => {
       const matches = source.values.reduce((sum, value) => sum + verdicts[value], 0);
       return Number(ignoresAbsent ? matches >= 0 : matches === view.filters.size && source.band >= band);
@@ -107,7 +110,10 @@ class Model {
    * @param {View} view
    */
   canHideIdle(view) {
-    const choosesThread = view.filters.has("thread") || view.filters.has("name") || this.data.options.some(([flag]) => flag === "--thread");
+    const choosesThread =
+      view.filters.has("thread") ||
+      view.filters.has("name") ||
+      this.data.options.some(([flag]) => flag === "--thread");
     return SUMMED[view.metric]?.[1] === "time" && !choosesThread && !this.data.sides;
   }
 
@@ -142,7 +148,13 @@ class Model {
       addLevels(this.data, view, add);
       byColumn = levelsByColumn(this.data, view.metric === "live-count" ? "b" : "a", taken);
     }
-    return { total: bySource.reduce((sum, value) => sum + value, 0), byStack, bySource, byColumn, hasHiddenIdle };
+    return {
+      total: bySource.reduce((sum, value) => sum + value, 0),
+      byStack,
+      bySource,
+      byColumn,
+      hasHiddenIdle,
+    };
   }
 
   /**
@@ -169,7 +181,8 @@ class Model {
     const { nodeOf, parentOf } = this;
     // Without lines, each stack is a node.
     const self = parentOf.length === byStack.length ? byStack : new Float64Array(parentOf.length);
-    for (let stack = 0; self !== byStack && stack < byStack.length; stack++) self[nodeOf[stack]] += byStack[stack];
+    for (let stack = 0; self !== byStack && stack < byStack.length; stack++)
+      self[nodeOf[stack]] += byStack[stack];
     const total = self.slice();
     for (let node = total.length - 1; node > 0; node--) total[parentOf[node]] += total[node];
     return { self, total };
@@ -180,7 +193,10 @@ class Model {
    * @returns {Sums} by name
    */
   sumByName(byNode) {
-    const [self, total] = [new Float64Array(this.data.texts.length), new Float64Array(this.data.texts.length)];
+    const [self, total] = [
+      new Float64Array(this.data.texts.length),
+      new Float64Array(this.data.texts.length),
+    ];
     const [{ nameOf, isOutermost }, { self: selves, total: totals }] = [this, byNode];
     for (let node = 1; node < nameOf.length; node++) {
       if (totals[node] === 0) continue;
@@ -236,7 +252,8 @@ class Model {
     const { byStack } = this.measured;
     const totals = byStack.slice();
     const found = /** @type {Map<number, {place: Place, self: number, total: number}>} */ (new Map());
-    const lineOf = (/** @type {number} */ stack) => places[placeOf[stack]].line * texts.length + places[placeOf[stack]].file;
+    const lineOf = (/** @type {number} */ stack) =>
+      places[placeOf[stack]].line * texts.length + places[placeOf[stack]].file;
     const chosenCaller = new Int32Array(totals.length);
     for (let stack = totals.length - 1; stack > 0; stack--) totals[parentOf[stack]] += totals[stack];
     for (let stack = 1; stack < totals.length; stack++) {

@@ -10,7 +10,10 @@
 function splitName(name) {
   let [start, end, depth] = [0, 0, 0];
   for (let at = 0; at < name.length; at++) {
-    const operator = name[at] === "o" && !/\w/.test(name[at - 1] ?? "") && /^operator(\(\)|\[\]|[-+*/%^&|~!=<>,]+)/.exec(name.slice(at, at + 11));
+    const operator =
+      name[at] === "o" &&
+      !/\w/.test(name[at - 1] ?? "") &&
+      /^operator(\(\)|\[\]|[-+*/%^&|~!=<>,]+)/.exec(name.slice(at, at + 11));
     if (operator) {
       at += operator[0].length - 1;
     } else if ("<({[".includes(name[at])) {
@@ -43,7 +46,8 @@ function withoutArguments(text) {
  * @param {number} width
  */
 function shortenName(context, name, width) {
-  const fits = (/** @type {string} */ text) => text.length <= width / 2 && context.measureText(text).width <= width;
+  const fits = (/** @type {string} */ text) =>
+    text.length <= width / 2 && context.measureText(text).width <= width;
   if (fits(name)) return name;
   const { scope, own, rest } = splitName(name);
   const scopes = withoutArguments(scope).split("::");
@@ -52,7 +56,7 @@ function shortenName(context, name, width) {
     if (fits(text)) return text;
   }
   let shown = own;
-  for (let length = own.length, needed; length > 0 && (needed = context.measureText(shown).width) > width; ) {
+  for (let length = own.length, needed; length > 0 && (needed = context.measureText(shown).width) > width;) {
     length = Math.min(length - 1, Math.floor((length * width) / needed));
     shown = `${own.slice(0, length)}…`;
   }
@@ -65,7 +69,11 @@ function shortenName(context, name, width) {
  */
 function makeName(name) {
   const { scope, own, rest } = splitName(name);
-  const parts = [make("span", "scope", scope.slice(0, -2)), make("span", "own", scope.slice(-2), own), make("span", "rest", rest)];
+  const parts = [
+    make("span", "scope", scope.slice(0, -2)),
+    make("span", "own", scope.slice(-2), own),
+    make("span", "rest", rest),
+  ];
   return make("span", "name", ...parts.filter((part) => part.textContent));
 }
 
@@ -77,7 +85,10 @@ function makeName(name) {
  */
 function makeMatcher(search) {
   const text = search.trim();
-  const pattern = new RegExp(/^\/.+\/$/.test(text) ? text.slice(1, -1) : text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
+  const pattern = new RegExp(
+    /^\/.+\/$/.test(text) ? text.slice(1, -1) : text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"),
+    "i",
+  );
   return (name) => pattern.test(name);
 }
 

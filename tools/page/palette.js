@@ -4,7 +4,9 @@
 
 const SHADES = 16;
 // Each of these begins a run of that many shades. In a diff they go from the least change to the most.
-const [GREY, MATCH, GREW, SHRANK, PROGRAM, INTERPRETED, KERNEL] = [0, 1, 2, 3, 4, 5, 6].map((run) => run * SHADES);
+const [GREY, MATCH, GREW, SHRANK, PROGRAM, INTERPRETED, KERNEL] = [0, 1, 2, 3, 4, 5, 6].map(
+  (run) => run * SHADES,
+);
 
 /** @param {string} name */
 function shadeOfName(name) {
@@ -24,7 +26,8 @@ function colourOf(shade, lightness) {
   const [run, part, isLight] = [shade - step, step / (SHADES - 1), lightness > 50];
   if (run === GREY) return `hsl(215 10% ${lightness + (isLight ? 13 : -10)}%)`;
   if (run === MATCH) return `hsl(285 70% ${lightness + 4}%)`;
-  if (run === GREW || run === SHRANK) return `hsl(${run === GREW ? 4 : 215} ${55 + 35 * part}% ${lightness}%)`;
+  if (run === GREW || run === SHRANK)
+    return `hsl(${run === GREW ? 4 : 215} ${55 + 35 * part}% ${lightness}%)`;
   const hue = run === KERNEL ? 195 + 30 * part : run === INTERPRETED ? 140 + 45 * part : 8 + 42 * part;
   return `hsl(${hue} ${isLight ? 78 : 55}% ${lightness + ((step * 3) % 7) - 3}%)`;
 }

@@ -7,7 +7,12 @@ const COUNTS = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 
 /** @param {number} us */
 function formatTime(us) {
-  const units = /** @type {[number, number, string][]} */ ([[36e9, 3600e6, "h"], [1e9, 60e6, "min"], [1e6, 1e6, "s"], [1e3, 1e3, "ms"]]);
+  const units = /** @type {[number, number, string][]} */ ([
+    [36e9, 3600e6, "h"],
+    [1e9, 60e6, "min"],
+    [1e6, 1e6, "s"],
+    [1e3, 1e3, "ms"],
+  ]);
   const [, size, unit] = units.find(([least]) => us >= least) ?? [0, 1, "µs"];
   return `${Number((us / size).toPrecision(3))} ${unit}`;
 }
@@ -62,7 +67,11 @@ function formatClock(ms) {
   const offset = -new Date(ms).getTimezoneOffset();
   const [date, time] = new Date(ms + offset * 60e3).toISOString().slice(0, -1).split("T");
   const hours = new Date(Math.abs(offset) * 60e3).toISOString().slice(11, 16);
-  return { date, time: time.replace(/(\.000|0{1,2})$/, ""), zone: offset ? `UTC${offset > 0 ? "+" : "-"}${hours}` : "UTC" };
+  return {
+    date,
+    time: time.replace(/(\.000|0{1,2})$/, ""),
+    zone: offset ? `UTC${offset > 0 ? "+" : "-"}${hours}` : "UTC",
+  };
 }
 
 /**

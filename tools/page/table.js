@@ -18,7 +18,9 @@ class FunctionTable {
     this.limit = ROWS_AT_ONCE;
     this.body = element("functions", HTMLTableSectionElement);
     for (const id of ["by-self", "by-total"]) {
-      element(id, HTMLButtonElement).addEventListener("click", () => views.go({ sortsByTotal: id === "by-total" }));
+      element(id, HTMLButtonElement).addEventListener("click", () =>
+        views.go({ sortsByTotal: id === "by-total" }),
+      );
     }
     element("more", HTMLButtonElement).addEventListener("click", () => {
       this.limit *= 3;
@@ -34,7 +36,10 @@ class FunctionTable {
   figure(name, part) {
     const { sides, rows, measured } = this.model;
     if (!sides) return rows[part][name] / measured.total;
-    return sides[1].rows[part][name] / sides[1].values.total[0] - sides[0].rows[part][name] / sides[0].values.total[0];
+    return (
+      sides[1].rows[part][name] / sides[1].values.total[0] -
+      sides[0].rows[part][name] / sides[0].values.total[0]
+    );
   }
 
   /**
@@ -55,15 +60,27 @@ class FunctionTable {
     const { side } = this.view;
     const chosen = data.texts[name];
     // A function that one side lacks has no width there.
-    this.views.go({ chosen, zoom: [], callersZoom: [], side: sides && sides[side].rows.total[name] === 0 ? 1 - side : side });
+    this.views.go({
+      chosen,
+      zoom: [],
+      callersZoom: [],
+      side: sides && sides[side].rows.total[name] === 0 ? 1 - side : side,
+    });
   }
 
   /** @param {number} name */
   makeRow(name) {
     const { data, rows, metric, sides } = this.model;
     const parts = /** @type {("self" | "total")[]} */ (["self", "total"]);
-    const cells = parts.map((part) => make("td", this.verdict(name, part), formatShare(this.figure(name, part), 1, sides !== null)));
-    const row = make("tr", data.texts[name] === this.view.chosen ? "chosen" : "", ...cells, make("td", "", makeName(data.texts[name])));
+    const cells = parts.map((part) =>
+      make("td", this.verdict(name, part), formatShare(this.figure(name, part), 1, sides !== null)),
+    );
+    const row = make(
+      "tr",
+      data.texts[name] === this.view.chosen ? "chosen" : "",
+      ...cells,
+      make("td", "", makeName(data.texts[name])),
+    );
     Object.assign(row.dataset, { name: data.texts[name], self: rows.self[name], total: rows.total[name] });
     row.tabIndex = 0;
     row.title = `${data.texts[name]}\n${parts.map((part) => `${part} ${formatValue(rows[part][name], metric)}`).join(", ")}`;
@@ -82,10 +99,16 @@ class FunctionTable {
       if (isThere && (!this.matches || this.matches[name])) names.push(name);
     }
     const keys = new Float64Array(rows.total.length);
-    for (const name of names) keys[name] = Math.abs(this.figure(name, part)) + (sides && this.verdict(name, part) !== "faint" ? 1 : 0) || 0;
+    for (const name of names)
+      keys[name] =
+        Math.abs(this.figure(name, part)) + (sides && this.verdict(name, part) !== "faint" ? 1 : 0) || 0;
     // Sorting bare numbers is many times quicker, and finds the few rows that need their order.
-    const least = Float64Array.from(names, (name) => keys[name]).sort()[Math.max(names.length - this.limit, 0)];
-    const first = names.filter((name) => keys[name] >= least).sort((a, b) => keys[b] - keys[a] || rows.total[b] - rows.total[a]);
+    const least = Float64Array.from(names, (name) => keys[name]).sort()[
+      Math.max(names.length - this.limit, 0)
+    ];
+    const first = names
+      .filter((name) => keys[name] >= least)
+      .sort((a, b) => keys[b] - keys[a] || rows.total[b] - rows.total[a]);
     return { names: first.slice(0, this.limit), count: names.length };
   }
 
@@ -101,11 +124,13 @@ class FunctionTable {
 
   draw() {
     const { names, count } = this.rank();
-    const focused = document.activeElement instanceof HTMLTableRowElement ? document.activeElement.dataset.name : undefined;
+    const focused =
+      document.activeElement instanceof HTMLTableRowElement ? document.activeElement.dataset.name : undefined;
     const rows = names.map((name) => this.makeRow(name));
     const more = element("more", HTMLButtonElement);
     this.body.replaceChildren(...rows);
-    if (focused !== undefined) rows.find((row) => row.dataset.name === focused)?.focus({ preventScroll: true });
+    if (focused !== undefined)
+      rows.find((row) => row.dataset.name === focused)?.focus({ preventScroll: true });
     more.hidden = count <= names.length;
     more.textContent = `${formatCount(count - names.length)} more`;
     element("by-self", HTMLButtonElement).ariaPressed = String(!this.view.sortsByTotal);

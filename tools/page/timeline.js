@@ -30,7 +30,13 @@ class Timeline {
     });
     this.canvas.addEventListener("pointermove", (event) => {
       const column = this.columnAt(event);
-      showTooltip([formatAmount(model.measured.byColumn[column], model.metric), formatRange(model.data.edges[column], model.data.edges[column + 1])], event);
+      showTooltip(
+        [
+          formatAmount(model.measured.byColumn[column], model.metric),
+          formatRange(model.data.edges[column], model.data.edges[column + 1]),
+        ],
+        event,
+      );
       if (!this.canvas.hasPointerCapture(event.pointerId) || this.reach === column) return;
       this.reach = column;
       views.preview(this.selection);
@@ -97,8 +103,10 @@ class Timeline {
     }
     element("memory", HTMLSpanElement).hidden = false;
     element("live-bytes", HTMLSpanElement).textContent = `live heap ${formatBytes(live[last])}`;
-    element("resident-bytes", HTMLSpanElement).textContent = `resident ${resident[last] ? formatBytes(resident[last]) : "unknown"}`;
-    element("memory-scale", HTMLSpanElement).textContent = `at ${formatClock(this.model.data.edges[last + 1]).time}`;
+    element("resident-bytes", HTMLSpanElement).textContent =
+      `resident ${resident[last] ? formatBytes(resident[last]) : "unknown"}`;
+    element("memory-scale", HTMLSpanElement).textContent =
+      `at ${formatClock(this.model.data.edges[last + 1]).time}`;
   }
 
   /**
@@ -111,7 +119,11 @@ class Timeline {
     const columnMs = edges.length > 3 ? edges[2] - edges[1] : 1;
     const leastMs = ((edges[edges.length - 1] - edges[0]) * MARK_SPACING) / width;
     const stepMs = [1, 10, 100, 1e3, 60e3, 3600e3, 86400e3]
-      .flatMap((unit) => (unit < 1e3 ? [1, 2, 5] : unit < 3600e3 ? [1, 2, 5, 10, 20, 30] : [1, 2, 3, 6, 12]).map((count) => count * unit))
+      .flatMap((unit) =>
+        (unit < 1e3 ? [1, 2, 5] : unit < 3600e3 ? [1, 2, 5, 10, 20, 30] : [1, 2, 3, 6, 12]).map(
+          (count) => count * unit,
+        ),
+      )
       .find((step) => step >= leastMs && step % columnMs === 0);
     const every = Math.ceil(leastMs / columnMs);
     const isOneDay = formatClock(edges[0]).date === formatClock(edges[edges.length - 1]).date;
@@ -134,7 +146,9 @@ class Timeline {
     const height = this.canvas.clientHeight - AXIS_HEIGHT;
     const { memory, view } = this;
     // The columns at the ends differ in width, so what adds up is drawn as a rate.
-    const bars = measured.byColumn.map((value, at) => (isLevel(metric.name) ? value : (1e3 * value) / (data.edges[at + 1] - data.edges[at])));
+    const bars = measured.byColumn.map((value, at) =>
+      isLevel(metric.name) ? value : (1e3 * value) / (data.edges[at + 1] - data.edges[at]),
+    );
     const mostBytes = memory ? Math.max(...memory.live, ...memory.resident) : 0;
     const highest = Math.max(...bars, ["live", "peak"].includes(metric.name) ? mostBytes : 0);
     const [accent, line] = [themeValue("--accent"), themeValue("--line")];
@@ -150,7 +164,11 @@ class Timeline {
     context.globalAlpha = 1;
     if (memory) this.drawMemory(context, memory, mostBytes);
     this.drawAxis(context);
-    const top = metric.name === "cpu" ? `${Number((highest / 1e6).toPrecision(2))} cores` : `${formatValue(highest, metric)}${isLevel(metric.name) ? "" : " a second"}`;
-    element("scale", HTMLSpanElement).textContent = `The top is ${top}${memory && highest !== mostBytes ? `, and for the lines ${formatBytes(mostBytes)}` : ""}.`;
+    const top =
+      metric.name === "cpu"
+        ? `${Number((highest / 1e6).toPrecision(2))} cores`
+        : `${formatValue(highest, metric)}${isLevel(metric.name) ? "" : " a second"}`;
+    element("scale", HTMLSpanElement).textContent =
+      `The top is ${top}${memory && highest !== mostBytes ? `, and for the lines ${formatBytes(mostBytes)}` : ""}.`;
   }
 }

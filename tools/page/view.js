@@ -27,8 +27,19 @@ class ViewHistory {
     this.onChange = onChange;
     /** @type {View} */
     this.first = {
-      metric: data.firstMetric, first: 0, last: data.edges.length - 2, filters: new Map(), slowerNs: 0, hidesIdle: true,
-      side: 1, isBottomUp: false, search: "", chosen: "", zoom: [], callersZoom: [], sortsByTotal: false,
+      metric: data.firstMetric,
+      first: 0,
+      last: data.edges.length - 2,
+      filters: new Map(),
+      slowerNs: 0,
+      hidesIdle: true,
+      side: 1,
+      isBottomUp: false,
+      search: "",
+      chosen: "",
+      zoom: [],
+      callersZoom: [],
+      sortsByTotal: false,
     };
     this.view = this.fromUrl();
     /** What the last step was, if more of the same should join it. */
@@ -47,7 +58,9 @@ class ViewHistory {
     const { edges, metrics, latencyEdges } = this.data;
     const nearestEdge = (/** @type {string} */ key, /** @type {number} */ fallback) => {
       const ms = Date.parse(words.get(key) ?? "");
-      return Number.isNaN(ms) ? fallback : edges.reduce((best, edge, at) => (Math.abs(edge - ms) < Math.abs(edges[best] - ms) ? at : best), 0);
+      return Number.isNaN(ms)
+        ? fallback
+        : edges.reduce((best, edge, at) => (Math.abs(edge - ms) < Math.abs(edges[best] - ms) ? at : best), 0);
     };
     const first = Math.min(nearestEdge("from", 0), this.first.last);
     const slowerNs = Number(words.get("slower"));
@@ -127,15 +140,17 @@ class ViewHistory {
   widenings() {
     const { view, first } = this;
     const filters = new Map([...view.filters].slice(0, -1));
-    return /** @type {Partial<View>[]} */ ([
-      view.callersZoom.length > 0 && { callersZoom: [] },
-      view.zoom.length > 0 && { zoom: [] },
-      view.chosen && { chosen: "" },
-      view.search && { search: "" },
-      view.slowerNs && { slowerNs: 0 },
-      view.filters.size > 0 && { filters },
-      view.last - view.first < first.last && { first: 0, last: first.last },
-    ].filter(Boolean));
+    return /** @type {Partial<View>[]} */ (
+      [
+        view.callersZoom.length > 0 && { callersZoom: [] },
+        view.zoom.length > 0 && { zoom: [] },
+        view.chosen && { chosen: "" },
+        view.search && { search: "" },
+        view.slowerNs && { slowerNs: 0 },
+        view.filters.size > 0 && { filters },
+        view.last - view.first < first.last && { first: 0, last: first.last },
+      ].filter(Boolean)
+    );
   }
 
   /** A view that came from a link has no steps behind it, so it is widened a part at a time. */

@@ -34,6 +34,8 @@ struct packed {
 	unsigned char *bytes;
 	uLongf size;
 	size_t unpacked_size;
+	size_t stack_bytes; /* these two are parts of that */
+	size_t value_bytes;
 	size_t source_lines;
 };
 
@@ -41,6 +43,7 @@ static struct packed pack(const struct page *page)
 {
 	struct packed packed = { 0 };
 	struct page_stacks stacks;
+	long start;
 	char *json = NULL;
 	FILE *out = open_memstream(&json, &packed.unpacked_size);
 
@@ -49,8 +52,10 @@ static struct packed pack(const struct page *page)
 	fputs("{\"title\":", out);
 	print_json_string(out, page->title);
 	print_page_facts(out, page);
+	start = ftell(out);
 	stacks = print_page_stacks(out, page);
-	print_page_tables(out, page, &stacks);
+	packed.stack_bytes = (size_t)(ftell(out) - start);
+	packed.value_bytes = print_page_tables(out, page, &stacks);
 	fputc('}', out);
 	if (fclose(out) != 0)
 		fail("out of memory");
@@ -65,27 +70,37 @@ static struct packed pack(const struct page *page)
 	return packed;
 }
 
-/* Takes a part of the cells or stacks from each table that has many. False if none has any to give.
- */
-static bool shrink(struct page *page)
+static bool fold_each(struct page *page, bool (*fold)(struct page_table *table))
 {
-	size_t most = 0;
-	bool has_shrunk = false;
+	bool has_folded = false;
 
 	for (int group = 0; group < PAGE_GROUPS; group++)
-		most = tkp_max(most, page->tables[group].cells.count);
-	for (int group = 0; group < PAGE_GROUPS; group++) {
-		if (page->tables[group].cells.count >= most / 2)
-			has_shrunk |= page_table_shrink(&page->tables[group]);
-	}
-	return has_shrunk;
+		has_folded |= fold(&page->tables[group]);
+	return has_folded;
+}
+
+/* Folds what takes the most bytes. False if nothing is left to fold. */
+static bool shrink(struct page *page, const struct packed *packed)
+{
+	struct page_table *largest = &page->tables[0];
+
+	for (int group = 1; group < PAGE_GROUPS; group++)
+		largest = page->tables[group].cells.count > largest->cells.count
+				  ? &page->tables[group]
+				  : largest;
+	return (packed->value_bytes > packed->unpacked_size / 3 &&
+		fold_each(page, page_table_fold_values)) ||
+	       (packed->stack_bytes > packed->unpacked_size / 3 &&
+		fold_each(page, page_table_fold_stacks)) ||
+	       page_table_shrink(largest) || fold_each(page, page_table_shrink);
 }
 
 static struct packed pack_within_limits(struct page *page)
 {
 	struct packed packed = pack(page);
 
-	while ((packed.size > PACKED_MAX || packed.unpacked_size > UNPACKED_MAX) && shrink(page)) {
+	while ((packed.size > PACKED_MAX || packed.unpacked_size > UNPACKED_MAX) &&
+	       shrink(page, &packed)) {
 		free(packed.bytes);
 		packed = pack(page);
 	}

@@ -18,8 +18,8 @@ struct page_stacks {
 
 /* Names, frames, stacks and source lines. The caller frees the map. */
 struct page_stacks print_page_stacks(FILE *out, const struct page *page);
-/* Facets, their values and the tables. */
-void print_page_tables(FILE *out, const struct page *page, const struct page_stacks *stacks);
+/* The tables, and then facets and their values. Returns the bytes of the latter. */
+size_t print_page_tables(FILE *out, const struct page *page, const struct page_stacks *stacks);
 
 static inline void print_field_name(FILE *out, const char *name)
 {

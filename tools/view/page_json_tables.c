@@ -43,7 +43,7 @@ static void print_value(FILE *out, struct numbering *numbering, const struct fac
 		const struct thread *thread = &profile->threads.items[value->id];
 
 		print_json_string(out, string_text(thread_title(profile, value->id)));
-		fputs(",\"thread\":", out);
+		fprintf(out, ",\"first\":%u,\"thread\":", thread->first);
 		print_json_string(out, string_text(plain_thread_title(string_text(thread->name),
 								      thread->tid)));
 		if (profile->processes.count > 1)
@@ -218,9 +218,11 @@ static void print_cells(FILE *out, const struct page *page, const struct page_ta
 	free(cells);
 }
 
-void print_page_tables(FILE *out, const struct page *page, const struct page_stacks *stacks)
+size_t print_page_tables(FILE *out, const struct page *page, const struct page_stacks *stacks)
 {
 	struct numbering numbering = { .page = page };
+	long start;
+	long end;
 
 	print_field_name(out, "tables");
 	for (int group = 0; group < PAGE_GROUPS; group++) {
@@ -231,7 +233,9 @@ void print_page_tables(FILE *out, const struct page *page, const struct page_sta
 		fputc('}', out);
 	}
 	fputc(']', out);
+	start = ftell(out);
 	print_values(out, &numbering);
+	end = ftell(out);
 	if (!page->diff && !page->tables[PAGE_HEAP].has_dropped_runs) {
 		print_field_name(out, "runs");
 		print_heap_runs(out, &page->profile->heap);
@@ -239,4 +243,5 @@ void print_page_tables(FILE *out, const struct page *page, const struct page_sta
 	interner_free(&numbering.values);
 	interner_free(&numbering.facets);
 	map_free(&numbering.pid_counts);
+	return (size_t)(end - start);
 }

@@ -267,23 +267,38 @@ static size_t count_unfiltered_cells(const struct page_table *table)
 	return count;
 }
 
+/* Of those that are kept, one in `parts` goes. */
+static bool fold_rarest(struct page_table *table, struct ranks *ranks, uint32_t parts)
+{
+	if (ranks->kept == 0)
+		return false;
+	ranks->kept = ranks->kept * (parts - 1) / parts;
+	fold_again(table);
+	return true;
+}
+
+bool page_table_fold_values(struct page_table *table)
+{
+	return fold_rarest(table, &table->value_ranks, table->value_ranks.kept > 100 ? 2 : 4);
+}
+
+bool page_table_fold_stacks(struct page_table *table)
+{
+	return fold_rarest(table, &table->stack_ranks, 4);
+}
+
 /* Everyone sees the graph without filters first. So its stacks are kept, at the cost of values,
  * while they take up to a quarter of the cells. */
 bool page_table_shrink(struct page_table *table)
 {
-	uint32_t *values = &table->value_ranks.kept;
-	uint32_t *stacks = &table->stack_ranks.kept;
-
-	if (table->can_drop_runs && !table->has_dropped_runs)
+	if (table->can_drop_runs && !table->has_dropped_runs) {
 		table->has_dropped_runs = true;
-	else if (*values && (!*stacks || count_unfiltered_cells(table) <= table->cells.count / 4))
-		*values = *values > 100 ? *values / 2 : *values * 3 / 4;
-	else if (*stacks)
-		*stacks = *stacks * 3 / 4;
-	else
-		return false;
-	fold_again(table);
-	return true;
+		fold_again(table);
+		return true;
+	}
+	return (count_unfiltered_cells(table) <= table->cells.count / 4 &&
+		page_table_fold_values(table)) ||
+	       page_table_fold_stacks(table) || page_table_fold_values(table);
 }
 
 void page_table_add(struct page_table *table, const struct origin *origin, struct page_cell cell)

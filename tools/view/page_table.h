@@ -86,8 +86,11 @@ void page_table_survey(struct page_table *table, const struct origin *origin, ui
 void page_table_rank(struct page_table *table);
 /* The cell's source is filled in. */
 void page_table_add(struct page_table *table, const struct origin *origin, struct page_cell cell);
-/* Folds more. False if nothing is left to fold. */
+/* These fold more, and return false if nothing is left to fold. The first chooses what saves cells.
+ */
 bool page_table_shrink(struct page_table *table);
+bool page_table_fold_values(struct page_table *table);
+bool page_table_fold_stacks(struct page_table *table);
 void page_table_free(struct page_table *table);
 
 static inline bool is_kept(const struct ranks *ranks, uint32_t number)

@@ -68,7 +68,7 @@ static size_t count_threads(const struct profile *profile)
 
 		if (thread->tid &&
 		    (weight_has_value(&thread->weight) || is_left_out(profile, thread)))
-			map_at(&seen, pair_key(thread->process, thread->tid));
+			map_at(&seen, thread->first);
 	}
 	count = seen.count;
 	map_free(&seen);

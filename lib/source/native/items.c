@@ -6,8 +6,6 @@
 #include "source/native/cpu_timer.h"
 #include "source/source.h"
 
-atomic_bool tkp_threads_change_names;
-
 /* NULL if the thread has ended, or there is no room. */
 static struct tkp_thread *live_thread(struct tkp_pipeline *pipeline, const struct tkp_item *item)
 {
@@ -45,18 +43,6 @@ static struct tkp_sample *add_capture(struct tkp_pipeline *pipeline, const struc
 				      item->value);
 }
 
-static void name_sample(struct tkp_pipeline *pipeline, struct tkp_sample *sample,
-			const struct tkp_item *item)
-{
-	const struct tkp_thread *thread =
-		tkp_thread_at(pipeline->estimator.threads, sample->thread);
-
-	copy_name(sample->thread_name, item);
-	if (thread->renames && *sample->thread_name &&
-	    strcmp(sample->thread_name, thread->name) != 0)
-		atomic_store_explicit(&tkp_threads_change_names, true, memory_order_relaxed);
-}
-
 void tkp_on_cpu_capture(struct tkp_pipeline *pipeline, const struct tkp_item *item)
 {
 	enum tkp_rate rate =
@@ -65,7 +51,7 @@ void tkp_on_cpu_capture(struct tkp_pipeline *pipeline, const struct tkp_item *it
 	struct tkp_sample *sample = add_capture(pipeline, item, locate(pipeline, item));
 
 	if (sample)
-		name_sample(pipeline, sample, item);
+		copy_name(sample->thread_name, item);
 	else
 		tkp_count(TICKPROF_LOSS_BUFFER_FULL, 1);
 	tkp_cost_in_own_thread(rate, tkp_min(tkp_now_ns() - began_ns, TKP_COST_MAX_NS));

@@ -5,10 +5,6 @@
 
 #include "capture/queue.h"
 
-/* Whether any thread has been seen to change its name. Only then is a blocked thread's name worth
- * a read of procfs at each capture. The flusher sets it. Relaxed: it guards no other data. */
-extern atomic_bool tkp_threads_change_names;
-
 /* `value` is the CPU time that a capture stands for, or that lost ones did. */
 tkp_item_fn tkp_on_cpu_capture;
 tkp_item_fn tkp_on_cpu_lost;

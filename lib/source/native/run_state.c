@@ -92,8 +92,6 @@ static void note_blocked(struct tkp_native_sampler *sampler, struct tkp_sampled_
 	item->value = tick;
 	capture = tkp_item_body(item);
 	capture->registers = *registers;
-	if (atomic_load_explicit(&tkp_threads_change_names, memory_order_relaxed))
-		tkp_target_thread_name(target, thread->tid, capture->thread_name);
 	tkp_capture_read_stack(capture, &target->memory, sp, size);
 	tkp_capture_read_interrupted_stack(capture, &target->memory, thread->tcb_addr, size);
 	thread->run_state = TKP_RUN_STATE_BLOCKED;
@@ -106,6 +104,9 @@ static void note_blocked(struct tkp_native_sampler *sampler, struct tkp_sampled_
 		/* It may also have woken and blocked elsewhere before the copy, so look again. */
 		thread->state_cpu_ns = thread->cpu_ns;
 	}
+	/* This comes last, so as not to lengthen the time in which a short wait can end. */
+	if (thread->run_state == TKP_RUN_STATE_BLOCKED)
+		tkp_target_thread_name(target, thread->tid, capture->thread_name);
 	tkp_queue_commit(item);
 }
 

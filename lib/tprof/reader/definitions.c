@@ -183,6 +183,7 @@ static void read_timing(struct tkp_definitions *definitions, struct tkp_input *i
 	definitions->process.budget_ppm = tkp_get_number_or(in, 0);
 	definitions->process.cpu_stride = get_stride(in);
 	definitions->process.wall_stride = get_stride(in);
+	definitions->process.flush_ns = tkp_get_number_or(in, 0);
 	if (!definitions->process.wall_period_ns)
 		definitions->process.wall_period_ns = definitions->process.period_ns;
 }
