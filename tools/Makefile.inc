@@ -175,6 +175,7 @@ page_sources = \
 	tools/page/page.css \
 	tools/page/page.html \
 	tools/page/palette.js \
+	tools/page/status.js \
 	tools/page/support.js \
 	tools/page/table.js \
 	tools/page/timeline.js \

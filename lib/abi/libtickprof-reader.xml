@@ -259,7 +259,7 @@
         <var-decl name='opaque' type-id='85c64d26' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='tickprof_process' size-in-bits='1152' is-struct='yes' visibility='default' id='96c8ef79'>
+    <class-decl name='tickprof_process' size-in-bits='1216' is-struct='yes' visibility='default' id='96c8ef79'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='user' type-id='e475ab95' visibility='default'/>
       </data-member>
@@ -316,6 +316,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='1120'>
         <var-decl name='wall_stride' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1152'>
+        <var-decl name='flush_ns' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='tickprof_reader_opts' size-in-bits='320' is-struct='yes' visibility='default' id='5dd3beee'>

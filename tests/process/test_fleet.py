@@ -47,6 +47,8 @@ def test_groups_by_host_and_by_program(containers):
     assert rows(containers, "--by", "host") == [("700 ms", "web-1"), ("200 ms", "web-2")]
     assert rows(containers, "--by", "program") == [("700 ms", "shop"), ("200 ms", "db")]
     assert rows(containers, "--by", "service") == [("900 ms", "shop")]
+    assert rows(containers, "--by", "host", "--program", "d?") == [("200 ms", "web-2")]
+    assert rows(containers, "--by", "host", "--program", "/bin/shop") == [("700 ms", "web-1")]
     assert containers.folded("--by", "host")["web-2;main;work200"] == 200
 
 
@@ -57,6 +59,14 @@ def test_a_first_report_suggests_commands_that_work(containers):
     for command in commands:
         containers.run("sh", "-c", f"{TICKPROF} {command}")
     assert "To ask next" not in containers.tool("report", "--limit", "5").stdout
+
+
+def test_a_first_report_suggests_no_label_that_is_an_id(bench):
+    writer = tprof.Writer()
+    for number in range(300):
+        writer.add("main", labels={"id": str(number), "route": f"/{number % 3}"})
+    writer.save(bench.out / "a.tprof")
+    assert re.findall("--by label:(.*)", bench.tool("report").stdout) == ["route"]
 
 
 @unsanitized

@@ -57,16 +57,28 @@ def test_tooltips_zoom_and_names_that_stay_text(page):
     assert page.frame_at(0.7, 2)[0] == "render" and not page["requests"].is_displayed()
 
 
-def test_the_keyboard_moves_zooms_chooses_and_changes_the_theme(page):
+def test_the_keyboard_moves_zooms_and_chooses(page):
     keys = page.keys
     page.press(keys.ARROW_DOWN, keys.ARROW_DOWN, keys.ARROW_RIGHT, keys.ENTER)
     assert page.text("details").startswith("render") and page.frame_at(0.1, 2)[0] == "render"
     page.press(keys.ARROW_DOWN, "f")
     assert page.text("function-name") == "copy"
-    body = page.browser.find_element("tag name", "body")
-    before = body.value_of_css_property("background-color")
+    assert page.frame_at(0.5, 1, "callers-graph")[0] == "parse"
+    page.run("document.getElementById('callers-graph').focus()")
+    page.press("F")
+    assert page.text("function-name") == "parse"
+
+
+def test_the_theme_is_kept_at_a_reload(page):
+    def paper():
+        return page.run("return getComputedStyle(document.body).backgroundColor")
+
+    before = paper()
     page.press("t")
-    assert body.value_of_css_property("background-color") != before
+    after = paper()
+    page.browser.refresh()
+    page.wait_for_load()
+    assert paper() == after != before
 
 
 def test_a_search_is_for_the_text_unless_it_is_between_slashes(bench, opens):
@@ -123,6 +135,27 @@ def test_escape_undoes_one_step_also_of_a_pasted_link(bench, page):
     assert pasted.view() == views[2]
 
 
+def test_a_double_click_is_one_step_and_escape_in_the_search_box_clears_it(page):
+    page.drag(0.1, 0.7)
+    ranged = page.view()
+    for name, down in (("graph", 2 * ROW + 9), ("timeline", 20)):
+        page.point(name, 0.3, down).double_click().perform()
+        assert page.view() == (f"{ranged}&function=parse" if name == "graph" else "")
+        page.undo()
+        assert page.view() == ranged
+    page.press("/", "copy")
+    page["by-total"].click()
+    page["search"].click()
+    page.undo()
+    assert page.view() == f"{ranged}&sort=total"
+
+
+def test_a_link_from_another_page_says_what_this_one_lacks(page):
+    for view, lack in {"thread=absent": "thread absent", "function=gone": "function gone"}.items():
+        page.visit(view)
+        assert page.text("empty").startswith(f"This page has no {lack}.")
+
+
 def test_a_chosen_function_shows_its_callers_and_callees_wherever_it_appears(bench, opens):
     writer = tprof.Writer().add("main;parse;copy;fault", 600).add("main;render;copy;copy", 200)
     writer.add("main;other", 100_000).add("main;other;tiny", 1).save(bench.out / "a.tprof")
@@ -176,8 +209,13 @@ def test_idle_threads_stay_hidden_when_a_process_is_picked(bench, opens):
     page = opens("flame", "--metric=wall")
     page.pick("process", "(2)")
     assert page.text("status").startswith("100 ms") and "--process 2" in page.text("command")
+    assert page.text("status").endswith("without idle threads")
     page["idle"].click()
     assert page.text("status").startswith("1.9 s") and "--keep-idle" in page.text("command")
+    page["thread-menu"].click()
+    assert [re.search("%([^,]*)", item)[1] for item in page.texts("#menu-items li")] == [
+        "every thread named pool", "pool (2)", "pool (3)", "main (1)",
+    ]
 
 
 def test_a_menu_has_every_value_and_an_empty_view_says_why(bench, opens):
@@ -212,6 +250,10 @@ def test_a_zoom_keeps_its_frame_under_the_pointer_and_the_focus_in_the_graph(ben
     page.actions().click().perform()
     assert page.frame_at(0.1, 5)[0] == "side"
     assert page.run("return document.activeElement.id") == "graph"
+    page.run("document.getElementById('scroller').scrollTop = 0")
+    page.undo()
+    assert page["scroller"].get_property("scrollTop") == 56 * ROW
+    page.browser.forward()
     page.browser.refresh()
     page.wait_for_load()
     height = page["graph"].size["height"]
@@ -231,8 +273,12 @@ def test_a_long_name_keeps_its_own_part_in_sight_in_a_narrow_window(bench, opens
                 CanvasRenderingContext2D.prototype.fillText = function (text, ...rest) {
                     document.body.dataset.drawn += "|" + text; fill.call(this, text, ...rest) } }`;
             document.body.append(script);
-            document.getElementById("theme").click();
-            done(document.body.dataset.drawn)""")
+            // The graph hears of its new size during the next frame.
+            requestAnimationFrame(() => requestAnimationFrame(() => {
+                document.body.dataset.drawn = "";
+                document.getElementById("theme").click();
+                done(document.body.dataset.drawn);
+            }))""")
         assert re.search(r"\|[^|]{0,15}find_row[^|]{0,5}\|", drawn)
         assert page.run("""const own = document.querySelector("#functions tr:has(.scope) .own");
             return own.textContent === "::find_row" && own.scrollWidth <= own.clientWidth + 1 &&
@@ -278,6 +324,9 @@ def test_a_function_that_one_side_lacks_is_found_on_the_other(bench, opens):
     assert page.rows()[0] == "-80.0 -80.0 gone"
     page.click_row("gone")
     assert page.frame_at(0.5, 0)[0] == "gone" and "in A" in page.text("status")
+    assert page.text("function-facts").splitlines() == [
+        "A: total 80 ms (80.0%), self 80 ms (80.0%)", "B: total 0 µs (0.0%), self 0 µs (0.0%)",
+    ]
 
 
 def test_the_timeline_has_the_live_heap_beside_the_resident_size(bench, opens):
@@ -292,6 +341,19 @@ def test_the_timeline_has_the_live_heap_beside_the_resident_size(bench, opens):
     assert "not in the live heap" in page.text("notices")
     page.point("timeline", 0.7, 20).click().perform()
     assert page.text("memory").startswith("live heap 100 MiB resident unknown")
+
+
+def test_the_heap_of_several_processes_says_how_it_is_summed(bench, opens):
+    for pid, lasts in ((1, 100), (2, 2000)):
+        writer = tprof.HeapWriter(pid=pid)
+        writer.alloc("main;keep", 100 * MIB)
+        writer.wait(lasts).save(bench.out / f"{pid}.tprof")
+    page = opens("flame", "--metric=live")
+    assert page.text("status").endswith("a process that has ended counts as it was then")
+    page.click("Peak")
+    assert page.text("status").endswith("the sum of each process's own peak")
+    page.pick("process", "(2)")
+    assert page.text("status").count("·") == 1
 
 
 def test_slow_requests_are_chosen_on_the_histogram(bench, opens):

@@ -48,6 +48,7 @@ def assert_agrees(bench, page):
     """Returns whether the view has anything. The report rounds to three digits."""
     command, total, shown = page.text("command"), page.total(), page.values()
     wanted = reported(bench, command) or {}
+    assert page.text("command-note") == "The same numbers:"
     assert bool(total) != page["empty"].is_displayed(), command
     for name in {*shown, *wanted}:
         own, whole = shown.get(name, (0, 0))
@@ -139,8 +140,18 @@ def test_random_views_of_heaps_and_requests_agree_with_report(bench, each_browse
 
 @unsanitized
 def test_random_views_of_real_native_stacks_and_locks_agree_with_report(bench, each_browser):
-    bench.host("contends", "own", 3, 20_000, LOCKS=1, NATIVE=1)
+    bench.host("contends", "own", 30, 10_000, LOCKS=1, NATIVE=1)
     assert "Lock hold" in check_random_views(bench, each_browser).text("metric")
+
+
+def test_a_part_of_brief_processes_is_said_to_be_nearly_the_same(bench, browser):
+    tprof.Writer(1).add(["[too brief]"], 3, count=0).save(bench.out / "1.tprof")
+    tprof.Writer(2).add("main", 3, count=1).save(bench.out / "2.tprof")
+    bench.tool("flame", "-o", "page.html")
+    page = Page(browser, bench.path / "page.html")
+    assert assert_agrees(bench, page) and page.values() == {"main": (6000, 6000)}
+    page.pick("process", "(1)")
+    assert page.text("command-note") == "Nearly the same numbers:"
 
 
 def test_forty_thousand_trace_ids_on_one_stack_take_under_a_megabyte(bench, browser):
@@ -171,17 +182,22 @@ def test_a_fleet_is_folded_with_exact_totals_and_exact_values_of_what_is_kept(be
 
 
 @unsanitized
-def test_rare_stacks_are_folded_below_their_callers(bench, browser):
+def test_rare_stacks_are_folded_between_their_callers_and_a_hot_leaf(bench, browser):
     writer = tprof.Writer().add("main;hot", 5000)
     for number in range(30_000):
-        writer.add(["main", "rare", f"own{number}", *(f"level{depth}" for depth in range(14))])
+        leaf = "copy" if number % 2 else f"leaf{number % 1000}"
+        writer.add(["main", "rare", f"own{number}", *(f"at{depth}" for depth in range(13)), leaf])
     writer.save(bench.out / "a.tprof")
     bench.tool("flame", "-o", "page.html")
-    page = Page(browser, bench.path / "page.html", "search=/^(hot|rare|.other.)$/")
+    page = Page(browser, bench.path / "page.html", "search=/^(hot|rare|copy|.other.)$/")
     values = page.values()
     assert values["hot"] == (5e6, 5e6) and values["rare"] == (0, 30e6)
-    folded = int(re.search(r"([\d,]+) stacks \(--focus", page.text("notices"))[1].replace(",", ""))
-    assert values["[other]"] == (1000 * folded, 1000 * folded) and 0 < folded < 4000
+    assert values["copy"] == (15e6, 15e6)
+    count, share = re.search(r"([\d,]+) stacks with (\S+)% of this", page.text("notices")).groups()
+    folded = int(count.replace(",", ""))
+    assert values["[other]"] == pytest.approx((500 * folded, 1000 * folded), abs=1000)
+    assert 0 < folded < 4000 and float(share) == round(folded / 350, 1)
+    assert page.text("command-note") == "The same total, with nothing folded:"
 
 
 @unsanitized

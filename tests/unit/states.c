@@ -1,5 +1,6 @@
 /* The estimator's rules for threads that are seen from outside: fair draws, the pool of brief
  * threads, and stacks that come late. */
+#include "aggregate/brief_process.h"
 #include "aggregate/remainder.h"
 #include "runtime/counters.h"
 #include "schedule.h"
@@ -113,6 +114,35 @@ TEST(brief_threads_are_estimated_together_and_a_long_one_alone)
 	assert_int_equal(stage->found[STORE][CPU], stage->truth[STORE][CPU]);
 	assert_in_range(stage->found[PARSE][CPU] + stage->found[RENDER][CPU],
 			20 * TKP_SECOND - TKP_US, 20 * TKP_SECOND);
+	stage_free(stage);
+}
+
+TEST(what_a_brief_process_takes_from_a_capture_stays_with_its_thread)
+{
+	struct stage *stage = stage_make(4);
+	struct tkp_estimator *estimator = &stage->estimator;
+	uint64_t wall_ns[2] = { 0 };
+	struct tkp_thread *threads[2];
+
+	estimator->timer_period_ns = estimator->cpu_period_ns = PERIOD_NS;
+	for (int at = 0; at < 2; at++) {
+		struct tkp_sample *sample;
+
+		threads[at] = tkp_estimator_add_thread(estimator, 1 + at);
+		tkp_times_of(estimator, threads[at])->is_pooled = true;
+		assert_true(tkp_estimator_reserve(estimator));
+		sample = tkp_estimator_add_sample(estimator, threads[at], 0);
+		sample->count = 1;
+		sample->cpu_weight = TKP_WEIGHT_OF_PERIOD;
+		sample->values[WALL] = (uint64_t)(10 + at) * PERIOD_NS;
+	}
+	tkp_brief_process_cap_samples(estimator, &(struct tkp_window_end){ .is_last = true });
+	assert_int_equal(estimator->samples[0].values[WALL], PERIOD_NS);
+	for (uint32_t at = 0; at < estimator->count; at++)
+		wall_ns[estimator->samples[at].thread == threads[1]->index] +=
+			estimator->samples[at].values[WALL];
+	assert_int_equal(wall_ns[0], 10 * PERIOD_NS);
+	assert_int_equal(wall_ns[1], 11 * PERIOD_NS);
 	stage_free(stage);
 }
 

@@ -287,7 +287,7 @@ static void write_window(struct attached_process *process, const struct tkp_wind
 			    .wall_period_ns = estimator->schedule.period_ns,
 			    .cpu_stride = 1,
 			    .wall_stride = 1,
-			    .flush_ns = recorder.recording.settings->opts.flush_ns },
+			    .flush_ns = process->settings.opts.flush_ns },
 	};
 
 	if (!*process->settings.service)

@@ -24,6 +24,7 @@ const struct flag filter_flags[] = {
 	{ "process", 0, "PID|NAME", "only these processes, services or runs",
 	  .values = &filter.processes },
 	{ "host", 0, "NAME", "only processes on these hosts", .values = &filter.hosts },
+	{ "program", 0, "NAME", "only processes of these executables", .values = &filter.programs },
 	{ "label", 0, "KEY=VALUE", "only samples with this label", .values = &filter.labels },
 	{ "focus", 0, "REGEX", "only stacks with such a function", .values = &filter.focus },
 	{ "ignore", 0, "REGEX", "no stacks with such a function", .values = &filter.ignore },

@@ -222,10 +222,11 @@ static void divide_sample(struct program *program, const struct profile *profile
 		visit(context, &rest);
 }
 
-void brief_finish(struct brief_processes *brief, const struct profile *profile,
+bool brief_finish(struct brief_processes *brief, const struct profile *profile,
 		  sample_visitor *visit, void *context)
 {
 	struct programs programs = { 0 };
+	bool has_divided = false;
 
 	for (size_t at = 0; at < brief->held.count; at++) {
 		const struct sample *sample = &brief->held.items[at];
@@ -243,8 +244,10 @@ void brief_finish(struct brief_processes *brief, const struct profile *profile,
 			      *sample, visit, context);
 	}
 	for (size_t at = 0; at < programs.all.count; at++) {
-		for (int metric = 0; metric < TKP_TIME_METRICS; metric++)
+		for (int metric = 0; metric < TKP_TIME_METRICS; metric++) {
+			has_divided |= programs.all.items[at].divisions[metric].given > 0;
 			free(programs.all.items[at].divisions[metric].ends);
+		}
 		free(programs.all.items[at].donors.items);
 	}
 	free(programs.all.items);
@@ -254,4 +257,5 @@ void brief_finish(struct brief_processes *brief, const struct profile *profile,
 	free(brief->candidates.items);
 	free(brief->held.items);
 	*brief = (struct brief_processes){ 0 };
+	return has_divided;
 }

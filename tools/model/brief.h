@@ -20,8 +20,8 @@ void brief_observe(struct brief_processes *brief, const struct profile *profile,
 		   const struct sample *sample);
 void brief_hold(struct brief_processes *brief, const struct sample *sample);
 /* Visits the held time in parts, which add up to it exactly and have a count of 0. Time that has no
- * like keeps its marker. Leaves `brief` empty. */
-void brief_finish(struct brief_processes *brief, const struct profile *profile,
+ * like keeps its marker. Leaves `brief` empty, and returns whether it divided any. */
+bool brief_finish(struct brief_processes *brief, const struct profile *profile,
 		  sample_visitor *visit, void *context);
 /* Of a process that has used so much CPU time. */
 bool may_be_brief(const struct process *process, uint64_t cpu_ns);

@@ -130,10 +130,21 @@ static bool takes_run(const struct filter_options *options, uint32_t pid, const 
 	return has_host && has_process;
 }
 
+static bool takes_program(const struct words *wanted, const char *path)
+{
+	for (size_t at = 0; at < wanted->count; at++) {
+		if (text_matches(wanted->items[at], basename(path)) ||
+		    text_matches(wanted->items[at], path))
+			return true;
+	}
+	return wanted->count == 0;
+}
+
 bool filter_takes_process(const struct filter_options *options, const struct process *process)
 {
 	return takes_run(options, process->pid, string_text(process->service),
-			 string_text(process->host), process->run);
+			 string_text(process->host), process->run) &&
+	       takes_program(&options->programs, string_text(process->program));
 }
 
 bool filter_refuses_source(const struct filter_options *options,
@@ -141,10 +152,13 @@ bool filter_refuses_source(const struct filter_options *options,
 {
 	char *service = mend_utf8(source->service);
 	char *host = mend_utf8(source->host);
+	char *program = mend_utf8(source->program);
 	bool takes = takes_run(options, source->pid, service ? service : source->service,
 			       host ? host : source->host,
-			       run_key(source->host, source->pid, source->start_monotonic_ns));
+			       run_key(source->host, source->pid, source->start_monotonic_ns)) &&
+		     takes_program(&options->programs, program ? program : source->program);
 
+	free(program);
 	free(service);
 	free(host);
 	return !takes;

@@ -28,7 +28,7 @@ void filter_end(struct filter *filter);
 bool filter_is_set(const struct filter_options *options);
 static inline bool filters_processes(const struct filter_options *options)
 {
-	return options->processes.count || options->hosts.count;
+	return options->processes.count || options->hosts.count || options->programs.count;
 }
 
 /* For a process that has not been imported. Any thread may call it. */

@@ -223,6 +223,7 @@ struct profile {
 	struct map named_threads;  /* and by name too */
 	struct known_stacks known;
 	bool has_many_hosts;
+	bool has_divided_time; /* of brief processes */
 
 	struct weight total;
 	uint64_t samples_with[TKP_SLOTS]; /* those of the total that have a value in the slot */

@@ -14,6 +14,7 @@ struct filter_options {
 	struct words threads;
 	struct words processes;
 	struct words hosts;
+	struct words programs;
 	struct words labels;
 	struct words focus;
 	struct words ignore;

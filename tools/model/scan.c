@@ -327,9 +327,11 @@ static bool read_related(struct scan *scan, struct stream_pass *pass)
 	const struct profile *profile = scan->profile;
 	struct map pids = { 0 };
 	bool ok;
+	const struct filter_options *filter = &profile->query->filter;
+	/* The runs of one PID are all on one host, but may differ in anything else. */
+	bool may_split_pids = filter->processes.count || filter->programs.count;
 
-	for (size_t at = 0; profile->query->filter.processes.count && at < profile->heap.runs.count;
-	     at++) {
+	for (size_t at = 0; may_split_pids && at < profile->heap.runs.count; at++) {
 		const struct process *process =
 			&profile->processes.items[profile->heap.runs.items[at].process];
 
@@ -392,7 +394,8 @@ static bool make_passes(struct scan *scan)
 		ok = is_last_pass(scan) && profile->order == SAMPLES_BY_TIME
 			     ? read_in_time_order(scan)
 			     : read_by_stream(scan);
-		brief_finish(&scan->brief, profile, scan_add_sample, scan);
+		profile->has_divided_time |=
+			brief_finish(&scan->brief, profile, scan_add_sample, scan);
 		if (scan->idle_phase == IDLE_HOLDING)
 			ok = end_holding(scan, ok);
 	}

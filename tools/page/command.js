@@ -58,7 +58,7 @@ function filterOptions(model, { filters }) {
 /**
  * @param {Model} model
  * @param {View} view
- * @returns {{text: string, isExact: boolean}}
+ * @returns {{text: string, note: string}} the note says how far it agrees with the page
  */
 function commandFor(model, view) {
   const { edges, options, paths, sides } = model.data;
@@ -85,13 +85,15 @@ function commandFor(model, view) {
     ...own.flat(),
     ...paths.map((path) => (/^-./.test(path) ? `./${path}` : path)),
   ];
-  // These two are judged anew within a narrower view.
-  const isRelative = kept.some(
-    ([flag, value]) => flag === "--no-idle" || (flag === "--slower-than" && /^p/i.test(value)),
-  );
+  // These are judged anew within a narrower view.
+  const isRelative =
+    (model.data.hasDividedTime && ["cpu", "wall"].includes(view.metric)) ||
+    kept.some(([flag, value]) => flag === "--no-idle" || (flag === "--slower-than" && /^p/i.test(value)));
   const isNarrowed = view.filters.size > 0 || view.last - view.first < model.columns - 1;
+  const isFolded = model.tableOf(view).foldedStacks > 0 && model.foldedValue > 0;
+  const exactly = isFolded ? "The same total, with nothing folded:" : "The same numbers:";
   return {
     text: words.map(shellWord).join(" "),
-    isExact: !(isRelative && isNarrowed) && !model.tableOf(view).foldedStacks,
+    note: isRelative && isNarrowed ? "Nearly the same numbers:" : exactly,
   };
 }

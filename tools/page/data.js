@@ -33,13 +33,14 @@
  *   foldedValues: [number, number][], unlistedValues: number, foldedStacks: number}} Table
  *   `foldedValues` has each "other", and the number of values in it.
  * @typedef {{title: string, summary: string, notices: string[], metrics: Metric[], firstMetric: string,
- *   edges: number[], options: string[][], paths: string[], latencyEdges: number[],
+ *   edges: number[], options: string[][], paths: string[], hasDividedTime: boolean, latencyEdges: number[],
  *   histograms: Latencies[], sides?: Side[], deviations?: number, noise?: number[], texts: string[],
  *   places: Place[], parentOf: Int32Array, placeOf: Int32Array, facets: Facet[], values: Value[],
  *   code: Record<number, {isNewer: boolean, lines: Record<number, string>} | undefined>,
  *   tables: Table[], runs?: Run[]}} Data
  *   `edges` are those of the columns, in milliseconds since the epoch. `parentOf` and `placeOf` are by
  *   stack, and stack 0 is the root. `noise` has two for each text: diff's, for self and total shares.
+ *   `hasDividedTime`: the stacks of brief processes are estimated from those of their like.
  *   The tables are those of time or a diff, of locks, and of the heap.
  */
 

@@ -1,6 +1,6 @@
 // Says what narrows a view, what was folded, and why a view is empty.
 "use strict";
-/* global FACET_FLAGS, formatAmount, formatCount, formatTime, isLevel, make, makeButton */
+/* global FACET_FLAGS, formatAmount, formatCount, formatShare, formatTime, isLevel, make, makeButton */
 /* exported FACET_NOUNS, narrowingsOf, explainFolding, explainEmpty */
 
 const FACET_NOUNS = /** @type {Record<string, string>} */ ({
@@ -14,6 +14,14 @@ const FACET_NOUNS = /** @type {Record<string, string>} */ ({
 const FOLDED_FACETS_SHOWN = 8;
 
 /**
+ * @param {string} key of a facet
+ * @param {string} text
+ */
+function describeFilter(key, text) {
+  return key.startsWith("label.") ? `${key.slice("label.".length)}=${text}` : `${FACET_NOUNS[key]} ${text}`;
+}
+
+/**
  * @param {Model} model
  * @param {View} view
  * @returns {{text: string, undo: Partial<View>}[]} what keeps samples out of the view
@@ -24,12 +32,7 @@ function narrowingsOf(model, view) {
     found.push({ text: "time range", undo: { first: 0, last: model.columns - 1 } });
   for (const [key, text] of view.filters) {
     const filters = new Map([...view.filters].filter(([other]) => other !== key));
-    found.push({
-      text: key.startsWith("label.")
-        ? `${key.slice("label.".length)}=${text}`
-        : `${FACET_NOUNS[key]} ${text}`,
-      undo: { filters },
-    });
+    found.push({ text: describeFilter(key, text), undo: { filters } });
   }
   if (view.slowerNs && !isLevel(view.metric))
     found.push({ text: `slower than ${formatTime(view.slowerNs / 1e3)}`, undo: { slowerNs: 0 } });
@@ -54,13 +57,18 @@ function explainFolding(model, view) {
     .slice(FOLDED_FACETS_SHOWN)
     .reduce((sum, [, count]) => sum + count, unlistedValues);
   if (more) parts.push(`${formatCount(more, "other value")} (--host, --process, --thread, --label)`);
-  if (foldedStacks)
+  if (foldedStacks) {
+    const share = formatShare(model.foldedValue, model.measured.total);
     parts.push(
-      `${formatCount(foldedStacks, "stack")} (--focus, or a shorter range), whose functions' shares may be too low`,
+      `${formatCount(foldedStacks, "stack")} with ${share} of this view (--focus, or a shorter range)`,
     );
+  }
   if (parts.length === 0) return [];
+  const effect = foldedStacks
+    ? "The total is exact, but functions in [other] have too low a share."
+    : "Totals are exact.";
   return [
-    `To keep the page small, the rarest are folded into [other]: ${parts.join(", ")}. Totals are exact. A page that is made with such a filter has them again.`,
+    `To keep the page small, the rarest are folded into [other]: ${parts.join(", ")}. ${effect} A page that is made with such a filter has them again.`,
   ];
 }
 
@@ -85,6 +93,8 @@ function findGap(model, view) {
     ) {
       return `${text} may be among what is folded into [other]. The command below finds it.`;
     }
+    if (!model.data.values.some((value, at) => value.text === text && model.keyOf(at) === key))
+      return `This page has no ${describeFilter(key, text)}. The link may be from another page.`;
   }
   return undefined;
 }
@@ -105,7 +115,13 @@ function explainEmpty(model, view, go) {
     ];
     if (model.measured.hasHiddenIdle) ways.push({ text: "Show idle threads", undo: { hidesIdle: false } });
     return [
-      make("p", "", `${view.chosen} has no ${metric.noun} in this view.`),
+      make(
+        "p",
+        "",
+        data.texts.includes(view.chosen)
+          ? `${view.chosen} has no ${metric.noun} in this view.`
+          : `This page has no function ${view.chosen}.`,
+      ),
       ...ways.map(({ text, undo }) => makeButton(text, () => go(undo))),
     ];
   }
@@ -117,11 +133,12 @@ function explainEmpty(model, view, go) {
   const where = narrowings.length
     ? `with ${narrowings.map(({ text }) => text.replace(/^time range/, "this $&")).join(" and ")}`
     : "in this profile";
+  const when = view.metric.startsWith("live") ? "At the end, there" : "There";
   return [
     make(
       "p",
       "",
-      findGap(model, view) ?? `There ${metric.unit === "count" ? "are" : "is"} no ${metric.noun} ${where}.`,
+      findGap(model, view) ?? `${when} ${metric.unit === "count" ? "are" : "is"} no ${metric.noun} ${where}.`,
     ),
     ...ways
       .filter(({ total }) => total > 0)

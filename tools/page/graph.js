@@ -12,7 +12,7 @@ const ROWS_AFTER_ZOOM = 6;
 /**
  * @typedef {{frame: Frame, x: number, width: number}} Box
  * @typedef {{hover: (frame: Frame | null, pointer: MouseEvent) => void, select: (frame: Frame) => void,
- *   zoom: (frame: Frame) => void, choose: (frame: Frame) => void}} GraphActions
+ *   zoom: (frame: Frame, gesture?: string) => void, choose: (frame: Frame, gesture?: string) => void}} GraphActions
  */
 
 class Graph {
@@ -28,13 +28,18 @@ class Graph {
     this.scroller = /** @type {HTMLElement} */ (canvas.parentElement);
     this.zoomed = /** @type {Frame | null} */ (null);
     this.cursor = /** @type {Frame | null} */ (null);
-    this.clicked = /** @type {Frame | null} */ (null);
+    this.hovered = /** @type {Frame | null} */ (null);
+    this.clicked = { name: -1, gesture: "" };
+    /** How far it was scrolled when it left each zoom. */
+    this.scrolls = /** @type {Map<string, number>} */ (new Map());
     this.matches = /** @type {Uint8Array | null} */ (null);
     this.rows = /** @type {Box[][]} */ ([]);
     this.shades = /** @type {Record<number, number | undefined>} */ ({});
 
-    canvas.addEventListener("mousemove", (event) => actions.hover(this.frameAt(event), event));
-    canvas.addEventListener("mouseleave", (event) => actions.hover(null, event));
+    canvas.addEventListener("mousemove", (event) =>
+      actions.hover((this.hovered = this.frameAt(event)), event),
+    );
+    canvas.addEventListener("mouseleave", (event) => actions.hover((this.hovered = null), event));
     canvas.addEventListener("click", (event) => this.onClick(event));
     canvas.addEventListener("keydown", (event) => this.onKey(event));
     this.scroller.addEventListener("scroll", () => this.draw());
@@ -57,16 +62,21 @@ class Graph {
 
   /**
    * The scroll position stays, unless the zoom has changed and its frame or the next would be out of sight.
+   * A zoom that is undone goes back to where it began.
    * @param {Frame} zoomed
    * @param {Uint8Array | null} matches by name
    */
   show(zoomed, matches) {
-    const hasMoved = zoomed.path.join() !== this.zoomed?.path.join() || zoomed.name !== this.zoomed.name;
-    if (zoomed !== this.zoomed) this.cursor = zoomed.parent ? zoomed : null;
+    const keyOf = (/** @type {Frame} */ { name, path, kind }) => [name, kind.showsCallers, ...path].join();
+    const before = this.zoomed;
+    const hasMoved = !before || keyOf(zoomed) !== keyOf(before);
+    const earlier = before && zoomed.depth < before.depth ? this.scrolls.get(keyOf(zoomed)) : undefined;
+    if (before && hasMoved) this.scrolls.set(keyOf(before), this.scrolled);
+    if (zoomed !== before) [this.cursor, this.hovered] = [zoomed.parent ? zoomed : null, null];
     this.zoomed = zoomed;
     this.matches = matches;
-    this.layOut(this.scrolled);
-    if (hasMoved)
+    this.layOut(earlier ?? this.scrolled);
+    if (hasMoved && earlier === undefined)
       this.reveal(
         Math.max(zoomed.depth - 1, 0),
         Math.min(zoomed.depth + ROWS_AFTER_ZOOM, this.rows.length - 2),
@@ -173,9 +183,12 @@ class Graph {
   onClick(event) {
     const frame = this.frameAt(event);
     // The first click of two has zoomed, and may have scrolled another frame under the pointer.
-    if (event.detail === 2 && frame && frame.name === this.clicked?.name) this.actions.choose(frame);
-    else if (frame) this.actions.zoom(frame);
-    this.clicked = frame;
+    if (event.detail === 2 && frame?.name === this.clicked.name) {
+      this.actions.choose(frame, this.clicked.gesture);
+    } else if (frame) {
+      this.clicked = { name: frame.name, gesture: `click at ${event.timeStamp}` };
+      this.actions.zoom(frame, this.clicked.gesture);
+    }
   }
 
   /** @param {KeyboardEvent} event */
@@ -192,10 +205,11 @@ class Graph {
       ArrowRight: row[row.indexOf(frame) + 1],
     };
     if (event.key === "Enter") this.actions.zoom(frame);
-    if (event.key === "f") this.actions.choose(frame);
+    if (event.key.toLowerCase() === "f") this.actions.choose(this.hovered ?? frame);
     if (!Object.hasOwn(targets, event.key)) return;
     event.preventDefault();
     this.cursor = targets[event.key] ?? frame;
+    this.hovered = null;
     this.reveal(this.cursor.depth, this.cursor.depth);
     this.actions.select(this.cursor);
     this.draw();

@@ -34,6 +34,14 @@ class Histogram {
     new ResizeObserver(() => this.draw()).observe(this.canvas);
   }
 
+  /** Whether the view has no range or filter that the histogram cannot follow. */
+  get isWhole() {
+    const { first, last, filters } = this.view;
+    return (
+      last - first === this.data.edges.length - 2 && [...filters.keys()].every((key) => key === "request")
+    );
+  }
+
   /** Those of the chosen request name, or of all. */
   get latencies() {
     return (
@@ -69,7 +77,7 @@ class Histogram {
     const all = `${formatCount(count(-1), "request")}${name === null ? "" : ` of ${name}`}`;
     if (isLevel(this.view.metric)) return `${all}; what is live is not recorded by request`;
     return slowerNs
-      ? `${formatCount(count(slowerNs))} of ${all} took over ${formatTime(slowerNs / 1e3)}`
+      ? `${formatCount(count(slowerNs))} of ${all} took over ${formatTime(slowerNs / 1e3)}${this.isWhole ? "" : ", on the whole page"}`
       : `${all} on the whole page`;
   }
 

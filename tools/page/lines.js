@@ -80,10 +80,18 @@ function showFunction(model, name) {
   const { data, metric, rows, measured } = model;
   const places = model.placesOf((node) => model.nameOf[node] === name);
   const lines = places.filter(({ place }) => place.isPosition && place.line > 0).slice(0, LINES_SHOWN);
-  const amount = (/** @type {number} */ value) =>
-    `${formatValue(value, metric)} (${formatShare(value, measured.total)})`;
+  const amounts = (/** @type {Sums} */ { total, self }, /** @type {number} */ whole) =>
+    Object.entries({ total, self })
+      .map(
+        ([part, values]) =>
+          `${part} ${formatValue(values[name], metric)} (${formatShare(values[name], whole)})`,
+      )
+      .join(", ");
+  const sides = model.sides?.map(
+    ({ rows: own, values }, side) => `${"AB"[side]}: ${amounts(own, values.total[0])}`,
+  );
   const facts = [
-    `Total ${amount(rows.total[name])}, self ${amount(rows.self[name])}`,
+    ...(sides ?? [amounts(rows, measured.total).replace("total", "Total")]),
     places.length > 0 &&
       describePlace(data, { ...places[0].place, line: lines.length ? 0 : places[0].place.line }),
     lines.length === 0 &&

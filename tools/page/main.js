@@ -1,8 +1,8 @@
 // Draws a view. Controls keep no state of their own: each changes the view, and all are drawn from it.
 "use strict";
-/* global Frame, FunctionTable, Graph, Histogram, Menus, Model, Timeline, ViewHistory, commandFor,
-   describeFrame, element, explainEmpty, explainFolding, formatAmount, formatCount, formatRange, formatShare,
-   make, makeButton, makeMatcher, narrowingsOf, showFunction, showTooltip, unpackData */
+/* global Frame, FunctionTable, Graph, Histogram, Menus, Model, Timeline, ViewHistory, describeFrame, element,
+   explainEmpty, formatCount, make, makeButton, makeMatcher, narrowingsOf, showFunction, showStatus,
+   showTooltip, unpackData */
 
 const HINT = "Click a frame to zoom, and twice for its callers and callees. Escape undoes a step.";
 
@@ -55,8 +55,8 @@ class Page {
         showTooltip(described.lines, pointer);
       },
       select: (frame) => this.showDetails(frame),
-      zoom: (frame) => this.views.go({ [key]: frame.path }),
-      choose: (frame) => frame.nodes[0] !== 0 && this.table.choose(frame.name),
+      zoom: (frame, gesture) => this.views.go({ [key]: frame.path }, gesture),
+      choose: (frame, gesture) => frame.nodes[0] !== 0 && this.table.choose(frame.name, gesture),
     });
   }
 
@@ -82,7 +82,14 @@ class Page {
       this.data.metrics.some(({ name }) => name === "live"),
     );
     element("requests", HTMLElement).hidden = !this.histogram;
+    element("idle", HTMLButtonElement).hidden =
+      new Set(this.data.tables[0].sources.map(({ thread }) => thread)).size < 2;
     if (!sides) return;
+    for (const part of ["self", "total"]) {
+      element(`by-${part}`, HTMLButtonElement).prepend("Δ ");
+      element(`by-${part}`, HTMLButtonElement).title =
+        `The change of its ${part} share from A to B, in points`;
+    }
     element("sides", HTMLUListElement).append(
       ...sides.map(({ name, samples }, side) =>
         make("li", "", make("b", "", "AB"[side]), ` ${name} (${formatCount(samples, "sample")})`),
@@ -120,7 +127,8 @@ class Page {
       event.preventDefault();
       if (event.key === "/") search.focus();
       if (isTyping) this.graph.canvas.focus();
-      if (!isTyping || search.value) shortcuts[event.key]();
+      if (!isTyping || views.gesture === "typing") shortcuts[event.key]();
+      else views.go({ search: "" });
     });
     search.addEventListener("input", () => views.go({ search: search.value }, "typing"));
     element("idle", HTMLButtonElement).onclick = () => views.go({ hidesIdle: !views.view.hidesIdle });
@@ -136,6 +144,11 @@ class Page {
   /** @param {boolean} isDark */
   setTheme(isDark) {
     document.documentElement.dataset.theme = isDark ? "dark" : "light";
+    try {
+      sessionStorage.setItem("theme", document.documentElement.dataset.theme);
+    } catch {
+      // A sandboxed frame has no storage.
+    }
     for (const part of [this.graph, this.callers, this.timeline, this.histogram]) part?.draw();
   }
 
@@ -199,8 +212,6 @@ class Page {
       });
     }
     const idle = element("idle", HTMLButtonElement);
-    // Once it has been needed it stays, so that the controls do not move.
-    idle.hidden &&= view.hidesIdle && !model.measured.hasHiddenIdle;
     idle.disabled = !model.canHideIdle(view);
     idle.ariaPressed = String(view.hidesIdle && !idle.disabled);
     if (this.search.value !== view.search) this.search.value = view.search;
@@ -219,32 +230,6 @@ class Page {
   }
 
   /** @param {View} view */
-  showStatus(view) {
-    const { model, data, matches } = this;
-    const { total } = model.measured;
-    const matching = matches ? model.valueIn(matches) : 0;
-    const parts = [
-      `${formatAmount(total, model.metric)}${data.sides ? ` in ${"AB"[view.side]}` : ""}`,
-      !data.sides && formatRange(data.edges[view.first], data.edges[view.last + 1]),
-      matches &&
-        (matching > 0
-          ? `${formatShare(matching, total)} matches the search`
-          : "no function in this view matches the search"),
-      this.searchError && `the pattern is not valid: ${this.searchError}`,
-    ];
-    const notices = [...explainFolding(model, view), ...data.notices];
-    const command = commandFor(model, view);
-    element("status", HTMLSpanElement).textContent = parts.filter(Boolean).join(" · ");
-    element("status", HTMLSpanElement).dataset.total = String(total);
-    element("notices", HTMLUListElement).replaceChildren(...notices.map((text) => make("li", "", text)));
-    element("notices", HTMLUListElement).hidden = notices.length === 0;
-    element("command-note", HTMLSpanElement).textContent = command.isExact
-      ? "The same numbers:"
-      : "Nearly the same numbers:";
-    element("command", HTMLElement).textContent = command.text;
-  }
-
-  /** @param {View} view */
   show(view) {
     const { model } = this;
     const chosen = view.chosen ? this.data.texts.indexOf(view.chosen) : -1;
@@ -254,7 +239,7 @@ class Page {
     const isEmpty = model.measured.total <= 0 || (view.chosen !== "" && !hasChosen);
 
     this.showControls(view);
-    this.showStatus(view);
+    showStatus(model, view, this.matches, this.searchError);
     element("empty", HTMLDivElement).hidden = !isEmpty;
     element("empty", HTMLDivElement).replaceChildren(
       ...(isEmpty ? explainEmpty(model, view, (change) => this.views.go(change)) : []),
@@ -275,12 +260,19 @@ class Page {
   }
 }
 
+function firstTheme() {
+  const preferred = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  try {
+    return sessionStorage.getItem("theme") ?? preferred;
+  } catch {
+    return preferred;
+  }
+}
+
 unpackData(element("data", HTMLScriptElement).text).then(
   (data) => {
     const page = new Page(data);
-    document.documentElement.dataset.theme = matchMedia("(prefers-color-scheme: dark)").matches
-      ? "dark"
-      : "light";
+    document.documentElement.dataset.theme = firstTheme();
     page.show(page.views.view);
   },
   (error) =>

@@ -71,13 +71,22 @@ class Menus {
       filters: others,
       hidesIdle: view.hidesIdle && !kinds.includes("thread"),
     });
-    const weights = /** @type {Map<number, number>} */ (new Map());
-    model.tableOf(view).sources.forEach(({ values }, source) => {
-      for (const value of values) weights.set(value, (weights.get(value) ?? 0) + bySource[source]);
-    });
+    const table = model.tableOf(view);
+    const taken = model.takenBy(table, { ...view, filters: others });
     const kindOf = (/** @type {number} */ value) => model.data.facets[model.data.values[value].facet].kind;
+    const weights = /** @type {Map<number, number>} */ (new Map());
+    /** The one thread or process that has a name, or -1. A name is listed only if it stands for more. */
+    const bearers = /** @type {Map<number, number>} */ (new Map());
+    table.sources.forEach(({ values }, source) => {
+      if (!taken[source]) return;
+      const own = values.filter((value) => kinds.includes(kindOf(value)));
+      for (const value of own) weights.set(value, (weights.get(value) ?? 0) + bySource[source]);
+      if (kinds.length === 1 || own.length === 0 || kindOf(own[0]) !== kinds[0]) return;
+      const bearer = own.length > 1 && !model.data.values[own[1]].isOther ? own[1] : -1;
+      bearers.set(own[0], (bearers.get(own[0]) ?? bearer) === bearer ? bearer : -1);
+    });
     return [...weights]
-      .filter(([value]) => kinds.includes(kindOf(value)))
+      .filter(([value]) => (bearers.get(value) ?? -1) < 0)
       .sort((a, b) => b[1] - a[1] || kinds.indexOf(kindOf(a[0])) - kinds.indexOf(kindOf(b[0])) || a[0] - b[0])
       .map(([value, weight]) => {
         const { facet, text, isOther } = model.data.values[value];

@@ -73,6 +73,11 @@ class Model {
     return found;
   }
 
+  /** The value of the view's stacks that are folded. */
+  get foldedValue() {
+    return this.rows.total[this.data.texts.indexOf("[other]")] ?? 0;
+  }
+
   /** @param {View} view */
   tableOf({ metric }) {
     return this.data.tables[this.data.sides ? 0 : (SUMMED[metric]?.[0] ?? 2)];

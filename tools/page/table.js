@@ -54,18 +54,26 @@ class FunctionTable {
     return Math.abs(points) <= Math.max(noise * 1.001, 0.005) ? "faint" : points > 0 ? "grew" : "shrank";
   }
 
-  /** @param {number} name */
-  choose(name) {
+  /**
+   * @param {number} name
+   * @param {string} [gesture]
+   */
+  choose(name, gesture) {
     const { sides, data } = this.model;
     const { side } = this.view;
     const chosen = data.texts[name];
     // A function that one side lacks has no width there.
-    this.views.go({
-      chosen,
-      zoom: [],
-      callersZoom: [],
-      side: sides && sides[side].rows.total[name] === 0 ? 1 - side : side,
-    });
+    this.views.go(
+      {
+        chosen,
+        zoom: [],
+        callersZoom: [],
+        side: sides && sides[side].rows.total[name] === 0 ? 1 - side : side,
+      },
+      gesture,
+    );
+    // In a narrow window the table is below the graphs.
+    element("graphs", HTMLDivElement).scrollIntoView({ block: "nearest" });
   }
 
   /** @param {number} name */

@@ -6,7 +6,7 @@
 /* exported Timeline, AXIS_HEIGHT */
 
 const AXIS_HEIGHT = 16;
-const MARK_SPACING = 130;
+const MARK_SPACING = 105;
 
 class Timeline {
   /**
@@ -41,9 +41,13 @@ class Timeline {
       this.reach = column;
       views.preview(this.selection);
     });
-    this.canvas.addEventListener("lostpointercapture", () => views.go(this.selection));
+    // The clicks of a double click, and the double click itself, are one step.
+    const gesture = () => `timeline ${this.anchor} to ${this.reach}`;
+    this.canvas.addEventListener("lostpointercapture", () => views.go(this.selection, gesture()));
     this.canvas.addEventListener("pointerleave", (event) => showTooltip([], event));
-    this.canvas.addEventListener("dblclick", () => views.go({ first: 0, last: model.columns - 1 }));
+    this.canvas.addEventListener("dblclick", () =>
+      views.go({ first: 0, last: model.columns - 1 }, gesture()),
+    );
     this.canvas.addEventListener("keydown", (event) => {
       const step = ["ArrowLeft", "", "ArrowRight"].indexOf(event.key) - 1;
       if (step < -1 || event.altKey) return;

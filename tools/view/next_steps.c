@@ -9,6 +9,7 @@
 #define QUESTION_COLUMNS 32
 /* Past this, a name would push its command off the screen. */
 #define NAME_BYTES_MAX 60
+#define LABEL_VALUES_MAX 200
 
 /* `value` is the last option's, and may be NULL. */
 static void suggest(const struct profile *profile, const char *question, const char *command,
@@ -49,9 +50,12 @@ static const struct frame *hottest_frame(const struct view *view)
 	return found;
 }
 
+/* The key with the most values, among those with few enough to read. */
 static void suggest_labels(const struct profile *profile)
 {
+	struct map seen = { 0 };
 	struct map counts = { 0 };
+	struct path keys = { 0 };
 	string_id best = 0;
 	uint32_t most = 1;
 	char *text;
@@ -60,12 +64,24 @@ static void suggest_labels(const struct profile *profile)
 		const struct label *labels;
 
 		for (size_t at = profile_labels(profile, set, &labels); at-- > 0;) {
-			uint32_t count = ++*map_at(&counts, labels[at].key);
+			string_id key = labels[at].key;
 
-			best = count > most ? labels[at].key : best;
-			most = (uint32_t)tkp_max(most, count);
+			if (map_get(&counts, key) <= LABEL_VALUES_MAX &&
+			    (*map_at(&seen, pair_key(key, labels[at].value)))++ == 0 &&
+			    (*map_at(&counts, key))++ == 0)
+				ARRAY_PUSH(&keys) = key;
 		}
 	}
+	for (size_t at = 0; at < keys.count; at++) {
+		uint32_t count = map_get(&counts, keys.items[at]);
+
+		if (count > most && count <= LABEL_VALUES_MAX) {
+			best = keys.items[at];
+			most = count;
+		}
+	}
+	free(keys.items);
+	map_free(&seen);
 	map_free(&counts);
 	if (!best)
 		return;

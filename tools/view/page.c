@@ -27,7 +27,7 @@ EMBED(page_script,
       INCLUDE("heap.js") INCLUDE("model.js") INCLUDE("frames.js") INCLUDE("view.js")
       INCLUDE("command.js") INCLUDE("explain.js") INCLUDE("palette.js") INCLUDE("graph.js")
       INCLUDE("timeline.js") INCLUDE("histogram.js") INCLUDE("menus.js") INCLUDE("table.js")
-      INCLUDE("lines.js") INCLUDE("main.js"));
+      INCLUDE("lines.js") INCLUDE("status.js") INCLUDE("main.js"));
 /* clang-format on */
 
 struct packed {

@@ -29,6 +29,7 @@ struct page {
 
 	const struct profile *profile; /* of a diff, its second side */
 	struct facets facets;
+	struct interner folded_stacks;
 	struct page_table tables[PAGE_GROUPS];
 	struct columns columns; /* of a diff, one for each side */
 	struct span span;

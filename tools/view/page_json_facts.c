@@ -116,6 +116,8 @@ static void print_command(FILE *out, const struct page *page)
 	if (!page->diff && range.end_ns < UINT64_MAX)
 		fprintf(next_item(&list), "[\"--until\",\"@%" PRIu64 "\"]", range.end_ns);
 	fputc(']', out);
+	print_field_name(out, "hasDividedTime");
+	fputs(page->profile->has_divided_time ? "true" : "false", out);
 	list = begin_list(out, "paths");
 	for (size_t at = 0; paths->count <= PATHS_MAX && at < paths->count; at++)
 		print_json_string(next_item(&list), paths->items[at]);

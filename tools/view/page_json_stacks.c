@@ -42,15 +42,15 @@ static const char *text_at(const struct numbering *numbering, uint32_t number)
 	return string_text(*(const string_id *)interned(&numbering->texts, number));
 }
 
-static uint32_t add_node(struct numbering *numbering, uint32_t stack, uint32_t parent,
-			 const struct frame *frame)
+/* Returns its number plus one, which is also how it takes its parent. */
+static uint32_t add_node(struct numbering *numbering, uint32_t parent, const struct frame *frame)
 {
 	string_id module =
 		frame->module ? profile_module(numbering->page->profile, frame->module - 1)->path
 			      : 0;
 	struct shown_frame shown = { .name = number_text(numbering, frame->name),
 				     .line = frame->line };
-	uint32_t number = (uint32_t)numbering->nodes.count / 2;
+	uint32_t number = (uint32_t)numbering->nodes.count / 2 + 1;
 
 	shown.module = number_text(numbering, module);
 	shown.file = number_text(numbering, frame->file);
@@ -58,49 +58,78 @@ static uint32_t add_node(struct numbering *numbering, uint32_t stack, uint32_t p
 		      (frame->has_debug_info ? FRAME_HAS_POSITION : 0);
 	ARRAY_PUSH(&numbering->nodes) = number - parent;
 	ARRAY_PUSH(&numbering->nodes) = intern(&numbering->frames, &shown, sizeof shown);
-	*map_at(&numbering->stacks.numbers, stack) = number + 1;
 	return number;
 }
 
-enum use {
-	USED = 1,
-	HAS_OTHER = 2
-};
+static const struct folded_stack *folded_at(const struct page *page, uint32_t stack)
+{
+	return interned(&page->folded_stacks, stack & ~FOLDED_STACK);
+}
 
-static void number_stacks(struct numbering *numbering)
+static void number_kept_stacks(struct numbering *numbering)
 {
 	const struct page *page = numbering->page;
 	const struct node *nodes = numbering->tree->nodes.items;
+	struct map *numbers = &numbering->stacks.numbers;
 	size_t count = tkp_max(numbering->tree->nodes.count, 1);
-	uint8_t *uses = allocate(count, sizeof *uses);
+	bool *is_used = allocate(count, sizeof *is_used);
 
 	for (int group = 0; group < PAGE_GROUPS; group++) {
 		for (size_t at = 0; at < page->tables[group].cells.count; at++) {
 			uint32_t stack = page->tables[group].cells.items[at].stack;
 
-			uses[stack & ~FOLDED_STACK] |= stack & FOLDED_STACK ? HAS_OTHER : USED;
+			is_used[stack & FOLDED_STACK ? folded_at(page, stack)->caller : stack] =
+				true;
 		}
 	}
 	for (size_t at = count - 1; at > 0; at--)
-		uses[nodes[at].parent] |= uses[at] ? USED : 0;
-	for (uint32_t at = 0; at < count; at++) {
+		is_used[nodes[at].parent] |= is_used[at];
+	*map_at(numbers, 0) = add_node(numbering, 1, &(struct frame){ .name = string_from("all") });
+	for (uint32_t at = 1; at < count; at++) {
 		uint32_t number;
 
-		if (at == 0)
-			number = add_node(numbering, 0, 0,
-					  &(struct frame){ .name = string_from("all") });
-		else if (uses[at])
-			number = add_node(numbering, at,
-					  map_get(&numbering->stacks.numbers, nodes[at].parent) - 1,
-					  page->diff ? &(struct frame){ .name = nodes[at].key }
-						     : stack_frame(page->profile, at));
-		else
+		if (!is_used[at])
 			continue;
-		if (uses[at] & HAS_OTHER)
-			add_node(numbering, at | FOLDED_STACK, number,
-				 &(struct frame){ .name = string_from("[other]") });
+		number = add_node(numbering, map_get(numbers, nodes[at].parent),
+				  page->diff ? &(struct frame){ .name = nodes[at].key }
+					     : stack_frame(page->profile, at));
+		*map_at(numbers, at) = number;
 	}
-	free(uses);
+	free(is_used);
+}
+
+/* `others` has the number of the "other" below each caller. */
+static void number_folded_stack(struct numbering *numbering, struct map *others, uint32_t stack)
+{
+	const struct folded_stack *folded = folded_at(numbering->page, stack);
+	struct map *numbers = &numbering->stacks.numbers;
+	uint32_t *other = map_at(others, folded->caller);
+
+	if (!*other)
+		*other = add_node(numbering, map_get(numbers, folded->caller),
+				  &(struct frame){ .name = string_from("[other]") });
+	if (!map_get(numbers, stack))
+		*map_at(numbers, stack) =
+			folded->leaf ? add_node(numbering, *other,
+						&(struct frame){ .name = folded->leaf })
+				     : *other;
+}
+
+static void number_stacks(struct numbering *numbering)
+{
+	struct map others = { 0 };
+
+	number_kept_stacks(numbering);
+	for (int group = 0; group < PAGE_GROUPS; group++) {
+		const struct page_table *table = &numbering->page->tables[group];
+
+		for (size_t at = 0; at < table->cells.count; at++) {
+			if (table->cells.items[at].stack & FOLDED_STACK)
+				number_folded_stack(numbering, &others,
+						    table->cells.items[at].stack);
+		}
+	}
+	map_free(&others);
 }
 
 static int by_file_and_line(const void *left, const void *right)

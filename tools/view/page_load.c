@@ -164,7 +164,8 @@ static void begin_tables(struct page *page, const struct profile *profile,
 	for (int group = 0; group < PAGE_GROUPS; group++)
 		page->tables[group] = (struct page_table){ .profile = profile,
 							   .stacks = stacks,
-							   .facets = &page->facets };
+							   .facets = &page->facets,
+							   .folded_stacks = &page->folded_stacks };
 }
 
 bool page_load(struct page *page, struct profile *profile, struct error *error)
@@ -246,5 +247,6 @@ void page_free(struct page *page)
 	for (int group = 0; group < PAGE_GROUPS; group++)
 		page_table_free(&page->tables[group]);
 	facets_free(&page->facets);
+	interner_free(&page->folded_stacks);
 	tree_free(&page->diff_stacks);
 }

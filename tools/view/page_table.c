@@ -3,6 +3,8 @@
 #define VALUES_MAX 20000
 #define VALUES_A_FACET_MAX 5000
 #define STACK_NODES_MAX 400000
+/* A function is hot if its own code has this share of either total. */
+#define HOT_SHARE 0.005
 #define HEAD_WORDS (sizeof(struct source_head) / sizeof(uint32_t))
 
 _Static_assert(CELLS_MAX < 1 << 20 && CELL_KINDS <= 16, "a cell's key has 64 bits");
@@ -92,6 +94,26 @@ static void rank_stacks(struct page_table *table, struct importance whole)
 	free(scores);
 }
 
+static string_id name_of(const struct page_table *table, uint32_t stack)
+{
+	return table->stacks == &table->profile->stacks ? stack_frame(table->profile, stack)->name
+							: table->stacks->nodes.items[stack].key;
+}
+
+static void find_hot_functions(struct page_table *table, struct importance whole)
+{
+	ARRAY(double) scores = { 0 };
+
+	for (uint32_t at = 1; at < table->stack_importance.count; at++) {
+		string_id name = name_of(table, at);
+
+		ARRAY_AT(&scores, name) += score_of(table->stack_importance.items[at], whole);
+		if (scores.items[name] >= HOT_SHARE)
+			*map_at(&table->is_hot, name) = true;
+	}
+	free(scores.items);
+}
+
 static void rank_values(struct page_table *table, struct importance whole)
 {
 	struct facets *facets = table->facets;
@@ -132,16 +154,26 @@ void page_table_rank(struct page_table *table)
 	for (size_t at = 0; at < table->origins.count; at++)
 		add_importance(&whole, table->origins.items[at].importance);
 	rank_stacks(table, whole);
+	find_hot_functions(table, whole);
 	rank_values(table, whole);
 }
 
-static uint32_t fold_stack(const struct page_table *table, uint32_t stack)
+static uint32_t fold_stack(struct page_table *table, uint32_t stack)
 {
-	uint32_t node = stack & ~FOLDED_STACK;
+	struct folded_stack folded = { .caller = stack };
 
-	for (; node && !is_kept(&table->stack_ranks, node); stack = node | FOLDED_STACK)
-		node = table->stacks->nodes.items[node].parent;
-	return stack;
+	if (stack & FOLDED_STACK)
+		memcpy(&folded, interned(table->folded_stacks, stack & ~FOLDED_STACK),
+		       sizeof folded);
+	else if (!stack || is_kept(&table->stack_ranks, stack))
+		return stack;
+	else if (map_get(&table->is_hot, name_of(table, stack)))
+		folded.leaf = name_of(table, stack);
+	/* With no stack left to fold, the names go too. */
+	folded.leaf = table->stack_ranks.kept ? folded.leaf : 0;
+	while (folded.caller && !is_kept(&table->stack_ranks, folded.caller))
+		folded.caller = table->stacks->nodes.items[folded.caller].parent;
+	return FOLDED_STACK | intern(table->folded_stacks, &folded, sizeof folded);
 }
 
 static uint32_t fold_source(struct page_table *table, struct source_head head,
@@ -321,6 +353,7 @@ void page_table_free(struct page_table *table)
 	free(table->stack_ranks.places);
 	free(table->stack_importance.items);
 	free(table->origins.items);
+	map_free(&table->is_hot);
 	map_free(&table->origin_numbers);
 	map_free(&table->cell_numbers);
 	free(table->has_value.items);

@@ -3,8 +3,9 @@
  *
  * A table is bounded. It is first shown every weight, to rank the values and the stacks. Whenever
  * it then fills, the rarest are folded: a value into its facet's "other", and a stack into an
- * "other" below its nearest kept caller. Cells only ever merge, so the totals stay exact, and so do
- * those of every value and stack that is kept. */
+ * "other" below its nearest kept caller, followed by its innermost function if that is hot. Cells
+ * only ever merge, so the totals stay exact, and so do those of every value and stack that is kept.
+ */
 #ifndef TOOL_VIEW_PAGE_TABLE_H
 #define TOOL_VIEW_PAGE_TABLE_H
 
@@ -13,8 +14,13 @@
 #define CELLS_MAX 500000
 #define COLUMNS_MAX 255
 #define CELL_VALUES 2
-/* In a cell's stack: it is the "other" below that one. */
+/* In a cell's stack: the other bits are the number of a struct folded_stack. */
 #define FOLDED_STACK (UINT32_C(1) << 31)
+
+struct folded_stack {
+	uint32_t caller; /* the stack that its "other" is below */
+	string_id leaf;	 /* the name below that, or 0 */
+};
 
 /* tools/page/data.js says what the values of each are. */
 enum cell_kind {
@@ -64,6 +70,7 @@ struct page_table {
 	const struct profile *profile;
 	const struct tree *stacks;
 	struct facets *facets;
+	struct interner *folded_stacks;
 	bool can_drop_runs; /* as the first thing to fold; the peak is then known only for the whole
 			     */
 
@@ -74,6 +81,7 @@ struct page_table {
 	bool has_dropped_runs;
 
 	ARRAY(struct importance) stack_importance; /* of each alone */
+	struct map is_hot;			   /* by name */
 	ARRAY(struct known_origin) origins;
 	struct map origin_numbers; /* plus one, as in the next */
 	struct map cell_numbers;

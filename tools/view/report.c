@@ -270,6 +270,7 @@ string_id find_function(const struct view *view, const char *name)
 {
 	struct rows rows = { 0 };
 	string_id found[2] = { 0 };
+	size_t count = 0;
 
 	rows_from_tree(view->named, &rows);
 	rows_sort(&rows, view->metric, true);
@@ -278,18 +279,18 @@ string_id find_function(const struct view *view, const char *name)
 
 		if (strcmp(text, name) == 0) {
 			found[0] = rows.items[at].name;
-			found[1] = 0;
+			count = 1;
 			break;
 		}
-		if (strstr(text, name) && !found[1])
-			found[found[0] != 0] = rows.items[at].name;
+		if (strstr(text, name) && count++ < TKP_COUNT(found))
+			found[count - 1] = rows.items[at].name;
 	}
 	free(rows.items);
-	if (!found[0])
+	if (count == 0)
 		fail("no function in the profile has \"%s\" in its name", name);
-	if (found[1])
-		fail("\"%s\" could be %s, %s or more; give the whole name", name,
-		     string_text(found[0]), string_text(found[1]));
+	if (count > 1)
+		fail("\"%s\" could be %s, %s%s; give the whole name", name, string_text(found[0]),
+		     string_text(found[1]), count > 2 ? " or more" : "");
 	return found[0];
 }
 
