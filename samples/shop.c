@@ -1,5 +1,4 @@
-/* The program of docs/recipes.md: two workers that serve made-up orders, with a flaw for each
- * recipe.
+/* The program of docs/recipes.md: two workers serve made-up orders, with a flaw for each recipe.
  *
  *   shop SECONDS [RELEASE]
  *

@@ -35,7 +35,8 @@ static void make_room(struct held_samples *held)
 
 void hold_sample(struct held_samples *held, struct held_sample sample)
 {
-	struct thread_activity *activity = &first_entry(held->profile, sample.sample.thread)->activity;
+	struct thread_activity *activity =
+		&first_entry(held->profile, sample.sample.thread)->activity;
 
 	if (activity->is_deferred)
 		return;
