@@ -30,6 +30,19 @@ struct tkp_thread *tkp_states_thread(struct tkp_estimator *estimator, pid_t tid,
 	return thread;
 }
 
+void tkp_states_find_late(struct tkp_estimator *estimator, pid_t tid, uint64_t time_ns,
+			  uint64_t tick)
+{
+	struct tkp_thread *thread = tkp_estimator_find_thread(estimator, tid);
+
+	if (thread && tkp_has_looks(tkp_times_of(estimator, thread)))
+		return;
+	thread = tkp_states_thread(estimator, tid, time_ns, tick);
+	if (thread)
+		tkp_estimator_add_marker(estimator, thread, TKP_MARKER_UNSAMPLED, time_ns, 0)
+			->values[TKP_METRIC_WALL] = tick * estimator->schedule.period_ns;
+}
+
 void tkp_states_read_clock(struct tkp_estimator *estimator, struct tkp_thread *thread,
 			   uint64_t cpu_ns)
 {

@@ -14,6 +14,11 @@
 struct tkp_thread *tkp_states_thread(struct tkp_estimator *estimator, pid_t tid, uint64_t time_ns,
 				     uint64_t first_tick);
 
+/* A thread that was there from the start has been found only at this tick. Unless it has made
+ * itself known, its wall time until then is unknown. */
+void tkp_states_find_late(struct tkp_estimator *estimator, pid_t tid, uint64_t time_ns,
+			  uint64_t tick);
+
 /* All of its captures up to this reading of its CPU clock have been added. */
 void tkp_states_read_clock(struct tkp_estimator *estimator, struct tkp_thread *thread,
 			   uint64_t cpu_ns);

@@ -230,3 +230,19 @@ TEST(under_a_stride_the_waits_before_a_first_look_are_unknown)
 	assert_int_equal(tkp_times_of(estimator, thread)->pending_wall_ns, 74 * PERIOD_NS);
 	stage_free(stage);
 }
+
+TEST(the_ticks_before_a_late_first_round_are_unknown_unless_the_thread_has_reported_its_birth)
+{
+	struct stage *stage = stage_make(1);
+	struct tkp_estimator *estimator = &stage->estimator;
+
+	tkp_states_thread(estimator, 7, 0, 0);
+	tkp_states_find_late(estimator, 7, 0, 3);
+	tkp_states_find_late(estimator, 8, 0, 3);
+	assert_int_equal(estimator->count, 1);
+	assert_int_equal(estimator->samples[0].stack, tkp_marker_stack(TKP_MARKER_UNSAMPLED));
+	assert_int_equal(estimator->samples[0].values[WALL], 3 * PERIOD_NS);
+	assert_int_equal(tkp_times_of(estimator, tkp_estimator_find_thread(estimator, 8))->ticks,
+			 3);
+	stage_free(stage);
+}

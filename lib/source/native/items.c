@@ -100,6 +100,11 @@ void tkp_on_running(struct tkp_pipeline *pipeline, const struct tkp_item *item)
 	change_state(pipeline, item, (struct tkp_location){ 0 });
 }
 
+void tkp_on_found_late(struct tkp_pipeline *pipeline, const struct tkp_item *item)
+{
+	tkp_states_find_late(&pipeline->estimator, item->tid, item->time_ns, item->value);
+}
+
 void tkp_on_clock(struct tkp_pipeline *pipeline, const struct tkp_item *item)
 {
 	struct tkp_thread *thread = live_thread(pipeline, item);

@@ -16,6 +16,9 @@ tkp_item_fn tkp_on_blocked_hidden;   /* Linux would not show the stack */
 tkp_item_fn tkp_on_blocked_uncopied; /* the stack follows when the queue has room */
 tkp_item_fn tkp_on_running;	     /* or waiting for a CPU */
 
+/* The thread was there from the start, and its first look is for the tick in `value`. */
+tkp_item_fn tkp_on_found_late;
+
 /* In the rest, `value` is the thread's CPU clock. Its captures up to there are in the queue. */
 tkp_item_fn tkp_on_clock;
 

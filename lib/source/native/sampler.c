@@ -309,6 +309,8 @@ static struct tkp_sampled_thread *add_thread(struct tkp_native_sampler *sampler,
 	thread->passive = sampler->target->is_profiler_thread(sampler->target, tid);
 	thread->active_from = sampler->tick;
 	thread->dormant_from = NO_TICK;
+	if (sampler->tick > 0 && tid == tkp_getpid())
+		tkp_queue_post(tkp_on_found_late, tid, sampler->now_ns, sampler->tick);
 	return thread;
 }
 
