@@ -107,7 +107,8 @@ static bool report_regressions(const struct comparisons *all, double threshold)
 	bool found = false;
 
 	fflush(stdout);
-	for (const struct comparison *one = all->items; one < all->items + all->count; one++) {
+	for (size_t at = 0; at < all->count; at++) {
+		const struct comparison *one = &all->items[at];
 		bool by_itself = is_significant(&one->self) && one->self.points > threshold;
 		const struct change *change = by_itself ? &one->self : &one->total;
 

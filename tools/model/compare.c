@@ -120,7 +120,8 @@ void compare_sides(struct side sides[SIDES], enum tkp_metric metric, bool method
 		struct rows rows = { 0 };
 
 		rows_from_tree((struct named_tree){ &sides[which].named, NULL }, &rows);
-		for (const struct row *row = rows.items; row < rows.items + rows.count; row++) {
+		for (size_t at = 0; at < rows.count; at++) {
+			const struct row *row = &rows.items[at];
 			uint32_t *number = map_at(&numbers, row->name);
 
 			if (!*number)
@@ -131,7 +132,8 @@ void compare_sides(struct side sides[SIDES], enum tkp_metric metric, bool method
 		free(rows.items);
 	}
 	deviations = critical_deviations(2 * all->count);
-	for (struct comparison *one = all->items; one < all->items + all->count; one++) {
+	for (size_t at = 0; at < all->count; at++) {
+		struct comparison *one = &all->items[at];
 		bool is_marker = hides_functions(one->name, methods_differ);
 
 		one->self = measure(sides, one->name, &one->sides[0].self, &one->sides[1].self,

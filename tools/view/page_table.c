@@ -128,11 +128,12 @@ static void rank_values(struct page_table *table, struct importance whole)
 
 		list_facet_values(facets, table->profile, &table->origins.items[at].origin,
 				  &values);
-		for (const uint32_t *value = values.items;
-		     score > 0 && value < values.items + values.count; value++) {
-			ARRAY_AT(&table->has_value, *value) = true;
-			ARRAY_AT(&scores, *value) += score;
-			scores.items[facets->values.items[*value].other] += score;
+		for (size_t index = 0; score > 0 && index < values.count; index++) {
+			uint32_t value = values.items[index];
+
+			ARRAY_AT(&table->has_value, value) = true;
+			ARRAY_AT(&scores, value) += score;
+			scores.items[facets->values.items[value].other] += score;
 		}
 	}
 	order = order_by_score(ranks, scores.items, scores.count);
