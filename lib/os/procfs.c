@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include "os/descriptors.h"
 #include "os/sys.h"
@@ -198,6 +199,37 @@ uint64_t tkp_stat_start_ns(const char *stat)
 		return 0;
 	return tkp_real_ns() - (uint64_t)uptime.tv_sec * TKP_SECOND - (uint64_t)uptime.tv_nsec +
 	       tkp_mul_div(strtoull(ticks, NULL, 10), TKP_SECOND, (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+/* A line is "START-END rwxp OFFSET MAJOR:MINOR INODE PATH". */
+bool tkp_parse_code_mapping(const char *line, struct tkp_code_mapping *mapping)
+{
+	unsigned major;
+	char *at;
+
+	mapping->start = strtoull(line, &at, 16);
+	if (*at != '-')
+		return false;
+	mapping->end = strtoull(at + 1, &at, 16);
+	if (strnlen(at, 5) < 5 || at[3] != 'x')
+		return false;
+	mapping->offset = strtoull(at + 5, &at, 16);
+	major = (unsigned)strtoul(at, &at, 16);
+	mapping->device = makedev(major, (unsigned)strtoul(at + (*at == ':'), &at, 16));
+	mapping->inode = strtoull(at, &at, 10);
+	mapping->path = at + strspn(at, " ");
+	return true;
+}
+
+bool tkp_strip_deleted(char *path)
+{
+	static const char suffix[] = " (deleted)";
+	size_t kept = tkp_sat_sub(strlen(path), strlen(suffix));
+	bool is_deleted = kept > 0 && strcmp(path + kept, suffix) == 0;
+
+	if (is_deleted)
+		path[kept] = '\0';
+	return is_deleted;
 }
 
 void tkp_limits_forget(void)

@@ -33,6 +33,20 @@ const char *tkp_stat_field(const char *stat, int number);
 /* When its process started, on the real-time clock; 0 if that is not known. */
 uint64_t tkp_stat_start_ns(const char *stat);
 
+struct tkp_code_mapping {
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset;
+	uint64_t device;
+	uint64_t inode; /* 0 without a file */
+	const char *path;
+};
+
+/* For a line of a maps file, into which `path` then points. False unless it is executable. */
+bool tkp_parse_code_mapping(const char *line, struct tkp_code_mapping *mapping);
+/* Cuts off the words that procfs adds to a deleted file's path. Returns whether they were there. */
+bool tkp_strip_deleted(char *path);
+
 /* The limit on the line of /proc/self/limits with that label. Seccomp filters may forbid prlimit.
  * The file is read once, until the next function is called. */
 uint64_t tkp_soft_limit(const char *label, uint64_t fallback);

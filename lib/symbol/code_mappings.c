@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "os/procfs.h"
 
@@ -15,36 +14,15 @@ struct range {
 	uint64_t file; /* a hash of its device and inode; 0 if there is none */
 };
 
-static uint64_t hash_of_file(const char *device_and_inode)
+static void add_range(struct tkp_code_mappings *mappings, const struct tkp_code_mapping *mapping)
 {
-	char *at;
-	uint64_t major = strtoull(device_and_inode, &at, 16);
-	uint64_t minor = *at ? strtoull(at + 1, &at, 16) : 0;
+	struct range range = { mapping->start, mapping->end, mapping->offset, 0 };
 
-	return tkp_mix(tkp_mix(major << 32 | minor) ^ strtoull(at, NULL, 10));
-}
-
-/* A line is "START-END rwxp OFFSET DEVICE INODE PATH". Returns the path of an executable mapping.
- */
-static const char *add_line(struct tkp_code_mappings *mappings, const char *line)
-{
-	struct range range = { 0 };
-	const char *path = strchr(line, '/');
-	char *at;
-
-	range.start = strtoull(line, &at, 16);
-	if (*at != '-')
-		return NULL;
-	range.end = strtoull(at + 1, &at, 16);
-	if (strnlen(at, 5) < 5 || at[3] != 'x')
-		return NULL;
-	range.offset = strtoull(at + 5, &at, 16);
-	if (path)
-		range.file = hash_of_file(at);
+	if (mapping->inode)
+		range.file = tkp_mix(tkp_mix(mapping->device) ^ mapping->inode);
 	if (mappings->count < RANGES_MAX &&
 	    tkp_reserve(&mappings->ranges, (mappings->count + 1) * sizeof range))
 		((struct range *)mappings->ranges.base)[mappings->count++] = range;
-	return path;
 }
 
 static int open_maps(const struct tkp_other_process *other)
@@ -68,10 +46,14 @@ struct reading {
 static void take_line(void *context, const char *line)
 {
 	const struct reading *reading = context;
-	const char *path = add_line(reading->mappings, line);
+	struct tkp_code_mapping mapping;
 
-	if (path && !*reading->jitdump && strcmp(strrchr(path, '/'), reading->wanted) == 0)
-		snprintf(reading->jitdump, reading->size, "%s%s", reading->root, path);
+	if (!tkp_parse_code_mapping(line, &mapping))
+		return;
+	add_range(reading->mappings, &mapping);
+	if (*mapping.path == '/' && !*reading->jitdump &&
+	    strcmp(strrchr(mapping.path, '/'), reading->wanted) == 0)
+		snprintf(reading->jitdump, reading->size, "%s%s", reading->root, mapping.path);
 }
 
 void tkp_code_mappings_read(struct tkp_code_mappings *mappings,

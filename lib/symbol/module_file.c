@@ -10,7 +10,6 @@
 #include "os/procfs.h"
 #include "symbol/plt.h"
 
-#define DELETED " (deleted)"
 #define PLT_SUFFIX "@plt"
 #define NAME_SIZE (TKP_SYMBOL_MAX + 1 - strlen(PLT_SUFFIX))
 #define MAPPING_LINK_SIZE 80
@@ -37,11 +36,7 @@ static enum link_state read_link(const char *link, char *path, size_t size)
 	if (length <= 0)
 		return LINK_UNREADABLE;
 	path[length] = '\0';
-	if ((size_t)length <= strlen(DELETED) ||
-	    strcmp(path + length - strlen(DELETED), DELETED) != 0)
-		return LINK_TO_FILE;
-	path[(size_t)length - strlen(DELETED)] = '\0';
-	return LINK_TO_DELETED_FILE;
+	return tkp_strip_deleted(path) ? LINK_TO_DELETED_FILE : LINK_TO_FILE;
 }
 
 static const char *mapping_link(const struct tkp_module_facts *facts,

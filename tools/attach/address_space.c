@@ -2,12 +2,10 @@
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/sysmacros.h>
 #include <sys/uio.h>
 
 #include "attach/log.h"
 
-#define DELETED " (deleted)"
 #define HEADERS_MAX 64
 #define NOTES_MAX 4096
 
@@ -139,7 +137,7 @@ static void add_segment(struct loaded_module *module, const struct tkp_image *fi
 
 /* False unless the mapping is the code of a 64-bit ELF file. */
 static bool describe(struct loaded_module *module, const struct tkp_image *file,
-		     const struct code_mapping *mapping)
+		     const struct tkp_code_mapping *mapping)
 {
 	ElfW(Phdr) segments[HEADERS_MAX];
 	const ElfW(Phdr) *code = NULL;
@@ -161,7 +159,7 @@ static bool describe(struct loaded_module *module, const struct tkp_image *file,
 }
 
 static bool describe_from_memory(const struct address_space *space, struct loaded_module *module,
-				 const struct code_mapping *mapping)
+				 const struct tkp_code_mapping *mapping)
 {
 	struct header_image image = { { read_header, -1 },
 				      space,
@@ -195,7 +193,8 @@ static void drop_overlapped(struct address_space *space, uint64_t start, uint64_
 }
 
 /* A change of protection is told as a mapping too. */
-static bool is_loaded_already(const struct address_space *space, const struct code_mapping *mapping)
+static bool is_loaded_already(const struct address_space *space,
+			      const struct tkp_code_mapping *mapping)
 {
 	for (size_t at = 0; at < space->loaded.count; at++) {
 		const struct loaded_module *module = &space->loaded.items[at];
@@ -209,22 +208,18 @@ static bool is_loaded_already(const struct address_space *space, const struct co
 }
 
 /* False if it is not of a file. */
-static bool copy_path(char *path, size_t size, const struct code_mapping *mapping)
+static bool copy_path(char *path, size_t size, const struct tkp_code_mapping *mapping)
 {
-	size_t length = strlen(mapping->path);
-
 	if (strcmp(mapping->path, "[vdso]") == 0) {
 		snprintf(path, size, "%s", VDSO_PATH);
 		return mapping->start > UINT32_MAX;
 	}
-	if (length > strlen(DELETED) &&
-	    strcmp(mapping->path + length - strlen(DELETED), DELETED) == 0)
-		length -= strlen(DELETED);
-	tkp_text_copy(path, tkp_min(size, length + 1), mapping->path);
+	tkp_text_copy(path, size, mapping->path);
+	tkp_strip_deleted(path);
 	return mapping->inode && *path == '/';
 }
 
-void address_space_map(struct address_space *space, const struct code_mapping *mapping)
+void address_space_map(struct address_space *space, const struct tkp_code_mapping *mapping)
 {
 	struct loaded_module module = { .inode = mapping->inode };
 	struct tkp_module_facts *facts = &module.facts;
@@ -256,25 +251,12 @@ void address_space_map(struct address_space *space, const struct code_mapping *m
 		   facts->fingerprint_size);
 }
 
-/* A line is "START-END rwxp OFFSET MAJOR:MINOR INODE PATH". */
 static void take_line(void *space, const char *line)
 {
-	struct code_mapping mapping;
-	unsigned major;
-	char *at;
+	struct tkp_code_mapping mapping;
 
-	mapping.start = strtoull(line, &at, 16);
-	if (*at != '-')
-		return;
-	mapping.end = strtoull(at + 1, &at, 16);
-	if (strnlen(at, 5) < 5 || at[3] != 'x')
-		return;
-	mapping.offset = strtoull(at + 5, &at, 16);
-	major = (unsigned)strtoul(at, &at, 16);
-	mapping.device = makedev(major, (unsigned)strtoul(at + (*at == ':'), &at, 16));
-	mapping.inode = strtoull(at, &at, 10);
-	mapping.path = at + strspn(at, " ");
-	address_space_map(space, &mapping);
+	if (tkp_parse_code_mapping(line, &mapping))
+		address_space_map(space, &mapping);
 }
 
 void address_space_list(struct address_space *space)

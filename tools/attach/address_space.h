@@ -31,7 +31,7 @@ void address_space_open(struct address_space *space, pid_t pid, struct tkp_modul
 			const struct address_space *parent);
 /* For a forked child. */
 void address_space_inherit(struct address_space *space, const struct address_space *parent);
-void address_space_map(struct address_space *space, const struct code_mapping *mapping);
+void address_space_map(struct address_space *space, const struct tkp_code_mapping *mapping);
 /* Adds the mappings that procfs lists. */
 void address_space_list(struct address_space *space);
 /* Before each use of `modules`. A process without a sample is so spared the work. */

@@ -268,9 +268,10 @@ static bool parse(const struct perf_event_header *header, struct perf_news *news
 		return true;
 	case PERF_RECORD_MMAP2:
 		news->kind = PERF_MAPPED;
-		news->mapping = (struct code_mapping){ map->start,  map->start + map->size,
-						       map->offset, makedev(map->major, map->minor),
-						       map->inode,  map->path };
+		news->mapping =
+			(struct tkp_code_mapping){ map->start,	map->start + map->size,
+						   map->offset, makedev(map->major, map->minor),
+						   map->inode,	map->path };
 		return true;
 	case PERF_RECORD_COMM:
 		news->kind =

@@ -6,6 +6,7 @@
 
 #include "common/containers.h"
 #include "os/perf.h"
+#include "os/procfs.h"
 #include "unwind/registers.h"
 #include "unwind/stack_copy.h"
 
@@ -17,16 +18,6 @@ struct cpu_sample {
 	struct tkp_registers registers;
 	struct tkp_stack_copy stack;
 	bool stack_ended_early; /* at a page that is not there */
-};
-
-/* Of code. */
-struct code_mapping {
-	uint64_t start;
-	uint64_t end;
-	uint64_t offset;
-	uint64_t device;
-	uint64_t inode;
-	const char *path;
 };
 
 enum perf_kind {
@@ -48,7 +39,7 @@ struct perf_news {
 	uint64_t time_ns;
 	union {
 		struct cpu_sample sample;
-		struct code_mapping mapping;
+		struct tkp_code_mapping mapping;
 		const char *name;
 		struct {
 			pid_t pid;

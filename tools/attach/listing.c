@@ -69,12 +69,9 @@ static bool list_threads(struct attached_process *process, bool needs_events)
 static void read_program(const struct attached_process *process, char path[static PATH_MAX])
 {
 	ssize_t length = readlinkat(process->space.routes.proc_fd, "exe", path, PATH_MAX - 1);
-	char *deleted;
 
 	path[length > 0 ? length : 0] = '\0';
-	deleted = strstr(path, " (deleted)");
-	if (deleted)
-		*deleted = '\0';
+	tkp_strip_deleted(path);
 }
 
 void add_running(pid_t pid, bool needs_events)

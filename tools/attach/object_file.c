@@ -59,7 +59,7 @@ static int open_regular(int directory, const char *path, uint64_t inode)
 	return fd;
 }
 
-static int find(const struct file_routes *routes, const struct code_mapping *mapping,
+static int find(const struct file_routes *routes, const struct tkp_code_mapping *mapping,
 		const char *path)
 {
 	char link[64];
@@ -81,7 +81,7 @@ static int find(const struct file_routes *routes, const struct code_mapping *map
 }
 
 /* An open file's inode is not given to another. */
-int object_file_open(const struct file_routes *routes, const struct code_mapping *mapping,
+int object_file_open(const struct file_routes *routes, const struct tkp_code_mapping *mapping,
 		     const char *path)
 {
 	uint64_t key = tkp_hash(mapping->device, &mapping->inode, sizeof mapping->inode);

@@ -15,7 +15,7 @@ struct file_routes {
 
 /* A descriptor that the caller must release, or -1, which the other calls take too. `path` is the
  * mapping's, without a note that the file is deleted. */
-int object_file_open(const struct file_routes *routes, const struct code_mapping *mapping,
+int object_file_open(const struct file_routes *routes, const struct tkp_code_mapping *mapping,
 		     const char *path);
 void object_file_hold(int fd);
 void object_file_release(int fd);
