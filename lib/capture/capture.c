@@ -191,7 +191,7 @@ static void copy_own_stack(struct tkp_capture *capture, uint64_t sp, size_t size
 	if (!red_zone_is_on_another_page(sp) || is_readable(sp - TKP_RED_ZONE))
 		capture->red_zone_bytes = TKP_RED_ZONE;
 	capture->stack_bytes = (uint32_t)(capture->red_zone_bytes + size);
-	tkp_racy_copy_words((uint64_t *)tkp_capture_stack(capture),
+	tkp_racy_copy_block((uint64_t *)tkp_capture_stack(capture),
 			    (const uint64_t *)(sp - capture->red_zone_bytes),
 			    capture->stack_bytes / sizeof sp);
 }

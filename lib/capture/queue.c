@@ -10,8 +10,10 @@
 /* Stacks leave this much to the small items, without which time would go to the wrong place. */
 #define RESERVE (TKP_QUEUE_SIZE / 8)
 #define SMALL_ITEM_MAX 128
+/* The flusher wakes with cold caches, which costs as much as unwinding some dozens of stacks. */
+#define BATCH_SEGMENTS 4
 /* A consumed segment is kept for use again if it is wanted this soon. */
-#define SPARE_SEGMENTS 2
+#define SPARE_SEGMENTS (BATCH_SEGMENTS + 2)
 #define LATE_WRITER_NS (20 * TKP_MS)
 
 _Static_assert(sizeof(struct tkp_item) <= ITEM_ALIGNMENT, "padding always has room for a header");
@@ -182,7 +184,7 @@ bool tkp_queue_is_half_full(void)
 
 bool tkp_queue_wants_draining(void)
 {
-	return tkp_queue_head() - tkp_queue_tail() >= SEGMENT_SIZE;
+	return tkp_queue_head() - tkp_queue_tail() >= BATCH_SEGMENTS * SEGMENT_SIZE;
 }
 
 bool tkp_queue_post(tkp_item_fn *deliver, pid_t tid, uint64_t time_ns, uint64_t value)

@@ -19,6 +19,17 @@ TKP_UNCHECKED void tkp_racy_copy_words(uint64_t *to, const volatile uint64_t *fr
 		to[at] = from[at];
 }
 
+/* For many words, to memory that is not in the cache. memcpy() may be a sanitizer's. */
+static inline void tkp_racy_copy_block(uint64_t *to, const volatile uint64_t *from, size_t count)
+{
+#if defined(__x86_64__)
+	/* This writes whole cache lines without reading them first. */
+	__asm__ volatile("rep movsq" : "+D"(to), "+S"(from), "+c"(count) : : "memory");
+#else
+	tkp_racy_copy_words(to, from, count);
+#endif
+}
+
 TKP_UNCHECKED size_t tkp_racy_length(const volatile char *text, size_t limit)
 {
 	size_t length = 0;
