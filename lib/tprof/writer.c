@@ -8,6 +8,8 @@
 #include "runtime/log.h"
 #include "runtime/notices.h"
 
+/* On records of the heap, zlib's default takes a third longer to save 3%. */
+#define COMPRESSION_LEVEL 5
 #define CLOCK_STEP_NS (10 * TKP_MS)
 /* zlib clears its tables, so small ones spare a short process most of its page faults. */
 #define SMALL_WINDOW_BITS 13
@@ -92,7 +94,7 @@ static bool prepare_zlib(struct tkp_writer *writer)
 		return true;
 	writer->zlib_arena.used = 0;
 	writer->zlib_is_full_size = !is_small;
-	return deflateInit2(&writer->zlib, Z_DEFAULT_COMPRESSION, Z_DEFLATED,
+	return deflateInit2(&writer->zlib, COMPRESSION_LEVEL, Z_DEFLATED,
 			    is_small ? SMALL_WINDOW_BITS : MAX_WBITS,
 			    is_small ? SMALL_MEMORY_LEVEL : FULL_MEMORY_LEVEL,
 			    Z_DEFAULT_STRATEGY) == Z_OK;

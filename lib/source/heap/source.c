@@ -19,7 +19,13 @@
 #define GROWTH_STEP_SHARE 64
 #define GROWTH_FLUSH_GAP_NS (100 * TKP_MS)
 #define RECENT_NS (10 * TKP_SECOND)
-#define RESIDENT_GAP_NS (100 * TKP_MS)
+#define RESIDENT_GAP_NS (250 * TKP_MS)
+#define READ_NAMES 16
+
+struct read_name {
+	pid_t tid;
+	char name[TKP_THREAD_NAME_SIZE]; /* empty if the thread had ended */
+};
 
 /* The flusher's. */
 struct heap_source {
@@ -32,6 +38,8 @@ struct heap_source {
 };
 
 static struct tkp_heap_accounts accounts;
+/* The flusher's, for this window. Reading a name costs more than the rest of a sample. */
+static struct read_name read_names[READ_NAMES];
 
 static bool is_prepared; /* under the session lock */
 
@@ -149,6 +157,7 @@ static void begin_window(struct heap_source *self, uint64_t time_ns)
 	TKP_HEAP_SET(doublings, accounts.doublings + self->budget_doublings);
 	tkp_live_heap_begin_window(&accounts.heap, time_ns, tkp_heap_interval());
 	self->lacks_memory = !has_room_for_origin();
+	memset(read_names, 0, sizeof read_names);
 	set_flush_level(self, tkp_now_ns());
 }
 
@@ -214,6 +223,17 @@ static void update_thread_name(struct tkp_pipeline *pipeline, struct tkp_heap_or
 		memcpy(origin->thread_name, thread->name, sizeof origin->thread_name);
 }
 
+static void read_thread_name(const struct tkp_target *target, struct tkp_heap_origin *origin)
+{
+	struct read_name *read = &read_names[origin->tid % READ_NAMES];
+
+	if (read->tid != origin->tid) {
+		*read = (struct read_name){ .tid = origin->tid };
+		tkp_target_thread_name(target, read->tid, read->name);
+	}
+	memcpy(origin->thread_name, read->name, sizeof origin->thread_name);
+}
+
 static void locate(struct tkp_pipeline *pipeline, const struct tkp_item *item,
 		   struct tkp_heap_block *block)
 {
@@ -234,7 +254,7 @@ static void locate(struct tkp_pipeline *pipeline, const struct tkp_item *item,
 		origin = tkp_heap_origin_at(&accounts.heap, block->origin);
 		update_thread_name(pipeline, origin);
 		if (!*origin->thread_name)
-			tkp_target_thread_name(pipeline->target, item->tid, origin->thread_name);
+			read_thread_name(pipeline->target, origin);
 	}
 	tkp_heap_accounts_catch_up(&accounts, false);
 }
