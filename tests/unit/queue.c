@@ -236,7 +236,7 @@ TEST(queue_has_room_for_small_items_when_stacks_do_not_fit)
 
 TEST(queue_unmaps_its_segments_as_it_drains)
 {
-	const size_t spare = 12; /* the stacks of four segments */
+	const size_t spare = 24; /* the stacks of eight segments */
 	const void *places[STACKS_MAX];
 	size_t count;
 
