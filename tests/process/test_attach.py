@@ -137,11 +137,17 @@ def test_killing_the_recorder_leaves_the_target_as_it_was(bench, program):
     bench.finish(target)
 
 
-def test_a_recorder_that_falls_behind_counts_the_loss_and_the_time(bench, program):
+@pytest.mark.parametrize("moves", [False, True])
+def test_a_recorder_that_falls_behind_counts_the_loss_and_the_time(bench, program, moves):
+    cpus = sorted(os.sched_getaffinity(0))
+    if moves and int(os.uname().release.partition(".")[0]) < 6:
+        pytest.skip("Linux does not count the losses of a ring that gets no more records")
     target = start_target(bench, program)
+    os.sched_setaffinity(target.pid, cpus[:1])
     recorder = attach(bench, target.pid, "--hz", "5000")
     recorder.send_signal(signal.SIGSTOP)
     order(target, *["work"] * 3)
+    os.sched_setaffinity(target.pid, cpus[-1:] if moves else cpus[:1])
     recorder.send_signal(signal.SIGCONT)
     wait_until(bench.files, "a flush")
     order(target, *["work"] * 3)

@@ -16,6 +16,14 @@
 #define SAMPLE_OVERHEAD 512
 #define DESCRIPTORS_KEPT 64
 #define RECORD_MAX 65536
+/* PERF_FORMAT_LOST, which is new in Linux 6.0. */
+#define FORMAT_LOST (1U << 4)
+
+/* What read() gives. Without FORMAT_LOST it ends after the first field. */
+struct counts {
+	uint64_t cpu_ns;
+	uint64_t lost;
+};
 
 /* How every record but a sample ends, and how a sample's body begins. */
 struct sample_id {
@@ -66,6 +74,7 @@ static int map_ring(struct perf_events *events, int cpu, int epoll_fd)
 	struct perf_event_attr owner = { .type = PERF_TYPE_SOFTWARE,
 					 .size = sizeof owner,
 					 .config = PERF_COUNT_SW_DUMMY,
+					 .read_format = events->attributes.read_format,
 					 .exclude_kernel = events->attributes.exclude_kernel,
 					 .watermark = true,
 					 .wakeup_watermark = (uint32_t)events->ring_size / 4,
@@ -119,6 +128,7 @@ int events_open(struct perf_events *events, uint64_t period_ns, int epoll_fd)
 		.sample_period = period_ns,
 		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN |
 			       PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+		.read_format = FORMAT_LOST,
 		.sample_regs_user = TKP_PERF_REGISTER_MASK,
 		.exclude_callchain_user = true,
 		.inherit = true,
@@ -132,6 +142,10 @@ int events_open(struct perf_events *events, uint64_t period_ns, int epoll_fd)
 		.clockid = CLOCK_MONOTONIC,
 	};
 	error = map_rings(events, epoll_fd);
+	if (error == -EINVAL) {
+		attributes->read_format = 0;
+		error = map_rings(events, epoll_fd);
+	}
 	if (error == -EACCES) {
 		attributes->exclude_kernel = attributes->exclude_callchain_kernel = true;
 		error = map_rings(events, epoll_fd);
@@ -308,40 +322,69 @@ static struct cpu_ring *earliest_ring(struct perf_events *events, uint64_t until
 	return earliest;
 }
 
+static struct counts read_counts(const struct perf_events *events)
+{
+	struct counts total = { 0 };
+
+	for (size_t at = 0; at < events->fds.count; at++) {
+		struct counts one = { 0 };
+
+		if (read(events->fds.items[at], &one, sizeof one) > 0) {
+			total.cpu_ns += one.cpu_ns;
+			total.lost += one.lost;
+		}
+	}
+	return total;
+}
+
+/* `lost` is a running total, from the rings' records or from the events' counts. */
+static void tell_of_loss(struct perf_events *events, uint64_t lost, uint64_t time_ns,
+			 void (*take)(const struct perf_news *news))
+{
+	if (lost <= events->lost_told)
+		return;
+	take(&(struct perf_news){
+		.kind = PERF_LOST, .time_ns = time_ns, .lost = lost - events->lost_told });
+	events->lost_told = lost;
+}
+
 void events_drain(struct perf_events *events, uint64_t until_ns,
 		  void (*take)(const struct perf_news *news))
 {
+	bool may_have_lost = false;
+
 	for (size_t at = 0; at < events->rings.count; at++) {
 		struct cpu_ring *ring = &events->rings.items[at];
 
 		/* Pairs with the kernel's barrier before it moves the head. */
 		ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
 		find_next_time(ring);
+		may_have_lost |= ring->head - ring->control->data_tail >= events->ring_size / 2;
 	}
 	for (struct cpu_ring *ring; (ring = earliest_ring(events, until_ns));
 	     find_next_time(ring)) {
 		const struct perf_event_header *header = first_record(ring);
 		struct perf_news news = { .time_ns = ring->next_ns };
+		bool is_news = parse(header, &news);
 
-		if (parse(header, &news))
+		if (news.kind == PERF_LOST) {
+			events->lost_in_records += news.lost;
+			tell_of_loss(events, events->lost_in_records, news.time_ns, take);
+		} else if (is_news) {
 			take(&news);
+		}
 		/* Pairs with the kernel's read of the tail before it writes. */
 		__atomic_store_n(&ring->control->data_tail, ring->control->data_tail + header->size,
 				 __ATOMIC_RELEASE);
 	}
+	/* A ring tells of a loss only before its next record, and its CPU may never have one. */
+	if (may_have_lost)
+		tell_of_loss(events, read_counts(events).lost, until_ns, take);
 }
 
 uint64_t events_cpu_ns(const struct perf_events *events)
 {
-	uint64_t total_ns = 0;
-
-	for (size_t at = 0; at < events->fds.count; at++) {
-		uint64_t ns;
-
-		if (read(events->fds.items[at], &ns, sizeof ns) == sizeof ns)
-			total_ns += ns;
-	}
-	return total_ns;
+	return read_counts(events).cpu_ns;
 }
 
 void events_close(struct perf_events *events)

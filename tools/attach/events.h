@@ -62,6 +62,8 @@ struct perf_events {
 	size_t ring_size;
 	ARRAY(struct cpu_ring) rings; /* none if Linux refuses */
 	ARRAY(int) fds;
+	uint64_t lost_in_records;
+	uint64_t lost_told;
 };
 
 /* Maps the rings, which `epoll_fd` then waits for too. Returns 0 or -errno; -ENOMEM is for locked
