@@ -120,17 +120,21 @@ static void *live_briefly(void *unused)
 	return unused;
 }
 
+/* A leak shows in every quarter. Buffers grow only when the flusher is held up for longer than
+ * before. */
 SCENARIO(short_threads)
 {
 	unsigned long count = strtoul(argument, NULL, 10);
-	uint64_t resident = 0;
+	uint64_t least_kib = UINT64_MAX;
 
-	for (unsigned long made = 0; made < count; made++) {
-		pthread_join(start_thread(live_briefly, NULL), NULL);
-		if (made == count / 2)
-			resident = status_field("VmHWM");
+	for (int quarter = 0; quarter < 4; quarter++) {
+		uint64_t before_kib = status_field("VmHWM");
+
+		for (unsigned long made = 0; made < count / 4; made++)
+			pthread_join(start_thread(live_briefly, NULL), NULL);
+		least_kib = tkp_min(least_kib, tkp_sat_sub(status_field("VmHWM"), before_kib));
 	}
-	tell("growth_kib", status_field("VmHWM") - resident);
+	tell("least_growth_kib", least_kib);
 }
 
 static sem_t parked;

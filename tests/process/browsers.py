@@ -7,6 +7,7 @@ import re
 import shutil
 import time
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 VIEWERS = Path(__file__).resolve().parents[2] / "build/viewers"
@@ -89,6 +90,19 @@ class Page:
         self.wait_for(lambda: self.text("command"))
         self.run("""addEventListener("error", (event) => {
             document.body.dataset.errors = `${event.message} ${event.error?.stack}` })""")
+
+    def come_back(self):
+        """From another page. Chromium's driver may fail any command while one page replaces the
+        other, its own "back" too."""
+        from selenium.common.exceptions import WebDriverException
+
+        def has_arrived():
+            with suppress(WebDriverException):
+                return self.text("command")
+
+        with suppress(WebDriverException):
+            self.run("history.back()")
+        self.wait_for(has_arrived)
 
     def errors(self):
         return self.run("return document.body.dataset.errors")

@@ -109,7 +109,7 @@ def test_the_whole_view_is_in_the_link_and_back_keeps_controls_and_graph_togethe
     before, zoomed, link = seen(), page.frame_at(0.9, 2), page.browser.current_url
     assert before[1] == ["time range", "thread main (1)"] and "Wall" in before[2]
     assert re.search(r"2023-11-1[45] \d\d:\d\d:20\.\d+ to [\d:.]+ UTC", before[0])
-    for leave in (page.browser.refresh, lambda: page.browser.get(link), page.browser.back):
+    for leave in (page.browser.refresh, lambda: page.browser.get(link), page.come_back):
         if leave != page.browser.refresh:
             page.browser.get("about:blank")
         leave()

@@ -57,8 +57,8 @@ def test_errno_and_floating_point_state_are_unchanged(each_mode):
 
 def test_short_threads_leave_memory_flat(each_mode):
     told = each_mode.host("short_threads", 2000 if SANITIZER else 100000, quiet=False, HZ=100)
-    # Native mode's queue is a ring of 8 MiB, which may still be on its first lap.
-    assert SANITIZER or told["growth_kib"] < (9000 if each_mode.mode else 1024)
+    # Native mode's queue may grow to 8 MiB, a part in each quarter.
+    assert SANITIZER or told["least_growth_kib"] < (2500 if each_mode.mode else 512)
 
 
 @no_tsan
