@@ -18,6 +18,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		if (setting->type == TKP_SETTING_SWITCH_OR_SIZE &&
 		    (value == TICKPROF_OFF || value == TICKPROF_ON))
 			continue;
+		if (setting->type == TKP_SETTING_SHARE && value == TICKPROF_NO_BUDGET)
+			continue;
 		if (value < setting->min || value > setting->max)
 			abort();
 	}
