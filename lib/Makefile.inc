@@ -57,6 +57,7 @@ lib_libpipeline_la_SOURCES = \
 	lib/aggregate/request_window.h \
 	lib/aggregate/stack_table.c lib/aggregate/stack_table.h \
 	lib/aggregate/states.c lib/aggregate/states.h \
+	lib/aggregate/wakeups.c lib/aggregate/wakeups.h \
 	lib/capture/merge_stacks.c lib/capture/merge_stacks.h \
 	lib/runtime/counters.c lib/runtime/counters.h \
 	lib/runtime/notices.c lib/runtime/notices.h \

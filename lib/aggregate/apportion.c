@@ -1,5 +1,6 @@
 /* The end of a window: divides each thread's CPU time among its samples. */
 #include "aggregate/remainder.h"
+#include "aggregate/wakeups.h"
 #include "runtime/counters.h"
 #include "util/sort.h"
 
@@ -254,6 +255,7 @@ void tkp_estimator_close_window(struct tkp_estimator *estimator, const struct tk
 	bool readings_to_come = false;
 
 	account_for_profiler(estimator, end->own_cpu_ns);
+	tkp_wakeups_add_samples(estimator, end->time_ns);
 	TKP_EACH_THREAD (thread, estimator->threads, TKP_HELD_BY_FLUSHER) {
 		struct tkp_thread_times *times = tkp_times_of(estimator, thread);
 

@@ -56,10 +56,15 @@ struct tkp_thread *tkp_estimator_add_thread(struct tkp_estimator *estimator, pid
 		       : NULL;
 }
 
-bool tkp_estimator_reserve(struct tkp_estimator *estimator)
+bool tkp_estimator_reserve_samples(struct tkp_estimator *estimator)
 {
 	return estimator->count + SAMPLES_A_CALL <= estimator->capacity &&
-	       reserve_samples(estimator, thread_count(estimator)) &&
+	       reserve_samples(estimator, thread_count(estimator));
+}
+
+bool tkp_estimator_reserve(struct tkp_estimator *estimator)
+{
+	return tkp_estimator_reserve_samples(estimator) &&
 	       tkp_stack_table_reserve(&estimator->tables);
 }
 

@@ -24,6 +24,7 @@ struct tkp_sample {
 	uint32_t thread; /* its row's index */
 	uint32_t stack;
 	uint32_t labels;
+	bool ends_wait; /* the thread woke from this stack */
 	uint64_t request;
 	/* As it was at the sample. If it is empty, the name at the window's end stands for it. */
 	char thread_name[TKP_THREAD_NAME_SIZE];
@@ -51,6 +52,31 @@ enum tkp_run_state {
 	TKP_STATE_RUNNING, /* or waiting for a CPU */
 	TKP_STATE_BLOCKED,
 	TKP_STATE_BLOCKED_SOMEWHERE, /* its stack went when the stack table was cleared */
+};
+
+/* What Linux counts for a thread. */
+struct tkp_run_counts {
+	uint64_t cpu_ns;
+	uint64_t ticked_ns; /* its profiling clock: the kernel's ticks that found it on a CPU */
+	uint64_t wakeups;
+	uint64_t preemptions;
+};
+
+/* For wakeups.c. */
+struct tkp_wakeups {
+	struct tkp_run_counts last; /* as last read */
+	struct tkp_run_counts recent;
+	uint32_t woken_ppm; /* of its waiting for a CPU, the part that follows a wake-up */
+	/* The CPU time that has lately been divided, and the part of it that waits were given. */
+	uint64_t divided_cpu_ns;
+	uint64_t given_cpu_ns;
+
+	/* Of this window. */
+	uint32_t ended_waits;
+	uint32_t parts;
+	uint32_t turn;
+	uint64_t part_cpu_ns;
+	uint64_t part_wall_ns;
 };
 
 /* The estimator's slot in the thread table. */
@@ -89,6 +115,8 @@ struct tkp_thread_times {
 	 */
 	uint64_t divided_cpu_ns;
 	uint64_t divided_worth_ns;
+
+	struct tkp_wakeups wakeups;
 };
 
 struct tkp_estimator {
@@ -96,6 +124,7 @@ struct tkp_estimator {
 	struct tkp_schedule schedule;
 	uint64_t cpu_period_ns;		  /* the CPU time of TKP_WEIGHT_OF_PERIOD */
 	uint64_t timer_period_ns;	  /* that a timer's capture stands for */
+	uint64_t kernel_tick_ns;	  /* set if there are timers */
 	enum tkp_marker uncovered_marker; /* for the CPU time of threads that nothing covers */
 	uint64_t own_cpu_ns;		  /* of the profiler's threads, so far */
 	uint64_t explained_cpu_ns; /* the part of the process's CPU clock that is accounted for */
@@ -157,6 +186,8 @@ struct tkp_thread *tkp_estimator_add_thread(struct tkp_estimator *estimator, pid
 /* Makes room for what one call of a source adds: a few samples, a stack and a set of labels. It
  * cannot fail in a new window. */
 bool tkp_estimator_reserve(struct tkp_estimator *estimator);
+/* The same for the samples alone. */
+bool tkp_estimator_reserve_samples(struct tkp_estimator *estimator);
 /* Whether the window had better be closed early. */
 bool tkp_estimator_is_crowded(const struct tkp_estimator *estimator);
 

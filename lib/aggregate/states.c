@@ -113,7 +113,7 @@ struct tkp_sample *tkp_states_add_capture(struct tkp_estimator *estimator,
 }
 
 static void account_for_ticks(struct tkp_estimator *estimator, struct tkp_thread *thread,
-			      uint64_t due)
+			      uint64_t due, bool has_run)
 {
 	struct tkp_thread_times *times = tkp_times_of(estimator, thread);
 	uint64_t ticks = tkp_sat_sub(due, times->ticks);
@@ -132,6 +132,8 @@ static void account_for_ticks(struct tkp_estimator *estimator, struct tkp_thread
 	sample->values[TKP_METRIC_WALL] = wall_ns;
 	place(estimator, sample, times->blocked_in, looks);
 	memcpy(sample->thread_name, times->blocked_as, sizeof sample->thread_name);
+	sample->ends_wait = has_run && sample->stack >= tkp_marker_stack(TKP_MARKERS);
+	times->wakeups.ended_waits += sample->ends_wait;
 	tkp_count(TICKPROF_LOSS_BUFFER_FULL, sample->count ? 0 : looks);
 }
 
@@ -158,7 +160,7 @@ void tkp_states_change(struct tkp_estimator *estimator, struct tkp_thread *threa
 
 	/* A stack that was asked for again also stands for the ticks since it was forgotten. */
 	if (times->run_state != TKP_STATE_BLOCKED_SOMEWHERE || !location.stack)
-		account_for_ticks(estimator, thread, tick);
+		account_for_ticks(estimator, thread, tick, true);
 	if (!times->is_seen && estimator->strides[TKP_RATE_TICKS] > 1)
 		report_unseen_waits(estimator, thread, tick);
 	times->run_state = location.stack ? TKP_STATE_BLOCKED : TKP_STATE_RUNNING;
@@ -181,7 +183,7 @@ void tkp_states_extend(struct tkp_estimator *estimator, struct tkp_thread *threa
 
 	if (tkp_has_looks(times) && !tkp_has_ended(times) && thread != estimator->others &&
 	    times->run_state != TKP_STATE_BLOCKED_SOMEWHERE)
-		account_for_ticks(estimator, thread, tick);
+		account_for_ticks(estimator, thread, tick, false);
 }
 
 void tkp_states_end(struct tkp_estimator *estimator, struct tkp_thread *thread, uint64_t tick,

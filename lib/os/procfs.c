@@ -201,6 +201,18 @@ uint64_t tkp_stat_start_ns(const char *stat)
 	       tkp_mul_div(strtoull(ticks, NULL, 10), TKP_SECOND, (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
+bool tkp_status_switches(const char *status, uint64_t *voluntary, uint64_t *preemptions)
+{
+	const char *first = strstr(status, "\nvoluntary_ctxt_switches:");
+	const char *second = first ? strstr(first, "\nnonvoluntary_ctxt_switches:") : NULL;
+
+	if (!second)
+		return false;
+	*voluntary = strtoull(strchr(first, ':') + 1, NULL, 10);
+	*preemptions = strtoull(strchr(second, ':') + 1, NULL, 10);
+	return true;
+}
+
 /* A line is "START-END rwxp OFFSET MAJOR:MINOR INODE PATH". */
 bool tkp_parse_code_mapping(const char *line, struct tkp_code_mapping *mapping)
 {

@@ -33,6 +33,10 @@ const char *tkp_stat_field(const char *stat, int number);
 /* When its process started, on the real-time clock; 0 if that is not known. */
 uint64_t tkp_stat_start_ns(const char *stat);
 
+/* How often a thread has blocked and been preempted, from its status file. False if it lacks them.
+ */
+bool tkp_status_switches(const char *status, uint64_t *voluntary, uint64_t *preemptions);
+
 struct tkp_code_mapping {
 	uint64_t start;
 	uint64_t end;

@@ -1,6 +1,7 @@
 #include "session/clocks.h"
 
 #include "aggregate/brief_process.h"
+#include "aggregate/wakeups.h"
 #include "os/sys.h"
 
 /* A thread's name is read again only if it has run, and for about so many threads in a window. */
@@ -45,6 +46,18 @@ void tkp_clocks_begin(struct tkp_pipeline *pipeline, enum tkp_history history)
 				     &(struct first_listing){ pipeline, history }) == 0;
 }
 
+static void read_wakeups(struct tkp_pipeline *pipeline, struct tkp_thread *thread, uint64_t cpu_ns)
+{
+	const struct tkp_target *target = pipeline->target;
+	struct tkp_run_counts counts = { .cpu_ns = cpu_ns };
+	char status[8192];
+
+	if (target->thread_tick_ns(target, thread->tid, &counts.ticked_ns) &&
+	    tkp_target_read_text(target, thread->tid, "status", status, sizeof status) > 0 &&
+	    tkp_status_switches(status, &counts.wakeups, &counts.preemptions))
+		tkp_wakeups_read(&pipeline->estimator, thread, counts);
+}
+
 /* Returns whether the thread is still there. */
 static bool read_thread(struct tkp_pipeline *pipeline, struct tkp_thread *thread,
 			bool may_be_renamed)
@@ -60,6 +73,8 @@ static bool read_thread(struct tkp_pipeline *pipeline, struct tkp_thread *thread
 	    ((may_be_renamed && cpu_ns != before_ns) || !thread->renames) &&
 	    tkp_target_thread_name(target, thread->tid, name))
 		tkp_thread_rename(thread, name);
+	if (cpu_ns != TKP_CLOCK_GONE && tkp_wakeups_matter(&pipeline->estimator, thread))
+		read_wakeups(pipeline, thread, cpu_ns);
 	return cpu_ns != TKP_CLOCK_GONE;
 }
 

@@ -169,17 +169,13 @@ static bool read_file(struct tkp_probes *probes, pid_t tid, const char *name, in
 /* Updates `runnable` and `preemptions`. False without procfs. */
 static bool read_status(struct tkp_probes *probes, struct probe *probe)
 {
-	static const char preemptions_key[] = "\nnonvoluntary_ctxt_switches:";
-	const char *preemptions;
 	char status[8192];
+	uint64_t voluntary;
 
 	if (!read_file(probes, probe->tid, "status", &probe->status_fd, status, sizeof status))
 		return false;
-	preemptions = strstr(status, preemptions_key);
 	probe->runnable = strstr(status, "\nState:\tR");
-	if (preemptions)
-		probe->preemptions = strtoull(preemptions + strlen(preemptions_key), NULL, 10);
-	return preemptions;
+	return tkp_status_switches(status, &voluntary, &probe->preemptions);
 }
 
 /* Updates `runnable` alone, from a file that costs the kernel a third less. "syscall" and "wchan"

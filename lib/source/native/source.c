@@ -58,6 +58,7 @@ static void start(struct tkp_source *source, bool since_fork)
 	source->pipeline->periods_ns[TKP_RATE_CPU] = sampler->asked_cpu_period_ns;
 	tkp_cpu_timers_enable(sampler->asked_cpu_period_ns);
 	estimator->timer_period_ns = tkp_cpu_timer_period_ns();
+	estimator->kernel_tick_ns = tkp_kernel_tick_ns();
 	tkp_host_hooks_enable(sampler->perf == TICKPROF_ON ? 0 : sampler->signals[0],
 			      sampler->perf != TICKPROF_OFF);
 }
