@@ -161,6 +161,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/thread_table.c \
 	tests/unit/spans.c \
 	tests/unit/states.c \
+	tests/unit/wakeups.c \
 	tests/unit/unit.h \
 	tests/unit/unwind_tables.c \
 	tests/unit/unwinder.c

@@ -180,6 +180,18 @@ int tkp_task_list(void (*visit)(void *context, pid_t tid), void *context)
 	return error;
 }
 
+bool tkp_name_of_comm(const char *text, long length, char name[static TKP_THREAD_NAME_SIZE])
+{
+	size_t kept;
+
+	if (length <= 0)
+		return false;
+	kept = tkp_min((size_t)length, TKP_THREAD_NAME_SIZE) - 1;
+	memcpy(name, text, kept);
+	name[kept] = '\0';
+	return true;
+}
+
 const char *tkp_stat_field(const char *stat, int number)
 {
 	/* Field 2 is the thread's name, which may hold anything. */

@@ -28,6 +28,9 @@ long tkp_task_read(pid_t tid, const char *file, char *text, size_t size);
 char tkp_task_state(pid_t tid);
 int tkp_task_list(void (*visit)(void *context, pid_t tid), void *context);
 
+/* For what a read of a comm file gave. If that failed, it is false and `name` is left as it was. */
+bool tkp_name_of_comm(const char *text, long length, char name[static TKP_THREAD_NAME_SIZE]);
+
 /* A field of a stat file, numbered as in proc(5) and at least 3, or NULL. */
 const char *tkp_stat_field(const char *stat, int number);
 /* When its process started, on the real-time clock; 0 if that is not known. */

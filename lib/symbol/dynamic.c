@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #define ENTRIES_MAX 512
+#define ENTRY_BATCH 32
 #define BATCH 256
 #define HASH_WORDS_MAX (UINT32_C(1) << 20)
 
@@ -57,13 +58,18 @@ static void take_entry(struct tkp_dynamic *dynamic, const Elf64_Dyn *entry, uint
 struct tkp_dynamic tkp_dynamic_read(const struct tkp_image *memory, uint64_t section, uint64_t bias)
 {
 	struct tkp_dynamic dynamic = { 0 };
-	Elf64_Dyn entry = { 0 };
+	Elf64_Dyn batch[ENTRY_BATCH] = { 0 };
 
-	for (size_t index = 0; index < ENTRIES_MAX &&
-			       TKP_IMAGE_READ(memory, section + index * sizeof entry, &entry) &&
-			       entry.d_tag != DT_NULL;
-	     index++)
-		take_entry(&dynamic, &entry, bias);
+	for (size_t done = 0, got = ENTRY_BATCH; done < ENTRIES_MAX && got == ENTRY_BATCH;
+	     done += got) {
+		got = tkp_image_read(memory, batch, section + done * sizeof *batch, sizeof batch) /
+		      sizeof *batch;
+		for (const Elf64_Dyn *entry = batch; entry < batch + got; entry++) {
+			if (entry->d_tag == DT_NULL)
+				return dynamic;
+			take_entry(&dynamic, entry, bias);
+		}
+	}
 	return dynamic;
 }
 

@@ -245,6 +245,7 @@ bool tkp_symbols_name(struct tkp_symbols *symbols, const struct tkp_image *image
 	const struct tkp_symbol *nearest[ALIASES_MAX];
 	size_t count = find_nearest(symbols, address, nearest);
 	const struct tkp_symbol *best = NULL;
+	const struct tkp_symbol *in_name = NULL;
 	size_t best_rank = SIZE_MAX;
 
 	/* Of a function's aliases, people know the one with the fewest underscores and letters. */
@@ -254,9 +255,11 @@ bool tkp_symbols_name(struct tkp_symbols *symbols, const struct tkp_image *image
 
 		if (best && symbol->start != best->start)
 			break;
-		if ((symbol->size ? address - symbol->start >= symbol->size
-				  : symbol->start != *start) ||
-		    !read_name(symbols, image, symbol, name, size))
+		if (symbol->size ? address - symbol->start >= symbol->size
+				 : symbol->start != *start)
+			continue;
+		in_name = symbol;
+		if (!read_name(symbols, image, symbol, name, size))
 			continue;
 		rank = strspn(name, "_") * size + strlen(name);
 		if (rank <= best_rank) {
@@ -264,7 +267,7 @@ bool tkp_symbols_name(struct tkp_symbols *symbols, const struct tkp_image *image
 			best_rank = rank;
 		}
 	}
-	if (!best || !read_name(symbols, image, best, name, size))
+	if (!best || (best != in_name && !read_name(symbols, image, best, name, size)))
 		return false;
 	*start = best->start;
 	return true;

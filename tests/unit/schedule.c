@@ -104,7 +104,7 @@ static void capture(struct stage *stage, struct actor *actor, int function)
 	struct tkp_schedule on_cpu = { 0, PERIOD_NS, tkp_mix((uint64_t)mark->tid) };
 
 	for (uint64_t due = tkp_ticks_due(&on_cpu, mark->since_cpu_ns);
-	     due < tkp_ticks_due(&on_cpu, mark->cpu_ns); due++) {
+	     !actor->drops_captures && due < tkp_ticks_due(&on_cpu, mark->cpu_ns); due++) {
 		struct tkp_thread *thread = row_of(stage, actor, mark->time_ns);
 
 		tkp_states_add_capture(

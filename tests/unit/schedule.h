@@ -26,6 +26,7 @@ struct actor {
 	struct tkp_mark mark; /* its clocks, in time_ns and cpu_ns */
 	bool is_alive;
 	bool drops_samples;
+	bool drops_captures;	/* without a trace */
 	unsigned looks_to_miss; /* so many of the coming ticks, the timer does not run */
 	int seen_in;		/* the function that it was last seen blocked in; 0 if running */
 };

@@ -252,13 +252,13 @@ uint64_t process_cpu_ns(const struct attached_process *process)
 
 void process_read_thread_name(const struct attached_process *process, struct tkp_thread *thread)
 {
-	char name[TKP_THREAD_NAME_SIZE + 1] = "";
+	char text[TKP_THREAD_NAME_SIZE + 1];
+	char name[TKP_THREAD_NAME_SIZE] = "";
 
-	if (process_read_thread_file(process, thread->tid, "comm", name, sizeof name) <= 0)
-		return;
-	name[strcspn(name, "\n")] = '\0';
-	name[TKP_THREAD_NAME_SIZE - 1] = '\0';
-	tkp_thread_rename(thread, name);
+	if (tkp_name_of_comm(
+		    text, process_read_thread_file(process, thread->tid, "comm", text, sizeof text),
+		    name))
+		tkp_thread_rename(thread, name);
 }
 
 /* The name that it was run by, as the library has it. Linux cuts that, and the file's name may have

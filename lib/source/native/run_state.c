@@ -8,31 +8,47 @@
 
 #define FILES_MAX 256
 
-void tkp_run_state_close(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread)
+static void close_file(struct tkp_native_sampler *sampler, int *held_fd)
 {
-	if (!thread->syscall_fd)
+	if (!*held_fd)
 		return;
-	tkp_close(thread->syscall_fd - 1);
-	thread->syscall_fd = 0;
+	tkp_close(*held_fd - 1);
+	*held_fd = 0;
 	sampler->files--;
 }
 
-static long read_system_call(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread,
-			     char *text, size_t size)
+void tkp_run_state_close(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread)
+{
+	close_file(sampler, &thread->syscall_fd);
+	close_file(sampler, &thread->comm_fd);
+}
+
+/* Reads one of the thread's files in procfs, and holds it open if it may. */
+static long read_file(struct tkp_native_sampler *sampler, pid_t tid, const char *name, int *held_fd,
+		      char *text, size_t size)
 {
 	const struct tkp_target *target = sampler->target;
 
-	if (!thread->syscall_fd && sampler->files < FILES_MAX) {
-		int fd = target->open_thread_file(target, thread->tid, "syscall");
+	if (!*held_fd && sampler->files < FILES_MAX) {
+		int fd = target->open_thread_file(target, tid, name);
 
 		if (fd < 0)
 			return fd;
-		thread->syscall_fd = fd + 1;
+		*held_fd = fd + 1;
 		sampler->files++;
 	}
-	return thread->syscall_fd
-		       ? tkp_read_text(thread->syscall_fd - 1, text, size)
-		       : tkp_target_read_text(target, thread->tid, "syscall", text, size);
+	return *held_fd ? tkp_read_text(*held_fd - 1, text, size)
+			: tkp_target_read_text(target, tid, name, text, size);
+}
+
+static void read_name(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread,
+		      char name[static TKP_THREAD_NAME_SIZE])
+{
+	char text[TKP_THREAD_NAME_SIZE + 1];
+
+	tkp_name_of_comm(
+		text, read_file(sampler, thread->tid, "comm", &thread->comm_fd, text, sizeof text),
+		name);
 }
 
 static void post_state(const struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread,
@@ -106,7 +122,7 @@ static void note_blocked(struct tkp_native_sampler *sampler, struct tkp_sampled_
 	}
 	/* This comes last, so as not to lengthen the time in which a short wait can end. */
 	if (thread->run_state == TKP_RUN_STATE_BLOCKED)
-		tkp_target_thread_name(target, thread->tid, capture->thread_name);
+		read_name(sampler, thread, capture->thread_name);
 	tkp_queue_commit(item);
 }
 
@@ -118,7 +134,8 @@ static void read_state(struct tkp_native_sampler *sampler, struct tkp_sampled_th
 	char text[256];
 
 	thread->state_cpu_ns = thread->cpu_ns;
-	if (read_system_call(sampler, thread, text, sizeof text) <= 0) {
+	if (read_file(sampler, thread->tid, "syscall", &thread->syscall_fd, text, sizeof text) <=
+	    0) {
 		note_hidden(sampler, thread, tick);
 		return;
 	}

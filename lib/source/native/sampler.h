@@ -86,6 +86,7 @@ struct tkp_sampled_thread {
 	uint64_t state_cpu_ns; /* its CPU clock when that was found */
 	long system_call;
 	int syscall_fd; /* plus one */
+	int comm_fd;	/* likewise */
 
 	struct tkp_cpu_sampling cpu;
 };
