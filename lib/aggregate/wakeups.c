@@ -115,7 +115,7 @@ static void add_part(struct tkp_estimator *estimator, const struct tkp_thread *t
 	struct tkp_sample *part;
 
 	wakeups->turn += wakeups->parts;
-	if (wakeups->turn < wakeups->ended_waits)
+	if (!wakeups->parts || wakeups->turn < wakeups->ended_waits)
 		return;
 	wakeups->turn -= wakeups->ended_waits;
 	if (!tkp_estimator_reserve_samples(estimator))
