@@ -13,6 +13,8 @@
 #define POOLED_BELOW_PERIODS 3
 /* Whether a thread's captures are a fair draw is judged over about this many of those periods. */
 #define JUDGED_PERIODS 4096
+/* A window's shortfall of captures is made up for by about this many of the coming ones. */
+#define SMOOTHED_PERIODS 64
 
 /* Its source will yet report the last reading of its clock. */
 static bool awaits_end(const struct tkp_thread_times *times)
@@ -136,6 +138,17 @@ static void remember_draw(const struct tkp_estimator *estimator, struct tkp_thre
 	}
 }
 
+/* Few captures in a window may be those of one phase of periodic work, so they must not take its
+ * whole time. The rest waits for a window that has too many. */
+static uint64_t smoothed_unit_ns(const struct tkp_estimator *estimator,
+				 const struct tkp_thread_times *times, uint64_t cpu_ns)
+{
+	uint64_t coming_ns = SMOOTHED_PERIODS * estimator->timer_period_ns;
+
+	return tkp_mul_div(estimator->cpu_period_ns / TKP_WEIGHT_OF_PERIOD, cpu_ns + coming_ns,
+			   tkp_worth_ns(estimator, times) + coming_ns);
+}
+
 /* Captures that are a fair draw take all of the time. Others take no more than they stand for. */
 static void apportion_among_captures(struct tkp_estimator *estimator, struct tkp_thread *thread,
 				     const struct tkp_window_end *end)
@@ -154,6 +167,8 @@ static void apportion_among_captures(struct tkp_estimator *estimator, struct tkp
 	each_ns = times->cpu_weight ? cpu_ns / times->cpu_weight : 0;
 	if (!is_fair)
 		each_ns = tkp_min(each_ns, estimator->cpu_period_ns / TKP_WEIGHT_OF_PERIOD);
+	else if (!is_last && thread != estimator->others)
+		each_ns = tkp_min(each_ns, smoothed_unit_ns(estimator, times, cpu_ns));
 	if (times->coverage == TKP_COVERED_BY_TIMER)
 		remember_draw(estimator, times, each_ns * times->cpu_weight);
 	divide(times, each_ns, cpu_ns);

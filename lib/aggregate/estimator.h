@@ -70,6 +70,7 @@ struct tkp_wakeups {
 	/* The CPU time that has lately been divided, and the part of it that waits were given. */
 	uint64_t divided_cpu_ns;
 	uint64_t given_cpu_ns;
+	uint64_t counted_cpu_ns; /* its clock when the first of those last grew */
 
 	/* Of this window. */
 	uint32_t ended_waits;

@@ -71,12 +71,15 @@ static double hidden_share(const struct tkp_run_counts *counts, uint64_t tick_ns
 }
 
 /* The estimate improves as the thread runs, so each window makes up for the earlier ones. */
-static uint64_t hidden_cpu_ns(const struct tkp_estimator *estimator, struct tkp_wakeups *wakeups,
+static uint64_t hidden_cpu_ns(const struct tkp_estimator *estimator, struct tkp_thread_times *times,
 			      uint64_t cpu_ns)
 {
+	struct tkp_wakeups *wakeups = &times->wakeups;
 	double share = hidden_share(&wakeups->recent, estimator->kernel_tick_ns);
 
-	wakeups->divided_cpu_ns += cpu_ns;
+	/* Some of `cpu_ns` may be left over from a window that has been counted. */
+	wakeups->divided_cpu_ns += tkp_min(cpu_ns, times->cpu_ns - wakeups->counted_cpu_ns);
+	wakeups->counted_cpu_ns = times->cpu_ns;
 	return tkp_min(tkp_sat_sub((uint64_t)(share * (double)wakeups->divided_cpu_ns),
 				   wakeups->given_cpu_ns),
 		       cpu_ns / 2);
@@ -89,7 +92,7 @@ static void plan_parts(const struct tkp_estimator *estimator, struct tkp_thread_
 	struct tkp_wakeups *wakeups = &times->wakeups;
 	uint64_t ready_ns = tkp_ready_cpu_ns(estimator, times);
 	uint64_t cpu_ns = times->coverage == TKP_COVERED_BY_TIMER
-				  ? hidden_cpu_ns(estimator, wakeups, ready_ns)
+				  ? hidden_cpu_ns(estimator, times, ready_ns)
 				  : 0;
 	uint64_t queued_ns = tkp_mul_div(tkp_sat_sub(times->pending_wall_ns, ready_ns),
 					 wakeups->woken_ppm, TKP_PPM);

@@ -45,6 +45,36 @@ TEST(a_draw_is_judged_with_those_of_earlier_windows)
 	assert_false(is_fair(times, 9, 10));
 }
 
+/* Ticks that drift through periodic work find its end in one window, and its bulk in the next. */
+TEST(a_capture_is_worth_no_more_for_having_little_company_in_its_window)
+{
+	struct stage *stage = stage_make(1);
+	struct actor *actor = be_born(stage, 0, CAPTURES);
+	struct tkp_estimator *estimator = &stage->estimator;
+
+	actor->drops_captures = true;
+	for (int window = 1; window <= 200; window++) {
+		int function = window % 2 ? RENDER : PARSE;
+		struct tkp_location location = {
+			.stack = tkp_stack_table_child(&estimator->tables, 0, (uint32_t)function, 0)
+		};
+
+		stay(stage, actor, PARSE, 8 * PERIOD_NS, 8 * PERIOD_NS);
+		stay(stage, actor, RENDER, 2 * PERIOD_NS, 2 * PERIOD_NS);
+		for (int at = 0; at < (function == RENDER ? 4 : 16); at++) {
+			assert_true(tkp_estimator_reserve(estimator));
+			tkp_states_add_capture(
+				estimator, tkp_estimator_find_thread(estimator, actor->mark.tid),
+				actor->mark.time_ns, location, PERIOD_NS);
+		}
+		close_window(stage, window == 200);
+	}
+	assert_true(worst_error(stage, CPU) < 2 && worst_error(stage, WALL) < 2);
+	assert_in_range(total_of(stage->found, CPU), stage->process_cpu_ns - TKP_US,
+			stage->process_cpu_ns);
+	stage_free(stage);
+}
+
 TEST(only_a_timer_draws_by_chance)
 {
 	static const enum tkp_coverage others[] = { TKP_COVERED_BY_LOOKS, TKP_COVERED_BY_TASK_CLOCK,

@@ -95,14 +95,14 @@ TEST(a_quiet_window_takes_nothing_from_the_one_before)
 	for (uint64_t window = 1; window <= WINDOWS; window++) {
 		for (int at = 0; at < (window % 2 ? ROUNDS_A_WINDOW : 3); at++) {
 			stay(stage, actor, WAIT, 2 * TKP_MS, 0);
-			stay(stage, actor, PARSE, 2 * TKP_MS, TKP_MS / 2);
+			stay(stage, actor, PARSE, window % 2 ? 4 * TKP_MS : TKP_MS, TKP_MS);
 		}
 		tkp_wakeups_read(&stage->estimator,
 				 tkp_estimator_find_thread(&stage->estimator, actor->mark.tid),
 				 (struct tkp_run_counts){ .wakeups = window });
 		close_window(stage, window == WINDOWS);
+		assert_in_range(stage->found[PARSE][WALL], 0, stage->truth[PARSE][WALL]);
+		assert_in_range(stage->found[WAIT][CPU], 0, (window + 1) / 2 * ROUNDS_A_WINDOW);
 	}
-	assert_in_range(total_of(stage->found, WALL), (stage->ticks_lived - 1) * PERIOD_NS,
-			stage->ticks_lived * PERIOD_NS);
 	stage_free(stage);
 }
