@@ -68,6 +68,7 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c \
 	tools/attach/refusals.c tools/attach/refusals.h \
 	tools/attach/stacks.c tools/attach/stacks.h \
 	tools/attach/state.c tools/attach/state.h \
+	tools/attach/switches.c tools/attach/switches.h \
 	tools/cmd/annotate.c \
 	tools/cmd/bench.c \
 	tools/cmd/collect.c \

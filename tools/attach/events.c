@@ -16,6 +16,8 @@
 #define SAMPLE_OVERHEAD 512
 #define DESCRIPTORS_KEPT 64
 #define RECORD_MAX 65536
+/* It also tells a sample of a context switch from one of the task clock. */
+#define SWITCH_PERIOD 1
 /* PERF_FORMAT_LOST, which is new in Linux 6.0. */
 #define FORMAT_LOST (1U << 4)
 
@@ -126,8 +128,9 @@ int events_open(struct perf_events *events, uint64_t period_ns, int epoll_fd)
 		.size = sizeof *attributes,
 		.config = PERF_COUNT_SW_TASK_CLOCK,
 		.sample_period = period_ns,
-		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN |
-			       PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD |
+			       PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
+			       PERF_SAMPLE_STACK_USER,
 		.read_format = FORMAT_LOST,
 		.sample_regs_user = TKP_PERF_REGISTER_MASK,
 		.exclude_callchain_user = true,
@@ -161,33 +164,69 @@ static bool has_descriptors_to_spare(const struct perf_events *events)
 	struct rlimit limit = { 0 };
 
 	getrlimit(RLIMIT_NOFILE, &limit);
-	return events->fds.count + 2 * events->rings.count +
+	return events->fds.count + events->switch_fds + 2 * events->rings.count +
 		       tkp_max(DESCRIPTORS_KEPT, limit.rlim_cur / 8) <=
 	       limit.rlim_cur;
+}
+
+static void close_down_to(struct event_fds *fds, size_t count)
+{
+	while (fds->count > count)
+		close(fds->items[--fds->count]);
+}
+
+static int open_on_each_cpu(const struct perf_events *events,
+			    const struct perf_event_attr *attributes, pid_t tid,
+			    struct event_fds *fds)
+{
+	size_t before = fds->count;
+
+	if (!has_descriptors_to_spare(events))
+		return -EMFILE;
+	for (size_t at = 0; at < events->rings.count; at++) {
+		const struct cpu_ring *ring = &events->rings.items[at];
+		int fd = (int)TKP_SYS(SYS_perf_event_open, attributes, tid, ring->cpu, ring->fd,
+				      PERF_FLAG_FD_CLOEXEC | PERF_FLAG_FD_OUTPUT |
+					      PERF_FLAG_FD_NO_GROUP);
+
+		if (fd < 0) {
+			close_down_to(fds, before);
+			return fd;
+		}
+		ARRAY_PUSH(fds) = fd;
+	}
+	return 0;
 }
 
 int events_add_thread(struct perf_events *events, pid_t tid, bool at_exec)
 {
 	struct perf_event_attr attributes = events->attributes;
-	size_t before = events->fds.count;
 
-	if (!has_descriptors_to_spare(events))
-		return -EMFILE;
 	attributes.disabled = attributes.enable_on_exec = at_exec;
-	for (size_t at = 0; at < events->rings.count; at++) {
-		const struct cpu_ring *ring = &events->rings.items[at];
-		int fd = (int)TKP_SYS(SYS_perf_event_open, &attributes, tid, ring->cpu, ring->fd,
-				      PERF_FLAG_FD_CLOEXEC | PERF_FLAG_FD_OUTPUT |
-					      PERF_FLAG_FD_NO_GROUP);
+	return open_on_each_cpu(events, &attributes, tid, &events->fds);
+}
 
-		if (fd < 0) {
-			while (events->fds.count > before)
-				close(events->fds.items[--events->fds.count]);
-			return fd;
-		}
-		ARRAY_PUSH(&events->fds) = fd;
-	}
-	return 0;
+int events_add_switches(struct perf_events *events, pid_t tid, struct event_fds *fds)
+{
+	struct perf_event_attr attributes = events->attributes;
+	int error;
+
+	attributes.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+	attributes.sample_period = SWITCH_PERIOD;
+	attributes.context_switch = true;
+	attributes.inherit = attributes.mmap = attributes.mmap2 = false;
+	attributes.comm = attributes.comm_exec = attributes.task = false;
+	error = open_on_each_cpu(events, &attributes, tid, fds);
+	events->switch_fds += fds->count;
+	return error;
+}
+
+void events_remove_switches(struct perf_events *events, struct event_fds *fds)
+{
+	events->switch_fds -= fds->count;
+	close_down_to(fds, 0);
+	free(fds->items);
+	*fds = (struct event_fds){ 0 };
 }
 
 static const char *data_of(const struct cpu_ring *ring)
@@ -277,9 +316,13 @@ static bool parse(const struct perf_event_header *header, struct perf_news *news
 	news->tid = (pid_t)id->tid;
 	switch (header->type) {
 	case PERF_RECORD_SAMPLE:
-		news->kind = PERF_SAMPLED;
-		news->sample = parse_sample(header, (const uint64_t *)(id + 1));
+		words = (const uint64_t *)(id + 1);
+		news->kind = words[0] == SWITCH_PERIOD ? PERF_SWITCHED_OUT : PERF_SAMPLED;
+		news->sample = parse_sample(header, words + 1);
 		return true;
+	case PERF_RECORD_SWITCH:
+		news->kind = PERF_SWITCHED_IN;
+		return !(header->misc & PERF_RECORD_MISC_SWITCH_OUT);
 	case PERF_RECORD_MMAP2:
 		news->kind = PERF_MAPPED;
 		news->mapping =
@@ -389,8 +432,7 @@ uint64_t events_cpu_ns(const struct perf_events *events)
 
 void events_close(struct perf_events *events)
 {
-	for (size_t at = 0; at < events->fds.count; at++)
-		close(events->fds.items[at]);
+	close_down_to(&events->fds, 0);
 	close_rings(events);
 	free(events->fds.items);
 	free(events->rings.items);

@@ -22,6 +22,8 @@ struct cpu_sample {
 
 enum perf_kind {
 	PERF_SAMPLED,
+	PERF_SWITCHED_OUT, /* with a sample */
+	PERF_SWITCHED_IN,
 	PERF_MAPPED,
 	PERF_RENAMED,
 	PERF_EXECUTED,
@@ -57,11 +59,18 @@ struct cpu_ring {
 	uint64_t next_ns; /* of the record at its tail, or UINT64_MAX */
 };
 
+struct event_fds {
+	int *items;
+	size_t count;
+	size_t capacity;
+};
+
 struct perf_events {
 	struct perf_event_attr attributes;
 	size_t ring_size;
 	ARRAY(struct cpu_ring) rings; /* none if Linux refuses */
-	ARRAY(int) fds;
+	struct event_fds fds;	      /* of the task clocks */
+	size_t switch_fds;	      /* how many the callers hold */
 	uint64_t lost_in_records;
 	uint64_t lost_told;
 };
@@ -71,6 +80,9 @@ struct perf_events {
 int events_open(struct perf_events *events, uint64_t period_ns, int epoll_fd);
 /* With `at_exec`, sampling begins at the thread's next exec. Returns 0 or -errno. */
 int events_add_thread(struct perf_events *events, pid_t tid, bool at_exec);
+/* Adds news of one thread's context switches, which no other inherits. Returns 0 or -errno. */
+int events_add_switches(struct perf_events *events, pid_t tid, struct event_fds *fds);
+void events_remove_switches(struct perf_events *events, struct event_fds *fds);
 /* In the order of their times. */
 void events_drain(struct perf_events *events, uint64_t until_ns,
 		  void (*take)(const struct perf_news *news));

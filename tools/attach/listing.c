@@ -35,7 +35,7 @@ static void add_listed_thread(void *context, const char *name)
 	if (error == -ESRCH || !process_read_clock(process, tid, &clock))
 		return;
 	process_make_current(process);
-	thread = process_add_thread(process, tid, tkp_now_ns(), clock.clock_ns);
+	thread = process_add_thread(process, tid, tkp_now_ns(), &clock);
 	if (!thread)
 		return;
 	listing->has_added = true;

@@ -3,6 +3,7 @@
 #include "aggregate/states.h"
 #include "attach/refusals.h"
 #include "attach/stacks.h"
+#include "attach/switches.h"
 #include "capture/capture.h"
 
 #define USUAL_COPY_SIZE (8 * TKP_KIB)
@@ -103,12 +104,17 @@ static void look(struct attached_process *process, struct tkp_thread *thread, ui
 						TKP_STATE_BLOCKED);
 	if (state->is_active) {
 		struct tkp_location location = { .stack = read_state(process, thread) };
+		bool is_queued = location.stack == RUNNING && state->switches.left_in;
 
+		if (is_queued)
+			location.stack = state->switches.left_in;
 		tkp_states_change(&process->estimator, thread, state->decided, location);
 		memcpy(tkp_times_of(&process->estimator, thread)->blocked_as, thread->name,
 		       sizeof thread->name);
-		state->turns_at_wait = state->turns;
+		/* The news is older than the count, so the thread may have had its next turn. */
+		state->turns_at_wait = state->turns - is_queued;
 		state->still_since = due;
+		switches_review(state, thread->tid, tkp_now_ns());
 	}
 	choose_next_stretch(process, thread, due);
 }

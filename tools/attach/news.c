@@ -29,22 +29,24 @@ static void take_birth(const struct perf_news *news)
 		address_space_inherit(&process->space, &parent->space);
 	}
 	if (process && !process_find_thread(process, news->tid))
-		rename_thread(process_add_thread(process, news->tid, news->time_ns, 0),
+		rename_thread(process_add_thread(process, news->tid, news->time_ns,
+						 &(struct watched_thread){ 0 }),
 			      creator ? creator->name : "");
 }
 
 /* The thread that called exec takes the process's ID, and keeps its CPU clock. */
 static void take_exec(const struct perf_news *news, struct attached_process *before)
 {
-	uint64_t thread_ns = 0;
+	struct watched_thread past = { 0 };
 	uint64_t process_ns = 0;
 	struct attached_process *process;
 
 	if (before) {
 		TKP_EACH_THREAD (thread, &before->threads, TKP_HELD_BY_FLUSHER) {
 			if (is_live(before, thread))
-				thread_ns = watched(before, thread)->estimated_ns;
+				past = *watched(before, thread);
 		}
+		past.clock_ns = past.estimated_ns;
 		process_end(before, news->time_ns);
 		process_ns = before->first_cpu_ns + before->estimator.explained_cpu_ns;
 	}
@@ -52,7 +54,7 @@ static void take_exec(const struct perf_news *news, struct attached_process *bef
 	process->first_cpu_ns = process_ns;
 	process->is_starting = true;
 	tkp_text_copy(process->name, sizeof process->name, news->name);
-	rename_thread(process_add_thread(process, news->pid, news->time_ns, thread_ns), news->name);
+	rename_thread(process_add_thread(process, news->pid, news->time_ns, &past), news->name);
 }
 
 static void take_sample(const struct perf_news *news, struct attached_process *process,
@@ -69,6 +71,18 @@ static void take_sample(const struct perf_news *news, struct attached_process *p
 	memcpy(sample->thread_name, thread->name, sizeof thread->name);
 	state->estimated_ns += recorder.recording.period_ns;
 	state->may_have_run = true;
+	state->switches.left_in = 0;
+}
+
+/* News may still come after the events have been closed. */
+static void take_switch(const struct perf_news *news, struct attached_process *process,
+			struct watched_thread *state)
+{
+	state->switches.left_in = 0;
+	if (news->kind != PERF_SWITCHED_OUT || !is_sampling_switches(state))
+		return;
+	process_make_room(process);
+	state->switches.left_in = stacks_of_sample(process, &news->sample, news->time_ns);
 }
 
 static void take_exit(const struct perf_news *news, struct attached_process *process,
@@ -129,6 +143,8 @@ void take_news(const struct perf_news *news)
 		rename_thread(thread, news->name);
 	} else if (news->kind == PERF_SAMPLED && thread) {
 		take_sample(news, process, thread);
+	} else if ((news->kind == PERF_SWITCHED_OUT || news->kind == PERF_SWITCHED_IN) && thread) {
+		take_switch(news, process, watched(process, thread));
 	} else if (news->kind == PERF_SAMPLED && !process) {
 		note_unknown_child(news->pid, news->time_ns);
 	} else if (news->kind == PERF_EXITED && thread) {

@@ -5,7 +5,9 @@
 #include <sys/stat.h>
 
 #include "aggregate/states.h"
+#include "aggregate/wakeups.h"
 #include "attach/log.h"
+#include "attach/switches.h"
 #include "common/fail.h"
 #include "sink/sink.h"
 
@@ -141,6 +143,8 @@ struct attached_process *process_open(const struct recording *recording, pid_t p
 void process_close(struct attached_process *process)
 {
 	process_make_current(NULL);
+	TKP_EACH_THREAD (thread, &process->threads, TKP_HELD_BY_FLUSHER)
+		switches_stop(watched(process, thread));
 	process->writer.sink->close(process->writer.sink);
 	address_space_close(&process->space);
 	tkp_unwinder_free(&process->unwinder);
@@ -151,9 +155,10 @@ void process_close(struct attached_process *process)
 }
 
 struct tkp_thread *process_add_thread(struct attached_process *process, pid_t tid, uint64_t time_ns,
-				      uint64_t cpu_ns)
+				      const struct watched_thread *past)
 {
 	struct tkp_estimator *estimator = &process->estimator;
+	uint64_t cpu_ns = past->clock_ns;
 	uint64_t tick = tkp_ticks_due(&estimator->schedule, time_ns);
 	struct tkp_thread *thread = tkp_states_thread(estimator, tid, time_ns, tick);
 	struct tkp_thread_times *times = thread ? tkp_times_of(estimator, thread) : NULL;
@@ -164,11 +169,16 @@ struct tkp_thread *process_add_thread(struct attached_process *process, pid_t ti
 	}
 	times->coverage = process->recording->coverage;
 	times->cpu_ns = times->captured_cpu_ns = cpu_ns;
-	*watched(process, thread) = (struct watched_thread){ .clock_ns = cpu_ns,
-							     .estimated_ns = cpu_ns,
-							     .decided = tick,
-							     .look_tick = tick,
-							     .stretch_end = tick + 1 };
+	*watched(process, thread) =
+		(struct watched_thread){ .clock_ns = cpu_ns,
+					 .estimated_ns = cpu_ns,
+					 .decided = tick,
+					 .look_tick = tick,
+					 .stretch_end = tick + 1,
+					 .switches = { .reviewed_ns = time_ns,
+						       .clock_ns = cpu_ns,
+						       .queued_ns = past->queued_ns,
+						       .turns = past->turns } };
 	process->live_threads++;
 	return thread;
 }
@@ -184,6 +194,7 @@ struct tkp_thread *process_find_thread(const struct attached_process *process, p
 void process_end_thread(struct attached_process *process, struct tkp_thread *thread,
 			uint64_t time_ns)
 {
+	switches_stop(watched(process, thread));
 	process_make_room(process);
 	tkp_states_end(&process->estimator, thread,
 		       tkp_ticks_due(&process->estimator.schedule, time_ns),
@@ -224,7 +235,8 @@ bool process_read_clock(const struct attached_process *process, pid_t tid,
 	thread->clock_ns = clock_ns;
 	thread->estimated_ns =
 		tkp_min(tkp_max(thread->estimated_ns, clock_ns), clock_ns + CLOCK_LAG_MAX_NS);
-	thread->turns = strtoull(strrchr(at, ' ') ? strrchr(at, ' ') : at, NULL, 10);
+	thread->queued_ns = strtoull(at, &at, 10);
+	thread->turns = strtoull(at, NULL, 10);
 	return true;
 }
 
@@ -295,8 +307,11 @@ static void write_window(struct attached_process *process, const struct tkp_wind
 	tkp_estimator_close_window(estimator, end);
 	if (estimator->count || process->writer.has_sent)
 		tkp_writer_write(&process->writer, &window);
-	if (tkp_estimator_next_window(estimator))
-		tkp_writer_restart(&process->writer);
+	if (!tkp_estimator_next_window(estimator))
+		return;
+	tkp_writer_restart(&process->writer);
+	TKP_EACH_THREAD (thread, &process->threads, TKP_HELD_BY_FLUSHER)
+		watched(process, thread)->switches.left_in = 0;
 }
 
 void process_make_room(struct attached_process *process)
@@ -344,6 +359,20 @@ static uint64_t read_all_clocks_if_short(struct attached_process *process, bool 
 	return used_ns;
 }
 
+/* Samples of context switches leave nothing to estimate, which no counts at all will say. */
+static void read_wakeups(struct attached_process *process, struct tkp_thread *thread)
+{
+	struct tkp_run_counts counts = { 0 };
+	char status[8192];
+
+	if (!tkp_wakeups_matter(&process->estimator, thread))
+		return;
+	if (!is_sampling_switches(watched(process, thread)) &&
+	    process_read_thread_file(process, thread->tid, "status", status, sizeof status) > 0)
+		tkp_status_switches(status, &counts.wakeups, &counts.preemptions);
+	tkp_wakeups_read(&process->estimator, thread, counts);
+}
+
 void process_flush(struct attached_process *process, bool is_last)
 {
 	struct tkp_estimator *estimator = &process->estimator;
@@ -356,11 +385,12 @@ void process_flush(struct attached_process *process, bool is_last)
 	end.is_last = is_last || process->ended_ns;
 	TKP_EACH_THREAD (thread, &process->threads, TKP_HELD_BY_FLUSHER) {
 		process_make_room(process);
-		if (is_live(process, thread))
-			tkp_states_extend(
-				estimator, thread,
-				end.is_last ? due
-					    : tkp_min(due, watched(process, thread)->decided));
+		if (!is_live(process, thread))
+			continue;
+		tkp_states_extend(estimator, thread,
+				  end.is_last ? due
+					      : tkp_min(due, watched(process, thread)->decided));
+		read_wakeups(process, thread);
 	}
 	/* The rows of threads that have ended go with this window. */
 	TKP_EACH_THREAD (thread, &process->threads, TKP_HELD_BY_FLUSHER) {

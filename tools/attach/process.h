@@ -4,6 +4,7 @@
 #define TOOL_ATTACH_PROCESS_H
 
 #include "attach/address_space.h"
+#include "attach/events.h"
 #include "tprof/writer.h"
 #include "unwind/unwinder.h"
 
@@ -15,11 +16,23 @@ struct recording {
 	enum tkp_coverage coverage;
 };
 
+/* For switches.c. */
+struct switch_sampling {
+	struct event_fds events;
+	uint32_t left_in; /* the thread's stack if the news so far has it off the CPU, or else 0 */
+	/* The last review, and the thread's readings then. */
+	uint64_t reviewed_ns;
+	uint64_t clock_ns;
+	uint64_t queued_ns;
+	uint64_t turns;
+};
+
 /* Our slot in the thread table. */
 struct watched_thread {
 	uint64_t clock_ns;     /* the last reading of its CPU clock */
 	uint64_t estimated_ns; /* the same, and its samples since */
-	uint64_t turns;	       /* how often it had been given a CPU by then */
+	uint64_t queued_ns;    /* how long it had waited for a CPU by then */
+	uint64_t turns;	       /* how often it had been given one */
 	bool may_have_run;     /* since the last window */
 
 	/* For looks.c. One look, at `look_tick`, stands for the ticks from `decided` up to
@@ -31,6 +44,8 @@ struct watched_thread {
 	uint64_t turns_at_wait;
 	bool is_active; /* it ran between its last two looks */
 	bool has_deep_stack;
+
+	struct switch_sampling switches;
 };
 
 struct attached_process {
@@ -69,14 +84,19 @@ static inline struct watched_thread *watched(const struct attached_process *proc
 	return tkp_slot_in(thread, process->slot);
 }
 
+static inline bool is_sampling_switches(const struct watched_thread *thread)
+{
+	return thread->switches.events.count > 0;
+}
+
 static inline bool is_live(const struct attached_process *process, const struct tkp_thread *thread)
 {
 	return thread && thread->tid && !tkp_has_ended(tkp_times_of(&process->estimator, thread));
 }
 
-/* Its CPU time counts from `cpu_ns`. NULL if there is no room. */
+/* Its times count from the readings in `past`. NULL if there is no room. */
 struct tkp_thread *process_add_thread(struct attached_process *process, pid_t tid, uint64_t time_ns,
-				      uint64_t cpu_ns);
+				      const struct watched_thread *past);
 /* NULL unless it is alive. */
 struct tkp_thread *process_find_thread(const struct attached_process *process, pid_t tid);
 void process_end_thread(struct attached_process *process, struct tkp_thread *thread,
@@ -86,7 +106,7 @@ void process_end(struct attached_process *process, uint64_t time_ns);
 /* As tkp_read_text(), of a file in the thread's procfs directory. */
 long process_read_thread_file(const struct attached_process *process, pid_t tid, const char *name,
 			      char *text, size_t size);
-/* Sets the first three fields. False if the thread has gone. */
+/* Sets the first five fields. False if the thread has gone. */
 bool process_read_clock(const struct attached_process *process, pid_t tid,
 			struct watched_thread *thread);
 /* Whether the thread has ended, or begun to. A failure to read procfs is no sign of that. */
