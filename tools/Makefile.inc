@@ -57,6 +57,7 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c \
 	lib/source/frames/switches.c \
 	$(model_sources) \
 	tools/attach/address_space.c tools/attach/address_space.h \
+	tools/attach/brief_threads.c tools/attach/brief_threads.h \
 	tools/attach/events.c tools/attach/events.h \
 	tools/attach/listing.c \
 	tools/attach/log.c tools/attach/log.h \

@@ -240,7 +240,7 @@ static void account_for_unseen_threads(struct tkp_estimator *estimator,
 	estimator->explained_cpu_ns += exiting_ns;
 	estimator->exiting_cpu_max_ns = 0;
 	unseen_ns -= exiting_ns;
-	if (unseen_ns < (end->is_last ? TKP_MS : estimator->cpu_period_ns))
+	if (unseen_ns < (end->is_last ? TKP_MS : tkp_task_clock_period_ns(estimator)))
 		return;
 	tkp_estimator_add_marker(estimator, estimator->others, estimator->uncovered_marker,
 				 end->time_ns, unseen_ns);

@@ -194,9 +194,14 @@ void tkp_states_end(struct tkp_estimator *estimator, struct tkp_thread *thread, 
 		tkp_states_change(estimator, thread, tick, (struct tkp_location){ 0 });
 }
 
+void tkp_states_allow_for_exit(struct tkp_estimator *estimator)
+{
+	estimator->exiting_cpu_max_ns += EXIT_CPU_MAX_NS;
+}
+
 void tkp_states_expect_late_items(struct tkp_estimator *estimator, struct tkp_thread *thread,
 				  uint64_t time_ns)
 {
 	tkp_times_of(estimator, thread)->lingers_until_ns = time_ns + EXIT_MAX_NS;
-	estimator->exiting_cpu_max_ns += EXIT_CPU_MAX_NS;
+	tkp_states_allow_for_exit(estimator);
 }

@@ -54,5 +54,7 @@ void tkp_states_end(struct tkp_estimator *estimator, struct tkp_thread *thread, 
 /* After an end that the thread reported itself, while it could still be seen from outside. */
 void tkp_states_expect_late_items(struct tkp_estimator *estimator, struct tkp_thread *thread,
 				  uint64_t time_ns);
+/* For a thread whose time is accounted for up to its exit, which takes a little more. */
+void tkp_states_allow_for_exit(struct tkp_estimator *estimator);
 
 #endif

@@ -99,7 +99,8 @@ static void plan_parts(const struct tkp_estimator *estimator, struct tkp_thread_
 	/* The captures keep at least as much wall time as CPU time, as far as there is any. */
 	uint64_t wall_ns =
 		tkp_min(cpu_ns + queued_ns, tkp_sat_sub(times->pending_wall_ns, ready_ns - cpu_ns));
-	uint64_t period_ns = tkp_max(estimator->timer_period_ns, estimator->cpu_period_ns);
+	uint64_t period_ns =
+		tkp_max(estimator->timer_period_ns, tkp_task_clock_period_ns(estimator));
 
 	wakeups->parts =
 		(uint32_t)tkp_min(tkp_max(cpu_ns, wall_ns) / period_ns, wakeups->ended_waits);

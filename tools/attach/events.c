@@ -1,6 +1,7 @@
 #include "attach/events.h"
 
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
@@ -164,7 +165,7 @@ static bool has_descriptors_to_spare(const struct perf_events *events)
 	struct rlimit limit = { 0 };
 
 	getrlimit(RLIMIT_NOFILE, &limit);
-	return events->fds.count + events->switch_fds + 2 * events->rings.count +
+	return events->fds.count + events->other_fds + 2 * events->rings.count +
 		       tkp_max(DESCRIPTORS_KEPT, limit.rlim_cur / 8) <=
 	       limit.rlim_cur;
 }
@@ -206,27 +207,76 @@ int events_add_thread(struct perf_events *events, pid_t tid, bool at_exec)
 	return open_on_each_cpu(events, &attributes, tid, &events->fds);
 }
 
+/* The ordinary task clock tells of mappings, names, births and exits already. */
+static int open_without_news(struct perf_events *events, struct perf_event_attr attributes,
+			     pid_t tid, struct event_fds *fds)
+{
+	int error;
+
+	attributes.mmap = attributes.mmap2 = false;
+	attributes.comm = attributes.comm_exec = attributes.task = false;
+	error = open_on_each_cpu(events, &attributes, tid, fds);
+	events->other_fds += fds->count;
+	return error;
+}
+
 int events_add_switches(struct perf_events *events, pid_t tid, struct event_fds *fds)
 {
 	struct perf_event_attr attributes = events->attributes;
-	int error;
 
 	attributes.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
 	attributes.sample_period = SWITCH_PERIOD;
 	attributes.context_switch = true;
-	attributes.inherit = attributes.mmap = attributes.mmap2 = false;
-	attributes.comm = attributes.comm_exec = attributes.task = false;
-	error = open_on_each_cpu(events, &attributes, tid, fds);
-	events->switch_fds += fds->count;
-	return error;
+	attributes.inherit = false;
+	return open_without_news(events, attributes, tid, fds);
 }
 
-void events_remove_switches(struct perf_events *events, struct event_fds *fds)
+void events_remove(struct perf_events *events, struct event_fds *fds)
 {
-	events->switch_fds -= fds->count;
+	events->other_fds -= fds->count;
 	close_down_to(fds, 0);
 	free(fds->items);
 	*fds = (struct event_fds){ 0 };
+}
+
+/* When Linux switches between threads whose events are all copies of each other, it trades their
+ * events, with what is left of each period. One event that is not inherited prevents that. */
+int events_open_fast_clock(struct perf_events *events, pid_t tid, uint64_t period_ns,
+			   struct fast_clock *clock)
+{
+	struct perf_event_attr dummy = { .type = PERF_TYPE_SOFTWARE,
+					 .size = sizeof dummy,
+					 .config = PERF_COUNT_SW_DUMMY };
+	struct perf_event_attr attributes = events->attributes;
+	int fd = open_event(&dummy, tid, -1);
+	int error;
+
+	if (fd < 0)
+		return fd;
+	ARRAY_PUSH(&clock->dummy) = fd;
+	events->other_fds++;
+	attributes.sample_period = period_ns;
+	error = open_without_news(events, attributes, tid, &clock->clocks);
+	if (error)
+		events_close_fast_clock(events, clock);
+	return error;
+}
+
+void events_set_period(const struct fast_clock *clock, uint64_t period_ns)
+{
+	for (size_t at = 0; at < clock->clocks.count; at++)
+		ioctl(clock->clocks.items[at], PERF_EVENT_IOC_PERIOD, &period_ns);
+}
+
+void events_close_fast_clock(struct perf_events *events, struct fast_clock *clock)
+{
+	events_remove(events, &clock->clocks);
+	events_remove(events, &clock->dummy);
+}
+
+size_t events_samples_a_ring(const struct perf_events *events)
+{
+	return events->ring_size / (events->attributes.sample_stack_user + SAMPLE_OVERHEAD);
 }
 
 static const char *data_of(const struct cpu_ring *ring)
@@ -281,12 +331,14 @@ static const struct perf_event_header *first_record(const struct cpu_ring *ring)
 
 static struct cpu_sample parse_sample(const struct perf_event_header *header, const uint64_t *words)
 {
-	struct cpu_sample sample = { .kernel = words + 1, .kernel_count = words[0] };
+	struct cpu_sample sample = { .period = words[0],
+				     .kernel = words + 2,
+				     .kernel_count = words[1] };
 	uint64_t room;
 
 	sample.in_kernel =
 		(header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-	words += 1 + sample.kernel_count;
+	words += 2 + sample.kernel_count;
 	if (sample.kernel_count && *sample.kernel == (uint64_t)PERF_CONTEXT_KERNEL) {
 		sample.kernel++;
 		sample.kernel_count--;
@@ -316,9 +368,9 @@ static bool parse(const struct perf_event_header *header, struct perf_news *news
 	news->tid = (pid_t)id->tid;
 	switch (header->type) {
 	case PERF_RECORD_SAMPLE:
-		words = (const uint64_t *)(id + 1);
-		news->kind = words[0] == SWITCH_PERIOD ? PERF_SWITCHED_OUT : PERF_SAMPLED;
-		news->sample = parse_sample(header, words + 1);
+		news->sample = parse_sample(header, (const uint64_t *)(id + 1));
+		news->kind =
+			news->sample.period == SWITCH_PERIOD ? PERF_SWITCHED_OUT : PERF_SAMPLED;
 		return true;
 	case PERF_RECORD_SWITCH:
 		news->kind = PERF_SWITCHED_IN;
@@ -407,7 +459,8 @@ void events_drain(struct perf_events *events, uint64_t until_ns,
 	for (struct cpu_ring *ring; (ring = earliest_ring(events, until_ns));
 	     find_next_time(ring)) {
 		const struct perf_event_header *header = first_record(ring);
-		struct perf_news news = { .time_ns = ring->next_ns };
+		struct perf_news news = { .time_ns = ring->next_ns,
+					  .ring = (size_t)(ring - events->rings.items) };
 		bool is_news = parse(header, &news);
 
 		if (news.kind == PERF_LOST) {

@@ -11,6 +11,7 @@
 #include "unwind/stack_copy.h"
 
 struct cpu_sample {
+	uint64_t period; /* of its event */
 	bool in_kernel;
 	uint64_t abi;		/* a PERF_SAMPLE_REGS_ABI_ */
 	const uint64_t *kernel; /* innermost first */
@@ -39,6 +40,7 @@ struct perf_news {
 	pid_t pid;
 	pid_t tid;
 	uint64_t time_ns;
+	size_t ring; /* that it came from */
 	union {
 		struct cpu_sample sample;
 		struct tkp_code_mapping mapping;
@@ -65,12 +67,18 @@ struct event_fds {
 	size_t capacity;
 };
 
+/* A second task clock. Zeroed, it is closed. */
+struct fast_clock {
+	struct event_fds clocks;
+	struct event_fds dummy;
+};
+
 struct perf_events {
 	struct perf_event_attr attributes;
 	size_t ring_size;
 	ARRAY(struct cpu_ring) rings; /* none if Linux refuses */
 	struct event_fds fds;	      /* of the task clocks */
-	size_t switch_fds;	      /* how many the callers hold */
+	size_t other_fds;	      /* how many the callers hold */
 	uint64_t lost_in_records;
 	uint64_t lost_told;
 };
@@ -82,7 +90,15 @@ int events_open(struct perf_events *events, uint64_t period_ns, int epoll_fd);
 int events_add_thread(struct perf_events *events, pid_t tid, bool at_exec);
 /* Adds news of one thread's context switches, which no other inherits. Returns 0 or -errno. */
 int events_add_switches(struct perf_events *events, pid_t tid, struct event_fds *fds);
-void events_remove_switches(struct perf_events *events, struct event_fds *fds);
+/* Closes those. */
+void events_remove(struct perf_events *events, struct event_fds *fds);
+/* The threads that `tid` creates from now on inherit it. Returns 0 or -errno. */
+int events_open_fast_clock(struct perf_events *events, pid_t tid, uint64_t period_ns,
+			   struct fast_clock *clock);
+/* Threads that have inherited it already keep their period. */
+void events_set_period(const struct fast_clock *clock, uint64_t period_ns);
+void events_close_fast_clock(struct perf_events *events, struct fast_clock *clock);
+size_t events_samples_a_ring(const struct perf_events *events);
 /* In the order of their times. */
 void events_drain(struct perf_events *events, uint64_t until_ns,
 		  void (*take)(const struct perf_news *news));

@@ -1,10 +1,10 @@
 /* What the kernel tells of the processes: samples, mappings, births, execs and exits. */
 #include "aggregate/states.h"
+#include "attach/brief_threads.h"
 #include "attach/log.h"
 #include "attach/stacks.h"
 #include "attach/state.h"
 
-#define BRIEF_THREADS_NOTED 20
 #define RECENT_NS (100 * TKP_MS)
 
 static void rename_thread(struct tkp_thread *thread, const char *name)
@@ -22,22 +22,26 @@ static void take_birth(const struct perf_news *news)
 	const struct tkp_thread *creator =
 		parent ? process_find_thread(parent, news->parent.tid) : NULL;
 	struct attached_process *process = find_process(news->pid);
+	struct watched_thread past = { 0 };
 
 	if (!process && parent && recorder.recording.settings->opts.children == TICKPROF_ON) {
 		process = add_process(news->pid, news->time_ns, parent);
 		process_set_program(process, parent->writer.process.program);
 		address_space_inherit(&process->space, &parent->space);
 	}
-	if (process && !process_find_thread(process, news->tid))
-		rename_thread(process_add_thread(process, news->tid, news->time_ns,
-						 &(struct watched_thread){ 0 }),
-			      creator ? creator->name : "");
+	if (!process || process_find_thread(process, news->tid))
+		return;
+	if (creator)
+		brief_note_birth(&past, watched(parent, creator), news);
+	rename_thread(process_add_thread(process, news->tid, news->time_ns, &past),
+		      creator ? creator->name : "");
 }
 
 /* The thread that called exec takes the process's ID, and keeps its CPU clock. */
 static void take_exec(const struct perf_news *news, struct attached_process *before)
 {
 	struct watched_thread past = { 0 };
+	uint64_t since_ns = news->time_ns;
 	uint64_t process_ns = 0;
 	struct attached_process *process;
 
@@ -47,29 +51,36 @@ static void take_exec(const struct perf_news *news, struct attached_process *bef
 				past = *watched(before, thread);
 		}
 		past.clock_ns = past.estimated_ns;
-		process_end(before, news->time_ns);
+		/* Its first sample will stand for its life so far, so the wall time goes along. */
+		if (has_fast_clock(&past) && !past.birth.sampled_rings && !past.still_since)
+			since_ns = past.birth.time_ns;
+		process_end(before, since_ns);
 		process_ns = before->first_cpu_ns + before->estimator.explained_cpu_ns;
 	}
 	process = add_process(news->pid, news->time_ns, before);
 	process->first_cpu_ns = process_ns;
 	process->is_starting = true;
 	tkp_text_copy(process->name, sizeof process->name, news->name);
-	rename_thread(process_add_thread(process, news->pid, news->time_ns, &past), news->name);
+	rename_thread(process_add_thread(process, news->pid, since_ns, &past), news->name);
 }
 
 static void take_sample(const struct perf_news *news, struct attached_process *process,
 			struct tkp_thread *thread)
 {
 	struct watched_thread *state = watched(process, thread);
+	uint64_t worth_ns = brief_worth_of_sample(state, news);
 	struct tkp_location location = { 0 };
 	struct tkp_sample *sample;
 
+	if (!worth_ns)
+		return;
 	process_make_room(process);
 	location.stack = stacks_of_sample(process, &news->sample, news->time_ns);
 	sample = tkp_states_add_capture(&process->estimator, thread, news->time_ns, location,
-					recorder.recording.period_ns);
+					worth_ns);
 	memcpy(sample->thread_name, thread->name, sizeof thread->name);
-	state->estimated_ns += recorder.recording.period_ns;
+	state->estimated_ns +=
+		sample->cpu_weight * (process->estimator.cpu_period_ns / TKP_WEIGHT_OF_PERIOD);
 	state->may_have_run = true;
 	state->switches.left_in = 0;
 }
@@ -88,9 +99,7 @@ static void take_switch(const struct perf_news *news, struct attached_process *p
 static void take_exit(const struct perf_news *news, struct attached_process *process,
 		      struct tkp_thread *thread)
 {
-	if (watched(process, thread)->estimated_ns < 2 * recorder.recording.period_ns &&
-	    ++recorder.brief_threads == BRIEF_THREADS_NOTED)
-		tkp_log("threads or processes end within two sampling periods, and their time after their last sample shows as [unsampled]; raise --hz, or start the program with tickprof record");
+	brief_note_exit(process, watched(process, thread), news->time_ns);
 	process_end_thread(process, thread, news->time_ns);
 	if (process->ended_ns && !process_thread_has_left(process, process->pid))
 		tkp_log("process %d ran a program that is set-uid or has capabilities, and Linux ended its recording there; root can attach to it again",

@@ -6,6 +6,7 @@
 
 #include "aggregate/states.h"
 #include "aggregate/wakeups.h"
+#include "attach/brief_threads.h"
 #include "attach/log.h"
 #include "attach/switches.h"
 #include "common/fail.h"
@@ -114,7 +115,7 @@ struct attached_process *process_open(const struct recording *recording, pid_t p
 	process->settings = *recording->settings;
 	estimator = &process->estimator;
 	estimator->schedule = recording->schedule;
-	estimator->cpu_period_ns = recording->period_ns;
+	estimator->cpu_period_ns = recording->period_ns / PERIOD_PARTS;
 	tkp_thread_table_init(&process->threads, memory / TKP_KIB);
 	process->slot = tkp_thread_table_add_slot(&process->threads, TKP_HELD_BY_FLUSHER,
 						  sizeof(struct watched_thread));
@@ -123,6 +124,7 @@ struct attached_process *process_open(const struct recording *recording, pid_t p
 	if (!tkp_estimator_init(estimator, &process->threads, memory) ||
 	    !tkp_estimator_open(estimator))
 		fail("there is no memory to record process %d", pid);
+	estimator->strides[TKP_RATE_CPU] = PERIOD_PARTS;
 	tkp_writer_open(&process->writer, time_ns, true);
 	process->writer.process.pid = pid;
 	*process->writer.process.program = '\0';
@@ -178,7 +180,8 @@ struct tkp_thread *process_add_thread(struct attached_process *process, pid_t ti
 					 .switches = { .reviewed_ns = time_ns,
 						       .clock_ns = cpu_ns,
 						       .queued_ns = past->queued_ns,
-						       .turns = past->turns } };
+						       .turns = past->turns },
+					 .birth = past->birth };
 	process->live_threads++;
 	return thread;
 }
@@ -233,8 +236,10 @@ bool process_read_clock(const struct attached_process *process, pid_t tid,
 	clock_ns = strtoull(text, &at, 10);
 	thread->may_have_run |= clock_ns != thread->clock_ns;
 	thread->clock_ns = clock_ns;
-	thread->estimated_ns =
-		tkp_min(tkp_max(thread->estimated_ns, clock_ns), clock_ns + CLOCK_LAG_MAX_NS);
+	/* A fast clock's samples are a fair estimate as they are. */
+	if (!has_fast_clock(thread))
+		thread->estimated_ns = tkp_min(tkp_max(thread->estimated_ns, clock_ns),
+					       clock_ns + CLOCK_LAG_MAX_NS);
 	thread->queued_ns = strtoull(at, &at, 10);
 	thread->turns = strtoull(at, NULL, 10);
 	return true;
@@ -294,7 +299,7 @@ static void write_window(struct attached_process *process, const struct tkp_wind
 		.estimator = estimator,
 		.modules = &process->unwinder.modules,
 		.sites = &process->unwinder.code_cache.generated.sites,
-		.timing = { .period_ns = estimator->cpu_period_ns,
+		.timing = { .period_ns = process->recording->period_ns,
 			    .cpu_method = TICKPROF_CPU_TASK_CLOCK,
 			    .wall_period_ns = estimator->schedule.period_ns,
 			    .cpu_stride = 1,
@@ -353,7 +358,7 @@ static uint64_t read_all_clocks_if_short(struct attached_process *process, bool 
 	if (process->live_threads < IDLE_CLOCKS_A_WINDOW / 10)
 		return used_ns;
 	if (!(is_last || is_due) || (used_ns && used_ns < process->estimator.explained_cpu_ns +
-								  process->estimator.cpu_period_ns))
+								  process->recording->period_ns))
 		return 0;
 	read_clocks(process, true, now_ns);
 	return used_ns;

@@ -8,6 +8,10 @@
 #include "tprof/writer.h"
 #include "unwind/unwinder.h"
 
+/* The estimator weighs samples in eighths of its own period, which is too coarse for a fast clock.
+ * So its period is this part of the task clock's, with a stride to match. */
+#define PERIOD_PARTS 32
+
 /* What the processes of a recording share. */
 struct recording {
 	const struct tkp_settings *settings;
@@ -25,6 +29,15 @@ struct switch_sampling {
 	uint64_t clock_ns;
 	uint64_t queued_ns;
 	uint64_t turns;
+};
+
+/* For brief_threads.c. All zero if the thread's birth was not seen. */
+struct birth {
+	uint64_t time_ns;
+	pid_t creator_pid;
+	pid_t creator_tid;
+	uint64_t clock_serial;	/* of the fast clock that it inherited, or 0 */
+	uint64_t sampled_rings; /* a bit for each that has had a sample of that clock */
 };
 
 /* Our slot in the thread table. */
@@ -46,6 +59,7 @@ struct watched_thread {
 	bool has_deep_stack;
 
 	struct switch_sampling switches;
+	struct birth birth;
 };
 
 struct attached_process {

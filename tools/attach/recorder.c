@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <sys/timerfd.h>
 
+#include "attach/brief_threads.h"
 #include "attach/log.h"
 #include "attach/looks.h"
 #include "attach/refusals.h"
@@ -73,7 +74,8 @@ int recorder_open(const struct tkp_settings *settings)
 	recorder.recording = (struct recording){
 		.settings = settings,
 		.schedule = { tkp_now_ns(), look_period_ns, tkp_random() },
-		.period_ns = period_ns + period_ns / PERIOD_EXCESS_SHARE,
+		.period_ns = tkp_round_up(period_ns + period_ns / PERIOD_EXCESS_SHARE,
+					  (size_t)PERIOD_PARTS * TKP_WEIGHT_OF_PERIOD),
 	};
 	recorder.epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	recorder.timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
@@ -238,6 +240,7 @@ void recorder_work(void)
 	drain(REORDER_WINDOW_NS);
 	if (recorder.must_list || (!has_events() && tkp_now_ns() >= recorder.flush_ns))
 		catch_up_with_all();
+	brief_review(tkp_now_ns());
 	go_first_if_crowded();
 	has_looked = take_looks(tkp_now_ns());
 	if (tkp_now_ns() >= recorder.flush_ns) {
@@ -264,6 +267,7 @@ void recorder_close(void (*keep)(const char *path, const char *build_id))
 {
 	drain(0);
 	flush(true);
+	brief_close();
 	events_close(&recorder.events);
 	object_files_close(keep);
 	stacks_free();

@@ -18,7 +18,6 @@ struct recorder {
 	bool has_lost;
 	bool goes_first;
 	ARRAY(pid_t) unknown_children; /* that have samples, though their birth was lost */
-	uint64_t brief_threads;
 
 	uint64_t own_cpu_ns;	/* as far as it has been told */
 	uint64_t closed_cpu_ns; /* that the profiles of the processes that have gone explain */

@@ -13,7 +13,7 @@
 
 void switches_stop(struct watched_thread *thread)
 {
-	events_remove_switches(&recorder.events, &thread->switches.events);
+	events_remove(&recorder.events, &thread->switches.events);
 	thread->switches.left_in = 0;
 }
 
