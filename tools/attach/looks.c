@@ -14,6 +14,9 @@
 #define ACTIVE_LOOKS_A_TICK 16
 #define IDLE_LOOKS_A_TICK 16
 
+/* Earlier errors in a thread's blocked time are made up for up to this much. */
+#define OWED_MAX_NS ((int64_t)(200 * TKP_MS))
+
 #define RUNNING 0 /* in place of a stack */
 
 static uint32_t state_without_stack(const struct attached_process *process, pid_t tid)
@@ -72,24 +75,110 @@ static uint32_t read_state(struct attached_process *process, const struct tkp_th
 	return copy_and_unwind(process, thread, &registers);
 }
 
+uint64_t looks_shared_tick(const struct recording *recording, uint64_t group)
+{
+	return group * recording->group_ticks +
+	       tkp_mix(recording->schedule.seed + group) % recording->group_ticks;
+}
+
+/* Long stretches are whole groups, so that their looks fall on few ticks. */
+static void begin_stretch(const struct recording *recording, struct watched_thread *state,
+			  uint64_t length, uint64_t random)
+{
+	uint64_t group_ticks = recording->group_ticks;
+	uint64_t offset = state->decided % group_ticks;
+
+	if (length >= group_ticks && !offset) {
+		length -= length % group_ticks;
+		state->look_tick = looks_shared_tick(recording, (state->decided + random % length) /
+									group_ticks);
+	} else {
+		length = length >= group_ticks ? group_ticks - offset : length;
+		state->look_tick = state->decided + random % length;
+	}
+	state->stretch_end = state->decided + length;
+}
+
 static void choose_next_stretch(const struct attached_process *process,
 				const struct tkp_thread *thread, uint64_t due)
 {
+	const struct recording *recording = process->recording;
 	struct watched_thread *state = watched(process, thread);
 	uint64_t longest = tkp_max(STRETCH_MAX_TICKS, process->live_threads / IDLE_LOOKS_A_TICK);
 	uint64_t still = due - state->still_since;
 	/* Many threads must not all be looked at often until they have stood still for long. */
-	uint64_t length =
-		still ? tkp_min(still * longest / STRETCH_MAX_TICKS / STILL_TIME_SHARE, longest)
-		      : 0;
+	uint64_t length = tkp_min(still * longest / STRETCH_MAX_TICKS / STILL_TIME_SHARE,
+				  state->is_active ? recording->group_ticks : longest);
 
-	length = tkp_max(length, 1 + process->active_threads / ACTIVE_LOOKS_A_TICK);
 	state->decided = tkp_max(state->stretch_end, due);
-	state->stretch_end = state->decided + length;
-	state->look_tick =
-		state->decided + tkp_mix(process->estimator.schedule.seed +
-					 pair_key((uint32_t)thread->tid, (uint32_t)due)) %
-					 length;
+	begin_stretch(
+		recording, state,
+		tkp_max(length, 1 + process->active_threads / ACTIVE_LOOKS_A_TICK),
+		tkp_mix(recording->schedule.seed + pair_key((uint32_t)thread->tid, (uint32_t)due)));
+}
+
+/* Linux counts a thread's time on a CPU and waiting for one, so the rest is exactly the time that
+ * it was blocked. */
+static void count_blocked_time(struct watched_thread *state, uint64_t period_ns)
+{
+	struct usual_wait *wait = &state->usual_wait;
+	uint64_t now_ns = tkp_now_ns();
+	uint64_t runnable_ns = state->clock_ns + state->queued_ns;
+	uint64_t elapsed_ns = now_ns - wait->counted_ns;
+
+	if (wait->counted_ns)
+		wait->owed_ns += (int64_t)(elapsed_ns - (runnable_ns - wait->runnable_ns));
+	if (wait->is_credited)
+		wait->owed_ns -= (int64_t)((state->decided - wait->counted_tick) * period_ns);
+	if (llabs(wait->owed_ns) > OWED_MAX_NS)
+		wait->owed_ns = wait->owed_ns > 0 ? OWED_MAX_NS : -OWED_MAX_NS;
+	wait->counted_ns = now_ns;
+	wait->counted_tick = state->decided;
+	wait->runnable_ns = runnable_ns;
+}
+
+/* A thread that is always found running or in one wait needs few looks: its clocks say how much of
+ * the time belongs to that wait, and overrule a look when the two drift apart. Any other wait that
+ * a look finds gets the whole stretch. */
+static uint32_t choose_state(struct watched_thread *state, uint32_t found, uint64_t period_ns,
+			     uint64_t due)
+{
+	struct usual_wait *wait = &state->usual_wait;
+	uint64_t ticks = state->stretch_end - state->decided;
+	int64_t stretch_ns = (int64_t)(ticks * period_ns);
+
+	if (!wait->stack || (found != RUNNING && found != wait->stack) ||
+	    is_sampling_switches(state)) {
+		state->still_since = due;
+		wait->stack = found == RUNNING ? wait->stack : found;
+		return found;
+	}
+	/* What is owed includes the part of this stretch that has passed. */
+	if (ticks == 1 || (wait->owed_ns >= -stretch_ns / 2 && wait->owed_ns <= stretch_ns * 3 / 2))
+		return found;
+	return wait->owed_ns > 0 ? wait->stack : RUNNING;
+}
+
+static void change_state(struct attached_process *process, struct tkp_thread *thread, uint64_t due)
+{
+	struct watched_thread *state = watched(process, thread);
+	uint64_t period_ns = process->estimator.schedule.period_ns;
+	uint32_t found;
+	uint32_t stack;
+
+	count_blocked_time(state, period_ns);
+	found = read_state(process, thread);
+	stack = choose_state(state, found, period_ns, due);
+	state->usual_wait.is_credited = stack != RUNNING;
+	if (stack == RUNNING)
+		stack = state->switches.left_in;
+	tkp_states_change(&process->estimator, thread, state->decided,
+			  (struct tkp_location){ .stack = stack });
+	memcpy(tkp_times_of(&process->estimator, thread)->blocked_as, thread->name,
+	       sizeof thread->name);
+	/* Unless it was found there, the count of its turns does not show that it is there still.
+	 */
+	state->turns_at_wait = state->turns - (stack != found);
 }
 
 static void look(struct attached_process *process, struct tkp_thread *thread, uint64_t due)
@@ -103,17 +192,7 @@ static void look(struct attached_process *process, struct tkp_thread *thread, ui
 					tkp_times_of(&process->estimator, thread)->run_state !=
 						TKP_STATE_BLOCKED);
 	if (state->is_active) {
-		struct tkp_location location = { .stack = read_state(process, thread) };
-		bool is_queued = location.stack == RUNNING && state->switches.left_in;
-
-		if (is_queued)
-			location.stack = state->switches.left_in;
-		tkp_states_change(&process->estimator, thread, state->decided, location);
-		memcpy(tkp_times_of(&process->estimator, thread)->blocked_as, thread->name,
-		       sizeof thread->name);
-		/* The news is older than the count, so the thread may have had its next turn. */
-		state->turns_at_wait = state->turns - is_queued;
-		state->still_since = due;
+		change_state(process, thread, due);
 		switches_review(state, thread->tid, tkp_now_ns());
 	}
 	choose_next_stretch(process, thread, due);
@@ -121,6 +200,7 @@ static void look(struct attached_process *process, struct tkp_thread *thread, ui
 
 bool looks_take(struct attached_process *process, uint64_t due, uint64_t deadline_ns)
 {
+	uint64_t next_look = UINT64_MAX;
 	uint32_t active = 0;
 
 	process_make_current(process);
@@ -135,7 +215,9 @@ bool looks_take(struct attached_process *process, uint64_t due, uint64_t deadlin
 			look(process, thread, due);
 		}
 		active += state->is_active;
+		next_look = tkp_min(next_look, state->look_tick);
 	}
 	process->active_threads = active;
+	process->next_look = next_look;
 	return true;
 }

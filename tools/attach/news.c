@@ -31,6 +31,7 @@ static void take_birth(const struct perf_news *news)
 	}
 	if (!process || process_find_thread(process, news->tid))
 		return;
+	recorder.born_ns = news->time_ns;
 	if (creator)
 		brief_note_birth(&past, watched(parent, creator), news);
 	rename_thread(process_add_thread(process, news->tid, news->time_ns, &past),

@@ -315,8 +315,10 @@ static void write_window(struct attached_process *process, const struct tkp_wind
 	if (!tkp_estimator_next_window(estimator))
 		return;
 	tkp_writer_restart(&process->writer);
-	TKP_EACH_THREAD (thread, &process->threads, TKP_HELD_BY_FLUSHER)
+	TKP_EACH_THREAD (thread, &process->threads, TKP_HELD_BY_FLUSHER) {
 		watched(process, thread)->switches.left_in = 0;
+		watched(process, thread)->usual_wait.stack = 0;
+	}
 }
 
 void process_make_room(struct attached_process *process)

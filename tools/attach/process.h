@@ -16,8 +16,20 @@
 struct recording {
 	const struct tkp_settings *settings;
 	struct tkp_schedule schedule; /* of the looks */
-	uint64_t period_ns;	      /* of the task clock */
+	uint64_t group_ticks; /* so many of its ticks need only one round, if little changes */
+	uint64_t period_ns;   /* of the task clock */
 	enum tkp_coverage coverage;
+};
+
+/* For looks.c. */
+struct usual_wait {
+	uint32_t stack;	  /* that it was last found blocked in, or 0 */
+	bool is_credited; /* the ticks from `counted_tick` on count as blocked */
+	int64_t owed_ns;  /* the time that it was blocked, less the ticks that have counted so */
+	/* When that was last brought up to date, and its time on a CPU or waiting for one then. */
+	uint64_t counted_ns;
+	uint64_t counted_tick;
+	uint64_t runnable_ns;
 };
 
 /* For switches.c. */
@@ -53,10 +65,11 @@ struct watched_thread {
 	uint64_t decided;
 	uint64_t look_tick;
 	uint64_t stretch_end;
-	uint64_t still_since; /* the tick at which it was first seen in this wait */
+	uint64_t still_since; /* the tick at which it was last seen to do something new */
 	uint64_t turns_at_wait;
 	bool is_active; /* it ran between its last two looks */
 	bool has_deep_stack;
+	struct usual_wait usual_wait;
 
 	struct switch_sampling switches;
 	struct birth birth;
@@ -72,6 +85,7 @@ struct attached_process {
 	uint64_t ended_ns;     /* or 0 */
 	uint64_t first_cpu_ns; /* its CPU clock when the recording of it began */
 	uint64_t windows;
+	uint64_t next_look; /* the earliest among its threads, as of the last round */
 
 	struct tkp_settings settings;
 	struct address_space space;

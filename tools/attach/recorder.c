@@ -19,6 +19,11 @@
 #define PERIODS_A_LOOK 10
 #define LOOK_PERIOD_MIN_NS (5 * TKP_MS)
 #define LOOK_PERIOD_MAX_NS (50 * TKP_MS)
+/* Each round delays some of the program's work, so ticks without a look are skipped. A new thread
+ * is then found late, so that waits for a time without one, which grows whenever it happens. */
+#define QUIET_MIN_NS (500 * TKP_MS)
+#define QUIET_MAX_NS (600 * TKP_SECOND)
+#define QUIET_GROWTH 8
 /* The period is a little longer than asked, so that work with a round period does not keep step. */
 #define PERIOD_EXCESS_SHARE 73
 #define CROWDED_THREADS_A_CPU 4
@@ -74,6 +79,7 @@ int recorder_open(const struct tkp_settings *settings)
 	recorder.recording = (struct recording){
 		.settings = settings,
 		.schedule = { tkp_now_ns(), look_period_ns, tkp_random() },
+		.group_ticks = tkp_max(LOOK_PERIOD_MAX_NS / look_period_ns, 1),
 		.period_ns = tkp_round_up(period_ns + period_ns / PERIOD_EXCESS_SHARE,
 					  (size_t)PERIOD_PARTS * TKP_WEIGHT_OF_PERIOD),
 	};
@@ -86,6 +92,7 @@ int recorder_open(const struct tkp_settings *settings)
 	open_events();
 	recorder.own_cpu_ns = tkp_process_cpu_ns();
 	recorder.flush_ns = tkp_now_ns() + settings->opts.flush_ns;
+	recorder.quiet_ns = QUIET_MIN_NS;
 	set_timer(tkp_now_ns());
 	return recorder.epoll_fd;
 }
@@ -206,6 +213,23 @@ static void flush(bool is_last)
 	recorder.last_found = NULL;
 }
 
+static uint64_t next_round(uint64_t due, uint64_t now_ns)
+{
+	const struct recording *recording = &recorder.recording;
+	uint64_t group = due / recording->group_ticks;
+	uint64_t next = looks_shared_tick(recording, group);
+
+	if (now_ns < recorder.born_ns + recorder.quiet_ns || recorder.awaited_child)
+		return due;
+	if (next < due)
+		next = looks_shared_tick(recording, group + 1);
+	for (size_t at = 0; at < recorder.processes.count; at++) {
+		if (!recorder.processes.items[at]->ended_ns)
+			next = tkp_min(next, recorder.processes.items[at]->next_look);
+	}
+	return tkp_max(next, due);
+}
+
 /* Returns whether all have had theirs. */
 static bool take_looks(uint64_t now_ns)
 {
@@ -220,9 +244,13 @@ static bool take_looks(uint64_t now_ns)
 	if (recorder.processes.count && due > recorder.looked) {
 		process_make_current(recorder.processes.items[0]);
 		tkp_count(TKP_TICKS, due - recorder.looked);
-		tkp_count(TKP_LATE_TICKS, due - recorder.looked - 1);
+		tkp_count(TKP_LATE_TICKS, tkp_sat_sub(due - 1, recorder.next_round));
 	}
+	if (recorder.next_round > recorder.looked &&
+	    recorder.born_ns > tkp_tick_instant(&recorder.recording.schedule, recorder.looked - 1))
+		recorder.quiet_ns = tkp_min(QUIET_GROWTH * recorder.quiet_ns, QUIET_MAX_NS);
 	recorder.looked = due;
+	recorder.next_round = next_round(due, now_ns);
 	return true;
 }
 
@@ -248,10 +276,10 @@ void recorder_work(void)
 		flush(false);
 		recorder.flush_ns = tkp_now_ns() + recorder.recording.settings->opts.flush_ns;
 	}
-	set_timer(has_looked
-			  ? tkp_min(tkp_tick_instant(&recorder.recording.schedule, recorder.looked),
-				    recorder.flush_ns)
-			  : 1);
+	set_timer(has_looked ? tkp_min(tkp_tick_instant(&recorder.recording.schedule,
+							recorder.next_round),
+				       recorder.flush_ns)
+			     : 1);
 }
 
 bool recorder_has_processes(void)

@@ -13,6 +13,9 @@ struct recorder {
 	struct attached_process *last_found;
 	pid_t awaited_child; /* until its exec */
 	uint64_t looked;     /* the ticks that have had their looks */
+	uint64_t next_round; /* the tick for it */
+	uint64_t born_ns;    /* the last thread that there was news of */
+	uint64_t quiet_ns;   /* ticks may be skipped this long after that */
 	uint64_t flush_ns;   /* when the next is due */
 	bool must_list;	     /* records were lost, so threads and mappings are not all known */
 	bool has_lost;

@@ -16,7 +16,7 @@ static void add_unknown(struct profile *profile, const struct sample *sample, bo
 	const uint64_t *values = sample->weight.values;
 
 	if (cause == STACK_IS_KNOWN && !is_outside_focus && is_time_metric(profile->metric) &&
-	    values[TKP_METRIC_WALL] &&
+	    (values[TKP_METRIC_WALL] || sample->weight.samples) &&
 	    is_counted_in_cpu_periods(sample_process(profile, sample), &sample->weight))
 		unknown->runnable_ns += (int64_t)(values[TKP_METRIC_WALL] - values[TKP_METRIC_CPU]);
 	if (cause == STACK_IS_KNOWN)
