@@ -45,6 +45,12 @@ static inline size_t tkp_round_up(size_t size, size_t unit)
 	return (size + unit - 1) / unit * unit;
 }
 
+/* The largest one that is not above `value`, which is not 0. */
+static inline uint64_t tkp_power_of_two_in(uint64_t value)
+{
+	return UINT64_C(1) << (63 - __builtin_clzll(value));
+}
+
 /* Spreads every input bit over the result. */
 static inline uint64_t tkp_mix(uint64_t value)
 {

@@ -115,6 +115,14 @@ def test_it_is_said_above_a_twentieth_and_counts_for_native_samples(bench, cpu, 
     assert ("waiting for a CPU" in head(bench, "report")) == (share > 0.05)
 
 
+def test_samples_that_no_look_fell_on_make_up_for_those_that_one_did(bench):
+    writer = tprof.Writer(timing=NATIVE)
+    for _ in range(100):
+        writer.add("work", 100, cpu=25, count=1).add("work", 0, cpu=25, times=3, count=1)
+    writer.save(bench.out / "a.tprof")
+    assert bench.info()["runnable_share"] == 0
+
+
 def test_a_trace_has_no_gap_between_looks(bench):
     writer = tprof.Writer(timing=NATIVE).add("wait", 50, cpu=0, count=1)
     writer.add("other", 40, thread=(2, "second")).add("wait", 50, cpu=0, count=1)

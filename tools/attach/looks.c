@@ -8,11 +8,14 @@
 
 #define USUAL_COPY_SIZE (8 * TKP_KIB)
 /* A stretch is at most this part of the time that the thread has stood still. */
-#define STILL_TIME_SHARE 16
-#define STRETCH_MAX_TICKS 10
+#define STILL_TIME_SHARE 12
+#define STRETCH_MAX_TICKS 8
+#define STEADY_MAX_TICKS (2 * STRETCH_MAX_TICKS * STILL_TIME_SHARE)
 /* With more threads than these, stretches grow so that a tick has no more looks. */
 #define ACTIVE_LOOKS_A_TICK 16
 #define IDLE_LOOKS_A_TICK 16
+/* Up to so many have their looks on the same ticks. */
+#define SHARING_THREADS_MAX 32
 
 /* Earlier errors in a thread's blocked time are made up for up to this much. */
 #define OWED_MAX_NS ((int64_t)(200 * TKP_MS))
@@ -75,28 +78,13 @@ static uint32_t read_state(struct attached_process *process, const struct tkp_th
 	return copy_and_unwind(process, thread, &registers);
 }
 
-uint64_t looks_shared_tick(const struct recording *recording, uint64_t group)
+/* A block's tick is that of one of its halves, so a longer stretch adds no round to a shorter's. */
+uint64_t looks_shared_tick(const struct recording *recording, uint64_t start, uint64_t length)
 {
-	return group * recording->group_ticks +
-	       tkp_mix(recording->schedule.seed + group) % recording->group_ticks;
-}
-
-/* Long stretches are whole groups, so that their looks fall on few ticks. */
-static void begin_stretch(const struct recording *recording, struct watched_thread *state,
-			  uint64_t length, uint64_t random)
-{
-	uint64_t group_ticks = recording->group_ticks;
-	uint64_t offset = state->decided % group_ticks;
-
-	if (length >= group_ticks && !offset) {
-		length -= length % group_ticks;
-		state->look_tick = looks_shared_tick(recording, (state->decided + random % length) /
-									group_ticks);
-	} else {
-		length = length >= group_ticks ? group_ticks - offset : length;
-		state->look_tick = state->decided + random % length;
-	}
-	state->stretch_end = state->decided + length;
+	for (; length > 1; length /= 2)
+		start += tkp_mix(tkp_mix(recording->schedule.seed + length) + start) % 2 * length /
+			 2;
+	return start;
 }
 
 static void choose_next_stretch(const struct attached_process *process,
@@ -108,13 +96,24 @@ static void choose_next_stretch(const struct attached_process *process,
 	uint64_t still = due - state->still_since;
 	/* Many threads must not all be looked at often until they have stood still for long. */
 	uint64_t length = tkp_min(still * longest / STRETCH_MAX_TICKS / STILL_TIME_SHARE,
-				  state->is_active ? recording->group_ticks : longest);
+				  state->is_active ? recording->block_ticks : longest);
 
+	length = tkp_max(length, 1 + process->active_threads / ACTIVE_LOOKS_A_TICK);
 	state->decided = tkp_max(state->stretch_end, due);
-	begin_stretch(
-		recording, state,
-		tkp_max(length, 1 + process->active_threads / ACTIVE_LOOKS_A_TICK),
-		tkp_mix(recording->schedule.seed + pair_key((uint32_t)thread->tid, (uint32_t)due)));
+	if (process->live_threads <= SHARING_THREADS_MAX) {
+		length = tkp_power_of_two_in(length);
+		/* A look that came late stands for the rest of its block too. */
+		if (due > state->stretch_end)
+			state->decided = tkp_round_up(due, length);
+		length = UINT64_C(1) << __builtin_ctzll(state->decided | length);
+		state->look_tick = looks_shared_tick(recording, state->decided, length);
+	} else {
+		state->look_tick =
+			state->decided + tkp_mix(recording->schedule.seed +
+						 pair_key((uint32_t)thread->tid, (uint32_t)due)) %
+						 length;
+	}
+	state->stretch_end = state->decided + length;
 }
 
 /* Linux counts a thread's time on a CPU and waiting for one, so the rest is exactly the time that
@@ -137,6 +136,20 @@ static void count_blocked_time(struct watched_thread *state, uint64_t period_ns)
 	wait->runnable_ns = runnable_ns;
 }
 
+/* One other wait halves the time that counts as steady. A second in a row ends it. */
+static void note_other_wait(struct watched_thread *state, uint32_t found, uint64_t due)
+{
+	struct usual_wait *wait = &state->usual_wait;
+
+	wait->has_missed = wait->stack && !wait->has_missed;
+	if (wait->has_missed) {
+		state->still_since = due - tkp_min(due - state->still_since, STEADY_MAX_TICKS) / 2;
+	} else {
+		state->still_since = due;
+		wait->stack = found;
+	}
+}
+
 /* A thread that is always found running or in one wait needs few looks: its clocks say how much of
  * the time belongs to that wait, and overrule a look when the two drift apart. Any other wait that
  * a look finds gets the whole stretch. */
@@ -147,14 +160,16 @@ static uint32_t choose_state(struct watched_thread *state, uint32_t found, uint6
 	uint64_t ticks = state->stretch_end - state->decided;
 	int64_t stretch_ns = (int64_t)(ticks * period_ns);
 
-	if (!wait->stack || (found != RUNNING && found != wait->stack) ||
-	    is_sampling_switches(state)) {
+	if (!wait->stack || is_sampling_switches(state))
 		state->still_since = due;
-		wait->stack = found == RUNNING ? wait->stack : found;
+	if (found != RUNNING && found != wait->stack) {
+		note_other_wait(state, found, due);
 		return found;
 	}
+	wait->has_missed &= found == RUNNING;
 	/* What is owed includes the part of this stretch that has passed. */
-	if (ticks == 1 || (wait->owed_ns >= -stretch_ns / 2 && wait->owed_ns <= stretch_ns * 3 / 2))
+	if (ticks == 1 || state->still_since == due ||
+	    (wait->owed_ns >= -stretch_ns / 2 && wait->owed_ns <= stretch_ns * 3 / 2))
 		return found;
 	return wait->owed_ns > 0 ? wait->stack : RUNNING;
 }

@@ -8,7 +8,7 @@
 
 /* Looks at the threads whose turn has come. False if it stopped at the deadline. */
 bool looks_take(struct attached_process *process, uint64_t due, uint64_t deadline_ns);
-/* The tick, picked at random in a group, on which the looks of long stretches fall. */
-uint64_t looks_shared_tick(const struct recording *recording, uint64_t group);
+/* A random tick in the block from `start`, which is a multiple of `length`, a power of two. */
+uint64_t looks_shared_tick(const struct recording *recording, uint64_t start, uint64_t length);
 
 #endif

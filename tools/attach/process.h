@@ -16,14 +16,15 @@
 struct recording {
 	const struct tkp_settings *settings;
 	struct tkp_schedule schedule; /* of the looks */
-	uint64_t group_ticks; /* so many of its ticks need only one round, if little changes */
+	uint64_t block_ticks; /* so many of its ticks need only one round, if little changes */
 	uint64_t period_ns;   /* of the task clock */
 	enum tkp_coverage coverage;
 };
 
 /* For looks.c. */
 struct usual_wait {
-	uint32_t stack;	  /* that it was last found blocked in, or 0 */
+	uint32_t stack;	  /* that it is mostly found blocked in, or 0 */
+	bool has_missed;  /* but the last look that found it blocked, found it elsewhere */
 	bool is_credited; /* the ticks from `counted_tick` on count as blocked */
 	int64_t owed_ns;  /* the time that it was blocked, less the ticks that have counted so */
 	/* When that was last brought up to date, and its time on a CPU or waiting for one then. */

@@ -19,6 +19,7 @@
 #define PERIODS_A_LOOK 10
 #define LOOK_PERIOD_MIN_NS (5 * TKP_MS)
 #define LOOK_PERIOD_MAX_NS (50 * TKP_MS)
+#define BLOCK_MAX_NS (100 * TKP_MS)
 /* Each round delays some of the program's work, so ticks without a look are skipped. A new thread
  * is then found late, so that waits for a time without one, which grows whenever it happens. */
 #define QUIET_MIN_NS (500 * TKP_MS)
@@ -79,7 +80,7 @@ int recorder_open(const struct tkp_settings *settings)
 	recorder.recording = (struct recording){
 		.settings = settings,
 		.schedule = { tkp_now_ns(), look_period_ns, tkp_random() },
-		.group_ticks = tkp_max(LOOK_PERIOD_MAX_NS / look_period_ns, 1),
+		.block_ticks = tkp_power_of_two_in(tkp_max(BLOCK_MAX_NS / look_period_ns, 1)),
 		.period_ns = tkp_round_up(period_ns + period_ns / PERIOD_EXCESS_SHARE,
 					  (size_t)PERIOD_PARTS * TKP_WEIGHT_OF_PERIOD),
 	};
@@ -216,13 +217,14 @@ static void flush(bool is_last)
 static uint64_t next_round(uint64_t due, uint64_t now_ns)
 {
 	const struct recording *recording = &recorder.recording;
-	uint64_t group = due / recording->group_ticks;
-	uint64_t next = looks_shared_tick(recording, group);
+	uint64_t length = recording->block_ticks;
+	uint64_t start = due - due % length;
+	uint64_t next = looks_shared_tick(recording, start, length);
 
 	if (now_ns < recorder.born_ns + recorder.quiet_ns || recorder.awaited_child)
 		return due;
 	if (next < due)
-		next = looks_shared_tick(recording, group + 1);
+		next = looks_shared_tick(recording, start + length, length);
 	for (size_t at = 0; at < recorder.processes.count; at++) {
 		if (!recorder.processes.items[at]->ended_ns)
 			next = tkp_min(next, recorder.processes.items[at]->next_look);
