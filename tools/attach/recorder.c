@@ -1,5 +1,6 @@
 #include "attach/recorder.h"
 
+#include <sched.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/timerfd.h>
@@ -25,10 +26,28 @@
 #define QUIET_MIN_NS (500 * TKP_MS)
 #define QUIET_MAX_NS (600 * TKP_SECOND)
 #define QUIET_GROWTH 8
+#define YIELDING_MAX_NS (5 * TKP_MS)
+#define YIELDING_RING_MIN_NS (200 * TKP_MS)
 /* The period is a little longer than asked, so that work with a round period does not keep step. */
 #define PERIOD_EXCESS_SHARE 73
 #define CROWDED_THREADS_A_CPU 4
 #define URGENT_NICENESS (-15)
+
+static void take_news_and_yield(const struct perf_news *news)
+{
+	take_news(news);
+	if (tkp_now_ns() < recorder.yields_until_ns)
+		sched_yield();
+}
+
+/* A batch takes longer than a quick request, so the program goes first if it wants this CPU. That
+ * delays the looks, which is fair only while the clocks correct them. */
+static bool may_yield(void)
+{
+	return recorder.next_round > recorder.looked &&
+	       events_samples_a_ring(&recorder.events) * recorder.recording.period_ns >=
+		       YIELDING_RING_MIN_NS;
+}
 
 static void drain(uint64_t lag_ns)
 {
@@ -39,7 +58,8 @@ static void drain(uint64_t lag_ns)
 		tkp_generated_code_update(&process->unwinder.code_cache.generated,
 					  &process->space.image);
 	}
-	events_drain(&recorder.events, tkp_now_ns() - lag_ns, take_news);
+	recorder.yields_until_ns = may_yield() ? tkp_now_ns() + YIELDING_MAX_NS : 0;
+	events_drain(&recorder.events, tkp_now_ns() - lag_ns, take_news_and_yield);
 }
 
 static void set_timer(uint64_t time_ns)
