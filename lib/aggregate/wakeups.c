@@ -9,6 +9,8 @@
 #define CHANCE_VARIANCES 12
 /* Linux gives a woken thread a CPU sooner than a preempted one. This is taken for the ratio. */
 #define PREEMPTION_WEIGHT 4
+#define UNFINISHED_PERIODS 2
+#define SHORT_WALL_MAX_NS TKP_SECOND
 /* The counts are halved at this much CPU time, so that the estimate follows a change of load. */
 #define REMEMBERED_CPU_NS (60 * TKP_SECOND)
 
@@ -49,6 +51,7 @@ void tkp_wakeups_read(struct tkp_estimator *estimator, struct tkp_thread *thread
 	recent->cpu_ns += tkp_sat_sub(counts.cpu_ns, wakeups->last.cpu_ns);
 	recent->ticked_ns += tkp_sat_sub(counts.ticked_ns, wakeups->last.ticked_ns);
 	recent->wakeups += woken;
+	wakeups->unexplained_wakeups = woken;
 	wakeups->woken_ppm =
 		woken ? (uint32_t)tkp_mul_div(TKP_PPM, woken, woken + PREEMPTION_WEIGHT * preempted)
 		      : 0;
@@ -85,6 +88,31 @@ static uint64_t hidden_cpu_ns(const struct tkp_estimator *estimator, struct tkp_
 		       cpu_ns / 2);
 }
 
+/* A task clock that sees the kernel misses nothing else, but for the periods that are under way. */
+static uint64_t unclocked_cpu_ns(const struct tkp_estimator *estimator,
+				 struct tkp_thread_times *times, uint64_t cpu_ns)
+{
+	uint64_t most_ns = times->wakeups.unexplained_wakeups * WAKEUP_CPU_MAX_NS;
+
+	times->wakeups.unexplained_wakeups = 0;
+	if (times->coverage != TKP_COVERED_BY_TASK_CLOCK || estimator->has_unmarked_losses)
+		return 0;
+	return tkp_min(tkp_sat_sub(cpu_ns, tkp_worth_ns(estimator, times) +
+						   UNFINISHED_PERIODS *
+							   tkp_task_clock_period_ns(estimator)),
+		       most_ns);
+}
+
+/* Looks give the running time only roughly. So what it exceeds the CPU time by first makes up for
+ * the windows in which it fell short. */
+static uint64_t excess_wall_ns(struct tkp_wakeups *wakeups, uint64_t wall_ns, uint64_t cpu_ns)
+{
+	uint64_t owed_ns = cpu_ns + wakeups->short_wall_ns;
+
+	wakeups->short_wall_ns = tkp_min(tkp_sat_sub(owed_ns, wall_ns), SHORT_WALL_MAX_NS);
+	return tkp_sat_sub(wall_ns, owed_ns);
+}
+
 /* The time is cut into parts of about a period, which are spread evenly over the ended waits. */
 static void plan_parts(const struct tkp_estimator *estimator, struct tkp_thread_times *times,
 		       uint64_t random)
@@ -93,12 +121,10 @@ static void plan_parts(const struct tkp_estimator *estimator, struct tkp_thread_
 	uint64_t ready_ns = tkp_ready_cpu_ns(estimator, times);
 	uint64_t cpu_ns = times->coverage == TKP_COVERED_BY_TIMER
 				  ? hidden_cpu_ns(estimator, times, ready_ns)
-				  : 0;
-	uint64_t queued_ns = tkp_mul_div(tkp_sat_sub(times->pending_wall_ns, ready_ns),
-					 wakeups->woken_ppm, TKP_PPM);
-	/* The captures keep at least as much wall time as CPU time, as far as there is any. */
-	uint64_t wall_ns =
-		tkp_min(cpu_ns + queued_ns, tkp_sat_sub(times->pending_wall_ns, ready_ns - cpu_ns));
+				  : unclocked_cpu_ns(estimator, times, ready_ns);
+	uint64_t spare_ns = excess_wall_ns(wakeups, times->pending_wall_ns, ready_ns - cpu_ns);
+	uint64_t wall_ns = tkp_min(cpu_ns, spare_ns) +
+			   tkp_mul_div(tkp_sat_sub(spare_ns, cpu_ns), wakeups->woken_ppm, TKP_PPM);
 	uint64_t period_ns =
 		tkp_max(estimator->timer_period_ns, tkp_task_clock_period_ns(estimator));
 

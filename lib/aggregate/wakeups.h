@@ -1,8 +1,8 @@
 /* Gives a thread's waits the time that waking from them takes, which captures would otherwise get.
  *
- * A woken thread may wait for a CPU, and its CPU clock starts before it runs, where no tick of the
- * kernel finds it. Both are estimated from the thread's counts, and go to the waits that looks saw
- * end. */
+ * A woken thread may wait for a CPU, and its CPU clock starts before it runs, where neither a tick
+ * of the kernel nor the task clock finds it. Both are estimated from the thread's counts, and go to
+ * the waits that looks saw end. */
 #ifndef TKP_AGGREGATE_WAKEUPS_H
 #define TKP_AGGREGATE_WAKEUPS_H
 

@@ -16,6 +16,8 @@ struct round {
 	uint64_t queued_ns;
 	uint64_t wakeups;
 	uint64_t preemptions;
+	bool is_on_task_clock;
+	bool has_losses;
 };
 
 /* Looks find the thread running while it wakes, and no capture falls there. */
@@ -33,6 +35,11 @@ static struct stage *play(struct round round)
 	struct tkp_run_counts counts = { 0 };
 
 	stage->estimator.kernel_tick_ns = PERIOD_NS;
+	if (round.is_on_task_clock)
+		tkp_times_of(&stage->estimator,
+			     tkp_estimator_find_thread(&stage->estimator, actor->mark.tid))
+			->coverage = TKP_COVERED_BY_TASK_CLOCK;
+	stage->estimator.has_unmarked_losses = round.has_losses;
 	for (int window = 1; window <= WINDOWS; window++) {
 		for (int at = 0; at < ROUNDS_A_WINDOW; at++) {
 			stay(stage, actor, WAIT, 2 * TKP_MS, 0);
@@ -70,6 +77,21 @@ TEST(unless_there_is_more_of_it_than_wakeups_can_explain)
 	stage_free(stage);
 }
 
+TEST(so_does_what_the_task_clock_misses_if_no_sample_was_lost)
+{
+	struct round round = { .hidden_cpu_ns = 90 * TKP_US,
+			       .wakeups = 3,
+			       .is_on_task_clock = true };
+	struct stage *stage = play(round);
+
+	assert_true(worst_error(stage, CPU) < 0.5);
+	stage_free(stage);
+	round.has_losses = true;
+	stage = play(round);
+	assert_in_range(stage->found[WAIT][CPU], 0, PERIOD_NS);
+	stage_free(stage);
+}
+
 TEST(waiting_for_a_cpu_goes_to_the_wait_if_the_thread_is_never_preempted)
 {
 	struct stage *stage = play((struct round){ .queued_ns = TKP_MS, .wakeups = 1 });
@@ -84,6 +106,25 @@ TEST(and_to_the_captures_if_it_is_nearly_always_preempted)
 		play((struct round){ .queued_ns = TKP_MS, .wakeups = 1, .preemptions = 50 });
 
 	assert_true(stage->found[PARSE][WALL] > 2 * stage->truth[PARSE][WALL]);
+	stage_free(stage);
+}
+
+TEST(looks_that_find_it_running_too_often_and_too_seldom_by_turns_move_no_time)
+{
+	struct stage *stage = stage_make(1);
+	struct actor *actor = be_born(stage, 0, CAPTURES);
+
+	for (uint64_t window = 1; window <= WINDOWS; window++) {
+		for (int at = 0; at < ROUNDS_A_WINDOW; at++) {
+			stay(stage, actor, WAIT, 2 * TKP_MS, 0);
+			stay(stage, actor, PARSE, (window % 2 ? 1 : 3) * TKP_MS, 2 * TKP_MS);
+		}
+		tkp_wakeups_read(&stage->estimator,
+				 tkp_estimator_find_thread(&stage->estimator, actor->mark.tid),
+				 (struct tkp_run_counts){ .wakeups = window });
+		close_window(stage, window == WINDOWS);
+	}
+	assert_true(worst_error(stage, WALL) < 1);
 	stage_free(stage);
 }
 

@@ -101,7 +101,8 @@ void brief_note_exit(struct attached_process *process, const struct watched_thre
 			thread->estimated_ns + (owner ? owner->period_ns : period_ns) / 2);
 	struct creator *creator = NULL;
 
-	if (birth->sampled_rings)
+	/* Otherwise its time after its last sample may be most of its life. */
+	if (birth->sampled_rings || time_ns > birth->time_ns + BRIEF_PERIODS * period_ns)
 		tkp_states_allow_for_exit(&process->estimator);
 	if (birth->creator_tid && life_ns < BRIEF_PERIODS * period_ns &&
 	    recorder.recording.coverage == TKP_COVERED_BY_TASK_CLOCK) {

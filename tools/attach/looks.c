@@ -17,6 +17,9 @@
 /* Up to so many have their looks on the same ticks. */
 #define SHARING_THREADS_MAX 32
 
+/* The clocks lag by up to a tick of the kernel, so a short stretch is judged as one of this length.
+ */
+#define DRIFT_MIN_TICKS 4
 /* Earlier errors in a thread's blocked time are made up for up to this much. */
 #define OWED_MAX_NS ((int64_t)(200 * TKP_MS))
 
@@ -157,7 +160,7 @@ static uint32_t choose_state(struct watched_thread *state, uint32_t found, uint6
 			     uint64_t due)
 {
 	struct usual_wait *wait = &state->usual_wait;
-	uint64_t ticks = state->stretch_end - state->decided;
+	uint64_t ticks = tkp_max(state->stretch_end - state->decided, DRIFT_MIN_TICKS);
 	int64_t stretch_ns = (int64_t)(ticks * period_ns);
 
 	if (!wait->stack || is_sampling_switches(state))
@@ -168,7 +171,7 @@ static uint32_t choose_state(struct watched_thread *state, uint32_t found, uint6
 	}
 	wait->has_missed &= found == RUNNING;
 	/* What is owed includes the part of this stretch that has passed. */
-	if (ticks == 1 || state->still_since == due ||
+	if (state->still_since == due ||
 	    (wait->owed_ns >= -stretch_ns / 2 && wait->owed_ns <= stretch_ns * 3 / 2))
 		return found;
 	return wait->owed_ns > 0 ? wait->stack : RUNNING;
@@ -178,11 +181,15 @@ static void change_state(struct attached_process *process, struct tkp_thread *th
 {
 	struct watched_thread *state = watched(process, thread);
 	uint64_t period_ns = process->estimator.schedule.period_ns;
+	/* The news alone must decide, or a wait would count if either it or procfs showed one. It
+	 * may have been lost, though, if the thread has not run. */
+	bool is_on_cpu = state->switches.is_on_cpu &&
+			 state->clock_ns + state->queued_ns != state->usual_wait.runnable_ns;
 	uint32_t found;
 	uint32_t stack;
 
 	count_blocked_time(state, period_ns);
-	found = read_state(process, thread);
+	found = is_on_cpu ? RUNNING : read_state(process, thread);
 	stack = choose_state(state, found, period_ns, due);
 	state->usual_wait.is_credited = stack != RUNNING;
 	if (stack == RUNNING)

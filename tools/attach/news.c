@@ -48,13 +48,18 @@ static void take_exec(const struct perf_news *news, struct attached_process *bef
 
 	if (before) {
 		TKP_EACH_THREAD (thread, &before->threads, TKP_HELD_BY_FLUSHER) {
-			if (is_live(before, thread))
-				past = *watched(before, thread);
+			if (!is_live(before, thread))
+				continue;
+			past = *watched(before, thread);
+			/* Its first sample will stand for its life so far, so the wall time goes
+			 * along. */
+			if (has_fast_clock(&past) && !past.birth.sampled_rings &&
+			    !past.usual_wait.stack &&
+			    tkp_times_of(&before->estimator, thread)->ticks ==
+				    tkp_ticks_due(&before->estimator.schedule, past.birth.time_ns))
+				since_ns = past.birth.time_ns;
 		}
 		past.clock_ns = past.estimated_ns;
-		/* Its first sample will stand for its life so far, so the wall time goes along. */
-		if (has_fast_clock(&past) && !past.birth.sampled_rings && !past.still_since)
-			since_ns = past.birth.time_ns;
 		process_end(before, since_ns);
 		process_ns = before->first_cpu_ns + before->estimator.explained_cpu_ns;
 	}
@@ -91,6 +96,7 @@ static void take_switch(const struct perf_news *news, struct attached_process *p
 			struct watched_thread *state)
 {
 	state->switches.left_in = 0;
+	state->switches.is_on_cpu = news->kind == PERF_SWITCHED_IN && is_sampling_switches(state);
 	if (news->kind != PERF_SWITCHED_OUT || !is_sampling_switches(state))
 		return;
 	process_make_room(process);
@@ -107,8 +113,15 @@ static void take_exit(const struct perf_news *news, struct attached_process *pro
 			process->pid);
 }
 
+static void mark_windows_as_short(void)
+{
+	for (size_t at = 0; at < recorder.processes.count; at++)
+		recorder.processes.items[at]->estimator.has_unmarked_losses = true;
+}
+
 static void take_loss(const struct perf_news *news)
 {
+	mark_windows_as_short();
 	if (recorder.processes.count)
 		process_make_current(recorder.processes.items[0]);
 	tkp_count(TICKPROF_LOSS_BUFFER_FULL, news->lost);
@@ -138,6 +151,7 @@ void take_news(const struct perf_news *news)
 	if (news->kind == PERF_LOST) {
 		take_loss(news);
 	} else if (news->kind == PERF_THROTTLED) {
+		mark_windows_as_short();
 		tkp_log("the kernel throttled the task clock; lower --hz, or raise kernel.perf_event_max_sample_rate");
 	} else if (news->kind == PERF_BORN) {
 		take_birth(news);

@@ -310,6 +310,7 @@ static void write_window(struct attached_process *process, const struct tkp_wind
 	if (!*process->settings.service)
 		choose_service(process);
 	tkp_estimator_close_window(estimator, end);
+	estimator->has_unmarked_losses = false;
 	if (estimator->count || process->writer.has_sent)
 		tkp_writer_write(&process->writer, &window);
 	if (!tkp_estimator_next_window(estimator))
@@ -366,18 +367,15 @@ static uint64_t read_all_clocks_if_short(struct attached_process *process, bool 
 	return used_ns;
 }
 
-/* Samples of context switches leave nothing to estimate, which no counts at all will say. */
 static void read_wakeups(struct attached_process *process, struct tkp_thread *thread)
 {
 	struct tkp_run_counts counts = { 0 };
 	char status[8192];
 
-	if (!tkp_wakeups_matter(&process->estimator, thread))
-		return;
-	if (!is_sampling_switches(watched(process, thread)) &&
-	    process_read_thread_file(process, thread->tid, "status", status, sizeof status) > 0)
-		tkp_status_switches(status, &counts.wakeups, &counts.preemptions);
-	tkp_wakeups_read(&process->estimator, thread, counts);
+	if (tkp_wakeups_matter(&process->estimator, thread) &&
+	    process_read_thread_file(process, thread->tid, "status", status, sizeof status) > 0 &&
+	    tkp_status_switches(status, &counts.wakeups, &counts.preemptions))
+		tkp_wakeups_read(&process->estimator, thread, counts);
 }
 
 void process_flush(struct attached_process *process, bool is_last)

@@ -37,6 +37,7 @@ struct usual_wait {
 struct switch_sampling {
 	struct event_fds events;
 	uint32_t left_in; /* the thread's stack if the news so far has it off the CPU, or else 0 */
+	bool is_on_cpu;	  /* by the same news; neither holds before the first */
 	/* The last review, and the thread's readings then. */
 	uint64_t reviewed_ns;
 	uint64_t clock_ns;

@@ -193,8 +193,7 @@ static void report_missed_time(void)
 	process_make_current(first);
 	process_make_room(first);
 	tkp_estimator_add_marker(&first->estimator, first->estimator.others, TKP_MARKER_UNSAMPLED,
-				 first->ended_ns ? first->ended_ns : tkp_now_ns(), missed_ns)
-		->values[TKP_METRIC_WALL] = missed_ns;
+				 first->ended_ns ? first->ended_ns : tkp_now_ns(), missed_ns);
 	recorder.closed_cpu_ns += missed_ns;
 }
 

@@ -15,6 +15,7 @@ void switches_stop(struct watched_thread *thread)
 {
 	events_remove(&recorder.events, &thread->switches.events);
 	thread->switches.left_in = 0;
+	thread->switches.is_on_cpu = false;
 }
 
 void switches_review(struct watched_thread *thread, pid_t tid, uint64_t now_ns)
