@@ -66,8 +66,10 @@ struct tkp_run_counts {
 struct tkp_wakeups {
 	struct tkp_run_counts last; /* as last read */
 	struct tkp_run_counts recent;
-	uint64_t unexplained_wakeups; /* of the last reading, until a window has used them */
-	uint32_t woken_ppm; /* of its waiting for a CPU, the part that follows a wake-up */
+	uint64_t read_at_cpu_ns;   /* how far its clock was accounted for then */
+	uint64_t unclocked_max_ns; /* the CPU time that the wake-ups of that reading may yet explain
+				    */
+	uint32_t woken_ppm;	   /* of its waiting for a CPU, the part that follows a wake-up */
 	/* The CPU time that has lately been divided, and the part of it that waits were given. */
 	uint64_t divided_cpu_ns;
 	uint64_t given_cpu_ns;
@@ -135,8 +137,9 @@ struct tkp_estimator {
 	uint32_t strides[TKP_RATES];
 	/* Whether every thread that is older than this window has a row. */
 	bool knows_all_threads;
-	/* Whether this window may lack samples that no [lost] one stands for. */
-	bool has_unmarked_losses;
+	/* Whether this window's samples may not match its clocks' readings, without a [lost] one.
+	 */
+	bool is_window_partial;
 
 	/* CPU time before threads' own code, and the most that they can have used after it. */
 	uint64_t starting_cpu_ns;

@@ -25,7 +25,7 @@ bool tkp_wakeups_matter(const struct tkp_estimator *estimator, const struct tkp_
 	const struct tkp_thread_times *times = tkp_times_of(estimator, thread);
 
 	return times->coverage >= TKP_COVERED_BY_TIMER && times->wakeups.ended_waits > 0 &&
-	       tkp_max(times->pending_wall_ns, tkp_ready_cpu_ns(estimator, times)) >=
+	       tkp_max(times->pending_wall_ns, times->cpu_ns - times->wakeups.read_at_cpu_ns) >=
 		       RUNNING_MIN_NS;
 }
 
@@ -51,7 +51,8 @@ void tkp_wakeups_read(struct tkp_estimator *estimator, struct tkp_thread *thread
 	recent->cpu_ns += tkp_sat_sub(counts.cpu_ns, wakeups->last.cpu_ns);
 	recent->ticked_ns += tkp_sat_sub(counts.ticked_ns, wakeups->last.ticked_ns);
 	recent->wakeups += woken;
-	wakeups->unexplained_wakeups = woken;
+	wakeups->unclocked_max_ns = woken * WAKEUP_CPU_MAX_NS;
+	wakeups->read_at_cpu_ns = tkp_times_of(estimator, thread)->cpu_ns;
 	wakeups->woken_ppm =
 		woken ? (uint32_t)tkp_mul_div(TKP_PPM, woken, woken + PREEMPTION_WEIGHT * preempted)
 		      : 0;
@@ -90,17 +91,14 @@ static uint64_t hidden_cpu_ns(const struct tkp_estimator *estimator, struct tkp_
 
 /* A task clock that sees the kernel misses nothing else, but for the periods that are under way. */
 static uint64_t unclocked_cpu_ns(const struct tkp_estimator *estimator,
-				 struct tkp_thread_times *times, uint64_t cpu_ns)
+				 const struct tkp_thread_times *times, uint64_t cpu_ns)
 {
-	uint64_t most_ns = times->wakeups.unexplained_wakeups * WAKEUP_CPU_MAX_NS;
+	uint64_t clocked_ns = tkp_worth_ns(estimator, times) +
+			      UNFINISHED_PERIODS * tkp_task_clock_period_ns(estimator);
 
-	times->wakeups.unexplained_wakeups = 0;
-	if (times->coverage != TKP_COVERED_BY_TASK_CLOCK || estimator->has_unmarked_losses)
-		return 0;
-	return tkp_min(tkp_sat_sub(cpu_ns, tkp_worth_ns(estimator, times) +
-						   UNFINISHED_PERIODS *
-							   tkp_task_clock_period_ns(estimator)),
-		       most_ns);
+	return times->coverage == TKP_COVERED_BY_TASK_CLOCK
+		       ? tkp_min(tkp_sat_sub(cpu_ns, clocked_ns), times->wakeups.unclocked_max_ns)
+		       : 0;
 }
 
 /* Looks give the running time only roughly. So what it exceeds the CPU time by first makes up for
@@ -159,6 +157,7 @@ static void add_part(struct tkp_estimator *estimator, const struct tkp_thread *t
 	times->pending_cpu_ns -= (int64_t)wakeups->part_cpu_ns;
 	times->pending_wall_ns -= wakeups->part_wall_ns;
 	wakeups->given_cpu_ns += wakeups->part_cpu_ns;
+	wakeups->unclocked_max_ns = tkp_sat_sub(wakeups->unclocked_max_ns, wakeups->part_cpu_ns);
 }
 
 void tkp_wakeups_add_samples(struct tkp_estimator *estimator, uint64_t time_ns)
@@ -166,10 +165,11 @@ void tkp_wakeups_add_samples(struct tkp_estimator *estimator, uint64_t time_ns)
 	uint32_t count = estimator->count;
 
 	TKP_EACH_THREAD (thread, estimator->threads, TKP_HELD_BY_FLUSHER) {
-		wakeups_of(estimator, thread)->parts = 0;
-		if (tkp_wakeups_matter(estimator, thread))
-			plan_parts(estimator, tkp_times_of(estimator, thread),
-				   tkp_mix(time_ns + thread->index));
+		struct tkp_thread_times *times = tkp_times_of(estimator, thread);
+
+		times->wakeups.parts = 0;
+		if (!estimator->is_window_partial && times->coverage >= TKP_COVERED_BY_TIMER)
+			plan_parts(estimator, times, tkp_mix(time_ns + thread->index));
 	}
 	for (uint32_t at = 0; at < count; at++) {
 		if (estimator->samples[at].ends_wait)

@@ -8,7 +8,7 @@
 
 #include "aggregate/estimator.h"
 
-/* Whether the thread has done enough in this window for its counts to be worth reading. */
+/* Whether the thread has done enough for its counts to be worth reading again. */
 bool tkp_wakeups_matter(const struct tkp_estimator *estimator, const struct tkp_thread *thread);
 /* `counts` are since the thread began. */
 void tkp_wakeups_read(struct tkp_estimator *estimator, struct tkp_thread *thread,

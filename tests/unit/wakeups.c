@@ -39,7 +39,7 @@ static struct stage *play(struct round round)
 		tkp_times_of(&stage->estimator,
 			     tkp_estimator_find_thread(&stage->estimator, actor->mark.tid))
 			->coverage = TKP_COVERED_BY_TASK_CLOCK;
-	stage->estimator.has_unmarked_losses = round.has_losses;
+	stage->estimator.is_window_partial = round.has_losses;
 	for (int window = 1; window <= WINDOWS; window++) {
 		for (int at = 0; at < ROUNDS_A_WINDOW; at++) {
 			stay(stage, actor, WAIT, 2 * TKP_MS, 0);

@@ -72,14 +72,14 @@ void brief_note_birth(struct watched_thread *thread, const struct watched_thread
 		      const struct perf_news *news)
 {
 	const struct creator *known = creator_with_id(news->parent.tid);
+	bool is_direct = known && known->serial && news->time_ns > known->opened_ns;
 
 	thread->birth = (struct birth){
 		.time_ns = news->time_ns,
 		.creator_pid = news->parent.pid,
 		.creator_tid = news->parent.tid,
-		.clock_serial = known && known->serial && news->time_ns > known->opened_ns
-					? known->serial
-					: creator->birth.clock_serial,
+		.clock_serial = is_direct ? known->serial : creator->birth.clock_serial,
+		.clock_period_ns = is_direct ? known->period_ns : creator->birth.clock_period_ns,
 	};
 }
 
@@ -87,7 +87,7 @@ static void count_unhelped(uint64_t threads)
 {
 	unhelped_threads += threads;
 	if (unhelped_threads >= BRIEF_THREADS_NOTED)
-		tkp_log("threads or processes end within two sampling periods, and their time after their last sample shows as [unsampled]; raise --hz, or start the program with tickprof record");
+		tkp_log("threads or processes end within a few sampling periods, and their time after their last sample shows as [unsampled]; raise --hz, or start the program with tickprof record");
 }
 
 void brief_note_exit(struct attached_process *process, const struct watched_thread *thread,
@@ -121,6 +121,16 @@ void brief_note_exit(struct attached_process *process, const struct watched_thre
 	creator->lives_ns += life_ns;
 }
 
+/* A clock that is opened during a fork is not inherited, which shows at the ordinary samples. */
+static bool lacks_clock(struct birth *birth, uint64_t period_ns)
+{
+	birth->skipped_ns += period_ns;
+	if (birth->sampled_rings || birth->skipped_ns <= 2 * birth->clock_period_ns)
+		return false;
+	birth->clock_serial = 0;
+	return true;
+}
+
 /* A sample stands for the half periods on either side, and a CPU's first for the start too. */
 uint64_t brief_worth_of_sample(struct watched_thread *thread, const struct perf_news *news)
 {
@@ -130,7 +140,7 @@ uint64_t brief_worth_of_sample(struct watched_thread *thread, const struct perf_
 	bool is_first = !(thread->birth.sampled_rings & ring);
 
 	if (period_ns == recorder.recording.period_ns)
-		return owner ? 0 : period_ns;
+		return owner && !lacks_clock(&thread->birth, period_ns) ? 0 : period_ns;
 	if (!owner)
 		return 0;
 	thread->birth.sampled_rings |= ring;
@@ -209,7 +219,9 @@ static void review(struct creator *creator, uint64_t now_ns)
 	process = find_process(creator->pid);
 	thread = process ? process_find_thread(process, creator->tid) : NULL;
 	if (!thread || has_fast_clock(watched(process, thread)) ||
-	    now_ns > creator->reviewed_ns + REVIEW_GAP_MAX_NS) {
+	    (creator->exits < EXITS_A_REVIEW &&
+	     now_ns > creator->reviewed_ns + REVIEW_GAP_MAX_NS)) {
+		count_unhelped(creator->period_ns ? 0 : creator->exits);
 		close_clock(creator);
 		*creator = (struct creator){ 0 };
 		return;

@@ -216,6 +216,8 @@ static void look(struct attached_process *process, struct tkp_thread *thread, ui
 	if (state->is_active) {
 		change_state(process, thread, due);
 		switches_review(state, thread->tid, tkp_now_ns());
+	} else if (due - state->still_since > STILL_TIME_SHARE) {
+		switches_stop(state);
 	}
 	choose_next_stretch(process, thread, due);
 }

@@ -113,15 +113,15 @@ static void take_exit(const struct perf_news *news, struct attached_process *pro
 			process->pid);
 }
 
-static void mark_windows_as_short(void)
+static void mark_windows_as_partial(void)
 {
 	for (size_t at = 0; at < recorder.processes.count; at++)
-		recorder.processes.items[at]->estimator.has_unmarked_losses = true;
+		recorder.processes.items[at]->estimator.is_window_partial = true;
 }
 
 static void take_loss(const struct perf_news *news)
 {
-	mark_windows_as_short();
+	mark_windows_as_partial();
 	if (recorder.processes.count)
 		process_make_current(recorder.processes.items[0]);
 	tkp_count(TICKPROF_LOSS_BUFFER_FULL, news->lost);
@@ -151,7 +151,7 @@ void take_news(const struct perf_news *news)
 	if (news->kind == PERF_LOST) {
 		take_loss(news);
 	} else if (news->kind == PERF_THROTTLED) {
-		mark_windows_as_short();
+		mark_windows_as_partial();
 		tkp_log("the kernel throttled the task clock; lower --hz, or raise kernel.perf_event_max_sample_rate");
 	} else if (news->kind == PERF_BORN) {
 		take_birth(news);

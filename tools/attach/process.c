@@ -310,7 +310,7 @@ static void write_window(struct attached_process *process, const struct tkp_wind
 	if (!*process->settings.service)
 		choose_service(process);
 	tkp_estimator_close_window(estimator, end);
-	estimator->has_unmarked_losses = false;
+	estimator->is_window_partial = false;
 	if (estimator->count || process->writer.has_sent)
 		tkp_writer_write(&process->writer, &window);
 	if (!tkp_estimator_next_window(estimator))
@@ -324,8 +324,12 @@ static void write_window(struct attached_process *process, const struct tkp_wind
 
 void process_make_room(struct attached_process *process)
 {
-	if (!tkp_estimator_reserve(&process->estimator))
-		write_window(process, &(struct tkp_window_end){ .time_ns = tkp_now_ns() });
+	if (tkp_estimator_reserve(&process->estimator))
+		return;
+	/* No clock is read now, so this window's CPU time falls in the next. */
+	process->estimator.is_window_partial = true;
+	write_window(process, &(struct tkp_window_end){ .time_ns = tkp_now_ns() });
+	process->estimator.is_window_partial = true;
 }
 
 static void read_clocks(struct attached_process *process, bool of_all, uint64_t now_ns)

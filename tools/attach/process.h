@@ -50,7 +50,9 @@ struct birth {
 	uint64_t time_ns;
 	pid_t creator_pid;
 	pid_t creator_tid;
-	uint64_t clock_serial;	/* of the fast clock that it inherited, or 0 */
+	uint64_t clock_serial; /* of the fast clock that it inherited, or 0 */
+	uint64_t clock_period_ns;
+	uint64_t skipped_ns;	/* that the samples of its ordinary clock stand for */
 	uint64_t sampled_rings; /* a bit for each that has had a sample of that clock */
 };
 

@@ -210,7 +210,8 @@ static void flush(bool is_last)
 		if (process->ended_ns && recorder.recording.settings->opts.children == TICKPROF_ON)
 			recorder.missed_max_ns +=
 				recorder.events.rings.count *
-				tkp_min(process->ended_ns - process->writer.process.start_ns,
+				tkp_min(tkp_sat_sub(process->ended_ns,
+						    process->writer.process.start_ns),
 					recorder.recording.settings->opts.flush_ns);
 	}
 	if (recorder.missed_max_ns)

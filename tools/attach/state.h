@@ -17,8 +17,10 @@ struct recorder {
 	uint64_t born_ns;    /* the last thread that there was news of */
 	uint64_t quiet_ns;   /* ticks may be skipped this long after that */
 	uint64_t yields_until_ns;
-	uint64_t flush_ns; /* when the next is due */
-	bool must_list;	   /* records were lost, so threads and mappings are not all known */
+	uint64_t queued_ns; /* that threads have waited for a CPU while their switches were sampled
+			     */
+	uint64_t flush_ns;  /* when the next is due */
+	bool must_list;	    /* records were lost, so threads and mappings are not all known */
 	bool has_lost;
 	bool goes_first;
 	ARRAY(pid_t) unknown_children; /* that have samples, though their birth was lost */
