@@ -152,6 +152,7 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/source/frames/switches.c lib/source/frames/switches.h \
 	lib/source/heap/accounts.c lib/source/heap/accounts.h \
 	lib/source/heap/blocks.c lib/source/heap/blocks.h \
+	lib/source/heap/churn.c lib/source/heap/churn.h \
 	lib/source/heap/hooks.c lib/source/heap/hooks.h \
 	lib/source/heap/sampler.c lib/source/heap/sampler.h \
 	lib/source/heap/source.c lib/source/heap/source.h \

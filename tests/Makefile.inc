@@ -146,6 +146,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/captures.c \
 	tests/unit/estimator.c \
 	tests/unit/generated_code.c \
+	tests/unit/heap_churn.c \
 	tests/unit/heap_estimate.c \
 	tests/unit/in_step.c \
 	tests/unit/labels.c \

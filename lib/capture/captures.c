@@ -13,8 +13,6 @@
 #define ROUND_GAP_NS (100 * TKP_MS)
 #define HURRIED_ROUND_GAP_NS TKP_MS
 #define HURRIED_BYTES (TKP_QUEUE_SIZE / 16)
-#define CACHE_LINE 64
-#define PREFETCH_MAX (4 * TKP_KIB)
 
 /* When the timer last published the queue or was asked to, and the queue's head then. Stored by
  * anyone; relaxed, as they are only hints. */
@@ -109,13 +107,6 @@ void tkp_captures_read_modules(struct tkp_captures *captures)
 	captures->read = captures->scanned;
 }
 
-/* Another CPU wrote the item, and the unwinder would wait for its cache lines one by one. */
-static void prefetch(const struct tkp_item *item)
-{
-	for (size_t at = 0; item && at < tkp_min(item->size, PREFETCH_MAX); at += CACHE_LINE)
-		__builtin_prefetch((const char *)item + at);
-}
-
 bool tkp_captures_deliver_next(struct tkp_captures *captures, struct tkp_pipeline *pipeline)
 {
 	uint64_t tail = tkp_queue_tail();
@@ -123,8 +114,6 @@ bool tkp_captures_deliver_next(struct tkp_captures *captures, struct tkp_pipelin
 
 	if (!item)
 		return false;
-	if (tail + item->size < captures->read)
-		prefetch(tkp_queue_item(tail + item->size));
 	if (item->deliver)
 		item->deliver(pipeline, item);
 	tkp_queue_consume(tail + item->size);

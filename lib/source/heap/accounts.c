@@ -65,12 +65,14 @@ static void count_allocation(struct tkp_heap_accounts *accounts, struct tkp_heap
 		forget(accounts, block);
 		return;
 	}
+	if (block->state == TKP_BLOCK_IGNORED)
+		return;
 	if (block->state == TKP_BLOCK_UNSEEN) {
+		block->thinned_interval = block->interval;
 		block->origin = TKP_LOST_ORIGIN;
 		block->request = 0;
 	}
 	block->state = TKP_BLOCK_COUNTED;
-	block->thinned_interval = block->interval;
 	block->values = estimate(accounts, block);
 	record(accounts, block,
 	       block->run < accounts->first_own_run ? TICKPROF_HEAP_LIVE : TICKPROF_HEAP_ALLOC,

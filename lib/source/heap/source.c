@@ -7,6 +7,7 @@
 #include "runtime/fork_guard.h"
 #include "runtime/workers.h"
 #include "source/heap/accounts.h"
+#include "source/heap/churn.h"
 #include "source/heap/hooks.h"
 #include "source/heap/sampler.h"
 #include "source/interpose.h"
@@ -40,6 +41,8 @@ struct heap_source {
 static struct tkp_heap_accounts accounts;
 /* The flusher's, for this window. Reading a name costs more than the rest of a sample. */
 static struct read_name read_names[READ_NAMES];
+
+static struct tkp_heap_churn churn; /* the flusher's */
 
 static bool is_prepared; /* under the session lock */
 
@@ -268,8 +271,15 @@ void tkp_on_heap_capture(struct tkp_pipeline *pipeline, const struct tkp_item *i
 	TKP_HEAP_ADD(queued_bytes, -(int64_t)item->size);
 	if (!pipeline->heap || block->uses != item->value >> 32 || block->state != TKP_BLOCK_UNSEEN)
 		return;
-	tkp_captures_unwind_caller(pipeline->captures, item, block->return_address);
-	locate(pipeline, item, block);
+	block->thinned_interval = block->interval;
+	/* Without a budget, the user has asked for every sample. */
+	if (pipeline->settings->opts.budget_ppm == TICKPROF_NO_BUDGET ||
+	    tkp_heap_churn_keeps(&churn, block, item->time_ns, tkp_mix(item->time_ns))) {
+		tkp_captures_unwind_caller(pipeline->captures, item, block->return_address);
+		locate(pipeline, item, block);
+	} else {
+		block->state = TKP_BLOCK_IGNORED;
+	}
 	tkp_cost_in_own_thread(TKP_RATE_HEAP, tkp_min(tkp_now_ns() - began_ns, TKP_COST_MAX_NS));
 }
 
