@@ -182,6 +182,7 @@ lib_libtickprof_la_SOURCES = $(format_sources) \
 	lib/spans/metric_set.c lib/spans/metric_set.h \
 	lib/spans/perf_metrics.c \
 	lib/spans/store.c lib/spans/store.h \
+	lib/target/held_files.c lib/target/held_files.h \
 	lib/target/namespaces.c lib/target/namespaces.h \
 	lib/target/target.c lib/target/target.h \
 	lib/target/this_process.c \

@@ -25,7 +25,6 @@
 #define RECORDS_A_SECOND_MAX 1000
 #define REVIEW_GAP_NS (50 * TKP_MS)
 #define RETRY_GAP_NS (30 * TKP_SECOND)
-#define STATUS_FILES_MAX 256
 /* A thread that is preempted this often in each period has surely been preempted since the last
  * tick. Its state is then all that the timer needs, and its count is read only now and then. */
 #define PREEMPTIONS_OFTEN 4
@@ -90,19 +89,10 @@ enum tickprof_cpu_method tkp_probes_method(const struct tkp_probes *probes)
 						     : TICKPROF_CPU_SWITCH_EVENTS;
 }
 
-static void close_file(struct tkp_probes *probes, int *held_fd)
-{
-	if (!*held_fd)
-		return;
-	tkp_close(*held_fd - 1);
-	*held_fd = 0;
-	probes->status_files--;
-}
-
 static void close_status(struct tkp_probes *probes, struct probe *probe)
 {
-	close_file(probes, &probe->status_fd);
-	close_file(probes, &probe->stat_fd);
+	tkp_held_file_close(&probes->files, &probe->status_fd);
+	tkp_held_file_close(&probes->files, &probe->stat_fd);
 }
 
 static void close_ring(struct tkp_probes *probes, struct probe *probe)
@@ -150,29 +140,14 @@ static struct probe *probe_for(struct tkp_probes *probes, struct tkp_shadow_stac
 	return probe;
 }
 
-/* Reads one of the thread's files in procfs, and holds it open if it may. */
-static bool read_file(struct tkp_probes *probes, pid_t tid, const char *name, int *held_fd,
-		      char *text, size_t size)
-{
-	if (!*held_fd && tkp_has_own_descriptors() && probes->status_files < STATUS_FILES_MAX) {
-		int fd = tkp_task_open(tid, name);
-
-		if (fd < 0)
-			return false;
-		*held_fd = fd + 1;
-		probes->status_files++;
-	}
-	return (*held_fd ? tkp_read_text(*held_fd - 1, text, size)
-			 : tkp_task_read(tid, name, text, size)) > 0;
-}
-
 /* Updates `runnable` and `preemptions`. False without procfs. */
 static bool read_status(struct tkp_probes *probes, struct probe *probe)
 {
 	char status[8192];
 	uint64_t voluntary;
 
-	if (!read_file(probes, probe->tid, "status", &probe->status_fd, status, sizeof status))
+	if (tkp_held_file_read(&probes->files, &tkp_this_process, probe->tid, "status",
+			       &probe->status_fd, status, sizeof status) <= 0)
 		return false;
 	probe->runnable = strstr(status, "\nState:\tR");
 	return tkp_status_switches(status, &voluntary, &probe->preemptions);
@@ -186,7 +161,8 @@ static bool read_state(struct tkp_probes *probes, struct probe *probe)
 	const char *state;
 	char stat[64];
 
-	if (!read_file(probes, probe->tid, "stat", &probe->stat_fd, stat, sizeof stat))
+	if (tkp_held_file_read(&probes->files, &tkp_this_process, probe->tid, "stat",
+			       &probe->stat_fd, stat, sizeof stat) <= 0)
 		return false;
 	state = tkp_stat_field(stat, 3);
 	probe->runnable = state && *state == 'R';

@@ -4,6 +4,7 @@
 #define TKP_SOURCE_FRAMES_PROBE_H
 
 #include "source/source.h"
+#include "target/held_files.h"
 #include "thread/shadow_stack.h"
 
 struct tkp_probes {
@@ -26,7 +27,7 @@ struct tkp_probes {
 	/* The timer's. */
 	bool rings_at_any_cost;
 	unsigned rings;
-	unsigned status_files;
+	struct tkp_held_files files;
 };
 
 struct tkp_finding {

@@ -6,49 +6,20 @@
 #include "source/native/items.h"
 #include "source/native/sampler.h"
 
-#define FILES_MAX 256
-
-static void close_file(struct tkp_native_sampler *sampler, int *held_fd)
-{
-	if (!*held_fd)
-		return;
-	tkp_close(*held_fd - 1);
-	*held_fd = 0;
-	sampler->files--;
-}
-
 void tkp_run_state_close(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread)
 {
-	close_file(sampler, &thread->syscall_fd);
-	close_file(sampler, &thread->comm_fd);
-}
-
-/* Reads one of the thread's files in procfs, and holds it open if it may. */
-static long read_file(struct tkp_native_sampler *sampler, pid_t tid, const char *name, int *held_fd,
-		      char *text, size_t size)
-{
-	const struct tkp_target *target = sampler->target;
-
-	if (!*held_fd && sampler->files < FILES_MAX) {
-		int fd = target->open_thread_file(target, tid, name);
-
-		if (fd < 0)
-			return fd;
-		*held_fd = fd + 1;
-		sampler->files++;
-	}
-	return *held_fd ? tkp_read_text(*held_fd - 1, text, size)
-			: tkp_target_read_text(target, tid, name, text, size);
+	tkp_held_file_close(&sampler->files, &thread->syscall_fd);
+	tkp_held_file_close(&sampler->files, &thread->comm_fd);
 }
 
 static void read_name(struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread,
 		      char name[static TKP_THREAD_NAME_SIZE])
 {
 	char text[TKP_THREAD_NAME_SIZE + 1];
+	long size = tkp_held_file_read(&sampler->files, sampler->target, thread->tid, "comm",
+				       &thread->comm_fd, text, sizeof text);
 
-	tkp_name_of_comm(
-		text, read_file(sampler, thread->tid, "comm", &thread->comm_fd, text, sizeof text),
-		name);
+	tkp_name_of_comm(text, size, name);
 }
 
 static void post_state(const struct tkp_native_sampler *sampler, struct tkp_sampled_thread *thread,
@@ -134,8 +105,8 @@ static void read_state(struct tkp_native_sampler *sampler, struct tkp_sampled_th
 	char text[256];
 
 	thread->state_cpu_ns = thread->cpu_ns;
-	if (read_file(sampler, thread->tid, "syscall", &thread->syscall_fd, text, sizeof text) <=
-	    0) {
+	if (tkp_held_file_read(&sampler->files, sampler->target, thread->tid, "syscall",
+			       &thread->syscall_fd, text, sizeof text) <= 0) {
 		note_hidden(sampler, thread, tick);
 		return;
 	}

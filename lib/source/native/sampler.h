@@ -6,6 +6,7 @@
 #include "source/native/in_step.h"
 #include "source/native/task_clock.h"
 #include "source/source.h"
+#include "target/held_files.h"
 #include "thread/shadow_stack.h"
 
 /* Why a thread has no timer. */
@@ -126,7 +127,7 @@ struct tkp_native_sampler {
 				     row */
 	uint64_t next_scan_ns;
 	uint64_t shadow_claims;
-	uint32_t files;
+	struct tkp_held_files files;
 
 	/* The timer's, for cpu_sampling.c. */
 	enum tkp_ring_outcome
