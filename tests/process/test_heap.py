@@ -147,6 +147,16 @@ def test_estimates_of_many_shapes(bench):
 
 
 @unsanitized
+def test_under_a_budget_freed_blocks_are_thinned_and_keep_their_bytes(bench):
+    truth = tallies(bench.run(LINKED, "shapes", 32768, ON=1, HEAP="16K", BUDGET="100%"))
+    assert_close(bench, truth, metrics=("alloc", "live"))
+    heap = bench.info()["heap"]
+    assert heap["most_interval_bytes"] == 16384
+    # Unthinned, the freed blocks have about 2,750 samples.
+    assert heap["alloc_bytes"]["samples"] - heap["live_bytes"]["samples"] < 2300
+
+
+@unsanitized
 @pytest.mark.parametrize("depth", [0, 60], ids=["many blocks and labels", "many stacks too"])
 def test_full_tables_lengthen_the_interval_and_keep_the_estimate(bench, depth):
     truth = tallies(bench.run(LINKED, "many", depth, MEMORY="4M" if depth else "16M", **EXACT))
