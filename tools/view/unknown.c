@@ -78,6 +78,6 @@ char *explain_runnable(const struct profile *profile)
 	if (share <= MUCH_RUNNABLE)
 		return NULL;
 	return format_text(
-		"%.1f%% of wall time is waiting for a CPU. Linux does not show where, so it is divided as CPU time is. Give the program more CPUs, or fewer busy threads.",
+		"%.1f%% of wall time is waiting for a CPU. Linux does not show where, so its stacks are a guess. Give the program more CPUs, or fewer busy threads.",
 		100 * share);
 }
