@@ -21,10 +21,12 @@ def strides(bench):
 @unsanitized
 def test_shares_and_totals_stay_right_while_rates_are_held_back(each_mode):
     program = WORKLOAD.with_name("linked_workload") if each_mode.mode else WORKLOAD
-    told = each_mode.run(program, "steady", 4, 1, ON=1, HZ=10000, BUDGET="0.5%", **each_mode.mode)
+    # An explicit sample takes under a microsecond, and the first burst must be spent as well.
+    ppm, budget = (5000, "0.5%") if each_mode.mode else (1000, "0.1%")
+    told = each_mode.run(program, "steady", 4, 1, ON=1, HZ=10000, BUDGET=budget, **each_mode.mode)
     truth = json.loads(told.stdout)["frames"]
     info = each_mode.info()
-    assert info["held_back_ns"] > 0 and info["cost_in_host_ns"] > 0 and info["budget_ppm"] == 5000
+    assert info["held_back_ns"] > 0 and info["cost_in_host_ns"] > 0 and info["budget_ppm"] == ppm
     assert max(strides(each_mode)) > 1
     for clock in ("cpu", "wall"):
         stacks = parse_folded(each_mode.tool("export", "-f", "folded", "--clock", clock).stdout)
@@ -35,7 +37,7 @@ def test_shares_and_totals_stay_right_while_rates_are_held_back(each_mode):
             assert error < 2 * info["margin_points"][clock] + 1
     assert info["cpu_ns"] == pytest.approx(sum(f["cpu"] for f in truth.values()), rel=0.05)
     said = " ".join(each_mode.tool("report").stdout.split())
-    assert "in the program's" in said and "the budget is 0.5%" in said
+    assert "in the program's" in said and f"the budget is {budget}" in said
     assert "to keep to TICKPROF_BUDGET: the interval grew to" in said
 
 
