@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
@@ -104,6 +105,49 @@ SCENARIO(busy_after_idle_threads)
 	while (count > 0)
 		CHECK(timer_delete(timers[--count]) == 0);
 	pthread_join(start_thread(be_busy, &busy_ns), NULL);
+	pthread_barrier_wait(&release);
+	for (size_t at = 0; at < IDLE_THREADS; at++)
+		pthread_join(idle[at], NULL);
+}
+
+static bool has_timer(void)
+{
+	FILE *timers = fopen("/proc/self/timers", "re");
+	bool is_found = false;
+	char wanted[64];
+	char line[128];
+
+	snprintf(wanted, sizeof wanted, "notify: signal/tid.%ld\n", syscall(SYS_gettid));
+	CHECK(timers);
+	while (fgets(line, sizeof line, timers))
+		is_found |= strcmp(line, wanted) == 0;
+	fclose(timers);
+	return is_found;
+}
+
+static atomic_uint born_with_timers;
+static sem_t is_born;
+
+static void *count_timer_and_be_idle(void *barrier)
+{
+	born_with_timers += has_timer();
+	sem_post(&is_born);
+	return be_idle(barrier);
+}
+
+SCENARIO(starts_idle_threads_in_turn)
+{
+	pthread_t idle[IDLE_THREADS];
+	pthread_barrier_t release;
+
+	sem_init(&is_born, 0, 0);
+	pthread_barrier_init(&release, NULL, IDLE_THREADS + 1);
+	for (size_t at = 0; at < IDLE_THREADS; at++) {
+		idle[at] = start_thread(count_timer_and_be_idle, &release);
+		CHECK(sem_wait(&is_born) == 0);
+	}
+	tell("threads", IDLE_THREADS);
+	tell("born_with_timers", born_with_timers);
 	pthread_barrier_wait(&release);
 	for (size_t at = 0; at < IDLE_THREADS; at++)
 		pthread_join(idle[at], NULL);

@@ -152,6 +152,15 @@ def test_idle_threads_leave_timers_to_a_busy_one_and_to_the_host(user, form):
     assert user.time_in("stays_busy") > 600 * MS
 
 
+@unsanitized
+@needs("prlimit")
+@pytest.mark.skipif(not os.path.exists("/proc/self/timers"), reason="timers cannot be listed")
+def test_preloaded_a_new_thread_takes_the_timer_of_one_that_has_hardly_run(user):
+    limit = ("prlimit", "--sigpending=256")
+    told = user.host("starts_idle_threads_in_turn", form="record", under=limit, PERF=0)
+    assert told["born_with_timers"] > 0.95 * told["threads"]
+
+
 @needs("prlimit")
 def test_our_rings_take_a_quarter_of_the_locked_memory_at_most(user):
     user.must_have_task_clock()

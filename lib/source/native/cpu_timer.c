@@ -15,6 +15,9 @@
 #define FIRST_PERIOD_SHIFT 32
 #define SIGPENDING_SHARE 8 /* one in so many */
 #define TIMERS_MAX 4096
+/* A new thread looks at so many shadow stacks, and reads so many clocks, for a timer to take. */
+#define SHADOWS_SEARCHED 256
+#define CLOCKS_READ 4
 /* What the host's handler and ours may need of an alternate stack, beside the kernel's two frames.
  */
 #define HANDLERS_ROOM (4 * TKP_KIB)
@@ -44,6 +47,7 @@ static struct {
 	atomic_bool are_forbidden;  /* stored before `ours` is cleared, read after it is set */
 	atomic_uint count;
 	atomic_uint limit;
+	atomic_uint searched; /* shadow stacks, by new threads; it says only where to go on */
 } timers;
 
 /* Volatile, since libc declares that sigaction() does not call back into this file. */
@@ -317,6 +321,27 @@ static void delete_if(_Atomic uint64_t *home, uint64_t word)
 		return;
 	TKP_SYS(SYS_timer_delete, (int)word);
 	atomic_fetch_sub(&timers.count, 1);
+}
+
+void tkp_cpu_timers_make_room(void)
+{
+	int clocks = 0;
+
+	for (int step = 0; step < SHADOWS_SEARCHED && clocks < CLOCKS_READ &&
+			   atomic_load(&timers.count) >= atomic_load(&timers.limit);
+	     step++) {
+		struct tkp_shadow_stack *shadow =
+			tkp_shadow_from(atomic_fetch_add(&timers.searched, 1) % tkp_shadow_count());
+		uint64_t word = shadow ? atomic_load(&shadow->cpu_timer.home) : 0;
+		uint64_t cpu_ns;
+
+		if (!word)
+			continue;
+		clocks++;
+		if (tkp_thread_cpu_ns(tid_in(word), &cpu_ns) &&
+		    cpu_ns < atomic_load(&timers.tick_ns))
+			delete_if(&shadow->cpu_timer.home, word);
+	}
 }
 
 void tkp_signal_give_up(int signal)

@@ -37,6 +37,9 @@ void tkp_cpu_timers_after_fork(void);
 /* Each timer takes one of the user's RLIMIT_SIGPENDING. */
 void tkp_cpu_timers_read_limit(void);
 bool tkp_cpu_timers_are_plenty(void);
+/* For a new thread with a shadow stack. At the limit, deletes the timer of one that has hardly run:
+ * under a budget, the timer thread may take a minute to do so. */
+void tkp_cpu_timers_make_room(void);
 
 /* Installs the handler, unless the host has a disposition of its own for the signal. The handler
  * then stays, for signals that are late. */

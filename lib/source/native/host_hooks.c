@@ -72,6 +72,8 @@ static bool start_own_timer(struct tkp_shadow_stack *shadow, tkp_item_fn *announ
 		return false;
 	/* A thread that never reached its end hook may have left one here. */
 	tkp_cpu_timer_delete(&timer->home, 0);
+	if (announcement == tkp_on_born)
+		tkp_cpu_timers_make_room();
 	tkp_thread_cpu_ns(0, &cpu_ns);
 	return tkp_cpu_timer_create(&timer->home, tid, signal) &&
 	       tkp_queue_post(announcement, tid, tkp_now_ns(), cpu_ns);
