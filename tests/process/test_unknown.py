@@ -105,6 +105,13 @@ def test_waiting_for_a_cpu_is_said_and_counts_in_the_wall_margin_alone(bench):
         assert "60.0% of wall time is waiting for a CPU" in text and "more CPUs" in text
 
 
+@pytest.mark.parametrize("timing, points", [(NATIVE, 9.18), ((10 * MS, 50 * MS, 3, 50 * MS), 0)])
+def test_far_more_waiting_than_running_widens_the_cpu_margin_of_cpu_timers(bench, timing, points):
+    alone, info = crowded(bench, 25, timing)["margin_points"], crowded(bench, 2, timing)
+    assert info["margin_points"]["cpu"] == pytest.approx(alone["cpu"] + points, abs=0.02)
+    assert ("skews the shares of CPU time" in head(bench, "report")) == (points > 0)
+
+
 @pytest.mark.parametrize("cpu, timing, share", [
     (93, NATIVE, 0.056), (94, NATIVE, 0.048), (25, FRAMES, 0),
 ])

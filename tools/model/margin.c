@@ -94,6 +94,8 @@ static double with_unknown(const struct profile *profile, double noise, enum tkp
 		return 100;
 	if (metric == TKP_METRIC_WALL)
 		noise += runnable_share(profile);
+	else if (metric == TKP_METRIC_CPU)
+		noise += tick_bias(profile);
 	return 100 * fmin(noise + unknown_share(profile, metric), 1);
 }
 

@@ -26,7 +26,7 @@ const struct cpu_method *cpu_method(uint32_t number)
 	return number < TKP_COUNT(cpu_methods) ? &cpu_methods[number] : NULL;
 }
 
-static bool has_cpu_timers(const struct process *process)
+bool has_cpu_timers(const struct process *process)
 {
 	return process->cpu_method == TICKPROF_CPU_TIMERS ||
 	       process->cpu_method == TICKPROF_CPU_TASK_CLOCK_AND_TIMERS;

@@ -85,6 +85,7 @@ struct process {
 /* The usual period of the kernel's tick, which is as often as a CPU timer can fire. */
 #define KERNEL_TICK_NS (4 * TKP_MS)
 
+bool has_cpu_timers(const struct process *process);
 bool has_native_samples(const struct process *process);
 /* The CPU time between two samples that are independent of each other. */
 uint64_t cpu_resolution_ns(const struct process *process);

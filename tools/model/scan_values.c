@@ -17,8 +17,13 @@ static void add_unknown(struct profile *profile, const struct sample *sample, bo
 
 	if (cause == STACK_IS_KNOWN && !is_outside_focus && is_time_metric(profile->metric) &&
 	    (values[TKP_METRIC_WALL] || sample->weight.samples) &&
-	    is_counted_in_cpu_periods(sample_process(profile, sample), &sample->weight))
-		unknown->runnable_ns += (int64_t)(values[TKP_METRIC_WALL] - values[TKP_METRIC_CPU]);
+	    is_counted_in_cpu_periods(sample_process(profile, sample), &sample->weight)) {
+		int64_t ns = (int64_t)(values[TKP_METRIC_WALL] - values[TKP_METRIC_CPU]);
+
+		unknown->runnable_ns += ns;
+		if (has_cpu_timers(sample_process(profile, sample)))
+			unknown->runnable_on_timers_ns += ns;
+	}
 	if (cause == STACK_IS_KNOWN)
 		return;
 	unknown->in_native_process[cause] |= has_native_samples(sample_process(profile, sample));

@@ -4,6 +4,11 @@
 
 #include "model/profile.h"
 
+/* The bias begins where threads wait so many times as long as they run, and tends to the worst that
+ * tests/bench/accuracy.py has shown. */
+#define BIASED_WAIT_RATIO 4
+#define TICK_BIAS_MAX 0.1
+
 const char *const unknown_markers[UNKNOWN_CAUSES] = {
 	[UNKNOWN_UNSAMPLED] = "[unsampled]", [UNKNOWN_LOST] = "[lost]",
 	[UNKNOWN_KERNEL] = "[kernel]",	     [UNKNOWN_UNREADABLE] = "[blocked, stack not readable]",
@@ -62,4 +67,13 @@ double runnable_share(const struct profile *profile)
 	int64_t ns = profile->unknown.runnable_ns;
 
 	return share_of(profile, ns > 0 ? (uint64_t)ns : 0, TKP_METRIC_WALL);
+}
+
+double tick_bias(const struct profile *profile)
+{
+	double waited_ns = (double)profile->unknown.runnable_on_timers_ns;
+	double harmless_ns =
+		BIASED_WAIT_RATIO * (double)profile->total.values[slot_of(TKP_METRIC_CPU)];
+
+	return waited_ns > harmless_ns ? TICK_BIAS_MAX * (1 - harmless_ns / waited_ns) : 0;
 }

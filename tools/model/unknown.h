@@ -24,6 +24,7 @@ struct unknown_time {
 	/* Wall time that native threads spent waiting for a CPU, which is only estimated by stack.
 	 */
 	int64_t runnable_ns;
+	int64_t runnable_on_timers_ns; /* the part of it in processes with CPU timers */
 };
 
 struct profile;
@@ -37,5 +38,8 @@ double unknown_share(const struct profile *profile, enum tkp_metric metric);
 double outside_focus_share(const struct profile *profile, enum tkp_metric metric);
 /* The share of wall time spent waiting for a CPU. */
 double runnable_share(const struct profile *profile);
+/* How far a share of CPU time may be off because threads take turns at the kernel's tick, which
+ * is also when CPU timers fire. */
+double tick_bias(const struct profile *profile);
 
 #endif

@@ -74,10 +74,14 @@ char *explain_unknown(const struct profile *profile, enum unknown_cause cause)
 char *explain_runnable(const struct profile *profile)
 {
 	double share = runnable_share(profile);
+	bool biases_cpu_time = tick_bias(profile) > 0;
 
-	if (share <= MUCH_RUNNABLE)
+	if (share <= MUCH_RUNNABLE && !biases_cpu_time)
 		return NULL;
 	return format_text(
-		"%.1f%% of wall time is waiting for a CPU. Linux does not show where, so its stacks are a guess. Give the program more CPUs, or fewer busy threads.",
-		100 * share);
+		"%.1f%% of wall time is waiting for a CPU. Linux does not show where, so its stacks are a guess.%s Give the program more CPUs, or fewer busy threads.",
+		100 * share,
+		biases_cpu_time
+			? " So many threads take turns in step with the kernel's tick, which skews the shares of CPU time too."
+			: "");
 }
