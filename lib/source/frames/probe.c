@@ -3,7 +3,6 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#include "os/descriptors.h"
 #include "runtime/workers.h"
 #include "source/frames/switches.h"
 #include "thread/frame_sample.h"
