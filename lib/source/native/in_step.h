@@ -5,10 +5,10 @@
 #include "target/target.h"
 
 struct tkp_in_step {
-	/* The thread's two clocks at the start of the current comparison. */
+	/* The thread's two clocks at the start of the time over which they are compared. */
 	uint64_t cpu_ns;
 	uint64_t tick_clock_ns;
-	bool has_passed; /* one such comparison */
+	bool has_passed; /* a comparison of full length */
 	bool has_been_in_step;
 	bool keeps_returning; /* it has fallen into step more than once */
 	bool is_in_step;
