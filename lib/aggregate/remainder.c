@@ -4,9 +4,11 @@
  * is no chance; this is the square of that number, in quarters. */
 #define FAIR_VARIANCES_IN_QUARTERS 49
 #define FAIR_SHORTFALL_PERCENT 5
-/* A thread that shares a CPU often gets it at one tick and gives it up before the next. So fewer
- * ticks find it, whatever it is doing. */
-#define CROWDED_SHORTFALL_PERCENT 40
+/* Fewer ticks find two kinds of thread, whatever they are doing. One shares a CPU, and often gets
+ * it at one tick and gives it up before the next. The other drifts through the tick: each tick that
+ * meets its work delays it, so it drifts faster while it is met. */
+#define EVEN_SHORTFALL_PERCENT 40
+#define DRIFT_REMEMBERED_CPU_NS (4 * TKP_SECOND)
 #define CROWDED_WALL_PERCENT 115
 #define UNSEEN_WAIT_FACTOR 10
 #define UNSEEN_WAIT_MIN_NS (200 * TKP_MS)
@@ -27,7 +29,9 @@ bool tkp_had_fair_chance(const struct tkp_estimator *estimator,
 {
 	uint64_t expected_ns = times->divided_cpu_ns + cpu_ns;
 	bool is_crowded = times->pending_wall_ns > cpu_ns / 100 * CROWDED_WALL_PERCENT;
-	uint64_t allowed = is_crowded ? CROWDED_SHORTFALL_PERCENT : FAIR_SHORTFALL_PERCENT;
+	bool drifts = times->drifted_at_cpu_ns &&
+		      times->cpu_ns < times->drifted_at_cpu_ns + DRIFT_REMEMBERED_CPU_NS;
+	uint64_t allowed = is_crowded || drifts ? EVEN_SHORTFALL_PERCENT : FAIR_SHORTFALL_PERCENT;
 	uint64_t shortfall_ns =
 		tkp_sat_sub(expected_ns - expected_ns / 100 * allowed,
 			    times->divided_worth_ns + tkp_worth_ns(estimator, times));

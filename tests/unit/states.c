@@ -23,6 +23,17 @@ static bool is_fair(struct tkp_thread_times times, uint32_t captures, uint64_t p
 
 static const struct tkp_thread_times on_timer = { .coverage = TKP_COVERED_BY_TIMER };
 
+TEST(a_draw_may_fall_further_short_while_the_work_drifts_through_the_tick)
+{
+	struct tkp_thread_times times = on_timer;
+
+	times.cpu_ns = 10 * TKP_SECOND;
+	times.drifted_at_cpu_ns = 9 * TKP_SECOND;
+	assert_true(is_fair(times, 3000, 4000));
+	times.drifted_at_cpu_ns = TKP_SECOND;
+	assert_false(is_fair(times, 3000, 4000));
+}
+
 TEST(a_draw_is_fair_down_to_a_twentieth_and_three_and_a_half_deviations_short)
 {
 	assert_true(is_fair(on_timer, 400 - 20 - 70, 400));

@@ -10,7 +10,7 @@ static const char *advice_for_unsampled(const struct profile *profile)
 	if (notices_count(&profile->notices) > 0)
 		return "no sample saw it. See the notices for the likely cause.";
 	if (profile->unknown.in_native_process[UNKNOWN_UNSAMPLED])
-		return "threads ran or ended before they were found. Preload libtickprof-preload.so, as tickprof record does.";
+		return "threads ran or ended before they were found, or part of their work keeps step with the kernel's tick. Preload libtickprof-preload.so, as tickprof record does, or try TICKPROF_PERF=1.";
 	return "threads ran between ticks, or never pushed a frame. Raise TICKPROF_HZ, or set TICKPROF_NATIVE=1.";
 }
 

@@ -280,15 +280,6 @@ static void review_timer(struct tkp_native_sampler *sampler, struct tkp_sampled_
 		tkp_min(2 * cpu->review_gap_ns + sampler->schedule->period_ns, REVIEW_GAP_MAX_NS);
 }
 
-/* Work whose period is close to a number of ticks drifts in and out of step, and each time some of
- * it goes unsampled before that shows. So it stays on the task clock. */
-static bool stays_on_task_clock(const struct tkp_native_sampler *sampler,
-				const struct tkp_cpu_sampling *cpu)
-{
-	return cpu->step.is_in_step && cpu->step.keeps_returning && cpu->ring.memory &&
-	       sampler->now_ns - cpu->blocked_ns < IDLE_NS;
-}
-
 /* What rules a timer out without a look at the thread's mask, if anything. */
 static enum tkp_timer_obstacle lasting_obstacle(const struct tkp_sampled_thread *thread)
 {
@@ -384,9 +375,8 @@ static void review_busy_thread(struct tkp_native_sampler *sampler,
 	if (sampler->perf == TICKPROF_ON && !thread->shadow && !timer_signal(thread) &&
 	    use_task_clock(sampler, thread))
 		return;
-	if (!stays_on_task_clock(sampler, cpu))
-		tkp_in_step_update(&cpu->step, sampler->target, thread->tid, thread->cpu_ns,
-				   !is_silent(thread));
+	if (tkp_in_step_update(&cpu->step, sampler->target, thread->tid, thread->cpu_ns))
+		tkp_queue_post(tkp_on_drift, thread->tid, sampler->now_ns, thread->cpu_ns);
 	obstacle = lasting_obstacle(thread);
 	if (thread->run_state == TKP_RUN_STATE_BLOCKED)
 		cpu->blocked_ns = sampler->now_ns;

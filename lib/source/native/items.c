@@ -113,6 +113,14 @@ void tkp_on_clock(struct tkp_pipeline *pipeline, const struct tkp_item *item)
 		tkp_states_read_clock(&pipeline->estimator, thread, item->value);
 }
 
+void tkp_on_drift(struct tkp_pipeline *pipeline, const struct tkp_item *item)
+{
+	const struct tkp_thread *thread = live_thread(pipeline, item);
+
+	if (thread)
+		tkp_times_of(&pipeline->estimator, thread)->drifted_at_cpu_ns = item->value;
+}
+
 static void cover(struct tkp_pipeline *pipeline, const struct tkp_item *item,
 		  enum tkp_coverage coverage, enum tkp_past past)
 {

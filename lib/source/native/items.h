@@ -21,6 +21,8 @@ tkp_item_fn tkp_on_found_late;
 
 /* In the rest, `value` is the thread's CPU clock. Its captures up to there are in the queue. */
 tkp_item_fn tkp_on_clock;
+/* Its work has lately drifted through the kernel's tick. */
+tkp_item_fn tkp_on_drift;
 
 /* How it is sampled on a CPU from now on. */
 tkp_item_fn tkp_on_born; /* by a timer, and it has only been starting so far */
