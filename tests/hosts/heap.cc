@@ -463,6 +463,17 @@ static void many()
 	}
 }
 
+// ---- 8 GiB in blocks that are freed at once, far faster than any service ----
+
+FUNCTION void churns()
+{
+	for (size_t at = 1; at <= 8 * KIB * MIB / LARGE; at++) {
+		free(ends(got(malloc(LARGE), LARGE), LARGE));
+		if (at % 2048 == 0)
+			tickprof_flush();
+	}
+}
+
 // ---- A pool of the program's own, whose blocks are only addresses ----
 
 FUNCTION void from_pool(char *arena)
@@ -502,6 +513,7 @@ int main(int argc, char **argv)
 		{ "suspends", suspends },  { "obeys", obeys },
 		{ "runaway", runs_away },  { "frames", has_frames },
 		{ "many", many },	   { "pool", pool },
+		{ "churns", churns },
 	};
 
 	if (argc > 2)

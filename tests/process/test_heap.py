@@ -157,6 +157,16 @@ def test_under_a_budget_freed_blocks_are_thinned_and_keep_their_bytes(bench):
 
 
 @unsanitized
+@pytest.mark.parametrize("heap, budget, most_kib", [
+    (1, "100%", 2048), ("512K", "100%", 512), (1, "none", 512),
+])
+def test_the_default_interval_grows_for_blocks_that_come_and_go_fast(bench, heap, budget, most_kib):
+    truth = tallies(bench.run(LINKED, "churns", ON=1, HEAP=heap, BUDGET=budget))
+    assert_close(bench, truth, metrics=("alloc",))
+    assert bench.info()["heap"]["most_interval_bytes"] == most_kib * 1024
+
+
+@unsanitized
 @pytest.mark.parametrize("depth", [0, 60], ids=["many blocks and labels", "many stacks too"])
 def test_full_tables_lengthen_the_interval_and_keep_the_estimate(bench, depth):
     truth = tallies(bench.run(LINKED, "many", depth, MEMORY="4M" if depth else "16M", **EXACT))

@@ -1,4 +1,4 @@
-/* Thinning of the blocks that were freed at once. */
+/* What is done about the blocks that were freed at once. */
 #include "source/heap/churn.h"
 #include "unit.h"
 
@@ -46,4 +46,31 @@ TEST(live_blocks_are_not_and_nor_are_any_once_the_rate_is_low)
 
 	assert_int_equal(offer(&churn, 0, 5000, 1, 64).kept, SAMPLES);
 	assert_int_equal(offer(&churn, 100 * TKP_SECOND, 190, 0, 64).kept, SAMPLES);
+}
+
+/* Judges one more second, in which the process used `cpu_ms` and so many blocks were sampled. */
+static uint32_t doublings_after(struct tkp_heap_churn_load *load, int samples, uint64_t cpu_ms,
+				struct tkp_heap_block *block)
+{
+	block->interval = INTERVAL << load->doublings;
+	while (samples-- > 0)
+		tkp_heap_churn_add_load(load, block, INTERVAL);
+	tkp_heap_churn_judge_load(load, load->since_ns + TKP_SECOND,
+				  load->since_cpu_ns + cpu_ms * TKP_MS);
+	return load->doublings;
+}
+
+TEST(the_interval_follows_the_freed_blocks_for_each_second_of_cpu_time)
+{
+	struct tkp_heap_churn_load load = { 0 };
+	struct tkp_heap_block freed = { .size = 64 };
+	struct tkp_heap_block live = { .size = 64, .key = 1 };
+
+	assert_int_equal(doublings_after(&load, 5000, 1000, &live), 0);
+	assert_int_equal(doublings_after(&load, 5000, 32000, &freed), 0);
+	assert_int_equal(doublings_after(&load, 20, 10, &freed), 0);
+	assert_int_equal(doublings_after(&load, 250, 1000, &freed), 1);
+	assert_int_equal(doublings_after(&load, 125, 1000, &freed), 1);
+	assert_int_equal(doublings_after(&load, 5000, 1000, &freed), 2);
+	assert_int_equal(doublings_after(&load, 10, 1000, &freed), 0);
 }

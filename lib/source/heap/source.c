@@ -42,7 +42,9 @@ static struct tkp_heap_accounts accounts;
 /* The flusher's, for this window. Reading a name costs more than the rest of a sample. */
 static struct read_name read_names[READ_NAMES];
 
-static struct tkp_heap_churn churn; /* the flusher's */
+/* The flusher's. */
+static struct tkp_heap_churn churn;
+static struct tkp_heap_churn_load load;
 
 static bool is_prepared; /* under the session lock */
 
@@ -155,9 +157,16 @@ static bool has_room_for_origin(void)
 	       tkp_live_heap_reserve_origin(&accounts.heap);
 }
 
+static void set_doublings(const struct heap_source *self)
+{
+	uint32_t least = (uint32_t)tkp_max(accounts.doublings, load.doublings);
+
+	TKP_HEAP_SET(doublings, least + self->budget_doublings);
+}
+
 static void begin_window(struct heap_source *self, uint64_t time_ns)
 {
-	TKP_HEAP_SET(doublings, accounts.doublings + self->budget_doublings);
+	set_doublings(self);
 	tkp_live_heap_begin_window(&accounts.heap, time_ns, tkp_heap_interval());
 	self->lacks_memory = !has_room_for_origin();
 	memset(read_names, 0, sizeof read_names);
@@ -166,6 +175,7 @@ static void begin_window(struct heap_source *self, uint64_t time_ns)
 
 static void begin_flushes(struct tkp_source *source)
 {
+	const struct tkp_target *target = source->pipeline->target;
 	GUARD_UNTIL_RETURN(is_inside);
 
 	if (!is_inside && TKP_HEAP_GET(asked_interval)) {
@@ -176,6 +186,8 @@ static void begin_flushes(struct tkp_source *source)
 		return;
 	source->pipeline->heap = &accounts.heap;
 	tkp_heap_accounts_begin(&accounts);
+	load = (struct tkp_heap_churn_load){ .since_ns = tkp_now_ns(),
+					     .since_cpu_ns = target->process_cpu_ns(target) };
 	TKP_HEAP_SET(highest_level, TKP_HEAP_GET(level));
 	begin_window(self_of(source), source->pipeline->estimator.schedule.origin_ns);
 }
@@ -272,6 +284,7 @@ void tkp_on_heap_capture(struct tkp_pipeline *pipeline, const struct tkp_item *i
 	if (!pipeline->heap || block->uses != item->value >> 32 || block->state != TKP_BLOCK_UNSEEN)
 		return;
 	block->thinned_interval = block->interval;
+	tkp_heap_churn_add_load(&load, block, TKP_HEAP_GET(asked_interval));
 	/* Without a budget, the user has asked for every sample. */
 	if (pipeline->settings->opts.budget_ppm == TICKPROF_NO_BUDGET ||
 	    tkp_heap_churn_keeps(&churn, block, item->time_ns, tkp_mix(item->time_ns))) {
@@ -316,6 +329,23 @@ static void record_resident_size(struct tkp_pipeline *pipeline)
 		tkp_live_heap_record(&accounts.heap, change);
 }
 
+/* An interval that the user chose stands. A window states the longest that was used in it. */
+static void adapt_interval(const struct heap_source *self, uint64_t now_ns)
+{
+	const struct tkp_pipeline *pipeline = self->source.pipeline;
+	const struct tickprof_opts *opts = &pipeline->settings->opts;
+	uint32_t before = load.doublings;
+
+	if (opts->budget_ppm == TICKPROF_NO_BUDGET || opts->heap != TICKPROF_ON)
+		return;
+	tkp_heap_churn_judge_load(&load, now_ns,
+				  pipeline->target->process_cpu_ns(pipeline->target));
+	if (load.doublings <= before)
+		return;
+	set_doublings(self);
+	pipeline->heap->interval = tkp_max(pipeline->heap->interval, tkp_heap_interval());
+}
+
 static void drain(struct tkp_source *source, enum tkp_drain_reason reason)
 {
 	struct heap_source *self = self_of(source);
@@ -328,6 +358,7 @@ static void drain(struct tkp_source *source, enum tkp_drain_reason reason)
 		return;
 	while (catch_up(reason == TKP_DRAIN_FOR_LAST_FLUSH) == TKP_HEAP_WINDOW_IS_FULL)
 		pipeline->make_room(pipeline);
+	adapt_interval(self, now_ns);
 	if (reason == TKP_DRAIN_BUFFERS && now_ns < self->resident_ns + RESIDENT_GAP_NS)
 		return;
 	self->resident_ns = now_ns;
