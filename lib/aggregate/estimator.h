@@ -120,8 +120,8 @@ struct tkp_thread_times {
 	 */
 	uint64_t divided_cpu_ns;
 	uint64_t divided_worth_ns;
-	uint64_t
-		drifted_at_cpu_ns; /* when its work was last seen to drift through the tick, or 0 */
+	/* When its work was last seen to drift through the tick, or 0. */
+	uint64_t drifted_at_cpu_ns;
 
 	struct tkp_wakeups wakeups;
 };

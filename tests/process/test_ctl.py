@@ -58,7 +58,8 @@ def test_start_change_the_rate_and_stop(each_mode):
     info = each_mode.info()
     assert info["samples"] == stopped["samples"] and "serve" in each_mode.frames()
     assert len(info["processes"]) == 2
-    assert "tickprof-" not in each_mode.tool("report", "--by", "thread", "--keep-idle").stdout
+    names = [thread["name"] for thread in info["threads"]]
+    assert "host" in names and not [name for name in names if name.startswith("tickprof-")]
 
 
 def test_standby_wakes_no_thread(bench):
