@@ -61,6 +61,7 @@ tools_tickprof_SOURCES = lib/settings/address.c lib/settings/settings_table.c \
 	tools/attach/events.c tools/attach/events.h \
 	tools/attach/listing.c \
 	tools/attach/log.c tools/attach/log.h \
+	tools/attach/look_files.c tools/attach/look_files.h \
 	tools/attach/looks.c tools/attach/looks.h \
 	tools/attach/news.c \
 	tools/attach/object_file.c tools/attach/object_file.h \

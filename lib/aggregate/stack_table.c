@@ -126,14 +126,24 @@ bool tkp_stack_table_crowded(const struct tkp_stack_table *tables)
 	       tables->label_size > tables->label_capacity / 4 * 3;
 }
 
+static bool is_node(const struct tkp_node *node, uint32_t parent, tickprof_method_id method,
+		    uint32_t offset)
+{
+	return node->parent == parent && node->method == method && node->offset == offset;
+}
+
 uint32_t tkp_stack_table_child(struct tkp_stack_table *tables, uint32_t parent,
 			       tickprof_method_id method, uint32_t offset)
 {
-	uint32_t *bucket = node_bucket(tables, parent, method, offset);
+	uint32_t *bucket;
 
+	/* A new stack's nodes lie in a row, so the next one is the likeliest child. */
+	if (parent + 1 < tables->node_count &&
+	    is_node(&tables->nodes[parent + 1], parent, method, offset))
+		return parent + 1;
+	bucket = node_bucket(tables, parent, method, offset);
 	for (uint32_t at = *bucket; at; at = tables->nodes[at].next) {
-		if (tables->nodes[at].parent == parent && tables->nodes[at].method == method &&
-		    tables->nodes[at].offset == offset)
+		if (is_node(&tables->nodes[at], parent, method, offset))
 			return at;
 	}
 	tables->nodes[tables->node_count] = (struct tkp_node){

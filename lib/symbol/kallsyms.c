@@ -62,7 +62,7 @@ tickprof_method_id tkp_kernel_method(const char *name, size_t length)
 		.name = copy, .file = "", .kind = TICKPROF_FUNCTION_KERNEL });
 }
 
-tickprof_method_id tkp_kallsyms_method(struct tkp_kallsyms *kallsyms, uint64_t address)
+static tickprof_method_id search(struct tkp_kallsyms *kallsyms, uint64_t address)
 {
 	struct symbol *symbols = kallsyms->symbols.memory.base;
 	struct symbol *found;
@@ -87,9 +87,19 @@ tickprof_method_id tkp_kallsyms_method(struct tkp_kallsyms *kallsyms, uint64_t a
 	return found->method;
 }
 
+tickprof_method_id tkp_kallsyms_method(struct tkp_kallsyms *kallsyms, uint64_t address)
+{
+	struct tkp_kernel_address *entry =
+		&kallsyms->cache[tkp_mix(address) % TKP_KALLSYMS_CACHE_SIZE];
+
+	if (!entry->address || entry->address != address)
+		*entry = (struct tkp_kernel_address){ address, search(kallsyms, address) };
+	return entry->method;
+}
+
 void tkp_kallsyms_free(struct tkp_kallsyms *kallsyms)
 {
 	tkp_release(&kallsyms->symbols.memory);
 	tkp_release(&kallsyms->names);
-	*kallsyms = (struct tkp_kallsyms){ 0 };
+	memset(kallsyms, 0, sizeof *kallsyms);
 }

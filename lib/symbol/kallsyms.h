@@ -9,11 +9,20 @@
 /* As perf_event_max_stack has it by default. */
 #define TKP_KERNEL_FRAMES_MAX 127
 
+#define TKP_KALLSYMS_CACHE_SIZE 2048
+
+struct tkp_kernel_address {
+	uint64_t address; /* or 0 if the entry is empty */
+	tickprof_method_id method;
+};
+
 /* Zeroed memory knows no name. */
 struct tkp_kallsyms {
 	struct tkp_array symbols; /* by address */
 	struct tkp_buffer_map names;
 	size_t names_size;
+	/* Most frames are the same few return addresses, and a search misses the CPU's caches. */
+	struct tkp_kernel_address cache[TKP_KALLSYMS_CACHE_SIZE];
 };
 
 /* Reads lines as /proc/kallsyms has them. False if none gives an address, as without the privilege.

@@ -7,6 +7,7 @@
 #include <sys/sysinfo.h>
 #include <sys/sysmacros.h>
 
+#include "attach/look_files.h"
 #include "capture/capture.h"
 
 /* A sample takes room for the whole of its copy, however little of the stack there is. */
@@ -15,8 +16,10 @@
 #define ALL_RINGS_MAX (256 * TKP_MIB)
 #define SAMPLES_A_RING_MIN 32
 #define SAMPLE_OVERHEAD 512
-#define DESCRIPTORS_KEPT 64
+#define DESCRIPTORS_KEPT (64 + LOOK_FILES_HELD)
 #define RECORD_MAX 65536
+#define CACHE_LINE 64
+#define PREFETCHED_MAX 1536
 /* It also tells a sample of a context switch from one of the task clock. */
 #define SWITCH_PERIOD 1
 /* PERF_FORMAT_LOST, which is new in Linux 6.0. */
@@ -284,19 +287,37 @@ static const char *data_of(const struct cpu_ring *ring)
 	return (const char *)ring->control + ring->control->data_offset;
 }
 
+/* A ring's size is a power of two. */
+static const void *address_of(const struct cpu_ring *ring, uint64_t position)
+{
+	return data_of(ring) + (position & (ring->control->data_size - 1));
+}
+
 /* Fields are aligned, so none wraps round the ring's end. */
 static uint64_t word_at(const struct cpu_ring *ring, uint64_t position)
 {
-	return *(const uint64_t *)(data_of(ring) + position % ring->control->data_size);
+	return *(const uint64_t *)address_of(ring, position);
 }
 
-static struct perf_event_header first_header(const struct cpu_ring *ring)
+static struct perf_event_header header_at(const struct cpu_ring *ring, uint64_t position)
 {
-	uint64_t word = word_at(ring, ring->control->data_tail);
+	uint64_t word = word_at(ring, position);
 	struct perf_event_header header;
 
 	memcpy(&header, &word, sizeof header);
 	return header;
+}
+
+/* Another CPU wrote the record, and unwinding would wait for its lines one by one. Its last word is
+ * the size of its stack. */
+static void prefetch_record(const struct cpu_ring *ring, uint64_t position)
+{
+	size_t size = position < ring->head ? header_at(ring, position).size : 0;
+
+	for (size_t at = 0; at < tkp_min(size, PREFETCHED_MAX); at += CACHE_LINE)
+		__builtin_prefetch(address_of(ring, position + at));
+	__builtin_prefetch(address_of(ring, position + size - sizeof(uint64_t)));
+	__builtin_prefetch(address_of(ring, position + size));
 }
 
 static void find_next_time(struct cpu_ring *ring)
@@ -307,7 +328,7 @@ static void find_next_time(struct cpu_ring *ring)
 	ring->next_ns = UINT64_MAX;
 	if (tail >= ring->head)
 		return;
-	header = first_header(ring);
+	header = header_at(ring, tail);
 	ring->next_ns = word_at(ring, tail + offsetof(struct sample_id, time_ns) +
 					      (header.type == PERF_RECORD_SAMPLE
 						       ? sizeof header
@@ -320,7 +341,7 @@ static const struct perf_event_header *first_record(const struct cpu_ring *ring)
 	static uint64_t joined[RECORD_MAX / sizeof(uint64_t)];
 	size_t offset = ring->control->data_tail % ring->control->data_size;
 	size_t to_end = ring->control->data_size - offset;
-	size_t size = first_header(ring).size;
+	size_t size = header_at(ring, ring->control->data_tail).size;
 
 	if (size <= to_end)
 		return (const struct perf_event_header *)(data_of(ring) + offset);
@@ -463,6 +484,7 @@ void events_drain(struct perf_events *events, uint64_t until_ns,
 					  .ring = (size_t)(ring - events->rings.items) };
 		bool is_news = parse(header, &news);
 
+		prefetch_record(ring, ring->control->data_tail + header->size);
 		if (news.kind == PERF_LOST) {
 			events->lost_in_records += news.lost;
 			tell_of_loss(events, events->lost_in_records, news.time_ns, take);

@@ -1,6 +1,7 @@
 #include "attach/looks.h"
 
 #include "aggregate/states.h"
+#include "attach/look_files.h"
 #include "attach/refusals.h"
 #include "attach/stacks.h"
 #include "attach/switches.h"
@@ -51,8 +52,8 @@ static uint32_t copy_and_unwind(struct attached_process *process, const struct t
 		return state_without_stack(process, thread->tid);
 	}
 	if (process->recording->coverage == TKP_COVERED_BY_TASK_CLOCK &&
-	    process_read_thread_file(process, thread->tid, "stack", kernel_stack,
-				     sizeof kernel_stack) <= 0)
+	    look_file_read(process, thread->tid, LOOK_STACK, kernel_stack, sizeof kernel_stack) <=
+		    0)
 		*kernel_stack = '\0';
 	/* If it ran during the copy, that is worthless. */
 	if (!process_read_clock(process, thread->tid, state) || state->turns != turns)
@@ -70,7 +71,7 @@ static uint32_t read_state(struct attached_process *process, const struct tkp_th
 {
 	struct tkp_registers registers = { 0 };
 	char text[256];
-	long length = process_read_thread_file(process, thread->tid, "syscall", text, sizeof text);
+	long length = look_file_read(process, thread->tid, LOOK_SYSCALL, text, sizeof text);
 
 	if (length > 0 && *text == 'r')
 		return RUNNING;

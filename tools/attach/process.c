@@ -8,6 +8,7 @@
 #include "aggregate/wakeups.h"
 #include "attach/brief_threads.h"
 #include "attach/log.h"
+#include "attach/look_files.h"
 #include "attach/switches.h"
 #include "common/fail.h"
 #include "sink/sink.h"
@@ -39,13 +40,18 @@ static long read_file(const struct attached_process *process, const char *name, 
 				  size);
 }
 
-long process_read_thread_file(const struct attached_process *process, pid_t tid, const char *name,
-			      char *text, size_t size)
+int process_open_thread_file(const struct attached_process *process, pid_t tid, const char *name)
 {
 	char path[48];
 
 	snprintf(path, sizeof path, "task/%d/%s", tid, name);
-	return read_file(process, path, text, size);
+	return tkp_open_at(process->space.routes.proc_fd, path, O_RDONLY);
+}
+
+long process_read_thread_file(const struct attached_process *process, pid_t tid, const char *name,
+			      char *text, size_t size)
+{
+	return tkp_read_and_close(process_open_thread_file(process, tid, name), text, size);
 }
 
 /* The last number on a line of the status file, or 0. */
@@ -147,6 +153,7 @@ void process_close(struct attached_process *process)
 	process_make_current(NULL);
 	TKP_EACH_THREAD (thread, &process->threads, TKP_HELD_BY_FLUSHER)
 		switches_stop(watched(process, thread));
+	look_files_close(process, 0);
 	process->writer.sink->close(process->writer.sink);
 	address_space_close(&process->space);
 	tkp_unwinder_free(&process->unwinder);
@@ -198,6 +205,7 @@ void process_end_thread(struct attached_process *process, struct tkp_thread *thr
 			uint64_t time_ns)
 {
 	switches_stop(watched(process, thread));
+	look_files_close(process, thread->tid);
 	process_make_room(process);
 	tkp_states_end(&process->estimator, thread,
 		       tkp_ticks_due(&process->estimator.schedule, time_ns),
@@ -231,7 +239,7 @@ bool process_read_clock(const struct attached_process *process, pid_t tid,
 	uint64_t clock_ns;
 	char *at;
 
-	if (process_read_thread_file(process, tid, "schedstat", text, sizeof text) <= 0)
+	if (look_file_read(process, tid, LOOK_SCHEDSTAT, text, sizeof text) <= 0)
 		return false;
 	clock_ns = strtoull(text, &at, 10);
 	thread->may_have_run |= clock_ns != thread->clock_ns;

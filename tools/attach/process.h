@@ -135,7 +135,9 @@ void process_end_thread(struct attached_process *process, struct tkp_thread *thr
 			uint64_t time_ns);
 void process_end(struct attached_process *process, uint64_t time_ns);
 
-/* As tkp_read_text(), of a file in the thread's procfs directory. */
+/* A file in the thread's procfs directory. Returns a descriptor or -errno. */
+int process_open_thread_file(const struct attached_process *process, pid_t tid, const char *name);
+/* As tkp_read_text(), of such a file. */
 long process_read_thread_file(const struct attached_process *process, pid_t tid, const char *name,
 			      char *text, size_t size);
 /* Sets the first five fields. False if the thread has gone. */
