@@ -43,3 +43,8 @@ def test_threads_that_wait_for_a_cpu_show_where(bench):
 def test_a_wait_that_gets_few_looks_has_its_time_from_the_clocks(bench):
     truth = record(bench, "irregular", 3)
     assert_shares(bench, truth, ("in_parse", "in_render", "in_rest"), "wall", 0.1)
+
+
+def test_the_period_is_shorter_than_a_round_cycle_however_much_that_is_delayed(bench):
+    record(bench, "steady", 0.2)
+    assert 970_000 < bench.info()["interval_ns"] < 990_000

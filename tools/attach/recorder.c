@@ -28,8 +28,9 @@
 #define QUIET_GROWTH 8
 #define YIELDING_MAX_NS (5 * TKP_MS)
 #define YIELDING_RING_MIN_NS (200 * TKP_MS)
-/* The period is a little longer than asked, so that work with a round period does not keep step. */
-#define PERIOD_EXCESS_SHARE 73
+/* The period is a little shorter than asked, so that work with a round period does not keep step.
+ * A longer one would meet that work again, since taking samples delays it. */
+#define PERIOD_SHORTFALL_SHARE 73
 #define CROWDED_THREADS_A_CPU 4
 #define URGENT_NICENESS (-15)
 
@@ -101,7 +102,7 @@ int recorder_open(const struct tkp_settings *settings)
 		.settings = settings,
 		.schedule = { tkp_now_ns(), look_period_ns, tkp_random() },
 		.block_ticks = tkp_power_of_two_in(tkp_max(BLOCK_MAX_NS / look_period_ns, 1)),
-		.period_ns = tkp_round_up(period_ns + period_ns / PERIOD_EXCESS_SHARE,
+		.period_ns = tkp_round_up(period_ns - period_ns / PERIOD_SHORTFALL_SHARE,
 					  (size_t)PERIOD_PARTS * TKP_WEIGHT_OF_PERIOD),
 	};
 	recorder.epoll_fd = epoll_create1(EPOLL_CLOEXEC);
