@@ -52,7 +52,9 @@ def assert_totals_agree(bench, server):
     for clock in ("cpu", "wall"):
         assert sum(server.folded(clock).values()) == info[f"{clock}_ns"] > 0
         sent = {stack: ns / MS for stack, ns in server.folded(clock).items()}
-        assert sent == pytest.approx(bench.folded(clock=clock), abs=0.001)
+        # The export has whole microseconds, and no line for a stack that rounds to none.
+        exported = {**dict.fromkeys(sent, 0), **bench.folded(clock=clock)}
+        assert sent == pytest.approx(exported, abs=0.001)
 
 
 def test_a_real_profile_arrives_once(each_mode, server):
@@ -63,6 +65,13 @@ def test_a_real_profile_arrives_once(each_mode, server):
     count = len(server.requests)
     assert "sent 0 profiles" in push(each_mode, server.url + ENDPOINT)
     assert len(server.requests) == count
+
+
+def test_a_stack_of_under_a_microsecond_is_sent_too(bench, server):
+    writer().add("main;work", 10, 4).add("main;tiny", 1, 0.0002).save(bench.out / "a.tprof")
+    push(bench, server.url)
+    assert server.folded("cpu")["main;tiny"] == 200
+    assert_totals_agree(bench, server)
 
 
 def test_it_survives_429_503_timeouts_and_its_own_death(bench, server):

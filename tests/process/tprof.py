@@ -420,7 +420,7 @@ class Writer:
         self.entry_count += times
         self.events += times * pack(
             63, 1000 * wall, *self.place(thread, stack, labels), wall if count is None else count,
-            wall * 10**6, (wall if cpu is None else cpu) * 10**6,
+            wall * 10**6, round((wall if cpu is None else cpu) * 10**6),
         )
         self.now_ms += times * wall
         return self
